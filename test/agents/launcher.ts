@@ -66,6 +66,7 @@ const SETUPS: Record<RealAgent, (model: string) => Setup> = {
       DISABLE_TELEMETRY: "1",
       // Or the model would have to search for MCP tools before it is offered them.
       ENABLE_TOOL_SEARCH: "false",
+      CLAUDE_CODE_ENABLE_TODO_TOOLS: "1",
     },
   }),
   codex: (model) => ({
@@ -82,6 +83,7 @@ const SETUPS: Record<RealAgent, (model: string) => Setup> = {
         chatgpt_base_url: `${model}/chatgpt/`,
         check_for_update_on_startup: false,
         web_search: "disabled",
+        tools: { update_plan: { enabled: true } },
         analytics: { enabled: false },
         feedback: { enabled: false },
         otel: { exporter: "none", metrics_exporter: "none", trace_exporter: "none" },

@@ -10,7 +10,8 @@ export interface Reply {
   id: string;
   model: string;
   words: AsyncIterable<string> | string[];
-  call?: ToolCall | undefined;
+  /** They follow the words. Several are made in parallel. */
+  calls: ToolCall[];
 }
 
 type Event = Record<string, unknown> | string;
@@ -22,20 +23,28 @@ export interface Dialect {
   whole(text: string, reply: Reply): object;
 }
 
+/** A call's arguments arrive in pieces, none of which is JSON. */
+function halves(input: object) {
+  const text = JSON.stringify(input);
+  return [text.slice(0, text.length >> 1), text.slice(text.length >> 1)];
+}
+
 const chatCompletions: Dialect = {
   path: /\/chat\/completions$/,
-  async *events({ id, model, words, call }) {
+  async *events({ id, model, words, calls }) {
     const envelope = { id, model, created: 1, object: "chat.completion.chunk" };
     const step = (delta: object) => ({ ...envelope, choices: [{ index: 0, delta, finish_reason: null }] });
     yield step({ role: "assistant", content: "" });
     for await (const content of words) yield step({ content });
-    if (call) {
-      const invocation = { name: call.name, arguments: JSON.stringify(call.input) };
-      yield step({ tool_calls: [{ index: 0, id: `call_${id}`, type: "function", function: invocation }] });
+    for (const [index, { name, input }] of calls.entries()) {
+      yield step({
+        tool_calls: [{ index, id: `call_${id}_${index}`, type: "function", function: { name, arguments: "" } }],
+      });
+      for (const half of halves(input)) yield step({ tool_calls: [{ index, function: { arguments: half } }] });
     }
     yield {
       ...envelope,
-      choices: [{ index: 0, delta: {}, finish_reason: call ? "tool_calls" : "stop" }],
+      choices: [{ index: 0, delta: {}, finish_reason: calls.length > 0 ? "tool_calls" : "stop" }],
       usage: { prompt_tokens: 7, completion_tokens: 3, total_tokens: 10 },
     };
     yield "[DONE]";
@@ -58,29 +67,26 @@ const assistantItem = (id: string, text: string) => ({
 
 const responses: Dialect = {
   path: /\/responses$/,
-  async *events({ id, model, words, call }) {
+  async *events({ id, model, words, calls }) {
     const response = { id: `resp_${id}`, object: "response", model };
-    const itemOf = (text: string) =>
-      call
-        ? {
-            id: `fc_${id}`,
-            type: "function_call",
-            call_id: `call_${id}`,
-            name: call.name,
-            namespace: call.namespace,
-            arguments: JSON.stringify(call.input),
-          }
-        : assistantItem(id, text);
+    const output: object[] = [];
+    const added = (item: object) => ({ type: "response.output_item.added", output_index: output.length, item });
+    const done = (item: object) => ({ type: "response.output_item.done", output_index: output.push(item) - 1, item });
     yield { type: "response.created", response };
-    yield { type: "response.output_item.added", output_index: 0, item: itemOf("") };
     let said = "";
     for await (const delta of words) {
+      if (!said) yield added(assistantItem(id, ""));
       said += delta;
       yield { type: "response.output_text.delta", item_id: `msg_${id}`, output_index: 0, content_index: 0, delta };
     }
-    yield { type: "response.output_item.done", output_index: 0, item: itemOf(said) };
+    if (said) yield done(assistantItem(id, said));
+    for (const [index, { name, namespace, input }] of calls.entries()) {
+      const item = { id: `fc_${id}_${index}`, type: "function_call", call_id: `call_${id}_${index}`, name, namespace };
+      yield added({ ...item, arguments: "" });
+      yield done({ ...item, arguments: JSON.stringify(input) });
+    }
     const usage = { input_tokens: 7, output_tokens: 3, total_tokens: 10 };
-    yield { type: "response.completed", response: { ...response, status: "completed", output: [itemOf(said)], usage } };
+    yield { type: "response.completed", response: { ...response, status: "completed", output, usage } };
   },
   whole: (text, { id, model }) => ({
     id,
@@ -102,19 +108,25 @@ const anthropicMessage = ({ id, model }: Reply) => ({
 const messages: Dialect = {
   path: /\/messages$/,
   async *events(reply) {
-    const { id, words, call } = reply;
-    const delta = (change: object) => ({ type: "content_block_delta", index: 0, delta: change });
-    const block = call
-      ? { type: "tool_use", id: `toolu_${id}`, name: call.name, input: {} }
-      : { type: "text", text: "" };
+    const { id, words, calls } = reply;
+    let index = -1;
+    const start = (content_block: object) => ({ type: "content_block_start", index: ++index, content_block });
+    const delta = (change: object) => ({ type: "content_block_delta", index, delta: change });
+    const stop = () => ({ type: "content_block_stop", index });
     yield { type: "message_start", message: { ...anthropicMessage(reply), content: [], stop_reason: null } };
-    yield { type: "content_block_start", index: 0, content_block: block };
-    for await (const text of words) yield delta({ type: "text_delta", text });
-    if (call) yield delta({ type: "input_json_delta", partial_json: JSON.stringify(call.input) });
-    yield { type: "content_block_stop", index: 0 };
+    for await (const text of words) {
+      if (index < 0) yield start({ type: "text", text: "" });
+      yield delta({ type: "text_delta", text });
+    }
+    if (index === 0) yield stop();
+    for (const [number, { name, input }] of calls.entries()) {
+      yield start({ type: "tool_use", id: `toolu_${id}_${number}`, name, input: {} });
+      for (const partial_json of halves(input)) yield delta({ type: "input_json_delta", partial_json });
+      yield stop();
+    }
     yield {
       type: "message_delta",
-      delta: { stop_reason: call ? "tool_use" : "end_turn" },
+      delta: { stop_reason: calls.length > 0 ? "tool_use" : "end_turn" },
       usage: { output_tokens: 3 },
     };
     yield { type: "message_stop" };
@@ -122,20 +134,21 @@ const messages: Dialect = {
   whole: (text, reply) => ({ ...anthropicMessage(reply), stop_reason: "end_turn", content: [{ type: "text", text }] }),
 };
 
-const candidate = (part: object, finishReason?: string) => ({
-  candidates: [{ content: { role: "model", parts: [part] }, finishReason }],
+const candidate = (parts: object[], finishReason?: string) => ({
+  candidates: [{ content: { role: "model", parts }, finishReason }],
 });
 
 const generateContent: Dialect = {
   path: /:(stream)?generateContent$/i,
-  async *events({ words, call }) {
-    for await (const text of words) yield candidate({ text });
+  async *events({ words, calls }) {
+    for await (const text of words) yield candidate([{ text }]);
+    const parts = calls.map(({ name, input }) => ({ functionCall: { name, args: input } }));
     yield {
-      ...candidate(call ? { functionCall: { name: call.name, args: call.input } } : { text: "" }, "STOP"),
+      ...candidate(parts.length > 0 ? parts : [{ text: "" }], "STOP"),
       usageMetadata: { promptTokenCount: 7, candidatesTokenCount: 3, totalTokenCount: 10 },
     };
   },
-  whole: (text) => candidate({ text }, "STOP"),
+  whole: (text) => candidate([{ text }], "STOP"),
 };
 
 export const DIALECTS = [chatCompletions, responses, messages, generateContent];

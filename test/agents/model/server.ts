@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as pause } from "node:timers/promises";
-import { DIALECTS, type ToolCall } from "./dialects.js";
+import { DIALECTS } from "./dialects.js";
+import { type Action, callsFor, offeredTools } from "./tools.js";
 
 /**
  * A loopback model for real agents. The latest order in the user's messages decides its reply:
@@ -10,37 +11,27 @@ import { DIALECTS, type ToolCall } from "./dialects.js";
  *   {{say one}}              "answer-one"
  *   {{slow one}}             "answer-one", then a word every 100 ms for a minute
  *   {{brief one}}            the same, for two seconds
- *   {{run one touch x}}      calls the agent's shell tool, then "answer-one"
- *   {{write one /dir/file}}  calls the agent's file tool, then "answer-one"
- *   {{mcp one}}              calls the MCP tool `get-env`, then "answer-one"
+ *   {{run one touch x}}      "I will look.", a call of the agent's shell tool, then "answer-one"
+ *   {{write one /dir/file}}  the same with another action of tools.ts: also read, edit, plan and mcp
+ *   {{play one}}             the steps that were given to `script("one", steps)`
  *   {{fail one 401 text}}    that HTTP status and message
  */
-const ORDER = /\{\{(say|slow|brief|run|write|mcp|fail) (\w+) ?([^}]*)\}\}/g;
+const ORDER = /\{\{(say|slow|brief|run|read|write|edit|plan|mcp|play|fail) (\w+) ?([^}]*)\}\}/g;
 const TOOL_RESULT = /"role":"tool"|"(tool_result|function_call_output|functionResponse)"/;
 
-const SHELLS: Record<string, (command: string, sandboxed: boolean) => object> = {
-  bash: (command) => ({ command, description: "A test" }),
-  Bash: (command) => ({ command, description: "A test" }),
-  run_shell_command: (command) => ({ command, description: "A test" }),
-  exec_command: (cmd, sandboxed) => ({
-    cmd,
-    ...(sandboxed && { sandbox_permissions: "require_escalated", justification: "A test" }),
-  }),
-};
+/** One response of the model: its words, then its calls, in parallel. */
+export interface Step {
+  say?: string;
+  calls?: Action[];
+}
 
-const WRITERS: Record<string, (path: string) => object> = {
-  Write: (file_path) => ({ file_path, content: "written\n" }),
-  write_file: (file_path) => ({ file_path, content: "written\n" }),
-  write: (filePath) => ({ filePath, content: "written\n" }),
-  create: (path) => ({ path, file_text: "written\n" }),
-  // Codex recognises a patch inside a shell command, and treats it as an edit.
-  exec_command: (path) => ({
-    cmd: `apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: ${path}\n+written\n*** End Patch\nEOF`,
-  }),
-};
-
-/** Codex has a model search for these, or reach them from code, but also takes a plain call. */
-const UNLISTED = [{ name: "exec_command" }, { name: "get_env", namespace: "mcp__everything" }];
+interface Order {
+  verb: string;
+  tag: string;
+  argument: string;
+  /** How many results of tools have followed it. */
+  results: number;
+}
 
 export interface ModelRequest {
   /** The tags of every order in the history that the agent sent, oldest first. */
@@ -50,26 +41,16 @@ export interface ModelRequest {
   model: string;
 }
 
-function offeredTools(body) {
-  const declared = [body.tools ?? [], ...[body.input ?? []].flat().map((item) => item.tools ?? [])].flat();
-  return declared.flatMap((tool) =>
-    (tool.functionDeclarations ?? tool.tools ?? [tool.function ?? tool]).map(({ name }) => ({
-      name,
-      namespace: tool.type === "namespace" ? tool.name : undefined,
-    })),
-  );
-}
-
 /** Agents put tool results and the next prompt into one message, so each block is looked at alone. */
 function readOrders(body) {
-  const orders: { verb: string; tag: string; argument: string; served: boolean }[] = [];
+  const orders: Order[] = [];
   for (const message of [body.messages ?? body.input ?? body.contents ?? []].flat()) {
     for (const block of [message.parts ?? message.content ?? message].flat()) {
       const text = JSON.stringify({ role: message.role, block });
-      if (TOOL_RESULT.test(text)) for (const order of orders) order.served = true;
+      if (TOOL_RESULT.test(text)) for (const order of orders) order.results++;
       else if (message.role === "user") {
         for (const [, verb, tag, argument] of text.matchAll(ORDER)) {
-          orders.push({ verb, tag, argument: JSON.parse(`"${argument}"`), served: false });
+          orders.push({ verb, tag, argument: JSON.parse(`"${argument}"`), results: 0 });
         }
       }
     }
@@ -77,22 +58,26 @@ function readOrders(body) {
   return orders;
 }
 
-function chooseCall(verb: string, argument: string, body): ToolCall | undefined {
-  const tools = [...offeredTools(body), ...(body.input ? UNLISTED : [])];
-  if (verb === "mcp") {
-    const tool = tools.find(({ name }) => /get.env$/.test(name));
-    return tool && { ...tool, input: {} };
-  }
-  const inputs = { run: SHELLS, write: WRITERS }[verb] ?? {};
-  const tool = tools.find(({ name }) => Object.hasOwn(inputs, name));
-  const sandbox = JSON.stringify(body)
-    .match(/`sandbox_mode` is `[\w-]+`/g)
-    ?.at(-1);
-  return tool && { ...tool, input: inputs[tool.name](argument, !sandbox?.includes("full-access")) };
+function stepsOf({ verb, tag, argument }: Order): Step[] {
+  const answer = { say: `answer-${tag}` };
+  return ["say", "slow", "brief"].includes(verb)
+    ? [answer]
+    : [{ say: "I will look.", calls: [[verb, argument]] }, answer];
 }
 
-async function* speak(first: string, more: number) {
-  yield first;
+/** The first step whose calls have no results yet. A step is left out if the agent has a tool for none of its calls. */
+function nextStep(steps: Step[], results: number, body) {
+  let made = 0;
+  for (const { say = "", calls: actions = [] } of steps) {
+    const calls = actions.flatMap((action) => callsFor(action, body));
+    made += calls.length;
+    if (actions.length === 0 || made > results) return { say, calls };
+  }
+  return { say: "", calls: [] };
+}
+
+async function* speak(text: string, more: number) {
+  yield* text.match(/\s*\S+|\s+/g) ?? [];
   for (let count = 0; count < more; count++) {
     await pause(100);
     yield ` word${count}\n`;
@@ -102,6 +87,7 @@ async function* speak(first: string, more: number) {
 export async function startModel() {
   /** Only the requests of a turn; those for titles and the like offer no tools, or ask for JSON. */
   const requests: ModelRequest[] = [];
+  const scripts = new Map<string, Step[]>();
   let serial = 0;
 
   async function answer(request: IncomingMessage, response: ServerResponse) {
@@ -126,11 +112,11 @@ export async function startModel() {
       });
     }
 
-    const text = order ? `answer-${order.tag}` : "Untitled";
-    const call = order && !order.served ? chooseCall(order.verb, order.argument, body) : undefined;
-    const words = call ? [] : speak(text, { slow: 600, brief: 20 }[order?.verb ?? ""] ?? 0);
-    const reply = { id: `${Date.now()}x${serial++}`, model, words, call };
-    if (!body.stream && !pathname.includes(":stream")) return send(200, dialect.whole(text, reply));
+    const steps = order ? (scripts.get(order.tag) ?? stepsOf(order)) : [{ say: "Untitled" }];
+    const { say, calls } = nextStep(steps, order?.results ?? 0, body);
+    const words = speak(say, { slow: 600, brief: 20 }[order?.verb ?? ""] ?? 0);
+    const reply = { id: `${Date.now()}x${serial++}`, model, words, calls };
+    if (!body.stream && !pathname.includes(":stream")) return send(200, dialect.whole(say, reply));
 
     response.writeHead(200, { "content-type": "text/event-stream" });
     for await (const event of dialect.events(reply)) {
@@ -148,6 +134,11 @@ export async function startModel() {
     requests,
     /** The last request whose latest order has this tag. */
     requestFor: (tag: string) => requests.findLast(({ orders }) => orders.at(-1) === tag),
+    /** Returns the order that plays these steps. */
+    script(tag: string, steps: Step[]) {
+      scripts.set(tag, steps);
+      return `{{play ${tag}}}`;
+    },
     stop() {
       server.closeAllConnections();
       server.close();
