@@ -4,6 +4,8 @@ import type { Store } from "./store/store.js";
 
 /** What platforms and schedules build on. */
 export interface Core<Options> {
+  /** Canonical. */
+  stateDir: string;
   store: Store;
   secrets: Secrets;
   sessions: Sessions;

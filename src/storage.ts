@@ -10,6 +10,8 @@ import type { Duties } from "./duties.js";
 
 /** What a system has only on PostgreSQL. */
 export interface Clustering {
+  /** Of this node. */
+  name: string;
   homes(scope: Scope, sessions: Sessions): Cluster;
   lead(scope: Scope, start: (supervisor: Supervisor, store: Store) => Promise<Duties>): Leadership<Duties>;
 }
@@ -37,6 +39,7 @@ export async function openStorage(
   const node = await ClusterNode.open(scope, options, local.stateDir, local.secrets);
   const store = await open(node.driver);
   const cluster: Clustering = {
+    name: node.name,
     homes: (scope, sessions) => new Cluster(scope, node, sessions),
     lead: (scope, start) => new Leadership(scope, node, options.lease, store, start),
   };

@@ -9,6 +9,7 @@ import { canonical } from "../actors/paths.js";
 import { Secrets } from "../actors/secrets.js";
 import { Sequences } from "../actors/sequence.js";
 import { STOP_MARGIN } from "../actors/session/registry.js";
+import { relocateChats } from "../actors/session/relocation.js";
 import { Sessions } from "../actors/session/sessions.js";
 import type { Driver } from "../actors/store/driver.js";
 import { openSqlite } from "../actors/store/sqlite.js";
@@ -73,8 +74,10 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
     const pool = await root.start({
       id: "pool",
       stopDeadline: 15_000,
-      start: (scope) => (surroundings.startPool ?? startPool)(scope, { options, secrets, owner, epoch: store.epoch }),
+      start: (scope) =>
+        (surroundings.startPool ?? startPool)(scope, { options, secrets, stateDir, owner, epoch: store.epoch }),
     });
+    await relocateChats(scope, store, { stateDir, home: cluster?.name, platforms: current.platforms });
     // Before the sessions, so that clients still hear how their turns end at a shutdown.
     const listeners = await root.start({ id: "listeners", start: (scope) => new Supervisor(scope, "together") });
     // Likewise, so that the replies of draining turns still go out. In a cluster, the next leader sends them.

@@ -7,6 +7,7 @@ import {
   type Loan,
   type LoanRequest,
   type Pool,
+  type Settings,
 } from "../../machines/agent/port.js";
 import { presetOf } from "../../machines/agent/presets/index.js";
 import { shellWord } from "../../machines/agent/updates.js";
@@ -25,6 +26,7 @@ import { leftoversOf, type Ownership } from "./tree.js";
 export interface PoolDependencies extends Ownership {
   options(): CoreOptions;
   secrets: Secrets;
+  stateDir: string;
 }
 
 /** Ends what earlier hosts left behind, and then lends agents. */
@@ -63,10 +65,10 @@ class AgentPool implements Pool {
       return loan;
     }
 
-    const { secrets, options } = this.deps;
+    const { options } = this.deps;
     await assertDirectory(cwd, agentName);
     signal.throwIfAborted();
-    const launch = planLaunch(agentName, agent, cwd, settings, secrets);
+    const launch = this.#plan(agentName, agent, cwd, settings);
     const talk = new Conversation(launch, request, options().timeouts.toolSilence);
     const place = this.#fleet.enqueue(session, launch, talk, request.waiting);
     this.#places.set(session, place);
@@ -87,7 +89,7 @@ class AgentPool implements Pool {
   async discover(agentName: string, agent: AgentOptions, cwd: string, wanted?: string): Promise<FoundConversation[]> {
     if (agent.run) return [];
     await assertDirectory(cwd, agentName);
-    const launch = planLaunch(agentName, agent, cwd, { access: agent.access ?? "ask" }, this.deps.secrets);
+    const launch = this.#plan(agentName, agent, cwd, { access: agent.access ?? "ask" });
     const { conversationFiles } = launch.preset;
     if (conversationFiles) return readConversations(launch, conversationFiles);
 
@@ -116,6 +118,12 @@ class AgentPool implements Pool {
 
   stop(): Promise<void> {
     return this.#fleet.stop();
+  }
+
+  /** With `HOLDFAST_HOME`, the agent's own `holdfast` command reaches this host, whatever the agent's `HOME` is. */
+  #plan(name: string, agent: AgentOptions, cwd: string, settings: Settings) {
+    const { secrets, stateDir } = this.deps;
+    return planLaunch(name, { ...agent, env: { HOLDFAST_HOME: stateDir, ...agent.env } }, cwd, settings, secrets);
   }
 }
 

@@ -1,6 +1,6 @@
 import { type Command, findName } from "../../machines/chat/routing.js";
 import { literal } from "../../machines/chat/split.js";
-import { helpText, undeclared } from "../../machines/chat/wording.js";
+import { helpText } from "../../machines/chat/wording.js";
 import type { ControlOptions, Session } from "../session/api.js";
 import { inboxWrites } from "../store/chat.js";
 import type { PlatformContext } from "./context.js";
@@ -85,9 +85,8 @@ export const COMMAND_HANDLERS: Record<
   async use(invocation) {
     const { platform, router, entry } = invocation;
     const { text } = entry.intent;
-    const declared = declaredNames(invocation);
-    const name = findName(text, declared);
-    if (text && !name) return undeclared(text, declared);
+    const name = findName(text, declaredNames(invocation));
+    if (text && !name) return router.whyUnusable(text);
     await platform.core.store.commit(router.setting("chosen", name));
     const now = name ?? platform.options.session;
     return `This chat now uses ${now ? literal(now) : "its own session"}.`;

@@ -1,11 +1,13 @@
 import { createHash } from "node:crypto";
 import type { Address } from "../../machines/chat/inbound.js";
 import type { Route } from "../../machines/chat/records.js";
-import { joinIds, ownSessionName } from "../../machines/chat/routing.js";
-import { replacedText, undeclared } from "../../machines/chat/wording.js";
+import { joinIds, ownSessionName, readPrefix } from "../../machines/chat/routing.js";
+import { outOfReach, replacedText, undeclared } from "../../machines/chat/wording.js";
 import { HoldfastError } from "../../machines/errors.js";
+import { Name } from "../../machines/values.js";
 import { canonical } from "../paths.js";
 import type { Session } from "../session/api.js";
+import { defaultDirectory, isUnfitDefault } from "../session/default-directory.js";
 import { inboxReads, routeReads, routeWrites } from "../store/chat.js";
 import { outboxReads } from "../store/chat-outbox.js";
 import { type StoredSession, sessionReads } from "../store/sessions.js";
@@ -31,6 +33,9 @@ export class Router {
   /** The session that it names, else the one whose answer it replies to, else the chat's. Creates nothing. */
   async find(route: Route, entry?: Entry): Promise<Session | undefined> {
     if (entry?.intent.session) return this.declared(entry.intent.session);
+    const addressee = await this.#existing(readPrefix(entry?.record.message.text ?? "").typed);
+    // Anywhere else, the prompt would run without the context that its sender counts on.
+    if (addressee) throw new HoldfastError("not_found", outOfReach(addressee));
     const { replyTo, thread } = entry?.record.message ?? {};
     // Everything in a thread replies to its root, so a choice made inside the thread has to win.
     const isFree = replyTo && !(replyTo === thread && route.chosen);
@@ -49,7 +54,10 @@ export class Router {
       .update(joinIds(name, chat, thread))
       .digest("hex")
       .slice(0, 12);
-    const place = { agent: options.agent, cwd: options.cwd };
+    const place = {
+      agent: options.agent,
+      cwd: options.cwd ?? defaultDirectory(core.stateDir, `platforms.${name}.cwd`),
+    };
     const ownName = ownSessionName(name, this.address, digest);
     // One that was made with other settings makes way, and finishes the work that it has.
     const earlier = await this.open(route.own);
@@ -81,14 +89,27 @@ export class Router {
     const { options, sessions } = this.platform.core;
     const session = Object.hasOwn(options().sessions, name) && (await sessions.get(name));
     if (session) return session;
-    throw new HoldfastError("not_found", undeclared(name, Object.keys(options().sessions)));
+    throw new HoldfastError("not_found", await this.whyUnusable(name));
+  }
+
+  /** For a name that is not declared. */
+  async whyUnusable(typed: string): Promise<string> {
+    const name = await this.#existing(typed);
+    return name ? outOfReach(name) : undeclared(typed, Object.keys(this.platform.core.options().sessions));
+  }
+
+  /** The name of the open session that a sender may mean by this word. */
+  async #existing(typed: string): Promise<string | undefined> {
+    const { data: name } = Name.safeParse(typed);
+    return name && this.platform.core.store.read(sessionReads.nameLike(name));
   }
 
   #isCurrent({ id, record, agent, cwd, home }: StoredSession, { own }: Route): boolean {
     const { options, core } = this.platform;
     if ((record.origin !== "chat" && id !== own) || agent !== core.sessions.agentFor(options.agent)) return false;
     // Only a session's own node can resolve its directory.
-    return !options.cwd || home !== core.sessions.homes.here || cwd === canonical(options.cwd);
+    if (home !== core.sessions.homes.here) return true;
+    return options.cwd ? cwd === canonical(options.cwd) : !isUnfitDefault(cwd, core.stateDir);
   }
 
   /** The session that gave this answer, or was given this prompt. */

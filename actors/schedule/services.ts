@@ -12,7 +12,6 @@ export type SchedulesOptions = SessionsOptions & {
 
 /** Where the schedules run. */
 export interface Site {
-  stateDir: string;
   /** Marks the processes of this state directory. */
   owner: string;
   /** A node that takes over the lead has nobody to refuse a mistake to. */

@@ -15,13 +15,13 @@ const LONGEST_TAIL = 20_000;
  * `input` reaches it only as a line of JSON on its standard input, so no shell ever reads it.
  */
 export async function runShell(
-  { owner, store, secrets }: ScheduleServices,
+  { owner, store, secrets, stateDir }: ScheduleServices,
   { command, cwd, input }: { command: string; cwd: string; input?: object },
   signal: AbortSignal,
 ): Promise<Exit> {
   signal.throwIfAborted();
   const marker = newMarker({ owner, epoch: store.epoch });
-  const env = { ...inheritedEnvironment(process.env, {}), [MARKER]: marker };
+  const env = { ...inheritedEnvironment(process.env, {}), HOLDFAST_HOME: stateDir, [MARKER]: marker };
   const child = spawn(command, { cwd: existingDirectory(cwd, "cwd"), env, shell: true, detached: true });
   // It need not read its input.
   child.stdin.on("error", () => {}).end(input && `${JSON.stringify(input)}\n`);

@@ -5,6 +5,7 @@ import { messageOf } from "../../machines/errors.js";
 import { parse } from "../../machines/values.js";
 import { OUTBOX_TABLES, outboxWrites } from "./chat-outbox.js";
 import { query, type Row, write } from "./driver.js";
+import { readSession } from "./sessions.js";
 
 export const CHAT_TABLES = [
   `CREATE TABLE chat_cursors (
@@ -71,8 +72,8 @@ const readRoute = (row: Row = {}): Route => ({
   botTurns: Number(row.bot_turns ?? 0),
 });
 
-const readAddresses = (rows: Row[]): Address[] =>
-  rows.map((row) => ({ chat: String(row.chat), thread: String(row.thread) || undefined }));
+const readAddress = (row: Row): Address => ({ chat: String(row.chat), thread: String(row.thread) || undefined });
+const readAddresses = (rows: Row[]) => rows.map(readAddress);
 
 export const routeReads = {
   of: (platform: string, { chat, thread = "" }: Address) =>
@@ -85,6 +86,16 @@ export const routeReads = {
   /** Those that the platform's `stop` has paused. */
   held: (platform: string) =>
     query("SELECT thread, chat FROM chat_routes WHERE platform = ? AND held IS NOT NULL", [platform], readAddresses),
+
+  /** The chats whose own open session works in the root, or in a directory whose path begins with `prefix`. */
+  workingIn: (prefix: string) =>
+    query(
+      `SELECT r.platform, r.chat, r.thread, s.* FROM chat_routes r JOIN sessions s ON s.id = r.own
+       WHERE s.queue <> 'closed' AND s.origin = 'chat' AND (s.cwd = '/' OR s.cwd LIKE ?)`,
+      [`${prefix}%`],
+      (rows) =>
+        rows.map((row) => ({ platform: String(row.platform), address: readAddress(row), session: readSession(row) })),
+    ),
 
   /** Those of one chat, or of all. */
   addresses: (platform: string, chat: string | undefined) =>

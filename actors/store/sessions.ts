@@ -83,6 +83,14 @@ export const sessionReads = {
       first,
     ),
 
+  /** The name of an open session that differs from `typed` at most by case. SQLite folds only ASCII letters. */
+  nameLike: (typed: string) =>
+    query(
+      "SELECT name FROM sessions WHERE queue <> 'closed' AND (name = ? OR LOWER(name) = ?) LIMIT 1",
+      [typed, typed.toLowerCase()],
+      ([row]) => row?.name?.toString(),
+    ),
+
   page: (options: { all?: boolean | undefined; after?: string | undefined; limit?: number | undefined }) =>
     query(
       `SELECT * FROM sessions WHERE ${options.all ? "1 = 1" : "queue <> 'closed'"}

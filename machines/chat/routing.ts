@@ -43,9 +43,15 @@ export function findName(typed: string, names: readonly string[]): string | unde
   return alike.length === 1 ? alike[0] : undefined;
 }
 
+/** The word before a colon at the start, which may be a session's name, and all up to the text after it. */
+export function readPrefix(message: string): { typed: string; prefix: string } {
+  const [prefix = "", typed = ""] = /^\s*([^\s:：]{1,128})[:：](?!\/\/)\s*/.exec(message) ?? [];
+  return { typed, prefix };
+}
+
 /** A command that Holdfast does not know stays a prompt, since it may be the agent's own. */
 export function readIntent(message: string, declared: readonly string[]): Intent {
-  const [prefix = "", typed = ""] = /^\s*([^\s:：]{1,128})[:：](?!\/\/)\s*/.exec(message) ?? [];
+  const { typed, prefix } = readPrefix(message);
   const session = findName(typed, declared);
   const text = session ? message.slice(prefix.length) : message;
   const [head = "", word = ""] = /^\s*[/!]([a-z]+)(?:\s+|$)/i.exec(text) ?? [];

@@ -75,6 +75,12 @@ export const settledText = ({ title, command }: Question, answer: Answer): strin
 export const undeclared = (name: string, declared: readonly string[]): string =>
   `No session ${literal(name)} is declared. There are: ${declared.map((each) => literal(each)).join(", ") || "none"}.`;
 
+export const outOfReach = (name: string): string =>
+  `The session ${literal(name)} exists, but a chat can use only declared sessions. To reach it from here, declare it under \`sessions\` in the configuration, with its agent and \`cwd\`, and reload.`;
+
+export const relocatedText = (from: string, to: string): string =>
+  `This chat's session now works in ${literal(to)}, and keeps its history. In ${literal(from)}, its agent had Holdfast's own files within reach. What it wrote there has not been moved.`;
+
 export const replacedText = (earlier: string): string =>
   `The agent or directory for this chat has changed, so a new session begins. The earlier one is kept as ${literal(earlier)}.`;
 

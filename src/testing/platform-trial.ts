@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { AnyMachineSnapshot } from "xstate";
 import type { Driver } from "../../actors/store/driver.js";
@@ -73,7 +74,7 @@ export class Trial<Fake extends PlatformFake = PlatformFake> {
       void this.logs.push({ ...fields, level, message });
     const chat = { allow: [this.fake.users.owner], pace: 0, ...this.fake.options, ...platform };
     return {
-      stateDir: tmpdir(),
+      stateDir: join(tmpdir(), "holdfast-trial"),
       agents: { agent: { run } },
       timeouts: { drain: 0 },
       logger: { debug: write("debug"), info: write("info"), warn: write("warn"), error: write("error") },

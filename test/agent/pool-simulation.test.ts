@@ -93,7 +93,13 @@ async function simulate(seed: number) {
   const scope = new Scope({ clock, random, log }, "pool", (error) =>
     violations.push(`The pool failed: ${error?.cause}`),
   );
-  const pool = await startPool(scope, { options: () => options, secrets: new Secrets(), owner: "test", epoch: 1 });
+  const pool = await startPool(scope, {
+    options: () => options,
+    secrets: new Secrets(),
+    stateDir: "/state",
+    owner: "test",
+    epoch: 1,
+  });
 
   let working = SESSIONS;
   for (let index = 0; index < SESSIONS; index++) {

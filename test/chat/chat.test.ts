@@ -5,6 +5,7 @@ describe("cli", async () => void (await import("./cli.cases.js")));
 describe("contract", async () => void (await import("./contract.cases.js")));
 describe("conversation", async () => void (await import("./conversation.cases.js")));
 describe("crash", async () => void (await import("./crash.cases.js")));
+describe("directory", async () => void (await import("./directory.cases.js")));
 describe("poller", async () => void (await import("./poller.cases.js")));
 describe("recovery", async () => void (await import("./recovery.cases.js")));
 describe("secrets", async () => void (await import("./secrets.cases.js")));

@@ -22,6 +22,17 @@ describe("routing", () => {
     expect(await sessionNames()).toEqual(["ops", "docs", "ops", "docs", "ops"]);
   });
 
+  test("a session that exists and is not declared is refused with the reason, and nothing runs elsewhere", async () => {
+    const { trial, tell } = await chatting();
+    const main = await trial.system.session("main");
+    for (const text of ["main: continue", "Main:continue", "main: /new", "/use main", "/stop MAIN"])
+      expect(await tell(text)).toMatch(/`main` exists, but a chat can use only declared sessions/);
+    expect([trial.prompts, await trial.system.list()]).toMatchObject([[], [{ name: "main" }]]);
+    await tell("note: main is mine", "echo note: main is mine");
+    await main.close();
+    await tell("main: is only a word now", "echo main: is only a word now");
+  });
+
   test("prompts on either side of use go where they were meant to, however slow their files", async () => {
     const { trial, chat, sessionNames } = await chatting({ session: "ops" }, DECLARED);
     const arrival = deferred();

@@ -1,0 +1,31 @@
+import type { SharedOptions } from "../../machines/chat/options.js";
+import { relocatedText } from "../../machines/chat/wording.js";
+import { routeReads } from "../store/chat.js";
+import { outboxWrites } from "../store/chat-outbox.js";
+import { sessionWrites } from "../store/sessions.js";
+import type { Store } from "../store/store.js";
+import type { Scope } from "../supervisor/scope.js";
+import { defaultDirectory, isUnfitDefault } from "./default-directory.js";
+
+interface Site {
+  stateDir: string;
+  /** This node, in a cluster. */
+  home: string | undefined;
+  platforms: Record<string, SharedOptions>;
+}
+
+/**
+ * Gives the default directory to each chat's session that got the root or the state directory from a platform
+ * without `cwd`, and tells the chat. Call it before any session wakes, so that no queued prompt runs there.
+ */
+export async function relocateChats({ log }: Scope, store: Store, { stateDir, home, platforms }: Site): Promise<void> {
+  for (const { platform, address, session } of await store.read(routeReads.workingIn(stateDir))) {
+    const { record, cwd: from } = session;
+    if (!record || session.home !== home || platforms[platform]?.cwd || !isUnfitDefault(from, stateDir)) continue;
+    const cwd = defaultDirectory(stateDir, `platforms.${platform}.cwd`);
+    const letter = { kind: "text", thread: address.thread, text: relocatedText(from, cwd), silent: true } as const;
+    const notice = { key: `relocated:${record.id}`, chat: address.chat, letter, sessionId: record.id };
+    await store.commit(...sessionWrites.update({ ...record, cwd }), outboxWrites.add(platform, 0, notice));
+    log.warn({ session: record.name, from, cwd }, `A chat's session was moved, as platforms.${platform} has no cwd`);
+  }
+}
