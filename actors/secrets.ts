@@ -12,12 +12,28 @@ const ASSIGNMENTS = ["=", " = ", ": ", '":', '": ', "': "].flatMap((sign) =>
   ["", '"', "'"].map((quote) => sign + quote),
 );
 
+/** The frame of a key is the same for all keys. */
+const ARMOUR = /^-----[A-Z\d ]+-----$/;
+/** The blank line between two messages. */
+const LONGEST_BREAK = 2;
+/** Fields of events and outcomes that programs act on. A secret may happen to equal one. */
+const PROTOCOL_FIELDS = new Set(["type", "id", "kind", "status", "code", "reason", "stage", "limit", "joined"]);
+
 /** A text that gives a secret away, and what is shown instead. */
 type Disclosure = readonly [text: string, masked: string];
 
+const isDistinctive = (value: string) => value.length >= LONG || (value.length >= DISTINCTIVE && !ORDINARY.test(value));
+
+/** JSON escapes a value, and a diff or a listing puts something before each of its lines. */
+function spellings(value: string): string[] {
+  const lines = value.split(/[\r\n]|\\[rn]/).map((line) => line.trim());
+  const parts = [value, ...lines.filter((line) => isDistinctive(line) && !ARMOUR.test(line))];
+  return parts.flatMap((part) => [part, JSON.stringify(part).slice(1, -1)]);
+}
+
 /** Masking "admin" or "1" everywhere would mangle ordinary text, so it is masked where it is shown as a credential. */
 function disclosures(value: string, name: string): Disclosure[] {
-  if (value.length >= LONG || (value.length >= DISTINCTIVE && !ORDINARY.test(value))) return [[value, MASK]];
+  if (isDistinctive(value)) return spellings(value).map((text) => [text, MASK]);
   const leads = ["Bearer ", ...ASSIGNMENTS.map((assignment) => name + assignment)];
   return [[`:${value}@`, `:${MASK}@`], ...leads.map((lead) => [lead + value, lead + MASK] as const)];
 }
@@ -49,7 +65,22 @@ export class Secrets {
     return masked;
   }
 
-  /** Masks every string inside plain data. */
+  /** Masks an event, a question or an outcome, except for the fields that identify or classify it. */
+  maskContent<Value>(value: Value): Value {
+    if (this.#known.size === 0) return value;
+    if (typeof value === "string") return this.mask(value) as Value;
+    if (Array.isArray(value)) return value.map((item) => this.maskContent(item)) as Value;
+    if (typeof value !== "object" || value === null) return value;
+    const isAnswer = "type" in value && value.type === "answer";
+    const masked = Object.entries(value).map(([field, part]) => {
+      if (PROTOCOL_FIELDS.has(field) || (isAnswer && field === "answer")) return [field, part];
+      // A tool's arguments are content, whatever they are called.
+      return [field, field === "input" ? this.maskAll(part) : this.maskContent(part)];
+    });
+    return Object.fromEntries(masked);
+  }
+
+  /** Masks every string inside plain data that is only read by people, such as a log's fields. */
   maskAll<Value>(value: Value): Value {
     if (this.#known.size === 0 || value === undefined) return value;
     return JSON.parse(JSON.stringify(value, (_, part) => (typeof part === "string" ? this.mask(part) : part)));
@@ -63,6 +94,19 @@ export class Secrets {
       for (const secret of this.#known.keys()) safe = startAcross(text, safe, secret);
     }
     return safe;
+  }
+
+  /** Removes the line breaks from each secret that begins before `cut`, as where a new message continues one. */
+  rejoin(text: string, cut: number): string {
+    let joined = text;
+    for (const secret of text.includes("\n") ? this.#known.keys() : []) {
+      const first = secret.charAt(0);
+      for (let at = joined.indexOf(first); at >= 0 && at < cut; at = joined.indexOf(first, at + 1)) {
+        const end = endOf(secret, joined, at);
+        if (end > at + secret.length && end <= joined.length) joined = joined.slice(0, at) + secret + joined.slice(end);
+      }
+    }
+    return joined;
   }
 
   /** A logger that masks, and whose own failure cannot disturb the caller. */
@@ -79,11 +123,25 @@ export class Secrets {
   }
 }
 
+/** Where `secret` ends if it begins at `at`, across line breaks: infinity if `text` ends first, -1 if it is not there. */
+function endOf(secret: string, text: string, at: number): number {
+  let [position, matched, breaks] = [at, 0, 0];
+  for (; matched < secret.length; position++) {
+    if (position === text.length) return Number.POSITIVE_INFINITY;
+    if (text[position] === secret[matched]) {
+      matched++;
+      breaks = 0;
+    } else if (text[position] !== "\n" || ++breaks > LONGEST_BREAK) return -1;
+  }
+  return position;
+}
+
 /** Where `secret` begins, or may be beginning, so that it runs across `cut`. Otherwise `cut`. */
 function startAcross(text: string, cut: number, secret: string): number {
   const first = secret.charAt(0);
-  for (let at = text.indexOf(first, cut - secret.length + 1); at >= 0 && at < cut; at = text.indexOf(first, at + 1)) {
-    if (secret.startsWith(text.slice(at, at + secret.length))) return at;
+  const earliest = cut - secret.length * (1 + LONGEST_BREAK);
+  for (let at = text.indexOf(first, earliest); at >= 0 && at < cut; at = text.indexOf(first, at + 1)) {
+    if (endOf(secret, text, at) > cut) return at;
   }
   return cut;
 }

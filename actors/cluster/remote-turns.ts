@@ -4,6 +4,7 @@ import type { Turn } from "../session/api.js";
 import { Feed } from "../session/feed.js";
 import type { SessionServices } from "../session/services.js";
 import { clusterReads } from "../store/cluster.js";
+import { OutputReader } from "../store/output.js";
 import { turnReads } from "../store/turns.js";
 import type { Scope } from "../supervisor/scope.js";
 
@@ -17,8 +18,8 @@ interface Follower {
   /** Those that heard the turn's earlier run on this node, and need only what follows its starting over. */
   ahead: Set<Feed>;
   source: Source;
-  /** The latest part of the output that the feeds have. */
-  part: number;
+  /** Has read the output that the feeds have. */
+  output?: OutputReader;
   /** Aborts when there is a reason to look. */
   hint: AbortController;
 }
@@ -63,7 +64,7 @@ export class RemoteTurns {
   adopt(feed: Feed): Feed {
     const { source } = feed;
     const known = this.#followers.get(keyOf(source));
-    const follower: Follower = known ?? { feeds: [], ahead: new Set(), source, part: 0, hint: new AbortController() };
+    const follower: Follower = known ?? { feeds: [], ahead: new Set(), source, hint: new AbortController() };
     follower.feeds.push(feed);
     if (!feed.isEmpty) follower.ahead.add(feed);
     if (!known) void this.#follow(follower);
@@ -107,12 +108,12 @@ export class RemoteTurns {
       // Closing a worker removes it with its turns.
       return isWaiting ? undefined : { kind: "cancelled", reason: "close", text: "" };
     }
-    for (const { part, events } of await store.read(turnReads.partsAfter(source.sessionId, row.seq, follower.part))) {
+    follower.output ??= new OutputReader(store, source.sessionId, row.seq);
+    for await (const { events } of follower.output.read()) {
       for (const event of events) {
         if (event.type === "notice" && event.code === "resumed") ahead.clear();
         for (const feed of feeds) if (!ahead.has(feed)) feed.push({ ...event, ...source });
       }
-      follower.part = part;
     }
     return row.outcome;
   }

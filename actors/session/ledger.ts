@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { HoldfastError } from "../../machines/errors.js";
 import type { Run, SessionContext } from "../../machines/session/context.js";
-import type { EventBody, EventSource, TranscriptEvent } from "../../machines/session/events.js";
+import type { EventBody, EventSource } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import { type PendingTurn, RANK, type SessionRecord } from "../../machines/session/records.js";
 import { turnsOf } from "../../machines/session/rules.js";
+import type { StoredEvent } from "../../machines/session/tool-output.js";
 import { type Deferred, deferred } from "../deferred.js";
 import { sessionWrites } from "../store/sessions.js";
 import type { Journal, Write } from "../store/store.js";
@@ -41,6 +42,7 @@ export class Ledger {
     private readonly heldText: Map<number, string>,
   ) {
     scope.defer(() => {
+      this.#transcript?.share.release();
       const lost = new HoldfastError("session_unavailable", `${record.name} failed before it had stored the prompt.`);
       for (const id of [...this.#admissions.keys()]) this.refuse(id, lost);
     });
@@ -90,7 +92,7 @@ export class Ledger {
   }
 
   storeQueueState({ storedAs: state, block }: SessionContext): void {
-    const stored = state === "blocked" ? this.services.secrets.maskAll(block) : undefined;
+    const stored = state === "blocked" ? this.services.secrets.maskContent(block) : undefined;
     void this.write(sessionWrites.setQueue(this.record.id, state, stored, this.scope.clock.now()));
   }
 
@@ -154,7 +156,7 @@ export class Ledger {
       this.heldText.set(run.turn.seq, text);
       return this.storeRequeued(queue.filter((turn) => turnsOf(run).some(({ seq }) => seq === turn.seq)));
     }
-    const shared = Object.assign({}, this.services.secrets.maskAll(run.verdict), { text });
+    const shared = Object.assign({}, this.services.secrets.maskContent(run.verdict), { text });
     const { usage, refused = [] } = transcript ?? {};
     const own: Outcome = Object.assign({}, shared, usage && { usage }, refused.length > 0 && { refused });
     this.#settled = turnsOf(run).map((turn) => [turn, turn === run.turn ? own : { ...shared, joined: run.turn.id }]);
@@ -168,7 +170,7 @@ export class Ledger {
   }
 
   /** A tool call that merely winds down after its turn is no activity. */
-  storeActivity(events: TranscriptEvent[], text: string): void {
+  storeActivity(events: StoredEvent[], text: string): void {
     if (!events.some(({ type }) => type === "text" || type === "permission" || type === "notice")) return;
     const activity = { id: randomUUID(), seq: ++this.lastSeq, prompt: "", mode: "activity" } as const;
     const { id } = this.record;

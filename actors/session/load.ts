@@ -1,7 +1,7 @@
 import { HoldfastError } from "../../machines/errors.js";
 import type { SessionInput, SessionPolicy } from "../../machines/session/context.js";
 import { RANK, type SessionRecord } from "../../machines/session/records.js";
-import { recover, replyOf } from "../../machines/session/recovery.js";
+import { recover } from "../../machines/session/recovery.js";
 import { type StoredSession, sessionReads, sessionWrites } from "../store/sessions.js";
 import type { Journal } from "../store/store.js";
 import { turnReads, turnWrites } from "../store/turns.js";
@@ -9,6 +9,7 @@ import { Failure } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { announce } from "./ledger.js";
 import type { SessionServices } from "./services.js";
+import { storedReply } from "./stored-reply.js";
 
 export interface Loaded {
   input: SessionInput;
@@ -67,7 +68,7 @@ export async function load(scope: Scope, services: SessionServices, id: string):
   if (storedAs !== row.queue) writes.push(sessionWrites.setQueue(id, storedAs, undefined, now));
   const source = { session: record.name, sessionId: id };
   for (const { id: turn, seq, verdict } of ended) {
-    const text = replyOf(await store.read(turnReads.transcript(id, seq)));
+    const text = (await storedReply(store, id, seq)).text;
     writes.push(turnWrites.end(id, seq, { ...verdict, text }, now));
     feeds.open({ ...source, turn });
   }
@@ -82,7 +83,7 @@ export async function load(scope: Scope, services: SessionServices, id: string):
   }
   const heldText = new Map<number, string>();
   for (const { seq } of queue.filter(({ rank }) => rank === RANK.held)) {
-    heldText.set(seq, replyOf(await store.read(turnReads.transcript(id, seq))));
+    heldText.set(seq, (await storedReply(store, id, seq)).text);
   }
   const lastSeq = await store.read(turnReads.lastSeq(id));
   scope.signal.throwIfAborted();

@@ -6,6 +6,7 @@ import type { EventSource, TranscriptEvent } from "../../machines/session/events
 import type { SessionRecord } from "../../machines/session/records.js";
 import { judge, toFailure } from "../../machines/session/rules.js";
 import { type RunLoopEvent, runLoopMachine } from "../../machines/session/run-loop.js";
+import type { StoredEvent } from "../../machines/session/tool-output.js";
 import { shifted } from "../clock.js";
 import { Performers, type Scope } from "../supervisor/scope.js";
 import type { Link } from "./link.js";
@@ -17,7 +18,7 @@ export interface RunOwner {
   record(): SessionRecord;
   publish(event: TranscriptEvent): void;
   ended(report: RunReport): void;
-  storeActivity(events: TranscriptEvent[], text: string): void;
+  storeActivity(events: StoredEvent[], text: string): void;
   /** What the session waits for may have changed. */
   changed(): void;
 }
@@ -90,6 +91,7 @@ export class RunLoop {
     };
     this.actor.subscribe({ next, error: scope.fail });
     scope.defer(() => this.abandonLoan());
+    scope.defer(() => this.#activity?.share.release());
   }
 
   /** The title of a tool call that is under way. */
@@ -183,7 +185,7 @@ export class RunLoop {
           ? judge(answer.result, deeds)
           : answer
         : {};
-    this.owner.ended(this.services.secrets.maskAll({ ...seen, forced, uptime: this.link.uptime || flight.uptime }));
+    this.owner.ended(this.services.secrets.maskContent({ ...seen, forced, uptime: this.link.uptime || flight.uptime }));
   }
 
   /** A connection that still has a prompt is never used again. */

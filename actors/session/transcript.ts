@@ -1,30 +1,43 @@
 import type { Usage } from "../../machines/agent/content.js";
 import type { TranscriptEvent } from "../../machines/session/events.js";
+import { MergedEvents, type StoredEvent, type ToolEvent, ToolOutputs } from "../../machines/session/tool-output.js";
 import type { Clock } from "../clock.js";
+import { OutputShare } from "../heap.js";
 import type { Secrets } from "../secrets.js";
-import { coalesce } from "./feed.js";
+import { MaskedSpeech } from "./masked-speech.js";
 
 /** At most this much of the newest output is lost in a crash. */
 const STORE_EVERY = 100;
+/** What an event takes in memory beside its text, in the characters of `OutputShare`. */
+const EVENT_WEIGHT = 8;
 
-type Speech = Extract<TranscriptEvent, { type: "text" | "thought" }>;
+const SPEECH = ["thought", "text"] as const;
 
 export interface TranscriptSinks {
   publish(event: TranscriptEvent): void;
   /** Without it, everything is kept for `end`. */
-  store?(events: TranscriptEvent[]): void;
+  store?(events: StoredEvent[]): void;
 }
+
+const sizeOf = (event: StoredEvent) => JSON.stringify(event).length;
 
 /** What is said in one run or one activity. It bypasses the machines: masked, published at once, stored in batches. */
 export class Transcript {
   text = "";
-  /** In characters. */
+  /** In characters, as it is stored. */
   size = 0;
   usage: Usage | undefined;
   readonly refused: string[] = [];
-  #unstored: TranscriptEvent[] = [];
-  /** Speech that may be the beginning of a secret. */
-  #withheld: Speech | undefined;
+  readonly share = new OutputShare();
+  readonly #unstored = new MergedEvents();
+  readonly #speech: Record<(typeof SPEECH)[number], MaskedSpeech>;
+  readonly #tools = new ToolOutputs();
+  /** By call: the state and the length of output that have been counted. */
+  readonly #counted = new Map<string, { state: string; length: number }>();
+  /** How much of `size` is an estimate for tool updates that are not stored yet. */
+  #estimated = 0;
+  /** Calls whose output so far ends in what may be the beginning of a secret. */
+  readonly #shortened = new Map<string, ToolEvent>();
   /** At most one of these is set, while a batch is due. */
   #soon: NodeJS.Immediate | undefined;
   #later: unknown;
@@ -33,50 +46,87 @@ export class Transcript {
     private readonly clock: Clock,
     private readonly secrets: Secrets,
     private readonly sinks: TranscriptSinks,
-  ) {}
+  ) {
+    this.#speech = { text: new MaskedSpeech(secrets), thought: new MaskedSpeech(secrets) };
+  }
 
   get hasText(): boolean {
-    return /\S/.test(this.text) || this.#withheld?.type === "text";
+    return /\S/.test(this.text) || this.#speech.text.isWithholding;
   }
 
   add(event: TranscriptEvent): void {
-    if (event.type !== this.#withheld?.type && event.type !== "usage") this.#release();
-    if (event.type !== "text" && event.type !== "thought") {
-      this.#emit(this.secrets.maskAll(event));
-      return;
+    for (const type of SPEECH) {
+      if (type !== event.type && event.type !== "usage") this.#say(type, this.#speech[type].pause());
     }
-    const text = (this.#withheld?.text ?? "") + event.text;
-    const safe = this.secrets.safeLength(text);
-    this.#withheld = safe < text.length ? { type: event.type, text: text.slice(safe) } : undefined;
-    if (safe > 0) this.#emit({ type: event.type, text: this.secrets.mask(text.slice(0, safe)) });
+    if (event.type === "text" || event.type === "thought") {
+      this.#say(event.type, this.#speech[event.type].add(event.text));
+    } else this.#emit(this.secrets.maskContent(event.type === "tool" ? this.#shorten(event) : event));
   }
 
   /** Returns what has not been stored. */
-  end(): TranscriptEvent[] {
-    this.#release();
+  end(): StoredEvent[] {
+    for (const event of this.#shortened.values()) this.#emit(this.secrets.maskContent(event));
+    this.#shortened.clear();
+    for (const type of SPEECH) this.#say(type, this.#speech[type].end());
     clearImmediate(this.#soon);
     this.clock.clearTimeout(this.#later);
-    return this.#unstored.splice(0);
+    const rest = this.#takeBatch();
+    this.share.release();
+    return rest;
   }
 
-  #release() {
-    const withheld = this.#withheld;
-    this.#withheld = undefined;
-    if (withheld) this.#emit({ type: withheld.type, text: this.secrets.mask(withheld.text) });
+  #shorten(event: ToolEvent): ToolEvent {
+    const { id, status, output = "" } = event;
+    const safe = status === "completed" || status === "failed" ? output.length : this.secrets.safeLength(output);
+    this.#shortened.delete(id);
+    if (safe === output.length) return event;
+    this.#shortened.set(id, event);
+    return { ...event, output: output.slice(0, safe) };
+  }
+
+  #say(type: (typeof SPEECH)[number], text: string) {
+    if (text) this.#emit({ type, text });
   }
 
   #emit(event: TranscriptEvent) {
     if (event.type === "text") this.text += event.text;
     if (event.type === "usage") this.usage = { ...this.usage, ...event.usage };
-    this.size += "text" in event ? event.text.length : JSON.stringify(event).length;
-    coalesce(this.#unstored, event);
+    if (event.type === "tool") this.#countTool(event);
+    else this.#count("text" in event ? event.text.length : sizeOf(event), EVENT_WEIGHT);
+    this.#unstored.add(event);
     // Once all that has arrived is read, so that a reply that comes whole is stored with its outcome.
     if (this.sinks.store && !this.#later) this.#soon ??= setImmediate(() => this.#storeBatch());
     this.sinks.publish(event);
   }
 
+  #count(stored: number, onlyInMemory = 0) {
+    this.size += stored;
+    this.share.grow(stored + onlyInMemory);
+  }
+
+  /** An update that supersedes the one before it costs only what it adds. */
+  #countTool({ output = "", ...call }: ToolEvent) {
+    const state = JSON.stringify(call);
+    const before = this.#counted.get(call.id);
+    this.#counted.set(call.id, { state, length: output.length });
+    const added = Math.max(0, output.length - (before?.length ?? 0));
+    const isSuperseding = before?.state === state;
+    const estimate = isSuperseding ? added : added + state.length;
+    this.#estimated += estimate;
+    this.#count(estimate, isSuperseding ? 0 : EVENT_WEIGHT + output.length - added);
+  }
+
+  #takeBatch() {
+    const batch = this.#unstored.take().map((event) => this.#tools.encode(event));
+    const tools = batch.filter(({ type }) => type === "tool" || type === "tool_output");
+    // Output that is rewritten rather than continued takes more than it grew by.
+    if (tools.length > 0) this.size += tools.reduce((sum, event) => sum + sizeOf(event), 0) - this.#estimated;
+    this.#estimated = 0;
+    return batch;
+  }
+
   #storeBatch() {
-    const batch = this.#unstored.splice(0);
+    const batch = this.#takeBatch();
     this.#soon = undefined;
     this.#later = batch.length > 0 ? this.clock.setTimeout(() => this.#storeBatch(), STORE_EVERY) : undefined;
     if (batch.length > 0) this.sinks.store?.(batch);

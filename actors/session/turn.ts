@@ -1,7 +1,7 @@
 import type { EventSource, SessionEvent } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
+import { OutputReader } from "../store/output.js";
 import type { Store } from "../store/store.js";
-import { turnReads } from "../store/turns.js";
 import type { Turn } from "./api.js";
 import type { Feed } from "./feed.js";
 
@@ -23,7 +23,9 @@ export const endedTurn = (
   outcome: Promise.resolve(outcome),
   cancel: async () => {},
   async *[Symbol.asyncIterator](): AsyncIterator<SessionEvent> {
-    for (const event of await store.read(turnReads.transcript(source.sessionId, seq))) yield { ...event, ...source };
+    for await (const { events } of new OutputReader(store, source.sessionId, seq).read()) {
+      for (const event of events) yield { ...event, ...source };
+    }
     yield { type: "outcome", outcome, ...source };
   },
 });

@@ -3,10 +3,10 @@ import { Prompt, promptText } from "../../machines/agent/content.js";
 import type { HistoryEntry } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
 import { PAGE_LIMIT } from "../../machines/session/arguments.js";
-import { TranscriptEvent } from "../../machines/session/events.js";
 import { type Outcome, Verdict } from "../../machines/session/outcome.js";
 import { PendingTurn, RANK, SendMode, StopReason } from "../../machines/session/records.js";
 import type { UnfinishedTurn } from "../../machines/session/recovery.js";
+import type { StoredEvent } from "../../machines/session/tool-output.js";
 import { parse } from "../../machines/values.js";
 import type { TurnEntry, TurnsOptions } from "../session/api.js";
 import { query, type Row, write } from "./driver.js";
@@ -73,16 +73,6 @@ function readUnfinished(row: Row): UnfinishedTurn {
   }
 }
 
-const Events = z.array(TranscriptEvent);
-
-function readEvents(row: Row): TranscriptEvent[] {
-  try {
-    return parse(Events, json(row.events), "output");
-  } catch (error) {
-    return [{ type: "notice", code: "output_damaged", message: `Some stored output is damaged: ${messageOf(error)}` }];
-  }
-}
-
 /** A page ends with the turn that takes it past this size. */
 const PAGE_BYTES = 64_000_000;
 const SEQ_OF_ID = "(SELECT seq FROM turns WHERE session_id = ? AND id = ?)";
@@ -113,18 +103,6 @@ export const turnReads = {
 
   lastSeq: (session: string) =>
     query("SELECT MAX(seq) AS seq FROM turns WHERE session_id = ?", [session], ([row]) => Number(row?.seq ?? 0)),
-
-  transcript: (session: string, seq: number) =>
-    query("SELECT events FROM output WHERE session_id = ? AND seq = ? ORDER BY part", [session, seq], (rows) =>
-      rows.flatMap(readEvents),
-    ),
-
-  partsAfter: (session: string, seq: number, part: number) =>
-    query(
-      "SELECT * FROM output WHERE session_id = ? AND seq = ? AND part > ? ORDER BY part",
-      [session, seq, part],
-      (rows) => rows.map((row) => ({ part: Number(row.part), events: readEvents(row) })),
-    ),
 
   history: (session: string, conversation: string) =>
     query(
@@ -171,7 +149,7 @@ export const turnWrites = {
       ...[JSON.stringify({ ...outcome, text: undefined }), JSON.stringify(outcome.text), at, session, seq],
     ),
 
-  append: (session: string, seq: number, events: readonly TranscriptEvent[]) =>
+  append: (session: string, seq: number, events: readonly StoredEvent[]) =>
     write(
       `INSERT INTO output VALUES (?, ?, (SELECT COALESCE(MAX(part), 0) + 1 FROM output ${ONE_TURN}), ?)`,
       ...[session, seq, session, seq, JSON.stringify(events)],

@@ -1,4 +1,3 @@
-import type { TranscriptEvent } from "./events.js";
 import type { Verdict } from "./outcome.js";
 import { hold, inRunningOrder } from "./queue.js";
 import type { PendingTurn, SessionRecord, StopReason } from "./records.js";
@@ -34,13 +33,4 @@ export function recover(record: SessionRecord, unfinished: UnfinishedTurn[]): Re
     else end(INTERRUPTED);
   }
   return { ...recovery, queue: inRunningOrder([...recovery.held, ...recovery.queue]) };
-}
-
-/** The text of a turn's latest run. */
-export function replyOf(transcript: readonly TranscriptEvent[]): string {
-  const start = transcript.findLastIndex((event) => event.type === "notice" && event.code === "resumed");
-  return transcript
-    .slice(start + 1)
-    .map((event) => (event.type === "text" ? event.text : ""))
-    .join("");
 }

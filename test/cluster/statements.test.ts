@@ -15,6 +15,7 @@ import { outboxReads, outboxWrites } from "../../actors/store/chat-outbox.js";
 import { CHAT_SWEEPS } from "../../actors/store/chat-retention.js";
 import { write } from "../../actors/store/driver.js";
 import { tablesOf } from "../../actors/store/migrations.js";
+import { outputReads } from "../../actors/store/output.js";
 import { overviewReads } from "../../actors/store/overview.js";
 import { migratePostgres, openExclusively } from "../../actors/store/postgres.js";
 import { retention } from "../../actors/store/retention.js";
@@ -61,7 +62,7 @@ function sessions() {
     ...[overviewReads.counts(), overviewReads.matching("worker_", false, 5), overviewReads.countMatching("", true)],
     ...[turnReads.byId("s", "t1"), turnReads.unfinished("s"), turnReads.lastSeq("s"), turnReads.history("s", "c")],
     ...[turnReads.page("s", { after: "t1" }), turnReads.page("s", { before: "t3", activity: true })],
-    ...[turnReads.transcript("s", 1), turnReads.partsAfter("s", 1, 1)],
+    ...[outputReads.size("s", 1), outputReads.pageAfter("s", 1, 1)],
     sessionWrites.setQueue("Worker_1", "closed", undefined, NOW),
     sessionReads.byName("Worker_1"),
     ...[retention.prune(["s", 3], NOW), retention.forget(["s", 3]), sessionWrites.remove("ops")],

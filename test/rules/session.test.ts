@@ -3,7 +3,7 @@ import { AgentError } from "../../machines/agent/port.js";
 import { CoreOptions } from "../../machines/options.js";
 import { asOwnTurn, backlogOf, enqueue, overflowOf, sizeOf } from "../../machines/session/queue.js";
 import { RANK } from "../../machines/session/records.js";
-import { recover, replyOf } from "../../machines/session/recovery.js";
+import { recover } from "../../machines/session/recovery.js";
 import * as rules from "../../machines/session/rules.js";
 import { describeWait, explain, remedy } from "../../machines/session/status.js";
 
@@ -89,13 +89,6 @@ describe("after a crash", () => {
     const unfinished = [left(4), left(1, { dispatched: false }), left(5), left(2, { stop: "pause" }), left(3)];
     const { queue, held, ended } = recover(record, unfinished);
     expect([queue, held, ended].map(order)).toEqual([[2, 1], [2], [3, 4, 5]]);
-  });
-
-  test("the reply is the text since the turn was last resumed", () => {
-    const [a, b, c] = [..."abc"].map((text) => ({ type: "text", text }));
-    const [resumed, refused] = ["resumed", "refused"].map((code) => ({ type: "notice", code }));
-    expect(replyOf([a, { type: "thought", text: "hm" }, refused, b])).toBe("ab");
-    expect(replyOf([a, resumed, b, resumed, c, a])).toBe("ca");
   });
 });
 

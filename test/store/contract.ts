@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { write } from "../../actors/store/driver.js";
 import { MIGRATIONS, migrate } from "../../actors/store/migrations.js";
+import { outputReads } from "../../actors/store/output.js";
 import { retention } from "../../actors/store/retention.js";
 import { sessionReads, sessionWrites } from "../../actors/store/sessions.js";
 import { openStore } from "../../actors/store/store.js";
@@ -50,7 +51,9 @@ export function storeContract(name, create) {
         turnWrites.end("s", 1, { kind: "completed", text }, 2),
       );
       expect(await store.read(turnReads.byId("s", turn.id))).toMatchObject({ prompt: text, outcome: { text } });
-      expect(await store.read(turnReads.transcript("s", 1))).toEqual([{ type: "text", text }]);
+      expect(await store.read(outputReads.pageAfter("s", 1, 0))).toEqual([
+        { part: 1, events: [{ type: "text", text }] },
+      ]);
     });
 
     test("a commit is all or nothing, and a bad one does not fail those that share its sync", async () => {
