@@ -1,3 +1,4 @@
+import { secretParts } from "../machines/agent/environment.js";
 import type { Secret } from "../machines/values.js";
 import type { Logger } from "./observe/log.js";
 
@@ -45,11 +46,23 @@ export class Secrets {
 
   /** Throws if the variable is not set. `field` says where the secret was configured. */
   reveal(secret: Secret, field: string): string {
-    const value = typeof secret === "string" ? secret : (process.env[secret.env] ?? "");
+    const value = this.learn(secret);
     if (typeof secret !== "string" && !value)
       throw new Error(`${field} reads the environment variable ${secret.env}, which is not set.`);
+    return value;
+  }
+
+  /** Empty if the variable is not set. */
+  learn(secret: Secret): string {
+    const value = typeof secret === "string" ? secret : (process.env[secret.env] ?? "");
     // A short value is more often a setting, such as "gpt-5" or "utf-8", than a credential.
     return value.length >= LONG ? this.remember(value) : value;
+  }
+
+  /** For an environment variable or a header, most of which hold nothing secret. */
+  learnVariable(name: string, value: Secret): void {
+    for (const part of secretParts(name, typeof value === "string" ? value : this.learn(value)))
+      this.remember(part, name);
   }
 
   /** For what is known to be a credential. `name` is that of the variable or header that holds it. */

@@ -21,6 +21,7 @@ import { defined } from "../machines/session/arguments.js";
 import type { System } from "./api.js";
 import { parseOptions, type SystemOptions } from "./config/options.js";
 import { assertApplicable } from "./config/reload.js";
+import { learnSecrets } from "./config/secrets.js";
 import { stateDirectory } from "./config/state-dir.js";
 import { leadersDuties, ownDuties, startChat, startDuties } from "./duties.js";
 import { Inspector } from "./inspector/inspector.js";
@@ -48,6 +49,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
   const options = () => current;
   const stateDir = canonical(current.stateDir ?? stateDirectory());
   const secrets = new Secrets();
+  learnSecrets(secrets, current);
   const log = current.logger ? secrets.guard(current.logger) : silentLogger;
   const systemClock = surroundings.clock ? undefined : createSystemClock();
   const { clock = systemClock as World["clock"], random = Math.random } = surroundings;
@@ -118,6 +120,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
           const merged = replace ? change : { ...given, ...defined(change) };
           const next = parseOptions(merged);
           assertApplicable(next, current, stateDir);
+          learnSecrets(secrets, next);
           const applySchedules = await duties.here()?.schedules.review(next);
           [given, current] = [merged, next];
           await sessions.reconfigure();

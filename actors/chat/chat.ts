@@ -94,7 +94,9 @@ export class ChatPlatforms implements Chat {
     return Promise.all(
       all.map(async ([name, started]) => {
         const outbox = await this.#mailroom(name).outbox.status();
-        const view = { name, type: started.options.type ?? "custom", ...secrets.maskAll(stateOf(started)), outbox };
+        const state = stateOf(started);
+        const error = state.error && { error: secrets.mask(state.error) };
+        const view = { name, type: started.options.type ?? "custom", ...state, ...error, outbox };
         return { ...view, explanation: explainPlatform(view, this.scope.clock.now()) };
       }),
     );

@@ -51,13 +51,13 @@ export class Outbox {
   /** For a caller that commits them itself, and then tells `added`. */
   writesFor(posts: readonly Post[]): Write[] {
     return posts.map((post) =>
-      outboxWrites.add(this.platform, this.nextSeq(), { ...post, letter: this.secrets.maskAll(post.letter) }),
+      outboxWrites.add(this.platform, this.nextSeq(), { ...post, letter: this.#masked(post.letter) }),
     );
   }
 
   /** Lets a reserved post go, with its final words. */
   async release(key: string, chat: string, letter: Letter): Promise<void> {
-    await this.#commit([outboxWrites.release(this.platform, key, this.secrets.maskAll(letter))], [{ chat }]);
+    await this.#commit([outboxWrites.release(this.platform, key, this.#masked(letter))], [{ chat }]);
   }
 
   /** Lets go what earlier starts reserved, and returns the chats that have something waiting. */
@@ -78,6 +78,14 @@ export class Outbox {
   async status(): Promise<OutboxStatus> {
     const counts = await this.store.read(outboxReads.counts(this.platform));
     return { ...counts, failures: await this.store.read(outboxReads.failures(this.platform)) };
+  }
+
+  /** Only its words: the rest says where it goes and what it answers. */
+  #masked(letter: Letter): Letter {
+    const { secrets } = this;
+    if (letter.kind === "receipt") return { ...letter, failure: letter.failure && secrets.mask(letter.failure) };
+    const buttons = letter.buttons?.map((button) => ({ ...button, label: secrets.mask(button.label) }));
+    return { ...letter, text: secrets.mask(letter.text), buttons };
   }
 
   #commit(writes: Write[], news: readonly { chat: string }[]) {

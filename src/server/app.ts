@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { LONGEST_JSON } from "../../actors/heap.js";
 import { messageOf } from "../../machines/errors.js";
 import type { System } from "../system.js";
 import { asRefusal, HttpError } from "./errors.js";
@@ -30,7 +31,7 @@ const ROUTES: readonly Routes[] = [
 /** The whole HTTP API. It trusts its caller: whoever serves it decides who gets that far. */
 export function createApp(system: System, options: Omit<Host, "system">): Hono {
   const app = new Hono();
-  const [forPrompts, forOthers] = [limitBody(LARGEST_PROMPT_BODY), limitBody(LARGEST_BODY)];
+  const [forPrompts, forOthers] = [limitBody(Math.min(LARGEST_PROMPT_BODY, LONGEST_JSON)), limitBody(LARGEST_BODY)];
   app.on(["POST", "PUT", "PATCH"], "*", (c, next) => (c.req.path.endsWith("/turns") ? forPrompts : forOthers)(c, next));
   for (const register of ROUTES) register(app, { ...options, system });
 
@@ -48,7 +49,7 @@ export function createApp(system: System, options: Omit<Host, "system">): Hono {
 
 function limitBody(maxSize: number) {
   const onError = () => {
-    throw new HttpError(413, "too_large", `The request is larger than ${maxSize / 1_000_000} MB.`);
+    throw new HttpError(413, "too_large", `The request is larger than ${Math.floor(maxSize / 1_000_000)} MB.`);
   };
   return bodyLimit({ maxSize, onError });
 }
