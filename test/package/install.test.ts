@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { createHome } from "../cli/home.js";
@@ -57,7 +57,7 @@ test.each(Object.keys(SOURCES))(
     run(project, "npm", "install", "--engine-strict", "--no-audit", "--no-fund", SOURCES[source](), "@types/node@20");
 
     const home = createHome(undefined, { command: [join(project, "node_modules/.bin/holdfast")] });
-    expect(await home.run("send", "s", "from the command")).toMatchObject({
+    expect(await home.run("send", "demo", "from the command")).toMatchObject({
       code: 0,
       stdout: "You said: from the command\n",
     });
@@ -67,5 +67,23 @@ test.each(Object.keys(SOURCES))(
     const flags = ["--strict", "--skipLibCheck", "--module", "nodenext", "--target", "es2023", "--types", "node"];
     run(project, join(checkout, "node_modules/.bin/tsc"), ...flags, "host.ts");
     expect(run(project, process.execPath, "host.js")).toBe("You said: from the library true true\n");
+  },
+);
+
+test.each(["10", "11"])(
+  "npm %s installs the command globally from a git URL",
+  { timeout: INSTALL_TIME },
+  async (version) => {
+    const [tools, prefix] = [join(scratch, `npm-${version}`), join(scratch, `prefix-${version}`)];
+    run(scratch, "npm", "install", "--prefix", tools, "--no-audit", "--no-fund", `npm@${version}`);
+    // `npm run` has put this checkout's compiler on the path, where a user has none.
+    const path = process.env.PATH.split(delimiter).filter((folder) => !folder.includes("node_modules"));
+    const env = { ...process.env, PATH: [join(tools, "node_modules/.bin"), ...path].join(delimiter) };
+    execFileSync("npm", ["install", "-g", "--prefix", prefix, SOURCES["git URL"]()], { cwd: scratch, env });
+
+    const home = createHome(undefined, { command: [join(prefix, "bin/holdfast")] });
+    expect(await home.run("send", "demo", "hello")).toMatchObject({ code: 0, stdout: "You said: hello\n" });
+    expect((await home.run("inspect", "--print")).code).toBe(0);
+    expect((await home.run("doctor")).code).toBe(0);
   },
 );
