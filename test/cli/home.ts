@@ -14,6 +14,8 @@ export const ECHO_AGENT = fileURLToPath(new URL("../fakes/echo-agent.mjs", impor
 export const echoAgent = (name = "echo") =>
   `[agents.${name}]\ncommand = ${JSON.stringify(process.execPath)}\nargs = [${JSON.stringify(ECHO_AGENT)}]\n`;
 
+const quoted = (words: string[]) => words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
+
 /**
  * A state directory and a place to work, for the built CLI. Without `toml` the demo agent is served.
  * What was started ends with the test; pass `afterAll`-like `atEnd` to share one between tests.
@@ -64,10 +66,10 @@ export function createHome(
     run: (...args: string[]) => pipe("", ...args),
     json: async (...args: string[]) => JSON.parse((await pipe("", ...args, "--json")).stdout),
     /** Runs a command on a pseudo-terminal, where `stdout` is all that a person would see. Linux only. */
-    terminal(...args: string[]) {
-      const line = [...command, ...args].map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
-      return launch(["script", "--quiet", "--return", "--command", `exec ${line}`, "/dev/null"]);
-    },
+    terminal: (...args: string[]) =>
+      launch(["script", "--quiet", "--return", "--command", `exec ${quoted([...command, ...args])}`, "/dev/null"]),
+    /** Runs a line of shell, for real pipes and files: what Node gives a child as standard input is a socket. */
+    shell: (line: string) => launch(["sh", "-c", `holdfast() { ${quoted(command)} "$@"; }; ${line}`]),
     /** Resolves once the daemon answers. */
     async serve() {
       const running = start("serve");

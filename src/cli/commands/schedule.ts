@@ -1,9 +1,11 @@
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import type { ScheduledRun, ScheduleStatus } from "../../../actors/schedule/api.js";
+import { LARGEST_BODY } from "../../server/limits.js";
 import { call, pages, route, withQuery } from "../client.js";
-import { EXIT } from "../failure.js";
+import { CliError, EXIT } from "../failure.js";
 import { JSON_FLAG, type JsonFlag, note, print, printPages } from "../output.js";
+import { withInput } from "../send/input.js";
 
 const words = () => import("./schedule-words.js");
 
@@ -82,9 +84,13 @@ export function scheduleCommands(program: Command) {
     .option("--hook-timeout <duration>", "for each hook (default: 30s)")
     .option("--notify <platform:chat>", "where results go; can be repeated, and questions go to the first", chatTargets)
     .option("--replace", "replace a schedule of this name")
-    .action((name: string, prompt: string[], { json, replace, allowCommand, cwd, ...options }: AddFlags) => {
+    .action(async (name: string, text: string[], { json, replace, allowCommand, cwd, ...options }: AddFlags) => {
       const directory = cwd?.startsWith("~") || (!cwd && options.session) ? cwd : resolve(cwd ?? ".");
-      const body = { ...options, prompt: prompt.join(" ") || undefined, allowCommands: allowCommand, cwd: directory };
+      const prompt = (await withInput(text)) || undefined;
+      const body = { ...options, prompt, allowCommands: allowCommand, cwd: directory };
+      // The daemon would hang up on the rest, and its refusal could be lost with it.
+      if (Buffer.byteLength(JSON.stringify(body)) > LARGEST_BODY)
+        throw new CliError("too_large", `The schedule is larger than ${LARGEST_BODY / 1e6} MB. Shorten its prompt.`);
       return show({ json }, call("PUT", withQuery(route`/v1/schedules/${name}`, { replace }), body));
     });
 

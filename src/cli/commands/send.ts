@@ -7,7 +7,7 @@ export function sendCommand(program: Command) {
     .command("send")
     .description("send a prompt and stream the reply; starts a daemon if none runs")
     .argument("<name>", "the session; a new name creates one")
-    .argument("[text...]", "the prompt (default: standard input)")
+    .argument("[text...]", "the prompt; a pipe or file on standard input is added to it")
     .option("--agent <agent>", "the agent of a new session")
     .option("--cwd <directory>", "the directory of a new session (default: this one)")
     .option("--node <node>", "in a cluster, the home of a new session (default: the least loaded)")

@@ -2,10 +2,10 @@ import type { IncomingMessage } from "node:http";
 import { resolve } from "node:path";
 import type { SessionEvent } from "../../../machines/session/events.js";
 import type { Outcome } from "../../../machines/session/outcome.js";
-import { LARGEST_PROMPT_BODY } from "../../server/limits.js";
-import { assertSegment, call, eventsOf, open, route, tooLarge } from "../client.js";
+import { assertSegment, call, eventsOf, open, route } from "../client.js";
 import { CliError, codeOf, EXIT } from "../failure.js";
-import { type JsonFlag, note, print, shellWord, write } from "../output.js";
+import { type JsonFlag, print, shellWord, write } from "../output.js";
+import { readInput, withInput } from "./input.js";
 import { Screen } from "./screen.js";
 import { TurnView } from "./view.js";
 
@@ -20,7 +20,7 @@ export interface SendFlags extends JsonFlag {
 
 /** Resolves with the exit code. */
 export async function send(name: string, words: string[], flags: SendFlags): Promise<number> {
-  const prompt = words.length === 0 || words.join() === "-" ? await readInput() : words.join(" ");
+  const prompt = words.length === 0 || words.join() === "-" ? await readInput() : await withInput(words);
   if (!/\S/.test(prompt))
     throw new CliError("invalid_argument", "The prompt is empty. Give it as an argument or on standard input.");
   // Chosen here, so that the turn can be named even if the daemon dies before it answers.
@@ -41,22 +41,6 @@ export async function send(name: string, words: string[], flags: SendFlags): Pro
 Once it runs again, see the turn with: holdfast log ${shellWord(name)} --turn ${shellWord(id)}
 Or repeat this command with --id ${shellWord(id)}, which never runs the prompt twice.`,
     );
-  }
-}
-
-async function readInput(): Promise<string> {
-  if (process.stdin.isTTY) note("Type the prompt, then Ctrl+D on a line of its own.");
-  const decoder = new TextDecoder("utf-8", { fatal: true });
-  let text = "";
-  try {
-    for await (const bytes of process.stdin) {
-      text += decoder.decode(bytes, { stream: true });
-      if (text.length > LARGEST_PROMPT_BODY) throw tooLarge();
-    }
-    return text + decoder.decode();
-  } catch (error) {
-    if (codeOf(error) !== "ERR_ENCODING_INVALID_ENCODED_DATA") throw error;
-    throw new CliError("invalid_argument", "Standard input is not UTF-8 text.");
   }
 }
 

@@ -1,0 +1,47 @@
+import { fstatSync } from "node:fs";
+import { LARGEST_PROMPT_BODY } from "../../server/limits.js";
+import { tooLarge } from "../client.js";
+import { CliError, codeOf } from "../failure.js";
+import { note } from "../output.js";
+
+/** How long standard input may stay open before the wait is explained. */
+const PATIENCE = 1000;
+
+/**
+ * The words of a command, then a blank line and what a pipe or file holds. Any other standard input is left alone:
+ * a terminal is the person's, and a socket is what a program that starts commands leaves open for ever.
+ */
+export async function withInput(words: string[]): Promise<string> {
+  const input = fstatSync(0);
+  const piped = input.isFIFO() || input.isFile() ? await readInput() : "";
+  return [words.join(" "), piped].filter((part) => /\S/.test(part)).join("\n\n");
+}
+
+/** All of standard input, whatever it is. */
+export async function readInput(): Promise<string> {
+  const { isTTY } = process.stdin;
+  if (isTTY) note("Type the prompt, then Ctrl+D on a line of its own.");
+  const explain = () => note("Waiting for the end of standard input, for the prompt. To send none, add </dev/null.");
+  const waiting = isTTY ? undefined : setTimeout(explain, PATIENCE);
+  const decoder = new TextDecoder("utf-8", { fatal: true });
+  let text = "";
+  try {
+    for await (const bytes of process.stdin) {
+      // Binary data and UTF-16 can be valid UTF-8, but are full of zeros.
+      if (bytes.includes(0)) throw notText();
+      text += decoder.decode(bytes, { stream: true });
+      if (text.length > LARGEST_PROMPT_BODY) throw tooLarge();
+    }
+    return text + decoder.decode();
+  } catch (error) {
+    throw codeOf(error) === "ERR_ENCODING_INVALID_ENCODED_DATA" ? notText() : error;
+  } finally {
+    clearTimeout(waiting);
+  }
+}
+
+const notText = () =>
+  new CliError(
+    "invalid_argument",
+    "Standard input is not UTF-8 text, so nothing was sent. Convert other text first, as with `iconv -f UTF-16 -t UTF-8`.",
+  );
