@@ -4,17 +4,39 @@ import { type ErrorCode, HoldfastError } from "./errors.js";
 
 const DURATION_HINT = 'expected a duration such as "5s", "10m" or "1h30m", or a number of milliseconds';
 const DURATION_TEXT =
-  /^(\s*\d+(\.\d+)?\s*(ms|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?))+\s*$/i;
+  /^(\s*\d+(\.\d+)?\s*(ms|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|mo|months?|y|yrs?|years?))+\s*$/i;
+const DAY = 86_400_000;
+
+/** Why a duration could be misread, if it could. `isLong` is for an option that usually counts days or more. */
+function doubtAbout(value: number | string, isLong: boolean): string | undefined {
+  if (typeof value === "number") {
+    const fix = `Give its unit, such as "${value} days"`;
+    return isLong && value > 0 && value < DAY ? `${value} would be milliseconds. ${fix}` : undefined;
+  }
+  const [, count, letter] = /([\d.]+)\s*(m)(?![a-z])/i.exec(value) ?? [];
+  const isTimeOfClock = /\d\s*[hs]/i.test(value);
+  if (!count || isTimeOfClock || !(letter === "M" || isLong || /\d\s*y/i.test(value))) return undefined;
+  return `"${count}${letter}" could be minutes or months. Write "${count} minutes" or "${count} months"`;
+}
+
+const durationSchema = (isLong: boolean) =>
+  z.union([z.number(), z.string()], DURATION_HINT).transform((value, check) => {
+    const ms = typeof value === "number" ? value : DURATION_TEXT.test(value) ? parseDuration(value) : null;
+    const message = ms === null || ms < 0 ? DURATION_HINT : doubtAbout(value, isLong);
+    if (ms !== null && !message) return ms;
+    check.addIssue({ code: "custom", message });
+    return z.NEVER;
+  });
 
 /** Milliseconds. Text needs its unit: "5" could mean seconds as well. */
-export const Duration = z.union([z.number(), z.string()], DURATION_HINT).transform((value, check) => {
-  const ms = typeof value === "number" ? value : DURATION_TEXT.test(value) ? parseDuration(value) : null;
-  if (ms !== null && ms >= 0) return ms;
-  check.addIssue({ code: "custom", message: DURATION_HINT });
-  return z.NEVER;
-});
+export const Duration = durationSchema(false);
 
-export const PositiveDuration = Duration.refine((ms) => ms > 0, "expected a duration above zero");
+const ABOVE_ZERO = "expected a duration above zero";
+
+/** For how long data is kept, where reading `90` as milliseconds or "6m" as minutes would delete it. */
+export const LongDuration = durationSchema(true).refine((ms) => ms > 0, ABOVE_ZERO);
+
+export const PositiveDuration = Duration.refine((ms) => ms > 0, ABOVE_ZERO);
 
 export const SecretReference = z.strictObject({ env: z.string().min(1) });
 export const Secret = z.union([z.string(), SecretReference], 'expected a string or { env = "NAME" }');
@@ -47,7 +69,7 @@ function describeIssue(issue: z.core.$ZodIssue): string {
 }
 
 const UNITS = [
-  ["d", 86_400_000],
+  ["d", DAY],
   ["h", 3_600_000],
   ["m", 60_000],
   ["s", 1000],

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { parse, TomlDate, TomlError } from "smol-toml";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
+import { doubtfulNumbers } from "./bare-numbers.js";
 
 type Table = Record<string, unknown>;
 
@@ -25,6 +26,8 @@ export function loadConfiguration(stateDir: string): Configuration {
   const { autostart = true, ...options } = table;
   if (typeof autostart !== "boolean") throw invalid(file, "autostart: expected true or false, without quotes");
   if ("stateDir" in options) throw invalid(file, "stateDir: set HOLDFAST_HOME instead; this file lives in it");
+  const doubts = doubtfulNumbers(options);
+  if (doubts.length > 0) throw invalid(file, doubts.join("; "));
   anchorPaths(options, dirname(file));
   return { file, autostart, options: { ...options, stateDir } };
 }

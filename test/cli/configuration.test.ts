@@ -1,8 +1,10 @@
 import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { stringify } from "smol-toml";
 import { describe, expect, test } from "vitest";
 import { loadConfiguration } from "../../src/config/file.js";
+import { parseOptions } from "../../src/config/options.js";
 import { createHome, echoAgent } from "./home.js";
 
 describe("holdfast.toml", () => {
@@ -43,10 +45,43 @@ describe("holdfast.toml", () => {
     [Buffer.from(`\ufeff${sample}`, "utf16le"), /save it as UTF-8/],
     ['autostart = "false"', /autostart: expected true or false/],
     ['stateDir = "x"', /stateDir: set HOLDFAST_HOME/],
+    ["timeouts.turn = 3600", /timeouts.turn: 3600 would be milliseconds. Give its unit, such as "3600s"/],
+    ["timeouts = { start = 120, cancelGrace = 5 }", /timeouts.start: 120 would .*; timeouts.cancelGrace: 5 would/],
+    ["schedules.daily.every = 86400", /schedules.daily.every: 86400 would/],
+    ["platforms.phone.backoff.initial = 5", /platforms.phone.backoff.initial: 5 would/],
   ])("names the place and the fix of a mistake: %#", (content, message) => {
     const home = createHome();
     home.configure(content);
     expect(() => loadConfiguration(home.stateDir)).toThrow(message);
+  });
+});
+
+describe("a duration in holdfast.toml", () => {
+  const read = (toml: string) => parseOptions(loadConfiguration(createHome(toml).stateDir).options);
+  const DAY = 86_400_000;
+
+  test.each([
+    ["90", 'retention: 90 would be milliseconds. Give its unit, such as "90 days"'],
+    ["7776000", "retention: 7776000 would be milliseconds"],
+    ['"6M"', 'retention: "6M" could be minutes or months. Write "6 minutes" or "6 months"'],
+    ['"6m"', 'retention: "6m" could be minutes or months'],
+    ['"90"', "retention: expected a duration"],
+  ])("is refused with the fix as retention = %s", (value, message) =>
+    expect(() => read(`retention = ${value}`)).toThrow(message),
+  );
+
+  test.each([
+    ['"6 months"', 182.625],
+    ['"1y"', 365.25],
+    ['"1h30m"', 1 / 16],
+    [String(30 * DAY), 30],
+  ])("keeps history as retention = %s for %d days", (value, days) =>
+    expect(read(`retention = ${value}`).retention).toBe(days * DAY),
+  );
+
+  test("may be a number that is plainly milliseconds", () => {
+    const timeouts = { turn: 3_600_000, idle: 5000, cancelGrace: 250, drain: 0 };
+    expect(read(stringify({ timeouts })).timeouts).toMatchObject(timeouts);
   });
 });
 

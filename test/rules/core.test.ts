@@ -19,9 +19,11 @@ describe("a duration", () => {
     [HOUR, "h hr hrs hour hours"],
     [DAY, "d day days"],
     [7 * DAY, "w week weeks"],
+    [(365.25 / 12) * DAY, "mo month months"],
+    [365.25 * DAY, "y yr yrs year years"],
   ])("counts %d ms for each of: %s", (size, units) => {
     for (const unit of units.split(" ")) {
-      for (const text of [`12${unit}`, `12 ${unit}`, `12${unit.toUpperCase()}`]) {
+      for (const text of [`12${unit}`, `12 ${unit}`, `12${unit === "m" ? unit : unit.toUpperCase()}`]) {
         expect(Duration.parse(text), text).toBe(12 * size);
       }
     }
@@ -30,15 +32,20 @@ describe("a duration", () => {
   test.each([
     ["1h30m", 90 * MINUTE],
     ["  1 hour  30 minutes  ", 90 * MINUTE],
+    ["1H30M", 90 * MINUTE],
     ["1.25s", 1250],
     ["0s", 0],
     [0, 0],
     [250, 250],
   ])("may be %j", (value, ms) => expect(Duration.parse(value)).toBe(ms));
 
-  test.each(["5", "", "s", "-5s", "in 5s", "5s ago", "1h30", "1y", "1mo", "1,5s", "1.s", -1, true, null])(
+  test.each(["5", "", "s", "-5s", "in 5s", "5s ago", "1h30", "1,5s", "1.s", -1, true, null])(
     "may not be %j, and the error shows what it may be",
     (value) => expect(() => parse(Duration, value, "wait")).toThrow(/^Invalid wait: expected a duration such as "5s"/),
+  );
+
+  test.each(["6M", "6 M", "1y 6m"])("may not be %j, which could be months", (value) =>
+    expect(() => parse(Duration, value, "wait")).toThrow('Write "6 minutes" or "6 months"'),
   );
 
   test("may have to be above zero", () => {

@@ -94,7 +94,7 @@ describe("a worktree", () => {
   });
 
   test("outlasts retention, with its run's record, for as long as it holds anything, ignored files too", async () => {
-    const { clock, perform, runs } = await inRepository({}, { retention: "1m" });
+    const { clock, perform, runs } = await inRepository({}, { retention: "1 minute" });
     const changed = await perform((cwd) => writeFileSync(join(cwd, "new"), ""));
     const ignored = await perform((cwd) => writeFileSync(join(cwd, "report.log"), ""));
     const emptied = await perform((cwd) => writeFileSync(join(cwd, "taken"), ""));
