@@ -35,8 +35,8 @@ export interface Schedules {
   pause(name: string): Promise<void>;
   /** Lifts a pause, and forgets failures. */
   play(name: string): Promise<void>;
-  /** Cancels the run that is under way. */
-  cancel(name: string): Promise<void>;
+  /** Cancels the run that is under way. With `run`, only if it has that id. */
+  cancel(name: string, options?: { run?: string | undefined }): Promise<void>;
   /** Runs it now, even while paused, and leaves its times alone. Repeating an `id` returns the same run. */
   run(name: string, options?: { id?: string | undefined }): Promise<ScheduledRun>;
   /** Resolves once the run has ended; or, as it stands, after `timeout` milliseconds or when the system closes. */

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { Subject } from "rxjs";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import {
+  CancelArguments,
   ListArguments,
   RunArguments,
   RunsArguments,
@@ -108,8 +109,11 @@ export class Scheduler implements Schedules {
     return this.#control(name, (live) => live.send({ type: "pause" }));
   }
 
-  cancel(name: string): Promise<void> {
-    return this.#control(name, (live) => live.send({ type: "cancel" }));
+  cancel(name: string, options = {}): Promise<void> {
+    return this.#control(name, (live) => {
+      const { run } = parse(CancelArguments, options, "cancel options");
+      if (run === undefined || run === live.snapshot.context.current?.id) live.send({ type: "cancel" });
+    });
   }
 
   play(name: string): Promise<void> {

@@ -109,6 +109,8 @@ export type Definition = z.output<typeof ScheduleOptions>;
 
 export const RunArguments = z.strictObject({ id: Name.optional() });
 
+export const CancelArguments = z.strictObject({ run: z.string().optional() });
+
 export const WaitArguments = z.strictObject({ timeout: Duration.optional() });
 
 export const ListArguments = z.strictObject({ after: Name.optional(), limit: z.int().positive().optional() });

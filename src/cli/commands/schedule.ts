@@ -12,7 +12,6 @@ const words = () => import("./schedule-words.js");
 const SIGNALS = {
   pause: "hold its trigger; a run that is under way goes on",
   play: "lift a pause, and forget its failures",
-  cancel: "cancel the run that is under way",
 };
 
 /** The rest are a schedule's options under their own names. */
@@ -104,6 +103,13 @@ export function scheduleCommands(program: Command) {
       await print(flags, status, () => status.explanation);
     });
   }
+
+  command("cancel <name> [run]", "cancel the run that is under way; with an id, no other").action(
+    async (name: string, run: string | undefined, flags: JsonFlag) => {
+      const status = await call<ScheduleStatus>("POST", route`/v1/schedules/${name}/cancel`, { run });
+      await print(flags, status, () => status.explanation);
+    },
+  );
 
   command("run <name>", "run it now, and print its output; its times stay as they are")
     .option("--id <id>", "repeating an id gives the same run")

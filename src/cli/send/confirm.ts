@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 
-/** Lines that are there at once were typed before the question could be read. */
-const TYPED_AHEAD = 150;
+/** Lines that come this soon were typed before the question could be read, as for the one before it. */
+const TYPED_AHEAD = 600;
 
 /** Asks at the terminal. Resolves with nothing if `settled` aborts first; the end of input refuses. */
 export function confirm(question: string, settled: AbortSignal): Promise<boolean | undefined> {

@@ -1,5 +1,6 @@
 import type { PlatformStatus } from "../../../machines/chat/status.js";
 import { post, route, showNode } from "./client.js";
+import { Control } from "./control.js";
 import { linkTo, useAction, useLoad } from "./hooks.js";
 import { Badge, calendarTime, Empty, Icon, Problem, Sentence } from "./parts.js";
 
@@ -37,9 +38,9 @@ export function Platforms({ leader }: { leader: string | undefined }) {
               <button type="button" onClick={() => showChart(name)}>
                 Statechart
               </button>
-              <button type="button" onClick={() => run(() => post(route`/v1/platforms/${name}/restart`))}>
+              <Control target={name} onPress={() => run(() => post(route`/v1/platforms/${name}/restart`))}>
                 <Icon name="restart" /> Restart
-              </button>
+              </Control>
             </div>
           </div>
           <Sentence text={explanation} />

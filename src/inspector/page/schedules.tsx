@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import type { ScheduledRun, ScheduleStatus } from "../../../actors/schedule/api.js";
 import { formatDuration } from "../../../machines/values.js";
 import { post, route } from "./client.js";
+import { Control } from "./control.js";
 import { linkTo, useAction, useLoad } from "./hooks.js";
 import { Badge, calendarTime, Empty, Icon, Problem, Sentence } from "./parts.js";
 import { conditionOfOutcome } from "./transcript.js";
@@ -37,7 +38,8 @@ export function Schedules({ name }: { name: string }) {
         </Empty>
       )}
       {data?.map(({ name, state, when, target, explanation, running, failures }) => {
-        const ask = (action: string) => () => run(() => post(route`/v1/schedules/${name}/${action}`));
+        const ask = (action: string, body?: object) => () =>
+          run(() => post(route`/v1/schedules/${name}/${action}`, body));
         const toggle = state === "paused" ? "play" : "pause";
         return (
           <section key={name} class="card" aria-label={name}>
@@ -55,16 +57,16 @@ export function Schedules({ name }: { name: string }) {
                   </a>
                 )}
                 {running && (
-                  <button type="button" onClick={ask("cancel")}>
+                  <Control target={running} onPress={ask("cancel", { run: running })}>
                     <Icon name="cancel" /> Cancel
-                  </button>
+                  </Control>
                 )}
-                <button type="button" onClick={ask(toggle)}>
+                <Control target={toggle} onPress={ask(toggle)}>
                   <Icon name={toggle} /> {toggle === "play" ? "Play" : "Pause"}
-                </button>
-                <button type="button" onClick={ask("runs")}>
+                </Control>
+                <Control target={name} onPress={ask("runs")}>
                   Run now
-                </button>
+                </Control>
               </div>
             </div>
             <Sentence text={explanation} />

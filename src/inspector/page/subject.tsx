@@ -2,11 +2,12 @@ import { useEffect } from "preact/hooks";
 import type { Subject, Trace } from "../../../actors/observe/api.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { get, onNode, post, route, showNode } from "./client.js";
+import { Control } from "./control.js";
 import { linkTo, type Run, useAction, useLoad, useSteps } from "./hooks.js";
 import { Badge, Empty, Icon, Problem, revealed, Sentence } from "./parts.js";
 import { Stage } from "./stage.js";
 import { labelIn } from "./timeline.js";
-import { Transcript } from "./transcript.js";
+import { Transcript, turnOnScreen } from "./transcript.js";
 
 const CONTROLS = {
   cancel: ["Cancel", "Cancel the running turn. The queue goes on."],
@@ -46,6 +47,8 @@ export function SubjectView({
     : { ...subject, explanation: (planned ?? subject).explanation };
   const isDormant = session && !isHomeDown && state !== "closed";
   const facts = status && [status.agent, status.model, status.access && `access: ${status.access}`, status.cwd];
+  // A change in one card moves the others.
+  const cards = JSON.stringify(status?.questions ?? []);
   const turnsChanged = `${steps.findLast(({ machine }) => machine === "session")?.seq} ${done}`;
   return (
     <main>
@@ -55,17 +58,17 @@ export function SubjectView({
           <Badge condition={condition}>{state}</Badge>
           <span class="facts">{facts ? facts.filter(Boolean).join(" · ") : subject.path}</span>
           <div class="buttons">
-            {session &&
+            {status &&
               state !== "closed" &&
               (Object.keys(CONTROLS) as (keyof typeof CONTROLS)[]).map((signal) => (
-                <button
+                <Control
                   key={signal}
-                  type="button"
+                  target={status.turn ?? ""}
                   title={CONTROLS[signal][1]}
-                  onClick={() => run(() => post(`${session}/${signal}`))}
+                  onPress={() => run(() => post(`${session}/${signal}`, signal === "play" ? {} : turnOnScreen(status)))}
                 >
                   <Icon name={signal} /> {CONTROLS[signal][0]}
-                </button>
+                </Control>
               ))}
             <button
               type="button"
@@ -78,7 +81,8 @@ export function SubjectView({
         </div>
         <Sentence text={explanation} />
         <Problem error={refusal} />
-        {session && status?.questions.map((question) => <Question key={question.id} {...{ session, question, run }} />)}
+        {session &&
+          status?.questions.map((question) => <Question key={question.id} {...{ session, question, run, cards }} />)}
       </header>
       <Stage
         actors={subject.actors}
@@ -94,7 +98,7 @@ export function SubjectView({
 }
 
 /** Shows all that would be authorised, and nothing in it can hide the rest. */
-function Question(props: { session: string; question: SessionStatus["questions"][number]; run: Run }) {
+function Question(props: { session: string; question: SessionStatus["questions"][number]; run: Run; cards: string }) {
   const { id, title, command, paths = [], diff } = props.question;
   const answer = (how: string) => () => props.run(() => post(props.session + route`/questions/${id}/${how}`));
   const details = [command, ...paths, diff].filter(Boolean).join("\n");
@@ -105,12 +109,12 @@ function Question(props: { session: string; question: SessionStatus["questions"]
         {details && <pre>{revealed(details)}</pre>}
       </div>
       <div class="buttons">
-        <button type="button" class="primary" onClick={answer("approve")}>
+        <Control class="primary" target={props.cards} onPress={answer("approve")}>
           Approve
-        </button>
-        <button type="button" onClick={answer("deny")}>
+        </Control>
+        <Control target={props.cards} onPress={answer("deny")}>
           Deny
-        </button>
+        </Control>
       </div>
     </section>
   );

@@ -5,6 +5,7 @@ import { promptText } from "../../../machines/agent/content.js";
 import type { SessionEvent } from "../../../machines/session/events.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { follow, post, route } from "./client.js";
+import { Control } from "./control.js";
 import { useAction, useLoad } from "./hooks.js";
 import { Badge, calendarTime, Empty, Problem } from "./parts.js";
 
@@ -22,6 +23,9 @@ export const conditionOfOutcome = (kind: string): Condition =>
       : kind === "review"
         ? "held"
         : "ended";
+
+/** For the body of a request that stops or steers a turn, so that it reaches no other. */
+export const turnOnScreen = (status: SessionStatus) => ({ turn: status.turn ?? null });
 
 export function Transcript({ session, status, pulse }: { session: string; status: SessionStatus; pulse: unknown }) {
   /** The turns before which the earlier pages were opened. */
@@ -43,7 +47,7 @@ export function Transcript({ session, status, pulse }: { session: string; status
             </button>
           )}
           {turns?.map((turn) => (
-            <Turn key={turn.id} {...{ session, turn }} isRunning={turn.id === status.turn} />
+            <Turn key={turn.id} {...{ session, turn, status }} />
           ))}
           {turns?.length === 0 && (
             <Empty>{before ? "There is no earlier turn." : "No prompt has been sent yet."}</Empty>
@@ -56,13 +60,14 @@ export function Transcript({ session, status, pulse }: { session: string; status
           <Problem error={error} />
         </div>
       </div>
-      {status.state !== "closed" && <Composer session={session} />}
+      {status.state !== "closed" && <Composer {...{ session, status }} />}
     </>
   );
 }
 
-function Turn({ session, turn, isRunning }: { session: string; turn: TurnEntry; isRunning: boolean }) {
+function Turn({ session, turn, status }: { session: string; turn: TurnEntry; status: SessionStatus }) {
   const { id, prompt, mode, outcome, acceptedAt } = turn;
+  const isRunning = id === status.turn;
   const [isDetailed, setDetailed] = useState(isRunning);
   useEffect(() => void (isRunning && setDetailed(true)), [isRunning]);
   const path = session + route`/turns/${id}`;
@@ -86,9 +91,9 @@ function Turn({ session, turn, isRunning }: { session: string; turn: TurnEntry; 
           </button>
         )}
         {!outcome && !isRunning && (
-          <button type="button" class="link" onClick={() => run(() => post(`${path}/cancel`))}>
+          <Control class="link" target={status.queue.join(" ")} onPress={() => run(() => post(`${path}/cancel`))}>
             Withdraw
-          </button>
+          </Control>
         )}
       </footer>
     </article>
@@ -142,14 +147,15 @@ function Part({ part }: { part: SessionEvent }) {
   );
 }
 
-function Composer({ session }: { session: string }) {
+function Composer({ session, status }: { session: string; status: SessionStatus }) {
   const [prompt, setPrompt] = useState("");
   const [mode, setMode] = useState("queue");
   // One id for one text, so that sending it again after a lost answer is still one turn.
   const [id, setId] = useState(() => crypto.randomUUID());
   const { run, error } = useAction();
   const send = async () => {
-    if (!prompt.trim() || !(await run(() => post(`${session}/turns`, { prompt, mode, id })))) return;
+    const body = { prompt, mode, id, ...(mode !== "queue" && turnOnScreen(status)) };
+    if (!prompt.trim() || !(await run(() => post(`${session}/turns`, body)))) return;
     setPrompt((now) => (now === prompt ? "" : now));
   };
   const onKeyDown = (event: KeyboardEvent) => {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { ScheduleOptions } from "../../../actors/schedule/api.js";
+import { CancelArguments } from "../../../machines/schedule/options.js";
 import type { Routes } from "../host.js";
 import { Flag, Page, readBody, readQuery } from "../request.js";
 import { Directory } from "./sessions.js";
@@ -29,12 +30,17 @@ export const scheduleRoutes: Routes = (app, { system: { schedules } }) => {
     return c.json({ name, removed: true });
   });
 
-  for (const signal of ["pause", "play", "cancel"] as const) {
+  for (const signal of ["pause", "play"] as const) {
     app.post(`/v1/schedules/:name/${signal}`, async (c) => {
       await schedules[signal](c.req.param("name"));
       return c.json(await schedules.status(c.req.param("name")));
     });
   }
+
+  app.post("/v1/schedules/:name/cancel", async (c) => {
+    await schedules.cancel(c.req.param("name"), await readBody(c, CancelArguments));
+    return c.json(await schedules.status(c.req.param("name")));
+  });
 
   app.post("/v1/schedules/:name/runs", async (c) =>
     c.json(await schedules.run(c.req.param("name"), await readBody(c, NewRun))),
