@@ -87,7 +87,7 @@ export const replacedText = (earlier: string): string =>
 export const waitingText = ({ command }: Intent): string =>
   `⏳ \`${command}\` waits for the prompts before it. \`stop\` cancels the one that runs.`;
 
-export const EXPIRED = "That question has expired or was answered already. Nothing was authorised.";
+export const EXPIRED = "That question has expired or was answered already. This answer changed nothing.";
 
 export const rerunNote = (turn: string): string =>
   `[A restart interrupted your work on this message (turn ${turn}). Check what was done before repeating any step.]`;

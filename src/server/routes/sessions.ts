@@ -7,6 +7,7 @@ import { HoldfastError } from "../../../machines/errors.js";
 import { SessionOptions } from "../../../machines/options.js";
 import type { Routes } from "../host.js";
 import { Flag, namedSession, Page, readBody, readQuery } from "../request.js";
+import { assertNoOtherTurn, SeenTurn } from "../seen-turn.js";
 
 /** The daemon's own directory means nothing to a client. */
 export const Directory = z
@@ -16,6 +17,7 @@ export const Directory = z
 const Listing = Page.extend({ all: Flag });
 const NewSession = SessionOptions.extend({ cwd: Directory });
 const Adoption = z.strictObject({ agent: z.string().optional(), cwd: Directory, conversation: z.string().optional() });
+const Signalling = z.strictObject({ turn: SeenTurn });
 const Renaming = z.strictObject({ name: z.string() });
 
 export const sessionRoutes: Routes = (app, { system }) => {
@@ -53,7 +55,11 @@ export const sessionRoutes: Routes = (app, { system }) => {
   for (const signal of ["cancel", "pause", "play", "restart", "reset", "close"] as const) {
     app.post(
       `/v1/sessions/:name/${signal}`,
-      control((session) => session[signal]()),
+      control(async (session, c) => {
+        const { turn } = await readBody(c, Signalling);
+        await assertNoOtherTurn(session, turn);
+        await (signal === "cancel" && turn ? (await session.turn(turn))?.cancel() : session[signal]());
+      }),
     );
   }
 
@@ -62,7 +68,10 @@ export const sessionRoutes: Routes = (app, { system }) => {
       `/v1/sessions/:name/questions/:id/${answer}`,
       control(async (session, c) => {
         if (await session[answer](c.req.param("id") ?? "")) return;
-        throw new HoldfastError("question_expired", "That question is not open any more, so nothing was authorised.");
+        throw new HoldfastError(
+          "question_expired",
+          "That question was answered already, or is no longer asked. This answer changed nothing.",
+        );
       }),
     );
   }

@@ -8,6 +8,7 @@ import { parse } from "../../../machines/values.js";
 import type { System } from "../../system.js";
 import type { Routes } from "../host.js";
 import { Flag, namedSession, Page, readBody, readQuery } from "../request.js";
+import { assertNoOtherTurn, SeenTurn } from "../seen-turn.js";
 import { cursorOf, eventStream } from "../sse.js";
 import { turnFrames } from "../turn-frames.js";
 import { Directory } from "./sessions.js";
@@ -24,6 +25,7 @@ const Sending = z.strictObject({
   prompt: Prompt,
   id: z.string().optional(),
   mode: SendMode.optional(),
+  turn: SeenTurn,
   session: Wanted.optional(),
 });
 const History = Page.extend({ before: z.string().optional(), newest: Flag, activity: Flag });
@@ -31,8 +33,10 @@ const Position = z.coerce.number().int().min(0).default(0);
 
 export const turnRoutes: Routes = (app, { system }) => {
   app.post("/v1/sessions/:name/turns", async (c) => {
-    const { prompt, id, mode, session: wanted } = await readBody(c, Sending);
+    const { prompt, id, mode, turn: seen, session: wanted } = await readBody(c, Sending);
     const session = await (wanted ? findOrCreate(system, c.req.param("name"), wanted) : namedSession(c, system));
+    // A repeated prompt may itself be the turn that runs now.
+    if (seen !== undefined && !(id && (await session.turn(id)))) await assertNoOtherTurn(session, seen);
     const turn = await session.send(prompt, { id, mode });
     c.header("location", `/v1/sessions/${session.id}/turns/${encodeURIComponent(turn.id)}`);
     if (c.req.header("accept")?.includes("text/event-stream"))

@@ -85,7 +85,7 @@ test("notices name what they are about", () => {
   expect(wording.replacedText("old")).toContain("kept as `old`");
   expect(wording.waitingText({ command: "model" })).toContain("`model` waits");
   expect(wording.rerunNote("t1")).toContain("(turn t1)");
-  expect(wording.EXPIRED).toContain("Nothing was authorised");
+  expect(wording.EXPIRED).toContain("This answer changed nothing");
 });
 
 test.each([
