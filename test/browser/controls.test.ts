@@ -87,8 +87,8 @@ test("no control of a page that is out of date reaches a turn that it does not s
   await home.run("cancel", "s");
   await expect.poll(outcomes).toEqual(["cancelled", undefined]);
 
-  await page.getByLabel("Prompt").fill("instead");
-  await page.getByLabel("Mode").selectOption("interrupt");
+  await page.getByLabel("Prompt", { exact: true }).fill("instead");
+  await page.getByLabel("Mode", { exact: true }).selectOption("interrupt");
   for (const control of ["Cancel", "Pause", "Restart", "Send"]) {
     const answered = page.waitForResponse((response) => response.request().method() === "POST");
     await click(control);
