@@ -13,8 +13,9 @@ export class MaskedSpeech {
 
   constructor(private readonly secrets: Secrets) {}
 
-  get isWithholding(): boolean {
-    return this.#tail.length > this.#shown;
+  /** How many characters wait to be shown. */
+  get withheld(): number {
+    return this.#tail.length - this.#shown;
   }
 
   add(piece: string): string {
@@ -24,7 +25,7 @@ export class MaskedSpeech {
 
   /** Another event comes between two pieces. A word's last letters go before it; more waits for the next piece. */
   pause(): string {
-    if (!this.isWithholding || this.#tail.trimEnd().length > HARMLESS) return "";
+    if (this.withheld === 0 || this.#tail.trimEnd().length > HARMLESS) return "";
     const rest = this.#tail.slice(this.#shown);
     this.#shown = this.#tail.length;
     return rest;

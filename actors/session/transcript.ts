@@ -1,5 +1,6 @@
 import type { Usage } from "../../machines/agent/content.js";
 import type { TranscriptEvent } from "../../machines/session/events.js";
+import { MessageJoiner, type Reply, replyOf } from "../../machines/session/messages.js";
 import { MergedEvents, type StoredEvent, type ToolEvent, ToolOutputs } from "../../machines/session/tool-output.js";
 import type { Clock } from "../clock.js";
 import { OutputShare } from "../heap.js";
@@ -31,6 +32,9 @@ export class Transcript {
   readonly share = new OutputShare();
   readonly #unstored = new MergedEvents();
   readonly #speech: Record<(typeof SPEECH)[number], MaskedSpeech>;
+  readonly #messages = new MessageJoiner();
+  /** Where the latest message begins in `text`. */
+  #answerAt = 0;
   readonly #tools = new ToolOutputs();
   /** By call: the state and the length of output that have been counted. */
   readonly #counted = new Map<string, { state: string; length: number }>();
@@ -51,16 +55,24 @@ export class Transcript {
   }
 
   get hasText(): boolean {
-    return /\S/.test(this.text) || this.#speech.text.isWithholding;
+    return /\S/.test(this.text) || this.#speech.text.withheld > 0;
+  }
+
+  get reply(): Reply {
+    return replyOf(this.text, this.#answerAt);
+  }
+
+  endMessage(): void {
+    this.#messages.endMessage();
   }
 
   add(event: TranscriptEvent): void {
     for (const type of SPEECH) {
       if (type !== event.type && event.type !== "usage") this.#say(type, this.#speech[type].pause());
     }
-    if (event.type === "text" || event.type === "thought") {
-      this.#say(event.type, this.#speech[event.type].add(event.text));
-    } else this.#emit(this.secrets.maskContent(event.type === "tool" ? this.#shorten(event) : event));
+    if (event.type === "text") this.#addText(event.text);
+    else if (event.type === "thought") this.#say("thought", this.#speech.thought.add(event.text));
+    else this.#emit(this.secrets.maskContent(event.type === "tool" ? this.#shorten(event) : event));
   }
 
   /** Returns what has not been stored. */
@@ -73,6 +85,14 @@ export class Transcript {
     const rest = this.#takeBatch();
     this.share.release();
     return rest;
+  }
+
+  #addText(piece: string) {
+    const speech = this.#speech.text;
+    const { gap, words } = this.#messages.add(piece);
+    const before = gap ? speech.add(gap) : "";
+    if (gap !== undefined) this.#answerAt = this.text.length + before.length + speech.withheld;
+    this.#say("text", before + speech.add(words));
   }
 
   #shorten(event: ToolEvent): ToolEvent {

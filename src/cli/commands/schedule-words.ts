@@ -1,4 +1,5 @@
 import type { ScheduledRun, ScheduleStatus } from "../../../actors/schedule/api.js";
+import { formatCost } from "../../../machines/agent/cost.js";
 import { clip, inertLine, localTime, table } from "../output.js";
 
 const stateOf = ({ outcome, state }: ScheduledRun) => (outcome ?? state).replace("_", " ");
@@ -60,7 +61,7 @@ export function describeEnd(run: ScheduledRun): string {
     ["session", session],
     ["conversation", run.conversation],
     ["tokens", usage?.totalTokens],
-    ["cost", usage?.cost && `${usage.cost.amount} ${usage.cost.currency}`],
+    ["cost", usage?.cost && formatCost(usage.cost)],
     ...refused.map((subject): [string, string] => ["refused", inertLine(subject)]),
     ["worktree", worktree && `${worktree.path} (branch ${worktree.branch})`],
     ["hook", run.hookError],

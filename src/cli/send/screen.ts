@@ -7,6 +7,8 @@ export class Screen {
   readonly live = process.stderr.isTTY && process.env.TERM !== "dumb";
   #replyLineOpen = false;
   #cursorInReply = false;
+  /** A remark has ended the reply's line on the terminal, in place of the reply's own next line break. */
+  #lineWasEnded = false;
   #half = "";
   #status: string | undefined;
 
@@ -19,7 +21,9 @@ export class Screen {
     this.#eraseStatus();
     this.#replyLineOpen = !text.endsWith("\n");
     this.#cursorInReply = this.#replyLineOpen && process.stdout.isTTY;
-    await write(text);
+    const shown = this.#lineWasEnded ? text.replace(/^\n/, "") : text;
+    this.#lineWasEnded = false;
+    await write(shown);
   }
 
   /** Ends the reply's last line. */
@@ -41,8 +45,10 @@ export class Screen {
 
   freshLine() {
     this.#eraseStatus();
-    if (this.#cursorInReply && process.stderr.isTTY) process.stderr.write("\n");
-    if (process.stderr.isTTY) this.#cursorInReply = false;
+    if (!this.#cursorInReply || !process.stderr.isTTY) return;
+    process.stderr.write("\n");
+    this.#cursorInReply = false;
+    this.#lineWasEnded = true;
   }
 
   #eraseStatus() {
