@@ -8,6 +8,8 @@ export const Timeouts = z
   .strictObject({
     /** For each phase of an agent's start. */
     start: PositiveDuration.prefault("60s"),
+    /** For a process, while background work holds them all. */
+    pool: PositiveDuration.prefault("10m"),
     cancelGrace: PositiveDuration.prefault("5s"),
     silence: PositiveDuration.prefault("10m"),
     toolSilence: PositiveDuration.prefault("1h"),

@@ -39,6 +39,7 @@ export class Connection {
     const born = performance.now();
     this.tree = new Tree(
       (row) => row.age < performance.now() - born + AGE_SLACK && (row.group === this.pid || row.marker() === marker),
+      () => this.#child,
     );
   }
 

@@ -60,7 +60,7 @@ export function planLaunch(
   const plan = { name, command, args: [...args, ...mcp.args], env, shared, turnsPerProcess: agent.turnsPerProcess };
   const files = shared ? preset.processWideFiles?.flatMap((file) => findUpwards(cwd, file)) : [];
   const kind = createHash("sha256")
-    .update(JSON.stringify([plan, agent.preset, access, files]))
+    .update(JSON.stringify([plan, agent.preset, access, files, preset.processWideMcp && mcp.forSession]))
     .digest("hex");
   return { ...plan, preset, cwd, kind, mcpServers: mcp.forSession };
 }

@@ -18,7 +18,7 @@ export interface ProcessRow {
   marker(): string | undefined;
 }
 
-/** The live processes of this machine. Windows has no such table here. */
+/** The live processes of this machine. Windows has no such table here. Throws rather than leave one out. */
 export function readProcessTable(): ProcessRow[] {
   if (process.platform === "linux") return readProc();
   return process.platform === "win32" ? [] : readPs(["-axEww"]);
@@ -28,12 +28,15 @@ const TICK = 10;
 const MARKER_IN_ENVIRON = new RegExp(`(?:^|\0)${MARKER}=([^\0]*)`);
 const MARKER_IN_PS = new RegExp(` ${MARKER}=(\\S*)`);
 
-/** Nothing, for a process that has just ended or is another user's. */
+const GONE_OR_FOREIGN = ["ENOENT", "ESRCH", "EACCES", "EPERM"];
+
+/** Nothing, for a process that has just ended or is another user's. Any other failure says nothing of the process. */
 function readIfThere(path: string): string {
   try {
     return readFileSync(path, "utf8");
-  } catch {
-    return "";
+  } catch (error) {
+    if (GONE_OR_FOREIGN.includes(Object(error).code)) return "";
+    throw error;
   }
 }
 

@@ -1,3 +1,4 @@
+import type { ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { setTimeout as pause } from "node:timers/promises";
 import { KILL_DEADLINE, TERMINATE_GRACE } from "../../machines/agent/process.js";
@@ -29,7 +30,11 @@ const SHELL = /^-?(ba|z|da|k|fi|tc|c)?sh$/;
 export class Tree {
   readonly #known = new Set<string>();
 
-  constructor(private readonly belongs: (row: ProcessRow) => boolean) {}
+  constructor(
+    private readonly belongs: (row: ProcessRow) => boolean,
+    /** The child that the tree grew from, which leads a process group. */
+    private readonly root?: () => ChildProcess | undefined,
+  ) {}
 
   members(): ProcessRow[] {
     const rows = withoutHost(readProcessTable());
@@ -40,6 +45,15 @@ export class Tree {
     this.#known.clear();
     for (const { identity } of members) this.#known.add(identity);
     return [...members];
+  }
+
+  /** Nothing if the process table cannot be read, as when no file descriptor is free. */
+  tryMembers(): ProcessRow[] | undefined {
+    try {
+      return this.members();
+    } catch {
+      return undefined;
+    }
   }
 
   /** Members younger than `age`, apart from shells that wait for their next command. */
@@ -53,8 +67,10 @@ export class Tree {
   /** Signals each member once, new ones too, and resolves when none is left. The system, not a clock, is awaited. */
   async signal(name: NodeJS.Signals, giveUp: AbortSignal): Promise<void> {
     const signalled = new Set<string>();
-    for (let wait = 5, left = this.members(); left.length > 0; wait = Math.min(wait * 2, 100), left = this.members()) {
-      for (const { pid, identity } of left) {
+    for (let wait = 5; ; wait = Math.min(wait * 2, 100)) {
+      const left = this.tryMembers();
+      if (left?.length === 0) return;
+      for (const { pid, identity } of left ?? this.#rootGroup()) {
         if (!signalled.has(identity)) signalQuietly(pid, name);
         signalled.add(identity);
       }
@@ -67,6 +83,12 @@ export class Tree {
     await this.signal("SIGTERM", AbortSignal.timeout(TERMINATE_GRACE)).catch(() => {});
     await this.signal("SIGKILL", AbortSignal.timeout(KILL_DEADLINE / 2)).catch(() => {});
     return this.members().map(({ pid }) => pid);
+  }
+
+  /** What can be signalled without the table. The root's end frees its pipes, and the table can be read again. */
+  #rootGroup() {
+    const { pid, exitCode, signalCode } = this.root?.() ?? {};
+    return pid && exitCode === null && signalCode === null ? [{ pid: -pid, identity: "group" }] : [];
   }
 }
 

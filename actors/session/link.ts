@@ -1,6 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Access } from "../../machines/agent/options.js";
-import { AgentError, type Loan, type LoanListener, type Settings } from "../../machines/agent/port.js";
+import {
+  AgentError,
+  type Loan,
+  type LoanListener,
+  type PoolWait,
+  type Settings,
+  SurvivorsError,
+} from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
 import { isNarrower, settingsOf } from "../../machines/session/access.js";
 import type { Connected, LoanCheck, SessionContext } from "../../machines/session/context.js";
@@ -20,17 +27,25 @@ export const currentSettings = (services: SessionServices, record: SessionRecord
 interface Held {
   loan: Loan;
   /** Everything that it was opened with. */
-  terms: { generation: number } & Record<string, unknown>;
+  terms: { generation: number; settings: Settings } & Record<string, unknown>;
   /** What those terms were last found to follow from. */
   grounds?: unknown[];
   access: Access;
   since: number;
 }
 
+export interface LinkOwner {
+  record(): SessionRecord;
+  /** What the connection waits for has changed. */
+  changed(): void;
+  /** The agent's processes could not be ended. */
+  survived(message: string): void;
+}
+
 /** Holds a session's loan, and answers whether that is still the one it wants. */
 export class Link {
   /** What the pool says that a connection waits for. */
-  waitsFor: string | undefined;
+  waitsFor: PoolWait | undefined;
   /** Resolves once the latest loan that was given up has ended. */
   ended: Promise<void> = Promise.resolve();
   /** The wait before the next try at connecting, as last chosen. */
@@ -44,7 +59,7 @@ export class Link {
     private readonly scope: Scope,
     private readonly services: SessionServices,
     private readonly listener: LoanListener,
-    private readonly onWait: () => void,
+    private readonly owner: LinkOwner,
   ) {
     scope.defer(() => void this.release());
   }
@@ -55,6 +70,14 @@ export class Link {
 
   get uptime(): number {
     return this.#held ? this.scope.clock.now() - this.#held.since : 0;
+  }
+
+  /** Whether the session's access has been narrowed since the loan was opened. Such a loan gets no further prompt. */
+  get wasNarrowed(): boolean {
+    const held = this.#held;
+    if (!held) return true;
+    const { access } = currentSettings(this.services, this.owner.record());
+    return [access, held.access].some((now) => isNarrower(now, held.terms.settings.access));
   }
 
   /** Reports what it finds, unless `endCheck` comes first. A check that fails finds the loan unusable. */
@@ -99,9 +122,9 @@ export class Link {
           listener: this.listener,
           keepAlive: context.record.keepAlive ?? this.services.given.get(id)?.keepAlive,
           history: async () => (conversation ? this.services.store.read(turnReads.history(id, conversation)) : []),
-          waiting: (cause) => {
-            this.waitsFor = cause;
-            this.onWait();
+          waiting: (wait) => {
+            this.waitsFor = wait;
+            this.owner.changed();
           },
         },
         revoked.signal,
@@ -114,13 +137,17 @@ export class Link {
           access: settings.access,
           since: this.scope.clock.now(),
         };
-      // Access may have been narrowed while the agent was starting.
-      if (!revoked.signal.aborted) await this.restrict(context.record);
-      return { conversation: loan.conversation, canSteer: loan.canSteer };
+      if (revoked.signal.aborted || !this.wasNarrowed) {
+        return { conversation: loan.conversation, canSteer: loan.canSteer };
+      }
     } finally {
       this.waitsFor = undefined;
       this.scope.signal.removeEventListener("abort", revoke);
     }
+    // Agents forget a conversation that had no prompt, so the one that was just opened is not recorded.
+    await this.release();
+    for (const source of [signal, this.scope.signal]) source.throwIfAborted();
+    return this.connect({ ...context, record: this.owner.record() }, signal);
   }
 
   /** Between turns. A loan that is no longer wanted is handed back. */
@@ -173,9 +200,10 @@ export class Link {
   #end(loan: Loan | undefined, how: "release" | "discard") {
     if (!loan) return Promise.resolve();
     if (loan === this.loan) this.#held = undefined;
-    this.ended = (async () => loan[how]())().catch((error) =>
-      this.scope.log.warn({ actor: this.scope.path, cause: messageOf(error) }, "Disposing of a connection failed"),
-    );
+    this.ended = (async () => loan[how]())().catch((error) => {
+      this.scope.log.warn({ actor: this.scope.path, cause: messageOf(error) }, "Disposing of a connection failed");
+      if (error instanceof SurvivorsError && !this.scope.signal.aborted) this.owner.survived(error.message);
+    });
     return this.ended;
   }
 

@@ -39,7 +39,12 @@ export class LiveSession implements SessionParts {
     { input, journal, lastSeq, heldText, queueAt }: Loaded,
   ) {
     this.ledger = new Ledger(scope, services, journal, input.record, lastSeq, heldText);
-    this.link = new Link(scope, services, this.#listener(), () => this.#refreshView());
+    this.link = new Link(scope, services, this.#listener(), {
+      record: () => this.context.record,
+      changed: () => this.#refreshView(),
+      survived: (message) =>
+        announce(services, this.ledger.source(), { type: "notice", code: "agent_not_ended", message }),
+    });
     this.runs = new RunLoop(scope, services, this.link, {
       record: () => this.context.record,
       publish: (event) => announce(services, this.ledger.source(), event),

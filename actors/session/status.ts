@@ -1,5 +1,11 @@
 import { sessionMachine } from "../../machines/session/session.js";
-import { describeWait, explain, type SessionStatus, type SessionView } from "../../machines/session/status.js";
+import {
+  describeWait,
+  explain,
+  explainPool,
+  type SessionStatus,
+  type SessionView,
+} from "../../machines/session/status.js";
 import type { SessionRow } from "../store/sessions.js";
 import type { SessionSnapshot } from "./api.js";
 import { currentSettings } from "./link.js";
@@ -51,13 +57,28 @@ export function statusOf(sessions: Sessions, id: string, known: SessionRow | Ses
   const row = "context" in known ? rowOf(known) : known;
   const view = viewOf(sessions, row);
   const queue = sessions.registry.live(id)?.context.queue.map((turn) => turn.id) ?? [];
-  const status = { ...view, queue, explanation: explain(view, sessions.clock.now()) };
+  const status = { ...view, queue, ...poolUseOf(sessions, id), explanation: explain(view, sessions.clock.now()) };
+  status.explanation += explainPool(status);
   if (!row.record) return status;
   const { conversation, chosen } = row.record;
   const { access, model } = currentSettings(services, row.record);
   const agent = services.options().agents[row.agent];
   const resumeCommand = agent && conversation ? services.pool.resumeCommand(agent, conversation) : undefined;
   return { ...status, access, model: chosen.model ?? model, resumeCommand };
+}
+
+/** Read from the pool on demand: it changes at every turn of every holder, too often for each waiter's view. */
+function poolUseOf({ registry }: Sessions, id: string): Pick<SessionStatus, "backgroundWork" | "poolHolders"> {
+  const { pool, views } = registry.services;
+  const holders = pool.holders();
+  if (holders.some(({ session, work }) => session === id && work === "background")) return { backgroundWork: true };
+  if (!registry.live(id)?.link.waitsFor) return {};
+  return {
+    poolHolders: holders.flatMap(({ session, work }) => {
+      const name = views.get(session)?.name;
+      return name ? { session: name, work } : [];
+    }),
+  };
 }
 
 function rowOf({ context: { record, storedAs, block } }: SessionSnapshot): SessionRow {

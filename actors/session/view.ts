@@ -1,3 +1,4 @@
+import type { PoolWait } from "../../machines/agent/port.js";
 import type { SessionPolicy } from "../../machines/session/context.js";
 import { isOutdated } from "../../machines/session/rules.js";
 import {
@@ -29,7 +30,7 @@ export function viewOfLive(
 ): SessionView {
   const { record, queue, run, block, policy } = snapshot.context;
   const { id, name, agent, cwd, origin, title, conversation, home: node } = record;
-  const { phase, since = moved, subject, delay } = waitingOf(snapshot, runs, link) ?? {};
+  const { phase, since = moved, subject, delay } = waitingOf(snapshot, runs, link, moved) ?? {};
   const wait = phase && describeWait(phase, { name, timeouts: policy.timeouts, since, subject, delay, block });
   if (wait) wait.for = secrets.mask(wait.for);
   const state = stateOf(snapshot);
@@ -62,14 +63,14 @@ function stateOf({ value: { queue, work }, context }: SessionSnapshot): SessionS
   return context.block || isOutdated(context) ? "blocked" : "idle";
 }
 
-function waitingOf(snapshot: SessionSnapshot, runs: RunLoop, link: Link): Waiting | undefined {
+function waitingOf(snapshot: SessionSnapshot, runs: RunLoop, link: Link, moved: number): Waiting | undefined {
   const { value, context } = snapshot;
   const step = stepOf(snapshot);
   const [asking] = runs.questions.open;
   if (asking) return { phase: "permission", since: asking.since, subject: asking.question.title };
   if (step === "prompting" || step === "cancelling") return waitingForAgent(runs);
   if (step === "checking" || step === "disposing") return { phase: "check" };
-  if (step === "connecting") return { phase: "connect", subject: link.waitsFor };
+  if (step === "connecting") return waitingForPool(link.waitsFor, moved);
   if (step === "starting" || step === "settling") return { phase: "store" };
   if (step === "retrying") return { phase: "retry", subject: context.lastFailure?.message, delay: link.retryDelay };
   if (value.queue === "paused") return { phase: "play" };
@@ -77,6 +78,10 @@ function waitingOf(snapshot: SessionSnapshot, runs: RunLoop, link: Link): Waitin
   if (value.queue !== "blocked") return undefined;
   const { block, policy } = context;
   return { phase: "unblock", delay: policy.resumeAfterQuota ? block?.retryAfter : undefined };
+}
+
+function waitingForPool(wait: PoolWait | undefined, since: number): Waiting {
+  return { phase: "connect", subject: wait?.cause, delay: wait?.deadline && wait.deadline - since };
 }
 
 function waitingForAgent(runs: RunLoop): Waiting {

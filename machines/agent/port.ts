@@ -31,6 +31,9 @@ export class AgentError extends Error {
   }
 }
 
+/** Processes of an agent that could not be ended. */
+export class SurvivorsError extends Error {}
+
 export interface Settings extends Overrides {
   access: Access;
   /** A mode that was chosen inside the agent. It is applied only if it is no wider than `access`. */
@@ -53,6 +56,18 @@ export interface HistoryEntry {
   reply: string;
 }
 
+export interface PoolWait {
+  /** Completes "waiting for …". */
+  cause: string;
+  /** When the request fails, if background work then holds every process. */
+  deadline?: number | undefined;
+}
+
+export interface PoolHolder {
+  session: string;
+  work: "turn" | "background";
+}
+
 export interface LoanRequest {
   /** The session's id. Its earlier loan has fully ended before a new one opens the conversation. */
   session: string;
@@ -68,7 +83,7 @@ export interface LoanRequest {
   /** The stored turns of `conversation`, for agents that keep none themselves. */
   history(): Promise<HistoryEntry[]>;
   /** Says what the request waits for, such as a place in the pool, or `undefined` once it no longer does. */
-  waiting(cause: string | undefined): void;
+  waiting(wait: PoolWait | undefined): void;
 }
 
 export type Health =
@@ -108,7 +123,7 @@ export interface Loan {
   hasBackgroundWork(): Promise<boolean>;
   /** Hands back a loan that runs no prompt. Resolves once the conversation is free; never rejects. */
   release(): Promise<void>;
-  /** Ends the process tree, whatever it is doing. Resolves once it is gone; never rejects. */
+  /** Ends the process tree, whatever it is doing. Resolves once it is gone, or rejects with a `SurvivorsError`. */
   discard(): Promise<void>;
 }
 
@@ -130,6 +145,8 @@ export interface Pool {
    * `wanted` is among them if the agent has it, even if it is of a kind that the agent does not list.
    */
   discover(agentName: string, agent: AgentOptions, cwd: string, wanted?: string): Promise<FoundConversation[]>;
+  /** The sessions, by id, that keep a process from the others. */
+  holders(): PoolHolder[];
   /** The agent's own command for continuing a conversation in a terminal. */
   resumeCommand(agent: AgentOptions, conversation: string): string | undefined;
 }

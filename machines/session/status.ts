@@ -1,5 +1,6 @@
 import type { PermissionRequest } from "../agent/content.js";
 import type { Access } from "../agent/options.js";
+import type { PoolHolder } from "../agent/port.js";
 import type { Timeouts } from "../options.js";
 import { formatDuration } from "../values.js";
 import type { Block, Origin } from "./records.js";
@@ -47,6 +48,10 @@ export interface SessionStatus extends SessionView {
   model?: string | undefined;
   /** The ids of the waiting turns, in the order in which they will run. */
   queue: string[];
+  /** Something that one of its tools started is still running, and keeps the agent's process to this session. */
+  backgroundWork?: boolean | undefined;
+  /** While it waits for a process: the sessions that have one, by name. */
+  poolHolders?: PoolHolder[] | undefined;
   /** The agent's own command for continuing the conversation in a terminal. */
   resumeCommand?: string | undefined;
   /** One sentence: what it waits for, since when, what is queued and what the next deadline does. */
@@ -90,8 +95,10 @@ const watchdog = (what: string, limit: number, { delay = limit }: PhaseFacts): W
 
 const WORDING: Record<Phase, (facts: PhaseFacts) => Wording> = {
   check: ({ timeouts }) => ["a check of its connection", timeouts.start, "it reconnects"],
-  connect: ({ subject, timeouts }) =>
-    subject ? [subject] : ["the agent to start", timeouts.start, "a start that has not moved on is given up"],
+  connect: ({ subject, timeouts, delay }) =>
+    subject
+      ? [subject, delay, "it gives up, if background work holds every process"]
+      : ["the agent to start", timeouts.start, "a start that has not moved on is given up"],
   retry: ({ subject, delay }) => [`another try after a failure (${subject})`, delay, "it reconnects"],
   store: ({ timeouts }) => ["the store", timeouts.control, "the session is rebuilt"],
   thinking: (facts) => watchdog("the agent's answer", facts.timeouts.silence, facts),
@@ -122,6 +129,21 @@ export function describeWait(phase: Phase, facts: PhaseFacts): Wait {
   const [what, after, action] = WORDING[phase](facts);
   const deadline = after !== undefined && action ? { at: facts.since + after, action } : undefined;
   return { on: phase, for: what, since: facts.since, deadline };
+}
+
+const HOLDERS_NAMED = 8;
+
+/** The sentences that follow `explain`, each with a space before it. */
+export function explainPool({ name, backgroundWork, poolHolders = [] }: SessionStatus): string {
+  const own = backgroundWork
+    ? ` Its background work keeps an agent process; \`holdfast restart ${name}\` ends it.`
+    : "";
+  const named = poolHolders
+    .toSorted((a, b) => Number(b.work === "background") - Number(a.work === "background"))
+    .slice(0, HOLDERS_NAMED)
+    .map(({ session, work }) => `${session} (${work === "turn" ? "a turn" : "background work"})`);
+  const more = poolHolders.length > named.length ? ` and ${poolHolders.length - named.length} more` : "";
+  return named.length > 0 ? `${own} The pool is held by ${named.join(", ")}${more}.` : own;
 }
 
 export function explain({ name, state, wait, queued, error }: SessionView, now: number): string {

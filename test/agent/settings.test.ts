@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { steps } from "../fakes/faulty-agent.js";
-import { begin, firstEvent, outcomeOf, withFake } from "./harness.js";
+import { begin, eventsOf, firstEvent, outcomeOf, withFake } from "./harness.js";
 
 const modes = (currentModeId: string, ids = ["plan", "default", "acceptEdits", "yolo"]) => ({
   modes: { currentModeId, availableModes: ids.map((id) => ({ id, name: id })) },
@@ -103,6 +103,30 @@ describe("modes and models", () => {
     const turn = await begin(session, steps({ say: "working" }, { wait: "cancel" }));
     await session.set({ access: "ask" });
     expect(await turn.outcome).toMatchObject({ kind: "failed", reason: "settings_refused" });
+  });
+
+  describe.each([
+    ["set", ({ session }) => session.set({ access: "read-only" })],
+    [
+      "a reload",
+      ({ system, settings }) =>
+        system.configure({ ...settings, agents: { fake: { ...settings.agents.fake, access: "read-only" } } }),
+    ],
+  ])("access narrowed by %s", (_, narrow) => {
+    const offers = modes("read-only", ["read-only", "agent-full-access"]);
+    const codex = { agent: { preset: "codex", access: "full" } };
+
+    test("while the agent connects holds for the first prompt", async () => {
+      const world = await withFake({ offers, "session/new": [{ wait: "script" }] }, codex);
+      const turn = await world.session.send("hello");
+      await expect.poll(() => world.fake.journal("session/new")).toHaveLength(1);
+      await narrow(world);
+      world.fake.rescript({ offers });
+      expect(await eventsOf(turn, "notice")).toEqual([]);
+      expect(await turn.outcome).toMatchObject({ kind: "completed" });
+      const [{ pid }] = world.fake.journal("session/prompt");
+      expect(world.fake.journal("session/set_mode").filter((entry) => entry.pid === pid)).toEqual([]);
+    });
   });
 
   test("a mode that is wider than the access does not outlast its turn", async () => {

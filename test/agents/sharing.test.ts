@@ -37,10 +37,11 @@ describe.each(chosenAgents().filter((name) => PRESETS[name].shared))("%s shares"
     expect(seen).toEqual({ started: 1, warnings: [] });
   });
 
-  test("each session reaches its own MCP server, and no other", async () => {
-    const { open, model } = await world(name, { agent: { access: "full" } });
-    const withServer = (own: string) => open(own, { mcpServers: { everything: mcpServer(`server-of-${own}`) } });
-    const sessions = { one: await withServer("one"), two: await withServer("two"), none: await open("none") };
+  test("each session reaches its own MCP server, and no other, even in one directory", async () => {
+    const { open, model, directory } = await world(name, { agent: { access: "full" } });
+    const cwd = directory("common");
+    const withServer = (own: string) => open(own, { cwd, mcpServers: { everything: mcpServer(`server-of-${own}`) } });
+    const sessions = { one: await withServer("one"), two: await withServer("two"), none: await open("none", { cwd }) };
     for (const own of ["one", "two", "none", "one"]) {
       await outcomeOf(sessions[own], `{{mcp ${own}}}`);
       const answered = model
@@ -49,6 +50,17 @@ describe.each(chosenAgents().filter((name) => PRESETS[name].shared))("%s shares"
         .at(-1)
         .match(/server-of-\w+/g);
       expect(new Set(answered)).toEqual(new Set(own === "none" ? [] : [`server-of-${own}`]));
+    }
+  });
+
+  test("an MCP tool runs below full access only if it is approved", async () => {
+    const { open, model } = await world(name, { agent: { mcpServers: { everything: mcpServer("server-answered") } } });
+    for (const answer of ["approve", "deny"] as const) {
+      const session = await open(answer);
+      const { questions } = await answering(session, `{{mcp ${answer}}}`, answer);
+      await outcomeOf(session, `{{say after${answer}}}`);
+      expect(questions).toHaveLength(1);
+      expect(model.requestFor(`after${answer}`).text.includes("server-answered")).toBe(answer === "approve");
     }
   });
 

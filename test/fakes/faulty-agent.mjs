@@ -45,11 +45,15 @@ const STEPS = {
     await new Promise((resolve) => child.stdout.once("data", resolve));
     note("spawned", { pid: child.pid });
   },
-  /** Waits for a "cancel", for "ever", or for a number of milliseconds. */
-  wait: (until, id) =>
-    typeof until === "number"
-      ? pause(until)
-      : new Promise((resolve) => until === "cancel" && cancels.set(id, () => resolve({ stopReason: "cancelled" }))),
+  /** Waits for a "cancel", for another "script", for "ever", or for a number of milliseconds. */
+  async wait(until, id) {
+    if (typeof until === "number") return pause(until);
+    if (until === "script") {
+      while (JSON.stringify(script()).includes('"wait":"script"')) await pause(5);
+      return;
+    }
+    return new Promise((resolve) => until === "cancel" && cancels.set(id, () => resolve({ stopReason: "cancelled" })));
+  },
   /** Runs further steps after the request has been answered. */
   later: (steps, id) => void pause(20).then(() => perform(steps, id)),
   /** Survives the end of its input, and SIGTERM. */

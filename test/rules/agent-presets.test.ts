@@ -167,8 +167,8 @@ describe("a preset's launch", () => {
     expect(shared).toBe(false);
   });
 
-  test("makes OpenCode ask about commands, edits and fetches below full access", () => {
-    const asks = { bash: { "*": "ask" }, edit: { "*": "ask" }, webfetch: "ask" };
+  test("makes OpenCode ask about commands, edits, fetches and MCP tools below full access", () => {
+    const asks = { bash: { "*": "ask" }, edit: { "*": "ask" }, webfetch: "ask", "*_*": { "?": "ask" } };
     expect(JSON.parse(launchOf("opencode", { access: "edit" }).env.OPENCODE_PERMISSION)).toEqual(asks);
     expect(launchOf("opencode", { access: "full" }).env).not.toHaveProperty("OPENCODE_PERMISSION");
   });

@@ -1,6 +1,8 @@
 import type { Preset } from "./preset.js";
 
 const ask = { "*": "ask" };
+/** An MCP tool is named SERVER_TOOL, and its subject is always `*`. `?` matches that, and no path or command. */
+const askAboutMcpTools = { "*_*": { "?": "ask" } };
 
 export const opencode: Preset = {
   command: "opencode",
@@ -9,11 +11,12 @@ export const opencode: Preset = {
   login: "run `opencode auth login`",
   resume: "opencode --session {id}",
   inherits: ["OPENCODE_*", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "GEMINI_API_KEY"],
-  guardEnv: { OPENCODE_PERMISSION: JSON.stringify({ bash: ask, edit: ask, webfetch: "ask" }) },
+  guardEnv: { OPENCODE_PERMISSION: JSON.stringify({ bash: ask, edit: ask, webfetch: "ask", ...askAboutMcpTools }) },
   modes: { "read-only": ["plan"], ask: ["build"], edit: ["build"], full: ["build"] },
   modeNeeds: { plan: "read-only", build: "ask" },
   confirmsLossByListing: true,
   speaksLate: true,
   detachesCommands: true,
   shared: true,
+  processWideMcp: true,
 };

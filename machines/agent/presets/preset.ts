@@ -65,4 +65,6 @@ export interface Preset {
   sharingEnv?: Record<string, string>;
   /** Files, in a session's directory or above, that change the whole process. Only sessions with the same ones share. */
   processWideFiles?: string[];
+  /** One session's MCP servers serve others too. Only sessions with the same ones share. */
+  processWideMcp?: boolean;
 }
