@@ -1,12 +1,12 @@
 import type { RequestPermissionRequest, RequestPermissionResponse } from "@agentclientprotocol/sdk";
 import type { z } from "zod";
 import type { Usage } from "../../machines/agent/content.js";
+import { askedCall, permissionRequest } from "../../machines/agent/permission-request.js";
 import type { LoanListener, PromptResult } from "../../machines/agent/port.js";
 import type { Preset } from "../../machines/agent/presets/preset.js";
 import {
   type Answered,
   mergeToolCall,
-  permissionRequest,
   selectorOf,
   type ToolCall,
   textOf,
@@ -122,7 +122,7 @@ export class Ear implements Addressee {
   async permission({ toolCall, options }: RequestPermissionRequest, withdrawn: AbortSignal) {
     if (!this.#listener) return UNANSWERED;
     const heard = this.#heard;
-    const call = mergeToolCall(heard.tools.get(toolCall.toolCallId)?.call, toolCall);
+    const call = askedCall(heard.tools.get(toolCall.toolCallId)?.call, toolCall);
     heard.tools.set(call.toolCallId, { call, at: performance.now() });
     const question = new AbortController();
     withdrawn.addEventListener("abort", () => question.abort());

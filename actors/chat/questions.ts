@@ -1,7 +1,7 @@
 import type { Address, Press } from "../../machines/chat/inbound.js";
 import type { Traits } from "../../machines/chat/port.js";
 import type { TextLetter } from "../../machines/chat/records.js";
-import { EXPIRED, questionText, settledText } from "../../machines/chat/wording.js";
+import { EXPIRED, questionText, settledText, tooLongToAllow } from "../../machines/chat/wording.js";
 import { messageOf } from "../../machines/errors.js";
 import type { Answer, EventSource, Question, SessionEvent } from "../../machines/session/events.js";
 import type { Logger } from "../observe/log.js";
@@ -33,14 +33,15 @@ export class Questions {
     const { id, session, sessionId } = question;
     this.#open.set(id, { question, to });
     const command = (word: string) => `\`${traits?.commandPrefix ?? "/"}${word} ${codeOf(id)}\``;
-    const text = questionText(session, question);
+    const whole = questionText(session, question);
+    const text = whole ?? tooLongToAllow(session);
     const buttons: TextLetter["buttons"] = [
       { label: "Allow", data: `approve:${id}`, style: "primary" },
       { label: "Deny", data: `deny:${id}`, style: "danger" },
     ];
     const letter = traits?.buttons
-      ? { text, buttons }
-      : { text: `${text}\n\nReply ${command("approve")} or ${command("deny")}.` };
+      ? { text, buttons: whole ? buttons : buttons.slice(1) }
+      : { text: `${text}\n\nReply ${whole ? `${command("approve")} or ` : ""}${command("deny")}.` };
     const key = this.#key("question", id);
     const ending = { text: settledText(question, "withdrawn"), editOnly: true };
     return this.outbox.put([
@@ -78,6 +79,7 @@ export class Questions {
   }
 
   async #answer(question: Asked | undefined, allow: boolean): Promise<string> {
+    if (question && allow && !questionText(question.session, question)) return tooLongToAllow(question.session);
     const session = question && (await this.sessions.get(question.sessionId));
     const counted = question && (await (allow ? session?.approve(question.id) : session?.deny(question.id)));
     if (!counted) return EXPIRED;

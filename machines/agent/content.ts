@@ -77,5 +77,11 @@ export const PermissionRequest = z.object({
   /** Every file that the call would touch. */
   paths: z.array(z.string()).optional(),
   diff: z.string().optional(),
+  /** The tool's arguments, as the agent gives them. */
+  input: z.unknown().optional(),
+  /** The text that comes with the call, such as a plan. */
+  detail: z.string().optional(),
+  /** Where the call would run, if the agent says. */
+  cwd: z.string().optional(),
 });
 export type PermissionRequest = z.output<typeof PermissionRequest>;

@@ -1,7 +1,6 @@
 import { z } from "zod";
-import type { Output, PermissionRequest } from "./content.js";
+import type { Output } from "./content.js";
 import type { Choice } from "./modes.js";
-import type { Preset } from "./presets/preset.js";
 
 /** Agents run ahead of the protocol. A field that is null, missing or not understood is left out. */
 const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
@@ -22,7 +21,10 @@ const ToolCall = z.object({
   status: maybe(z.enum(["pending", "in_progress", "completed", "failed"])),
   content: maybe(z.array(z.object({ content: maybe(Block), path: Text, oldText: Text, newText: Text }))),
   locations: maybe(z.array(z.object({ path: z.string() }))),
-  rawInput: maybe(z.record(z.string(), z.unknown())),
+  rawInput: z
+    .unknown()
+    .transform((input) => input ?? undefined)
+    .optional(),
   rawOutput: Text,
 });
 export type ToolCall = z.output<typeof ToolCall>;
@@ -111,38 +113,5 @@ export function toolEvent({ toolCallId, title, kind, status, content, rawOutput 
   return { type: "tool", ...event, ...(output && { output }) };
 }
 
-const PATH_FIELD =
-  /^(file_?path|file_?name|path|(old|new|move|notebook|source|destination)_?path|source|destination)$/i;
-
-export function permissionRequest(call: ToolCall, preset: Preset): PermissionRequest {
-  const { title = "A tool", kind = "other", content = [], locations = [], rawInput = {} } = call;
-  const named = Object.entries(rawInput).flatMap(([field, value]) => (PATH_FIELD.test(field) ? [value] : []));
-  const mentioned = [...[...locations, ...content].map(({ path }) => path), ...named];
-  const paths = [...new Set(mentioned.filter((path) => typeof path === "string"))];
-  const given = commandLine(rawInput.command ?? rawInput.cmd);
-  const command = kind === "execute" ? (given ?? (preset.commandInTitle ? title : undefined)) : undefined;
-  const diff = typeof rawInput.diff === "string" ? rawInput.diff : content.flatMap(diffLines).join("\n");
-  return { title, kind, ...(command && { command }), ...(paths.length > 0 && { paths }), ...(diff && { diff }) };
-}
-
 export const shellWord = (word: string) =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-
-function commandLine(command: unknown): string | undefined {
-  if (typeof command === "string") return command;
-  return Array.isArray(command) ? command.map((word) => shellWord(String(word))).join(" ") : undefined;
-}
-
-/** Agents send both versions of a whole file. What they share at either end is left out. */
-function diffLines({ path, oldText, newText }: NonNullable<ToolCall["content"]>[number]): string[] {
-  if (newText === undefined) return [];
-  const linesOf = (text = "") => (text ? text.replace(/\n$/, "").split("\n") : []);
-  const [before, after] = [linesOf(oldText), linesOf(newText)];
-  const shortest = Math.min(before.length, after.length);
-  let head = 0;
-  while (head < shortest && before[head] === after[head]) head++;
-  let tail = 0;
-  while (head + tail < shortest && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
-  const changed = (lines: string[], sign: string) => lines.slice(head, lines.length - tail).map((line) => sign + line);
-  return [`--- ${path}`, `+++ ${path}`, ...changed(before, "-"), ...changed(after, "+")];
-}

@@ -1,13 +1,11 @@
 import type { Answer, Question } from "../session/events.js";
 import type { Outcome } from "../session/outcome.js";
+import { partsOf, type QuestionPart, revealed } from "../session/question-parts.js";
 import { COMMANDS, type Intent } from "./routing.js";
 import { clip, codeBlock, literal, splitMarkdown } from "./split.js";
 
 /** Characters. More would flood a chat for minutes. */
 export const LONGEST_REPLY = 200_000;
-const LONGEST_DIFF = 6000;
-/** What could make a command look like another. */
-const INVISIBLE = /(?![\n\t])[\p{Cc}\p{Bidi_Control}\u200b\ufeff]/gu;
 
 export function helpText(prefix: string): string {
   const lines = Object.entries(COMMANDS).map(([command, meaning]) => {
@@ -45,22 +43,28 @@ export function previewText(text: string, tool: string | undefined, limit: numbe
   return splitMarkdown(preview, limit, measure).at(-1) ?? status;
 }
 
-/** The command is always shown whole, since it is what a person approves. */
-export function questionText(session: string, { title, command, paths = [], diff }: Question): string {
+const LANGUAGES: Partial<Record<QuestionPart["name"], string>> = { command: "sh", input: "json", diff: "diff" };
+const CAPTIONS: Partial<Record<QuestionPart["name"], string>> = { directory: "In the directory:", input: "With:" };
+
+/** A longer run of backticks would need a fence that cannot be carried from one message into the next. */
+const verbatim = (text: string, language?: string) => codeBlock(text.replace(/(`{18})`/g, "$1\\u0060"), language);
+
+/** The whole question, or nothing if it is too long for a chat. */
+export function questionText(session: string, question: Question): string | undefined {
+  const title = revealed(question.title.replaceAll("\r\n", "\n"));
   const isShort = title.length <= 200 && !/[\n`]/.test(title);
-  return [
+  const text = [
     `🔐 ${literal(session)} asks for permission:`,
-    title !== command && (isShort ? literal(title) : codeBlock(title)),
-    command && codeBlock(command, "sh"),
-    paths.length > 0 && codeBlock(paths.join("\n")),
-    diff && codeBlock(clip(diff, LONGEST_DIFF), "diff"),
-    diff && diff.length > LONGEST_DIFF && `The diff has ${diff.length - LONGEST_DIFF} more characters.`,
+    question.title !== question.command && (isShort ? literal(title) : verbatim(title)),
+    ...partsOf(question).flatMap(({ name, text }) => [CAPTIONS[name], verbatim(text, LANGUAGES[name])]),
   ]
     .filter(Boolean)
-    .join("\n\n")
-    .replaceAll("\r\n", "\n")
-    .replace(INVISIBLE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+    .join("\n\n");
+  return text.length <= LONGEST_REPLY ? text : undefined;
 }
+
+export const tooLongToAllow = (session: string): string =>
+  `🔐 ${literal(session)} asks for permission for more than a chat can show, so it cannot be allowed here. ${literal(`holdfast status ${session}`)} shows all of it.`;
 
 const ANSWERS: Record<Answer, string> = {
   allowed: "✅ Allowed",
@@ -70,7 +74,7 @@ const ANSWERS: Record<Answer, string> = {
 };
 
 export const settledText = ({ title, command }: Question, answer: Answer): string =>
-  `${ANSWERS[answer]}: ${literal(command ?? title, 300)}`;
+  `${ANSWERS[answer]}: ${literal(revealed(command ?? title), 300)}`;
 
 export const undeclared = (name: string, declared: readonly string[]): string =>
   `No session ${literal(name)} is declared. There are: ${declared.map((each) => literal(each)).join(", ") || "none"}.`;

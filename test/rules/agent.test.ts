@@ -5,12 +5,12 @@ import { causeOf, classify, isForgotten, missingCommand } from "../../machines/a
 import { assertMcpFits, fitBlock, routeMcpServers } from "../../machines/agent/fit.js";
 import { chooseMode, isTooWide } from "../../machines/agent/modes.js";
 import { AgentOptions, PoolOptions } from "../../machines/agent/options.js";
+import { permissionRequest } from "../../machines/agent/permission-request.js";
 import {
   Answered,
   Listing,
   mergeToolCall,
   Opened,
-  permissionRequest,
   selectorOf,
   shellWord,
   textOf,

@@ -36,9 +36,13 @@ export function readCommands(program: Command) {
     .option("-n, --last <count>", "only the newest turns", count)
     .option("--turn <id>", "only this turn")
     .option(...JSON_FLAG)
-    .action((name: string, flags: LogFlags) =>
-      printPages(flags, turnsOf(name, flags), (turns) => turns.map(describeTurn).join("\n"), `${name} has no turns.`),
-    );
+    .action(async (name: string, flags: LogFlags) => {
+      const session = route`/v1/sessions/${await idOf(name)}`;
+      const describe = (turns: TurnEntry[]) => turns.map(describeTurn).join("\n");
+      await printPages(flags, turnsOf(session, flags), describe, `${name} has no turns.`);
+      if (flags.json || flags.turn !== undefined) return;
+      await print(flags, await call<SessionStatus>("GET", session), (status) => describeQuestions(status).join("\n"));
+    });
 }
 
 interface LogFlags extends JsonFlag {
@@ -71,8 +75,8 @@ async function idOf(name: string): Promise<string> {
   }
 }
 
-async function* turnsOf(name: string, { last, turn }: LogFlags): AsyncGenerator<TurnEntry[]> {
-  const path = route`/v1/sessions/${await idOf(name)}/turns`;
+async function* turnsOf(session: string, { last, turn }: LogFlags): AsyncGenerator<TurnEntry[]> {
+  const path = `${session}/turns`;
   if (turn !== undefined) yield [await call("GET", path + route`/${turn}`)];
   else if (last) yield* await newestPages(path, last);
   else yield* pages(path, { activity: true });
@@ -98,8 +102,13 @@ async function printDaemon(flags: JsonFlag) {
   );
 }
 
+const describeQuestions = ({ name, questions }: SessionStatus) =>
+  questions.map(
+    (question) => `\nIt asks: ${describeQuestion(question)}\nAnswer with: holdfast approve|deny ${name} ${question.id}`,
+  );
+
 function describeSession(status: SessionStatus) {
-  const { name, agent, cwd, origin, title, access, model, conversation, turn, resumeCommand } = status;
+  const { agent, cwd, origin, title, access, model, conversation, turn, resumeCommand } = status;
   const facts = {
     title,
     agent,
@@ -112,9 +121,7 @@ function describeSession(status: SessionStatus) {
     turn,
     resume: resumeCommand,
   };
-  const questions = status.questions.map(
-    (question) => `\nIt asks: ${describeQuestion(question)}\nAnswer with: holdfast approve|deny ${name} ${question.id}`,
-  );
+  const questions = describeQuestions(status);
   const known = Object.entries(facts).filter(([, value]) => value);
   return [status.explanation, table(known.map(([label, value]) => [`  ${label}`, value])), ...questions].join("\n");
 }

@@ -1,7 +1,7 @@
 import type { Question, SessionEvent } from "../../../machines/session/events.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { call, route } from "../client.js";
-import { describeOutcome, describeQuestion } from "../describe.js";
+import { describeLength, describeOutcome, describeQuestion } from "../describe.js";
 import { clip, inertLine, shellWord } from "../output.js";
 import type { Screen } from "./screen.js";
 
@@ -93,10 +93,8 @@ export class TurnView {
   async #ask(question: Question, settled: AbortSignal) {
     const { confirm } = await import("./confirm.js");
     if (settled.aborted) return;
-    // The diff comes first, or a long one would push the question off the screen.
-    if (question.diff) this.screen.say(question.diff.trimEnd().replace(/^/gm, "  "));
     this.screen.say(`The agent asks: ${describeQuestion(question)}`);
-    const allowed = await confirm("Allow? [y/N] ", settled);
+    const allowed = await confirm(`${describeLength(question, process.stderr)}Allow? [y/N] `, settled);
     if (allowed === undefined) return;
     await call("POST", this.turn.session + route`/questions/${question.id}/${allowed ? "approve" : "deny"}`);
   }

@@ -1,5 +1,7 @@
 import type { ComponentChildren } from "preact";
 import type { Condition } from "../../../actors/observe/api.js";
+import type { Question } from "../../../machines/session/events.js";
+import { partsOf, revealed } from "../../../machines/session/question-parts.js";
 import { formatDuration } from "../../../machines/values.js";
 
 const ICONS = {
@@ -44,9 +46,19 @@ export const Sentence = ({ text }: { text: string }) => (
   </p>
 );
 
-/** Characters that could hide or reorder part of a text, written out. */
-export const revealed = (text: string) =>
-  text.replace(/[^\P{Cc}\t\n]|\p{Bidi_Control}/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+/** All that a question authorises, as text that cannot hide any of itself. */
+export const QuestionParts = ({ question }: { question: Question }) => (
+  <dl class="parts">
+    {partsOf(question).map(({ name, text }) => (
+      <div key={name}>
+        <dt>{name}</dt>
+        <dd>
+          <pre>{text}</pre>
+        </dd>
+      </div>
+    ))}
+  </dl>
+);
 
 export const countdown = (at: number, now: number) => formatDuration(Math.max(1, Math.ceil((at - now) / 1000)) * 1000);
 

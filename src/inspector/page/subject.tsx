@@ -1,10 +1,11 @@
 import { useEffect } from "preact/hooks";
 import type { Subject, Trace } from "../../../actors/observe/api.js";
+import { revealed } from "../../../machines/session/question-parts.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { get, onNode, post, route, showNode } from "./client.js";
 import { Control } from "./control.js";
 import { linkTo, type Run, useAction, useLoad, useSteps } from "./hooks.js";
-import { Badge, Empty, Icon, Problem, revealed, Sentence } from "./parts.js";
+import { Badge, Empty, Icon, Problem, QuestionParts, Sentence } from "./parts.js";
 import { Stage } from "./stage.js";
 import { labelIn } from "./timeline.js";
 import { Transcript, turnOnScreen } from "./transcript.js";
@@ -99,14 +100,13 @@ export function SubjectView({
 
 /** Shows all that would be authorised, and nothing in it can hide the rest. */
 function Question(props: { session: string; question: SessionStatus["questions"][number]; run: Run; cards: string }) {
-  const { id, title, command, paths = [], diff } = props.question;
+  const { id, title } = props.question;
   const answer = (how: string) => () => props.run(() => post(props.session + route`/questions/${id}/${how}`));
-  const details = [command, ...paths, diff].filter(Boolean).join("\n");
   return (
     <section class="question" aria-label="Permission question">
       <div>
         <strong>{revealed(title)}</strong>
-        {details && <pre>{revealed(details)}</pre>}
+        <QuestionParts question={props.question} />
       </div>
       <div class="buttons">
         <Control class="primary" target={props.cards} onPress={answer("approve")}>

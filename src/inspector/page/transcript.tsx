@@ -3,11 +3,12 @@ import type { Condition } from "../../../actors/observe/api.js";
 import type { TurnEntry } from "../../../actors/session/api.js";
 import { promptText } from "../../../machines/agent/content.js";
 import type { SessionEvent } from "../../../machines/session/events.js";
+import { revealed } from "../../../machines/session/question-parts.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { follow, post, route } from "./client.js";
 import { Control } from "./control.js";
 import { useAction, useLoad } from "./hooks.js";
-import { Badge, calendarTime, Empty, Problem } from "./parts.js";
+import { Badge, calendarTime, Empty, Problem, QuestionParts } from "./parts.js";
 
 const PAGE = 20;
 const LONGEST_TEXT = 50_000;
@@ -130,7 +131,14 @@ function useParts(path: string | undefined): SessionEvent[] {
 function Part({ part }: { part: SessionEvent }) {
   if (part.type === "text") return <p class="reply">{part.text}</p>;
   if (part.type === "thought") return <p class="aside thought">{part.text}</p>;
-  if (part.type === "permission") return <p class="aside">Asked for permission: {part.title}</p>;
+  if (part.type === "permission") {
+    return (
+      <details class="tool">
+        <summary>Asked for permission: {revealed(part.title)}</summary>
+        <QuestionParts question={part} />
+      </details>
+    );
+  }
   if (part.type === "answer") return <p class="aside">The question was {part.answer}.</p>;
   if (part.type === "notice") return <p class="aside">{part.message}</p>;
   if (part.type === "plan") {

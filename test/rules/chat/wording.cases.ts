@@ -58,14 +58,10 @@ describe("a question", () => {
     [{ title: "List", command: "ls" }, "`List`\n\n```sh\nls\n```"],
     [{ title: "Edit", paths: ["/a", "/b"], diff: "+a" }, "`Edit`\n\n```\n/a\n/b\n```\n\n```diff\n+a\n```"],
     [{ title: "Run `ls`" }, "```\nRun `ls`\n```"],
-    [{ title: "a\r\n\tb\r\u202e\u200b" }, "```\na\n\tb\\u{d}\\u{202e}\\u{200b}\n```"],
+    [{ title: "a\r\n\tb\r\u202e\u200b" }, "```\na\n\tb\\u000d\\u202e\\u200b\n```"],
     [{ title: long.slice(0, 200) }, `\`${long.slice(0, 200)}\``],
     [{ title: long.slice(0, 201) }, `\`\`\`\n${long.slice(0, 201)}\n\`\`\``],
     [{ title: "E", diff: long }, `\`E\`\n\n\`\`\`diff\n${long}\n\`\`\``],
-    [
-      { title: "E", diff: `${long}yz` },
-      `\`E\`\n\n\`\`\`diff\n${long.slice(1)}…\n\`\`\`\n\nThe diff has 2 more characters.`,
-    ],
   ])("shows all that would be approved (%#)", (question, shown) => {
     expect(wording.questionText("ops", question)).toBe(`🔐 \`ops\` asks for permission:\n\n${shown}`);
   });

@@ -1,0 +1,60 @@
+import type { PermissionRequest } from "./content.js";
+import type { Preset } from "./presets/preset.js";
+import { mergeToolCall, shellWord, type ToolCall, textOf } from "./updates.js";
+
+const PATH_FIELD =
+  /^(file_?path|file_?name|path|(old|new|move|notebook|source|destination)_?path|source|destination)$/i;
+
+const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** The call that a request asks about. A request may repeat only some arguments, and leave out the directory. */
+export function askedCall(known: ToolCall | undefined, request: unknown): ToolCall {
+  const call = mergeToolCall(known, request);
+  if (!isRecord(known?.rawInput) || !isRecord(call.rawInput)) return call;
+  return { ...call, rawInput: { ...known.rawInput, ...call.rawInput } };
+}
+
+export function permissionRequest(call: ToolCall, preset: Preset): PermissionRequest {
+  const { title = "A tool", kind = "other", content = [], locations = [], rawInput } = call;
+  const fields = isRecord(rawInput) ? rawInput : {};
+  const named = Object.entries(fields).flatMap(([field, value]) => (PATH_FIELD.test(field) ? [value] : []));
+  const mentioned = [...[...locations, ...content].map(({ path }) => path), ...named];
+  const paths = [...new Set(mentioned.filter((path) => typeof path === "string"))];
+  const isCommand = kind === "execute";
+  const given = commandLine(fields.command ?? fields.cmd);
+  const command = isCommand ? (given ?? (preset.commandInTitle ? title : undefined)) : undefined;
+  const diff = typeof fields.diff === "string" ? fields.diff : content.flatMap(diffLines).join("\n");
+  const detail = content.flatMap((part) => (part.content ? textOf(part.content) : [])).join("\n\n");
+  const cwd = [fields.workdir, fields.dir_path, fields.cwd].find((each) => typeof each === "string");
+  const hasInput = isRecord(rawInput) ? Object.keys(rawInput).length > 0 : rawInput !== undefined;
+  return {
+    title,
+    kind,
+    ...(command && { command }),
+    ...(cwd && { cwd }),
+    ...(paths.length > 0 && { paths }),
+    ...(diff && { diff }),
+    ...(detail && { detail }),
+    ...(hasInput && { input: rawInput }),
+  };
+}
+
+function commandLine(command: unknown): string | undefined {
+  if (typeof command === "string") return command;
+  return Array.isArray(command) ? command.map((word) => shellWord(String(word))).join(" ") : undefined;
+}
+
+/** Agents send both versions of a whole file. What they share at either end is left out. */
+function diffLines({ path, oldText, newText }: NonNullable<ToolCall["content"]>[number]): string[] {
+  if (newText === undefined) return [];
+  const linesOf = (text = "") => (text ? text.replace(/\n$/, "").split("\n") : []);
+  const [before, after] = [linesOf(oldText), linesOf(newText)];
+  const shortest = Math.min(before.length, after.length);
+  let head = 0;
+  while (head < shortest && before[head] === after[head]) head++;
+  let tail = 0;
+  while (head + tail < shortest && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const changed = (lines: string[], sign: string) => lines.slice(head, lines.length - tail).map((line) => sign + line);
+  return [`--- ${path}`, `+++ ${path}`, ...changed(before, "-"), ...changed(after, "+")];
+}
