@@ -2,7 +2,7 @@ import { z } from "zod";
 import { AgentOptions, Overrides, PoolOptions } from "./agent/options.js";
 import { HoldfastError } from "./errors.js";
 import { backoffSchema } from "./supervisor/backoff.js";
-import { Duration, Name, PositiveDuration } from "./values.js";
+import { Duration, LongDuration, Name, PositiveDuration } from "./values.js";
 
 export const Timeouts = z
   .strictObject({
@@ -77,7 +77,7 @@ export const CoreOptions = z.strictObject({
   /** How a session reconnects to its agent. */
   reconnect: backoffSchema({ initial: 250, max: 30_000, jitter: 0, stable: 30_000, budget: 4 }),
   /** How long ended turns and closed sessions are kept. */
-  retention: PositiveDuration.prefault("90d"),
+  retention: LongDuration.prefault("90d"),
 });
 export type CoreOptions = z.output<typeof CoreOptions>;
 

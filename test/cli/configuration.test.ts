@@ -61,6 +61,16 @@ describe("a duration in holdfast.toml", () => {
   const DAY = 86_400_000;
 
   test.each([
+    ["90", 'retention: 90 would be milliseconds. Give its unit, such as "90 days"'],
+    ["7776000", "retention: 7776000 would be milliseconds"],
+    ['"6M"', 'retention: "6M" could be minutes or months. Write "6 minutes" or "6 months"'],
+    ['"6m"', 'retention: "6m" could be minutes or months'],
+    ['"90"', "retention: expected a duration"],
+  ])("is refused with the fix as retention = %s", (value, message) =>
+    expect(() => read(`retention = ${value}`)).toThrow(message),
+  );
+
+  test.each([
     ['"6 months"', 182.625],
     ['"1y"', 365.25],
     ['"1h30m"', 1 / 16],
