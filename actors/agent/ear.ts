@@ -1,4 +1,5 @@
 import type { RequestPermissionRequest, RequestPermissionResponse } from "@agentclientprotocol/sdk";
+import { filter, firstValueFrom, race, Subject, timer } from "rxjs";
 import type { z } from "zod";
 import type { Usage } from "../../machines/agent/content.js";
 import { askedCall, permissionRequest } from "../../machines/agent/permission-request.js";
@@ -17,10 +18,14 @@ import type { Addressee } from "./process.js";
 
 const UNANSWERED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
 const OPTION_KINDS = { allow: "allow_once", deny: "reject_once", cancelled: undefined };
+/** How long a request waits for the arguments that it lacks. */
+const ARGUMENTS_DEADLINE = 2000;
 
 /** What has been heard in one turn, and after it. */
 class Heard {
   readonly tools = new Map<string, { call: ToolCall; at: number }>();
+  /** The calls that are in progress or were, for an agent that asks early. */
+  readonly begun = new Set<string>();
   lastText = "";
   /** The text since the agent flagged the turn as failed. */
   errorText: string | undefined;
@@ -36,6 +41,7 @@ export class Ear implements Addressee {
   #listener: LoanListener | undefined;
   #heard = new Heard();
   #tokensSoFar: Usage = {};
+  readonly #begins = new Subject<string>();
   readonly #questions = new Set<AbortController>();
 
   constructor(
@@ -122,19 +128,31 @@ export class Ear implements Addressee {
   async permission({ toolCall, options }: RequestPermissionRequest, withdrawn: AbortSignal) {
     if (!this.#listener) return UNANSWERED;
     const heard = this.#heard;
-    const call = askedCall(heard.tools.get(toolCall.toolCallId)?.call, toolCall);
-    heard.tools.set(call.toolCallId, { call, at: performance.now() });
     const question = new AbortController();
     withdrawn.addEventListener("abort", () => question.abort());
     this.#questions.add(question);
     const answer = await Promise.race([
       new Promise<"cancelled">((resolve) => question.signal.addEventListener("abort", () => resolve("cancelled"))),
-      this.#listener.ask(permissionRequest(call, this.preset), question.signal),
+      this.#ask(toolCall, question.signal),
     ]).finally(() => this.#questions.delete(question));
     if (answer === "deny") heard.denials++;
     // An "always" would be kept by the agent, where no later change of access reaches it.
     const option = options.find(({ kind }) => kind === OPTION_KINDS[answer]);
     return option ? ({ outcome: { outcome: "selected", optionId: option.optionId } } as const) : UNANSWERED;
+  }
+
+  async #ask(request: RequestPermissionRequest["toolCall"], withdrawn: AbortSignal) {
+    const { tools, begun } = this.#heard;
+    const id = request.toolCallId;
+    const isEarly = this.preset.asksEarly?.includes(request.kind ?? "other") && !begun.has(id);
+    if (isEarly)
+      await firstValueFrom(race(this.#begins.pipe(filter((each) => each === id)), timer(ARGUMENTS_DEADLINE)));
+    if (withdrawn.aborted || !this.#listener) return "cancelled";
+    const call = askedCall(tools.get(id)?.call, request);
+    tools.set(id, { call, at: performance.now() });
+    const question = permissionRequest(call, this.preset);
+    // Without its arguments, a command's directory is unknown, and `allowCommands` must not admit it.
+    return this.#listener.ask(isEarly && !begun.has(id) ? { ...question, kind: "other" } : question, withdrawn);
   }
 
   #text(text: string) {
@@ -155,6 +173,10 @@ export class Ear implements Addressee {
     const { toolCallId, title, kind, status } = call;
     const hasEnded = status === "completed" || status === "failed";
     tools.set(toolCallId, { call: hasEnded ? { toolCallId, title, kind, status } : call, at: performance.now() });
+    if (status === "in_progress" && this.preset.asksEarly) {
+      this.#heard.begun.add(toolCallId);
+      this.#begins.next(toolCallId);
+    }
     return call;
   }
 

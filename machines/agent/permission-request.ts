@@ -25,8 +25,10 @@ export function permissionRequest(call: ToolCall, preset: Preset): PermissionReq
   const given = commandLine(fields.command ?? fields.cmd);
   const command = isCommand ? (given ?? (preset.commandInTitle ? title : undefined)) : undefined;
   const diff = typeof fields.diff === "string" ? fields.diff : content.flatMap(diffLines).join("\n");
-  const detail = content.flatMap((part) => (part.content ? textOf(part.content) : [])).join("\n\n");
-  const cwd = [fields.workdir, fields.dir_path, fields.cwd].find((each) => typeof each === "string");
+  const text = content.flatMap((part) => (part.content ? textOf(part.content) : [])).join("\n\n");
+  const opening = isCommand ? preset.directoryText?.exec(text) : undefined;
+  const detail = text.slice(opening?.[0].length);
+  const cwd = [fields.workdir, fields.dir_path, fields.cwd, opening?.[1]].find((each) => typeof each === "string");
   const hasInput = isRecord(rawInput) ? Object.keys(rawInput).length > 0 : rawInput !== undefined;
   return {
     title,

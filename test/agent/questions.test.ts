@@ -25,3 +25,18 @@ test("a question holds the call's arguments, text and directory, whatever its ki
     expect(await firstEvent(await session.turn(turn.id), "permission")).toMatchObject(shown);
   }
 });
+
+test.each([
+  ["[in sub] (Build it) [background]", { cwd: "sub", detail: "(Build it) [background]" }],
+  ["[in .] (x] (Build it)", { cwd: ".] (x", detail: "(Build it)" }],
+  ["[in sub] (Build [it])", { cwd: "sub] (Build [it])" }],
+  ["[current working directory /of/the/process] (Build [it])", { detail: "(Build [it])" }],
+])("Gemini's text %s gives %j", async (said, shown) => {
+  const { session } = await withFake({}, { agent: { preset: "gemini" } });
+  await firstEvent(
+    await session.send(steps({ ask: { title: "make", kind: "execute", content: text(said) } })),
+    "permission",
+  );
+  const [{ cwd, detail }] = (await session.status()).questions;
+  expect({ cwd, detail }).toEqual(shown);
+});

@@ -21,6 +21,9 @@ export const gemini: Preset = {
   forgotten: /Invalid session identifier|No previous sessions found/,
   modeText: /^\[MODE_UPDATE\] (\w+)$/,
   commandInTitle: true,
+  // What it calls the current directory is that of its process, and not where the command runs.
+  directoryText:
+    /^\[(?:current working directory [^\]]*\]|in (.*?)(?:\](?=(?: \([^\]]*\))?(?: \[background\])?$)|$)) ?/s,
   detachesCommands: true,
   shared: true,
   processWideFiles: [".env", ".gemini/.env"],

@@ -15,6 +15,7 @@ export const opencode: Preset = {
   modes: { "read-only": ["plan"], ask: ["build"], edit: ["build"], full: ["build"] },
   modeNeeds: { plan: "read-only", build: "ask" },
   confirmsLossByListing: true,
+  asksEarly: ["execute", "other"],
   speaksLate: true,
   detachesCommands: true,
   shared: true,

@@ -53,6 +53,10 @@ export interface Preset {
   modeText?: RegExp;
   /** The title of an `execute` call is its exact command line. */
   commandInTitle?: boolean;
+  /** Opens the text of an `execute` call. Its first group is the command's own directory, if it has one. */
+  directoryText?: RegExp;
+  /** Its requests of these kinds lack arguments. Those come when the call is reported as in progress, maybe later. */
+  asksEarly?: string[];
   /** It reports the tokens of the whole connection, not of the turn. */
   cumulativeUsage?: boolean;
   speaksLate?: boolean;
