@@ -119,7 +119,7 @@ export class Fleet implements ProcessOwner {
         start: (scope) => process.run(scope),
       });
       await child.until((snapshot) => snapshot.matches("closed"));
-      await child.release();
+      await child.releaseScope();
     }
     await process.bury();
     this.#processes = this.#processes.filter((other) => other !== process);

@@ -1,9 +1,10 @@
-import { type Actor, fromPromise, waitFor } from "xstate";
+import { waitFor } from "xstate";
 import { type LoanEvent, loanMachine } from "../../machines/agent/loan.js";
 import type { Need } from "../../machines/agent/placement.js";
 import { AgentError } from "../../machines/agent/port.js";
 import { formatDuration } from "../../machines/values.js";
-import { Performers, Scope } from "../supervisor/scope.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
+import { Scope } from "../supervisor/scope.js";
 import type { Launch } from "./launch.js";
 import type { AgentProcess } from "./process.js";
 
@@ -25,25 +26,12 @@ const MOST_UNRELEASED = 64;
 
 const LOOKING = { held: { lingering: "looking" } } as const;
 
-const places = new Performers<Place>();
-
-const loanLogic = loanMachine.provide({
-  actors: {
-    awaitProcess: fromPromise((args) => places.of(args).awaitProcess()),
-    openConversation: fromPromise((args) => places.of(args).openConversation()),
-    applySettings: fromPromise((args) => places.of(args).applySettings()),
-    findBackgroundWork: fromPromise(async (args) => places.of(args).tenant.hasBackgroundWork()),
-    closeConversation: fromPromise((args) => places.of(args).closeConversation()),
-    endProcess: fromPromise((args) => places.of(args).endProcess()),
-  },
-});
-
 /** Runs the loan machine: a tenant's way into a process, its claims on it, and its way out. */
 export class Place implements Need {
   /** Resolves once the tenant holds nothing any more. */
   readonly ended: Promise<void>;
   process: AgentProcess | undefined;
-  readonly #actor: Actor<typeof loanMachine>;
+  readonly #actor: ChartActor<typeof loanMachine>;
   #failure: unknown;
 
   constructor(
@@ -69,7 +57,7 @@ export class Place implements Need {
     });
     // Only a machine that did not reach `closed` leaves this to be done.
     const withdraw = scope.defer(() => this.endProcess());
-    this.#actor = scope.spawn(loanLogic, { input: { startDeadline }, bind: places.bind(this) });
+    this.#actor = scope.spawn(loanMachine, { input: { startDeadline }, effects: this });
     this.#actor.subscribe({
       next: (snapshot) => this.#occupy(snapshot.hasTag("occupying"), this.isHeld),
       complete: () => {
@@ -110,7 +98,7 @@ export class Place implements Need {
   }
 
   send(event: LoanEvent): void {
-    if (this.snapshot.status === "active") this.#actor.send(event);
+    this.#actor.send(event);
   }
 
   moveInto(process: AgentProcess): void {
@@ -135,6 +123,10 @@ export class Place implements Need {
   end(type: "release" | "discard"): Promise<void> {
     this.send({ type });
     return this.ended;
+  }
+
+  async findBackgroundWork() {
+    return this.tenant.hasBackgroundWork();
   }
 
   awaitProcess() {

@@ -1,12 +1,12 @@
 import type { InitializeResponse } from "@agentclientprotocol/sdk";
-import { type Actor, fromPromise } from "xstate";
 import { accountFault, type Complaint, classify, missingCommand } from "../../machines/agent/faults.js";
 import type { Host } from "../../machines/agent/placement.js";
 import { AgentError } from "../../machines/agent/port.js";
 import { type ProcessEvent, type ProcessPolicy, processMachine } from "../../machines/agent/process.js";
 import { formatDuration } from "../../machines/values.js";
 import { deferred } from "../deferred.js";
-import { Performers, type Scope } from "../supervisor/scope.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
+import type { Scope } from "../supervisor/scope.js";
 import { Connection } from "./connection.js";
 import type { Launch } from "./launch.js";
 import type { WireListener } from "./wire.js";
@@ -31,22 +31,6 @@ const COMMAND_NOT_FOUND = 127;
 /** Whether the agent itself answered with this error, as opposed to the connection breaking. */
 export const isComplaint = (error: unknown): error is Complaint => Object(error).name === "RequestError";
 
-const processes = new Performers<AgentProcess>();
-
-const processLogic = processMachine.provide({
-  actors: {
-    spawn: fromPromise((args) => processes.of(args).spawn(args.signal)),
-    handshake: fromPromise((args) => processes.of(args).handshake()),
-    signalTree: fromPromise((args) => processes.of(args).connection.signal(args.input, args.signal)),
-  },
-  actions: {
-    closeInput: (args) => processes.of(args).closeInput(),
-    askForSpare: (args) => processes.of(args).owner.askForSpare(processes.of(args)),
-    offerToRetire: (args) => processes.of(args).owner.offerToRetire(processes.of(args)),
-    logSurvivors: (args) => processes.of(args).logSurvivors(),
-  },
-});
-
 /** One agent process, as the pool and the loans see it. */
 export class AgentProcess implements Host {
   readonly connection: Connection;
@@ -65,7 +49,7 @@ export class AgentProcess implements Host {
   lastUsed: number;
   greeting: InitializeResponse | undefined;
   #scope: Scope | undefined;
-  #actor: Actor<typeof processMachine> | undefined;
+  #actor: ChartActor<typeof processMachine> | undefined;
   #refusal: unknown;
   /** Its supervisor starts it a moment after the pool has counted it. */
   readonly #early: ProcessEvent[] = [];
@@ -116,7 +100,7 @@ export class AgentProcess implements Host {
     this.#scope = scope;
     const withdraw = scope.defer(() => this.connection.tree.end());
     scope.signal.addEventListener("abort", () => this.#enter("ending"));
-    const actor = scope.spawn(processLogic, { input: this.policy, bind: processes.bind(this) });
+    const actor = scope.spawn(processMachine, { input: this.policy, effects: this });
     this.#actor = actor;
     actor.subscribe({
       next: (snapshot) => {
@@ -148,7 +132,7 @@ export class AgentProcess implements Host {
 
   send(event: ProcessEvent): void {
     if (!this.#actor) this.#early.push(event);
-    else if (this.#actor.getSnapshot().status === "active") this.#actor.send(event);
+    else this.#actor.send(event);
   }
 
   occupy(loan: object, isOccupying: boolean): void {
@@ -217,6 +201,18 @@ export class AgentProcess implements Host {
     // While the agent lives, even descendants that carry no marker can still be traced to it.
     this.connection.tree.members();
     this.connection.closeInput();
+  }
+
+  signalTree(name: "SIGTERM" | "SIGKILL", signal: AbortSignal) {
+    return this.connection.signal(name, signal);
+  }
+
+  askForSpare() {
+    this.owner.askForSpare(this);
+  }
+
+  offerToRetire() {
+    this.owner.offerToRetire(this);
   }
 
   logSurvivors() {

@@ -1,4 +1,3 @@
-import { type Actor, fromPromise } from "xstate";
 import type { Address } from "../../machines/chat/inbound.js";
 import { type Handover, inboxMachine } from "../../machines/chat/inbox.js";
 import type { ControlSignal } from "../../machines/chat/port.js";
@@ -8,28 +7,19 @@ import { waitingText, warning } from "../../machines/chat/wording.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { ControlLane } from "../session/control-lane.js";
 import { routeWrites } from "../store/chat.js";
-import { Performers, type Scope } from "../supervisor/scope.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
+import type { Scope } from "../supervisor/scope.js";
 import { COMMAND_HANDLERS, type Invocation, target } from "./commands.js";
 import type { PlatformContext } from "./context.js";
 import { Entry } from "./entry.js";
 import { Prompts, type Surroundings } from "./prompts.js";
 import { Router } from "./router.js";
 
-const conversations = new Performers<Conversation>();
-
-const inboxLogic = inboxMachine.provide({
-  actors: { handOver: fromPromise((args) => conversations.of(args).handOver()) },
-  actions: {
-    failOverdue: (args) => conversations.of(args).scope.fail(new Error("A message was not handed over in time.")),
-    unloadIfUnused: (args) => conversations.of(args).unloadIfUnused(),
-  },
-});
-
 /** One chat or thread. Prompts keep their order in its inbox; signals and most commands overtake them. */
 export class Conversation {
   readonly prompts: Prompts;
   readonly #router: Router;
-  readonly #actor: Actor<typeof inboxMachine>;
+  readonly #actor: ChartActor<typeof inboxMachine>;
   #lane: ControlLane | undefined;
   #commands: Promise<unknown> = Promise.resolve();
 
@@ -41,7 +31,7 @@ export class Conversation {
   ) {
     this.#router = new Router(platform, address);
     this.prompts = new Prompts(scope, platform, surroundings, this.#router, () => this.changed());
-    this.#actor = scope.spawn(inboxLogic, { bind: conversations.bind(this) });
+    this.#actor = scope.spawn(inboxMachine, { effects: this });
     this.#actor.subscribe({ complete: () => scope.finish(), error: scope.fail });
   }
 
@@ -59,7 +49,11 @@ export class Conversation {
   }
 
   changed(): void {
-    if (this.#actor.getSnapshot().status === "active") this.#actor.send({ type: "changed" });
+    this.#actor.send({ type: "changed" });
+  }
+
+  failOverdue(): void {
+    this.scope.fail(new Error("A message was not handed over in time."));
   }
 
   async handOver(): Promise<Handover> {

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { type Actor, fromPromise, waitFor } from "xstate";
+import { waitFor } from "xstate";
 import type { Address } from "../../machines/chat/inbound.js";
 import { type Attempt, type Choice, type OutboxEvent, outboxMachine, RETRY } from "../../machines/chat/outbox.js";
 import type { PlatformError } from "../../machines/chat/port.js";
@@ -10,7 +10,8 @@ import { exceedsBudget } from "../../machines/supervisor/backoff.js";
 import { chatWrites } from "../store/chat.js";
 import { outboxReads, outboxWrites, type PendingPart } from "../store/chat-outbox.js";
 import type { Write } from "../store/store.js";
-import { Performers, type Scope } from "../supervisor/scope.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
+import type { Scope } from "../supervisor/scope.js";
 import { callAdapter, classify, toFailure } from "./call.js";
 import type { PlatformContext } from "./context.js";
 import type { Pauses } from "./pauses.js";
@@ -32,20 +33,10 @@ export interface Pace {
   reserve(budget: "overall"): number;
 }
 
-const lines = new Performers<Line>();
-
-const lineLogic = outboxMachine.provide({
-  actors: {
-    choose: fromPromise((args) => lines.of(args).choose(args.signal)),
-    attempt: fromPromise((args) => lines.of(args).attempt(args.input.failures)),
-  },
-  actions: { failOverdue: (args) => lines.of(args).failOverdue() },
-});
-
 /** Makes the calls that deliver one chat's part of the outbox. */
 export class Line {
   readonly drafts = new Map<string, Draft>();
-  readonly #actor: Actor<typeof outboxMachine>;
+  readonly #actor: ChartActor<typeof outboxMachine>;
   /** Missing when a preview was chosen. */
   #chosen: PendingPart | undefined;
 
@@ -56,12 +47,12 @@ export class Line {
     private readonly chat: string,
     onClosed: () => void,
   ) {
-    this.#actor = scope.spawn(lineLogic, { name: chat, bind: lines.bind(this) });
+    this.#actor = scope.spawn(outboxMachine, { name: chat, effects: this });
     this.#actor.subscribe({ complete: onClosed, error: onClosed });
   }
 
   send(event: OutboxEvent): void {
-    if (this.#actor.getSnapshot().status === "active") this.#actor.send(event);
+    this.#actor.send(event);
   }
 
   /** Waits for calls, and for the pace before those that are still due in time, but not for a backoff. */
@@ -89,7 +80,7 @@ export class Line {
     return { wait: this.pace.reserve("overall") };
   }
 
-  async attempt(failures: number): Promise<Attempt> {
+  async attempt({ failures }: { failures: number }): Promise<Attempt> {
     const pause = this.pace.pauses.left(this.chat, this.scope.clock.now());
     if (pause > 0) return { kind: "limited", wait: pause };
     const part = this.#chosen;

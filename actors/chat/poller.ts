@@ -1,15 +1,16 @@
-import type { Actor } from "xstate";
 import { Inbound, type InboundMessage, type Press } from "../../machines/chat/inbound.js";
-import { CONNECT_DEADLINE, type PollerEvent, pollerMachine } from "../../machines/chat/poller.js";
+import { CONNECT_DEADLINE, pollerMachine } from "../../machines/chat/poller.js";
 import { type ControlSignal, type Cursors, type Link, PlatformError } from "../../machines/chat/port.js";
 import { admits, joinIds } from "../../machines/chat/routing.js";
+import type { Effects } from "../../machines/declare.js";
 import { formatDuration } from "../../machines/values.js";
 import { deferred } from "../deferred.js";
 import { ControlLane } from "../session/control-lane.js";
 import { chatWrites, cursorReads, cursorWrites, inboxReads, inboxWrites } from "../store/chat.js";
 import { outboxWrites, type Post } from "../store/chat-outbox.js";
 import type { Journal, Write } from "../store/store.js";
-import { Performers, type Scope } from "../supervisor/scope.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
+import type { Scope } from "../supervisor/scope.js";
 import { classify, toFailure } from "./call.js";
 import type { PlatformContext } from "./context.js";
 import { receiptKey, receiptPost } from "./entry.js";
@@ -35,25 +36,9 @@ export interface Recipient {
   bind(signal: ControlSignal): (abort: AbortSignal) => Promise<void>;
 }
 
-const pollers = new Performers<Poller>();
-
-const pollerLogic = pollerMachine.provide({
-  actions: {
-    connect: (args) => pollers.of(args).connect(),
-    reportConnected: (args) => pollers.of(args).reportConnected(),
-    disconnect: (args) => pollers.of(args).disconnect(),
-    finish: (args) => pollers.of(args).scope.finish(),
-    fail: (args, { error }) => pollers.of(args).fail(error),
-    failOverdue: (args) =>
-      pollers.of(args).fail(new Error(`It did not connect within ${formatDuration(CONNECT_DEADLINE)}.`)),
-    failDeaf: (args) =>
-      pollers.of(args).fail(new Error(`Nothing was heard for ${formatDuration(args.context.silenceLimit ?? 0)}.`)),
-  },
-});
-
 /** One connection attempt: the link that an adapter is given, and what becomes of all that arrives on it. */
 export class Poller {
-  readonly #actor: Actor<typeof pollerMachine>;
+  readonly #actor: ChartActor<typeof pollerMachine>;
   readonly #abort = new AbortController();
   readonly #connected = deferred();
   readonly #lane: ControlLane;
@@ -74,7 +59,7 @@ export class Poller {
     scope.signal.addEventListener("abort", () => this.disconnect());
     scope.defer(() => this.#connection);
     const input = { silenceLimit: platform.adapter.traits.silenceLimit };
-    this.#actor = scope.spawn(pollerLogic, { input, bind: pollers.bind(this) });
+    this.#actor = scope.spawn(pollerMachine, { input, effects: this });
   }
 
   /** Resolves once connected, so that only time spent connected counts as uptime. */
@@ -82,21 +67,21 @@ export class Poller {
     const poller = new Poller(...args);
     // After a sleep, a connection is dead more often than not.
     poller.scope.clock.onWake(() => poller.#failLink(new PlatformError("routine", "The host woke up.")));
-    poller.#send({ type: "start" });
+    poller.#actor.send({ type: "start" });
     await poller.#connected.promise;
     return poller;
   }
 
   /** The machine ends the attempt, once the adapter has returned or is overdue. */
   async stop(): Promise<void> {
-    this.#send({ type: "cancel" });
+    this.#actor.send({ type: "cancel" });
     await this.#connection;
   }
 
   connect(): void {
     this.#connection = Promise.resolve()
       .then(() => (this.#abort.signal.aborted ? undefined : this.platform.adapter.connect(this.#link())))
-      .then(() => this.#send({ type: "ended" }), this.#failLink);
+      .then(() => this.#actor.send({ type: "ended" }), this.#failLink);
   }
 
   reportConnected(): void {
@@ -111,18 +96,26 @@ export class Poller {
     void this.#lane.close();
   }
 
-  fail(error: unknown): void {
+  finish(): void {
+    this.scope.finish();
+  }
+
+  failOverdue(): void {
+    this.fail({ error: new Error(`It did not connect within ${formatDuration(CONNECT_DEADLINE)}.`) });
+  }
+
+  failDeaf({ silenceLimit = 0 }: { silenceLimit: number | undefined }): void {
+    this.fail({ error: new Error(`Nothing was heard for ${formatDuration(silenceLimit)}.`) });
+  }
+
+  fail({ error }: { error: unknown }): void {
     const isLoop = classify(error).kind === "routine" && !this.recipient.mayReconnectAtOnce();
     const cause = isLoop ? new Error(`It asks for one reconnect after another: ${classify(error).message}`) : error;
     this.scope.fail(toFailure(cause, (text) => this.platform.core.secrets.mask(text)));
     if (classify(error).advice.takenOver) this.recipient.takenOver();
   }
 
-  readonly #failLink = (error: unknown) => this.#send({ type: "failed", error });
-
-  #send(event: PollerEvent) {
-    if (this.#actor.getSnapshot().status === "active") this.#actor.send(event);
-  }
+  readonly #failLink = (error: unknown) => this.#actor.send({ type: "failed", error });
 
   #link(): Link {
     const { scope, platform } = this;
@@ -135,8 +128,8 @@ export class Poller {
         this.#bot = bot;
         return platform.core.store.read(cursorReads.of(platform.name, bot.id));
       },
-      connected: () => this.#send({ type: "connected" }),
-      alive: () => this.#send({ type: "alive" }),
+      connected: () => this.#actor.send({ type: "connected" }),
+      alive: () => this.#actor.send({ type: "alive" }),
       receive: (events, cursors) => {
         const stored = this.#receive(events, cursors);
         // Nothing later may be acknowledged after a failure, even by an adapter that overlooks it.
@@ -146,14 +139,15 @@ export class Poller {
       control: (signal) => this.#control(signal),
       fail: this.#failLink,
       defer: (cleanup) => void scope.defer(cleanup),
-      spawn: (machine, options) => scope.spawn(machine, options),
+      spawn: (machine, options) =>
+        scope.spawn(machine, { ...options, effects: options?.effects as Effects<typeof machine> }),
     };
   }
 
   async #receive(received: readonly Inbound[], cursors: Cursors = {}) {
     this.#abort.signal.throwIfAborted();
     const events = received.flatMap((event) => this.#validate(event));
-    this.#send({ type: "alive" });
+    this.#actor.send({ type: "alive" });
     const staging = this.#staged.then(() => this.#stage(events, cursors));
     this.#staged = staging;
     const { writes, stored } = await staging;

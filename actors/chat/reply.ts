@@ -1,4 +1,3 @@
-import type { Actor } from "xstate";
 import { type ReplyEvent, replyMachine } from "../../machines/chat/reply.js";
 import { addressOf } from "../../machines/chat/routing.js";
 import { answerOf, cancelledText, previewText, warning } from "../../machines/chat/wording.js";
@@ -7,7 +6,8 @@ import type { Outcome } from "../../machines/session/outcome.js";
 import { formatDuration } from "../../machines/values.js";
 import type { Session } from "../session/api.js";
 import type { Post } from "../store/chat-outbox.js";
-import { Performers, type Scope } from "../supervisor/scope.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
+import type { Scope } from "../supervisor/scope.js";
 import type { PlatformContext } from "./context.js";
 import type { Courier } from "./courier.js";
 import type { Entry } from "./entry.js";
@@ -23,20 +23,9 @@ export interface ReplyOwner {
   sayQueued(reply: Reply): void;
 }
 
-const replies = new Performers<Reply>();
-
-const replyLogic = replyMachine.provide({
-  actions: {
-    sayQueued: (args) => replies.of(args).sayQueued(),
-    showWorking: (args) => replies.of(args).showWorking(true),
-    hideWorking: (args) => replies.of(args).showWorking(false),
-    showPreview: (args) => replies.of(args).showPreview(),
-  },
-});
-
 /** Shows one turn in its chat. */
 export class Reply {
-  readonly #actor: Actor<typeof replyMachine>;
+  readonly #actor: ChartActor<typeof replyMachine>;
   /** The titles of the tools that are at work, by id. */
   readonly #tools = new Map<string, string>();
   #text = "";
@@ -49,10 +38,10 @@ export class Reply {
     readonly session: Session,
   ) {
     const input = { workingEvery: platform.adapter.traits.workingEvery };
-    this.#actor = scope.spawn(replyLogic, {
+    this.#actor = scope.spawn(replyMachine, {
       input,
       name: `reply:${entry.record.message.id}`,
-      bind: replies.bind(this),
+      effects: this,
     });
   }
 
@@ -62,7 +51,7 @@ export class Reply {
   }
 
   send(event: ReplyEvent): void {
-    if (this.#actor.getSnapshot().status === "active") this.#actor.send(event);
+    this.#actor.send(event);
   }
 
   hear(event: SessionEvent): void {
@@ -80,8 +69,12 @@ export class Reply {
     this.owner.sayQueued(this);
   }
 
-  showWorking(working: boolean): void {
-    this.owner.courier()?.showWorking(addressOf(this.entry.record.message), working);
+  showWorking(): void {
+    this.owner.courier()?.showWorking(addressOf(this.entry.record.message), true);
+  }
+
+  hideWorking(): void {
+    this.owner.courier()?.showWorking(addressOf(this.entry.record.message), false);
   }
 
   /** The first preview is stored, so that the answer finds its message after any restart. */

@@ -1,10 +1,11 @@
-import { type Actor, fromPromise, waitFor } from "xstate";
+import { waitFor } from "xstate";
 import { nodeMachine } from "../../machines/cluster/node.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { type Lease, leases } from "../store/cluster.js";
 import type { Row, Statement } from "../store/driver.js";
 import { type Connections, causeOf, wasRefused } from "../store/postgres.js";
-import { Performers, type Scope } from "../supervisor/scope.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
+import type { Scope } from "../supervisor/scope.js";
 
 const DIVISION_BY_ZERO = "22012";
 const CONNECTIONS = 6;
@@ -29,28 +30,9 @@ export interface MembershipTerms {
   stopWork(): Promise<void>;
 }
 
-const memberships = new Performers<Membership>();
-
-const nodeLogic = nodeMachine.provide({
-  actors: {
-    renew: fromPromise((args) => memberships.of(args).renew()),
-    stopWork: fromPromise((args) => memberships.of(args).terms.stopWork()),
-    releaseLease: fromPromise((args) => memberships.of(args).release()),
-  },
-  actions: {
-    logRenewalFailure: (args, error) =>
-      memberships.of(args).scope.log.warn({ cause: causeOf(error) }, "The lease could not be renewed"),
-    fail: (args, message) => {
-      const { scope } = memberships.of(args);
-      // Once this transition is over, since failing stops the actor.
-      queueMicrotask(() => scope.fail(new Error(message)));
-    },
-  },
-});
-
 /** One epoch of this node: its lease, and the only way in which it reads and commits. */
 export class Membership {
-  readonly #actor: Actor<typeof nodeMachine>;
+  readonly #actor: ChartActor<typeof nodeMachine>;
   #commits = 0;
 
   static async join(scope: Scope, terms: MembershipTerms): Promise<Membership> {
@@ -82,14 +64,13 @@ export class Membership {
     began: number,
   ) {
     const input = { lease: terms.lease, latency: scope.clock.now() - began };
-    this.#actor = scope.spawn(nodeLogic, { input, bind: memberships.bind(this) });
+    this.#actor = scope.spawn(nodeMachine, { input, effects: this });
     // Timers skip the time that the host slept. The lease does not.
     scope.clock.onWake((gap) => this.#send(gap > terms.lease / 2 ? "fenced" : "hint"));
   }
 
   get holdsLease(): boolean {
-    const snapshot = this.#actor.getSnapshot();
-    return snapshot.status === "active" && snapshot.matches("running");
+    return this.#actor.isActive && this.#actor.getSnapshot().matches("running");
   }
 
   hint(): void {
@@ -126,7 +107,20 @@ export class Membership {
     return this.scope.clock.now() - began;
   }
 
-  async release(): Promise<void> {
+  logRenewalFailure({ error }: { error: unknown }): void {
+    this.scope.log.warn({ cause: causeOf(error) }, "The lease could not be renewed");
+  }
+
+  fail(message: string): void {
+    // Once this transition is over, since failing stops the actor.
+    queueMicrotask(() => this.scope.fail(new Error(message)));
+  }
+
+  stopWork() {
+    return this.terms.stopWork();
+  }
+
+  async releaseLease(): Promise<void> {
     await this.own.run([leases.release(this.lease)]);
   }
 
@@ -174,7 +168,7 @@ export class Membership {
   }
 
   #send(type: "hint" | "fenced" | "close") {
-    if (this.#actor.getSnapshot().status === "active") this.#actor.send({ type });
+    this.#actor.send({ type });
   }
 }
 

@@ -1,6 +1,7 @@
-import type { AnyActorRef, AnyEventObject, AnyMachineSnapshot, AnyTransitionDefinition, StateValue } from "xstate";
+import type { AnyEventObject, AnyMachineSnapshot, AnyTransitionDefinition, StateValue } from "xstate";
 import type { ChildContext } from "../../machines/supervisor/child.js";
 import type { Clock } from "../clock.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Observer } from "../supervisor/scope.js";
 
 /** Each actor has its own history, so that a busy one cannot push out that of one that is stuck. */
@@ -27,7 +28,7 @@ export interface Recorded {
 export class TreeNode {
   children: Map<string, TreeNode> | undefined;
   /** Only while it lives. */
-  actor: AnyActorRef | undefined;
+  actor: ChartActor | undefined;
   /** Missing where a scope has no actor of its own. */
   machine: string | undefined;
   steps: Recorded[] = [];
@@ -80,7 +81,7 @@ export class Recorder implements Observer {
     return () => void this.#listeners.delete(listener);
   }
 
-  spawned(path: string, actor: AnyActorRef): void {
+  spawned(path: string, actor: ChartActor): void {
     const node = this.#place(path);
     if (!node.actor) countLiving(node, 1);
     this.#ended.delete(node);

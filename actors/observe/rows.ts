@@ -1,5 +1,4 @@
 import type { SessionView } from "../../machines/session/status.js";
-import { Deadlines } from "../supervisor/deadlines.js";
 import type { ActorView, Condition, TreeRow } from "./api.js";
 import { delayOf, leavesOf } from "./chart.js";
 import type { TreeNode } from "./recorder.js";
@@ -25,9 +24,7 @@ export function mainOf(node: TreeNode): TreeNode | undefined {
 }
 
 export function deadlinesOf({ actor }: TreeNode): ActorView["deadlines"] {
-  return Deadlines.of(actor)
-    .map(({ event, at }) => ({ name: delayOf(event.type), at }))
-    .sort((a, b) => a.at - b.at);
+  return [...(actor?.deadlines ?? [])].map(([event, at]) => ({ name: delayOf(event), at })).sort((a, b) => a.at - b.at);
 }
 
 const stateOf = (node: TreeNode | undefined) => leavesOf(node?.steps.at(-1)?.value).join(" · ");

@@ -1,4 +1,4 @@
-import { type Actor, fromPromise, type SnapshotFrom } from "xstate";
+import type { SnapshotFrom } from "xstate";
 import type { ChatTarget } from "../../machines/chat/options.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { noticeOf } from "../../machines/schedule/notice.js";
@@ -7,7 +7,8 @@ import { objectionTo, type SkipReason, skip, standingAfter, timeLeftOf } from ".
 import { type ScheduleContext, type ScheduleEvent, scheduleMachine } from "../../machines/schedule/schedule.js";
 import { type StoredSchedule, scheduleWrites } from "../store/schedules.js";
 import type { Journal, Write } from "../store/store.js";
-import { Performers, type Scope } from "../supervisor/scope.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
+import type { Scope } from "../supervisor/scope.js";
 import { calendarOf } from "./calendar.js";
 import { labelOf, Runner } from "./run.js";
 import type { ScheduleServices } from "./services.js";
@@ -16,29 +17,10 @@ import { storedTurn } from "./target.js";
 /** Missed occurrences that get a record each. The oldest of them also stands for all before it. */
 const MOST_MISSED = 100;
 
-const schedules = new Performers<LiveSchedule>();
-
-const scheduleLogic = scheduleMachine.provide({
-  actors: {
-    performRun: fromPromise((args) => schedules.of(args).performRun(args.input)),
-    notify: fromPromise((args) => schedules.of(args).notify(args.input)),
-  },
-  actions: {
-    readCalendar: (args) => schedules.of(args).readCalendar(args.context),
-    cancelRun: (args) => schedules.of(args).cancelRun(),
-    storeStanding: (args) => schedules.of(args).storeStanding(args.context),
-    storeMissedRuns: (args) => args.event.type === "due" && void schedules.of(args).store(...args.event.missed),
-    storeRun: (args, run) => void schedules.of(args).store(run),
-    storeEndedRun: (args) => schedules.of(args).storeEndedRun(args.context),
-    skipOverlappingRun: (args, run) => schedules.of(args).skip(run, "overlap"),
-    skipQueuedRun: (args, reason) => schedules.of(args).skip(args.context.queued, reason),
-  },
-});
-
 /** One attempt at being a schedule: its machine, and what performs for it. */
 export class LiveSchedule {
   readonly name: string;
-  readonly #actor: Actor<typeof scheduleMachine>;
+  readonly #actor: ChartActor<typeof scheduleMachine>;
   readonly #journal: Journal;
   /** The run that the last actor left with its turn or its gate still under way, and so with part of its deadline spent. */
   readonly #resumed: Run | undefined;
@@ -78,7 +60,7 @@ export class LiveSchedule {
     this.#resumed = work === "open" ? current : undefined;
     const isCurrentOver = work === "ended" || current?.outcome !== undefined;
     const input = { definition, standing, current, queued, isCurrentOver, now: this.now };
-    this.#actor = scope.spawn(scheduleLogic, { input, bind: schedules.bind(this) });
+    this.#actor = scope.spawn(scheduleMachine, { input, effects: this });
     this.#actor.subscribe({ complete: () => void this.store().then(() => scope.finish(), scope.fail), error() {} });
   }
 
@@ -96,12 +78,12 @@ export class LiveSchedule {
   }
 
   send(event: ScheduleEvent): void {
-    if (this.snapshot.status === "active") this.#actor.send(event);
+    this.#actor.send(event);
   }
 
   /** Resolves to the id of a run that is on disk: begun, queued or skipped. */
   async runNow(id = labelOf(this.now)): Promise<string> {
-    if (this.snapshot.status !== "active") throw new HoldfastError("shutting_down", "Holdfast is shutting down.");
+    if (!this.#actor.isActive) throw new HoldfastError("shutting_down", "Holdfast is shutting down.");
     this.send({ type: "run", run: { ...this.#occurrence(this.now), id, manual: true } });
     await this.store();
     return id;
@@ -127,6 +109,14 @@ export class LiveSchedule {
     void this.#write(scheduleWrites.standing(this.name, standing));
   }
 
+  storeRun(run: Run): void {
+    void this.store(run);
+  }
+
+  storeMissedRuns(_: ScheduleContext, event: ScheduleEvent): void {
+    if (event.type === "due") void this.store(...event.missed);
+  }
+
   storeEndedRun({ current, standing }: ScheduleContext): void {
     if (!current) return;
     this.#runner = undefined;
@@ -135,6 +125,14 @@ export class LiveSchedule {
     const level = outcome === "skipped" ? "debug" : standing.failures > 0 ? "warn" : "info";
     const fields = { schedule: this.name, run, outcome, reason, cause, paused: standing.paused };
     this.scope.log[level](fields, "A scheduled run ended");
+  }
+
+  skipOverlappingRun(run: Run): void {
+    this.skip(run, "overlap");
+  }
+
+  skipQueuedRun(reason: SkipReason, { queued }: ScheduleContext): void {
+    this.skip(queued, reason);
   }
 
   skip(run: Run | undefined, reason: SkipReason): void {

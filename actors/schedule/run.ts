@@ -1,5 +1,4 @@
 import { randomBytes } from "node:crypto";
-import { type Actor, fromPromise } from "xstate";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { afterGate, afterPromptHook, afterResultHook } from "../../machines/schedule/commands.js";
 import { needsIn } from "../../machines/schedule/heartbeat.js";
@@ -12,7 +11,8 @@ import type { Outcome } from "../../machines/session/outcome.js";
 import { INTERRUPTED } from "../../machines/session/recovery.js";
 import { shifted } from "../clock.js";
 import type { Session } from "../session/api.js";
-import { Performers, type Scope } from "../supervisor/scope.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
+import type { Scope } from "../supervisor/scope.js";
 import type { ScheduleServices } from "./services.js";
 import { runShell } from "./shell.js";
 import {
@@ -47,30 +47,6 @@ type Step =
   | "tidy"
   | "runResultHook";
 
-const runners = new Performers<Runner>();
-const step = (name: Step) => fromPromise<RunChange, Run>((args) => runners.of(args).perform(name, args));
-
-const runLogic = scheduledRunMachine.provide({
-  actors: {
-    findTurn: step("findTurn"),
-    plan: step("plan"),
-    commit: step("commit"),
-    runPromptHook: step("runPromptHook"),
-    prepare: step("prepare"),
-    send: step("send"),
-    awaitTurn: step("awaitTurn"),
-    runGate: step("runGate"),
-    stop: step("stop"),
-    tidy: step("tidy"),
-    runResultHook: step("runResultHook"),
-  },
-  actions: {
-    storeRun: (args) => void runners.of(args).owner.store(args.context.run),
-    storeOpenRun: (args, run) => void runners.of(args).owner.store(run),
-    report: (args) => runners.of(args).report(args.context.run),
-  },
-});
-
 /** A name for one occurrence that sorts by its time, as in `20300101-030000-9f2c41`. */
 export const labelOf = (dueAt: number) =>
   `${new Date(dueAt).toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-")}-${randomBytes(3).toString("hex")}`;
@@ -88,7 +64,7 @@ const isPassing = (error: unknown, step: Step) =>
 
 /** Performs one run. */
 export class Runner {
-  readonly #actor: Actor<typeof scheduledRunMachine>;
+  readonly #actor: ChartActor<typeof scheduledRunMachine>;
   /** Ends with the run or its schedule's actor. */
   readonly #over = new AbortController();
   readonly #withdraw: () => void;
@@ -114,7 +90,27 @@ export class Runner {
       ...{ run, deadline, timeLeft, stopDeadline: cancelGrace + control, hookDeadline: hookTimeout },
       ...{ hasGate: !!gate, hasPromptHook: !!promptHook, hasResultHook: !!resultHook },
     };
-    this.#actor = scope.spawn(runLogic, { input, name: "run", bind: runners.bind(this) });
+    const step = (name: Step) => (run: Run, signal: AbortSignal) => this.#perform(name, run, signal);
+    this.#actor = scope.spawn(scheduledRunMachine, {
+      input,
+      name: "run",
+      effects: {
+        findTurn: step("findTurn"),
+        plan: step("plan"),
+        commit: step("commit"),
+        runPromptHook: step("runPromptHook"),
+        prepare: step("prepare"),
+        send: step("send"),
+        awaitTurn: step("awaitTurn"),
+        runGate: step("runGate"),
+        stop: step("stop"),
+        tidy: step("tidy"),
+        runResultHook: step("runResultHook"),
+        storeRun: (context) => owner.store(context.run),
+        storeOpenRun: (open) => owner.store(open),
+        report: (context) => this.report(context.run),
+      },
+    });
     const unwatch = scope.clock.onWake((gap) => this.#woke(gap));
     this.#over.signal.addEventListener("abort", unwatch);
   }
@@ -124,10 +120,10 @@ export class Runner {
   }
 
   signal(type: "cancel" | "close"): void {
-    if (this.#actor.getSnapshot().status === "active") this.#actor.send({ type });
+    this.#actor.send({ type });
   }
 
-  perform(name: Step, { input, signal }: { input: Run; signal: AbortSignal }): Promise<RunChange> {
+  #perform(name: Step, input: Run, signal: AbortSignal): Promise<RunChange> {
     const result = this.#working.then(() => {
       const stopped = AbortSignal.any([signal, this.#over.signal]);
       stopped.throwIfAborted();
@@ -275,7 +271,7 @@ export class Runner {
 
   #woke(gap: number) {
     const { startedAt, countsFrom = startedAt } = this.run;
-    if (countsFrom === undefined || this.#actor.getSnapshot().status !== "active") return;
+    if (countsFrom === undefined) return;
     this.#actor.send({ type: "wake", countsFrom: shifted(countsFrom, gap, this.#now) });
   }
 

@@ -1,7 +1,8 @@
-import { type Actor, waitFor } from "xstate";
+import { type ContextFrom, waitFor } from "xstate";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { controlLaneMachine, type Signal } from "../../machines/session/control-lane.js";
-import { Performers, type Scope } from "../supervisor/scope.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
+import type { Scope } from "../supervisor/scope.js";
 
 export interface Submission<Result> {
   kind: string;
@@ -20,20 +21,11 @@ interface Waiting extends Submission<unknown> {
   report?(): void;
 }
 
-const lanes = new Performers<ControlLane>();
-
-const laneLogic = controlLaneMachine.provide({
-  actions: {
-    apply: (args) => void lanes.of(args).apply(args.context.signals[0]),
-    report: (args) => lanes.of(args).report(args.context.signals[0]),
-    abandon: (args) => lanes.of(args).abandon(args.context.signals[0]),
-    cancelWaiting: (args) => lanes.of(args).cancelWaiting(),
-  },
-});
+type Lane = ContextFrom<typeof controlLaneMachine>;
 
 /** An ordered path for control signals, apart from the work that they control. It closes with its scope. */
 export class ControlLane {
-  readonly #actor: Actor<typeof controlLaneMachine>;
+  readonly #actor: ChartActor<typeof controlLaneMachine>;
   readonly #waiting = new Map<number, Waiting>();
   #lastId = 0;
 
@@ -41,7 +33,7 @@ export class ControlLane {
     private readonly scope: Scope,
     name?: string,
   ) {
-    this.#actor = scope.spawn(laneLogic, { name, bind: lanes.bind(this) });
+    this.#actor = scope.spawn(controlLaneMachine, { name, effects: this });
     scope.signal.addEventListener("abort", () => this.cancelWaiting());
   }
 
@@ -55,18 +47,18 @@ export class ControlLane {
       const id = ++this.#lastId;
       this.#waiting.set(id, { ...submission, abort: new AbortController(), resolve, reject });
       // A final state drops events, so its owner answers for it.
-      if (!this.#isActive || this.scope.signal.aborted) return this.cancelWaiting();
+      if (!this.#actor.isActive || this.scope.signal.aborted) return this.cancelWaiting();
       this.#actor.send({ type: "signal", signal: { id, kind: submission.kind, deadline: submission.deadline } });
     });
   }
 
   /** Cancels the running and queued signals at once. Resolves when the running handler has returned or is overdue. */
   async close(): Promise<void> {
-    if (this.#isActive) this.#actor.send({ type: "close" });
+    this.#actor.send({ type: "close" });
     await waitFor(this.#actor, (snapshot) => snapshot.matches("closed")).catch(() => {});
   }
 
-  async apply(signal: Signal | undefined) {
+  async apply({ signals: [signal] }: Lane) {
     const waiting = signal && this.#waiting.get(signal.id);
     if (!waiting) return;
     try {
@@ -75,14 +67,14 @@ export class ControlLane {
     } catch (error) {
       waiting.report = () => this.#fail(waiting, "error", "A control signal failed", error);
     }
-    if (this.#isActive) this.#actor.send({ type: "settled", id: signal.id });
+    this.#actor.send({ type: "settled", id: signal.id });
   }
 
-  report(signal: Signal | undefined) {
+  report({ signals: [signal] }: Lane) {
     this.#take(signal)?.report?.();
   }
 
-  abandon(signal: Signal | undefined) {
+  abandon({ signals: [signal] }: Lane) {
     const waiting = this.#take(signal);
     if (!waiting) return;
     const error = new HoldfastError("signal_abandoned", `The ${waiting.kind} was not confirmed before its deadline.`);
@@ -99,10 +91,6 @@ export class ControlLane {
       );
       this.#fail(waiting, "warn", "A control signal was cancelled", error);
     }
-  }
-
-  get #isActive() {
-    return this.#actor.getSnapshot().status === "active";
   }
 
   #take(signal: Signal | undefined) {

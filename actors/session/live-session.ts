@@ -1,10 +1,11 @@
-import { type Actor, waitFor } from "xstate";
+import { waitFor } from "xstate";
 import type { LoanListener } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
 import type { SessionContext, SessionMachineEvent } from "../../machines/session/context.js";
 import type { PendingTurn, SessionRecord } from "../../machines/session/records.js";
-import type { sessionMachine } from "../../machines/session/session.js";
+import { sessionMachine } from "../../machines/session/session.js";
 import { shifted } from "../clock.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { SessionSnapshot } from "./api.js";
 import { ControlLane } from "./control-lane.js";
@@ -14,7 +15,7 @@ import { Link } from "./link.js";
 import { type Loaded, policyOf } from "./load.js";
 import { RunLoop } from "./run-loop.js";
 import type { SessionServices } from "./services.js";
-import { type SessionParts, sessionLogic, sessionParts } from "./session-logic.js";
+import { type SessionParts, sessionEffects } from "./session-logic.js";
 import { hasMoved, viewOfLive } from "./view.js";
 
 const LONGEST_TITLE = 200;
@@ -26,7 +27,7 @@ export class LiveSession implements SessionParts {
   readonly runs: RunLoop;
   /** Started by the first signal, since most sessions never get one. */
   #lane: ControlLane | undefined;
-  readonly #actor: Actor<typeof sessionMachine>;
+  readonly #actor: ChartActor<typeof sessionMachine>;
   /** The latest snapshot that says something about the session; unloading it does not. */
   #shown: SessionSnapshot;
   #since: number;
@@ -52,7 +53,7 @@ export class LiveSession implements SessionParts {
       storeActivity: (events, text) => this.ledger.storeActivity(events, text),
       changed: () => this.#refreshView(),
     });
-    this.#actor = scope.spawn(sessionLogic, { input, bind: sessionParts.bind(this) });
+    this.#actor = scope.spawn(sessionMachine, { input, effects: sessionEffects(this) });
     this.#shown = this.#actor.getSnapshot();
     this.#since = this.#shown.matches({ work: "idle" }) ? queueAt : scope.clock.now();
     this.#blockedAt = queueAt;
@@ -62,7 +63,7 @@ export class LiveSession implements SessionParts {
 
   /** False once the machine has ended, even while its last writes are on their way. */
   get isActive(): boolean {
-    return this.#actor.getSnapshot().status === "active";
+    return this.#actor.isActive;
   }
 
   get snapshot(): SessionSnapshot {
@@ -78,7 +79,7 @@ export class LiveSession implements SessionParts {
   }
 
   readonly send = (event: SessionMachineEvent): void => {
-    if (this.isActive) this.#actor.send(event);
+    this.#actor.send(event);
   };
 
   readonly log: SessionParts["log"] = (level, message, fields) => {

@@ -1,5 +1,4 @@
 import { randomBytes } from "node:crypto";
-import type { Actor } from "xstate";
 import type { PermissionRequest } from "../../machines/agent/content.js";
 import type { PermissionAnswer } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
@@ -9,7 +8,8 @@ import { questionMachine } from "../../machines/session/question.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { deferred } from "../deferred.js";
 import { resolvesInside } from "../paths.js";
-import { Performers, type Scope } from "../supervisor/scope.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
+import type { Scope } from "../supervisor/scope.js";
 import { currentSettings } from "./link.js";
 import type { SessionServices } from "./services.js";
 
@@ -27,11 +27,8 @@ interface Open {
   /** Masked. */
   question: Question;
   since: number;
-  actor: Actor<typeof questionMachine>;
+  actor: ChartActor<typeof questionMachine>;
 }
-
-const settlers = new Performers<(answer: Answer) => void>();
-const questionLogic = questionMachine.provide({ actions: { settle: (args, answer) => settlers.of(args)(answer) } });
 
 const TO_AGENT: Record<Answer, PermissionAnswer> = {
   allowed: "allow",
@@ -106,7 +103,7 @@ export class Questions {
       this.owner.changed();
     };
     const input = { deadline: this.services.options().timeouts.permission };
-    const actor = this.scope.spawn(questionLogic, { input, name: `question:${id}`, bind: settlers.bind(settle) });
+    const actor = this.scope.spawn(questionMachine, { input, name: `question:${id}`, effects: { settle } });
     this.#open.set(id, { request, question, actor, since: this.scope.clock.now() });
     withdrawn.addEventListener("abort", () => this.answer(id, "withdrawn"), { signal: settled.signal });
     this.owner.changed();

@@ -1,4 +1,3 @@
-import { type Actor, fromPromise } from "xstate";
 import type { Output, PermissionRequest, Prompt } from "../../machines/agent/content.js";
 import { AgentError, type Loan, type PermissionAnswer, type PromptResult } from "../../machines/agent/port.js";
 import type { RunFailure, RunReport } from "../../machines/session/context.js";
@@ -8,7 +7,8 @@ import { judge, toFailure } from "../../machines/session/rules.js";
 import { type RunLoopEvent, runLoopMachine } from "../../machines/session/run-loop.js";
 import type { StoredEvent } from "../../machines/session/tool-output.js";
 import { shifted } from "../clock.js";
-import { Performers, type Scope } from "../supervisor/scope.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
+import type { Scope } from "../supervisor/scope.js";
 import type { Link } from "./link.js";
 import { Questions } from "./questions.js";
 import type { SessionServices } from "./services.js";
@@ -44,23 +44,9 @@ interface Flight {
   workingSince: number;
 }
 
-const loops = new Performers<RunLoop>();
-
-const runLoopLogic = runLoopMachine.provide({
-  actors: { discardLoan: fromPromise((args) => loops.of(args).link.discard()) },
-  actions: {
-    sendPrompt: (args) => void loops.of(args).sendPrompt(),
-    askAgentToStop: (args) => loops.of(args).link.loan?.cancel(),
-    withdrawQuestions: (args) => loops.of(args).questions.withdrawAll(),
-    report: (args, { forced }) => loops.of(args).report(args.context.failure, forced),
-    abandonLoan: (args) => loops.of(args).abandonLoan(),
-    storeActivity: (args) => loops.of(args).storeActivity(),
-  },
-});
-
 /** Carries one session's runs to the agent, and what the agent says back. */
 export class RunLoop {
-  readonly actor: Actor<typeof runLoopMachine>;
+  readonly actor: ChartActor<typeof runLoopMachine>;
   readonly questions: Questions;
   /** When the loop last changed state or saw progress. */
   since = 0;
@@ -80,7 +66,7 @@ export class RunLoop {
       tell: (event) => this.#tell(event),
       refused: (subject) => this.#flight?.transcript.refused.push(subject),
     });
-    this.actor = scope.spawn(runLoopLogic, { input: services.options().timeouts, bind: loops.bind(this) });
+    this.actor = scope.spawn(runLoopMachine, { input: services.options().timeouts, effects: this });
     let seen = this.actor.getSnapshot();
     const next = (snapshot: typeof seen) => {
       if (snapshot === seen) return;
@@ -139,7 +125,7 @@ export class RunLoop {
   }
 
   send(event: RunLoopEvent): void {
-    if (this.actor.getSnapshot().status === "active") this.actor.send(event);
+    this.actor.send(event);
   }
 
   hear(event: Output): void {
@@ -151,8 +137,7 @@ export class RunLoop {
   async ask(request: PermissionRequest, signal: AbortSignal): Promise<PermissionAnswer> {
     // An in-process agent can ask from inside the transition that sends its prompt.
     await Promise.resolve();
-    const snapshot = this.actor.getSnapshot();
-    if (snapshot.status !== "active" || snapshot.matches("cancelling")) return "cancelled";
+    if (!this.actor.isActive || this.actor.getSnapshot().matches("cancelling")) return "cancelled";
     return this.questions.ask(request, signal);
   }
 
@@ -172,7 +157,22 @@ export class RunLoop {
     if (this.#flight === flight) this.send({ type: "ended" });
   }
 
-  report(stopped: RunFailure | undefined, forced: boolean) {
+  askAgentToStop() {
+    this.link.loan?.cancel();
+  }
+
+  /** The session logs a second stop. */
+  noteAlreadyStopping() {}
+
+  withdrawQuestions() {
+    this.questions.withdrawAll();
+  }
+
+  discardLoan() {
+    return this.link.discard();
+  }
+
+  report({ forced }: { forced: boolean }, { failure: stopped }: { failure: RunFailure | undefined }) {
     const flight = this.#flight;
     if (!flight) return;
     this.#flight = undefined;

@@ -1,11 +1,10 @@
-import { fromPromise } from "xstate";
+import type { Effects } from "../../machines/declare.js";
 import { HoldfastError } from "../../machines/errors.js";
 import type { Run, SessionContext, SessionMachineEvent } from "../../machines/session/context.js";
 import { refusalOf } from "../../machines/session/rules.js";
-import { sessionMachine } from "../../machines/session/session.js";
+import type { sessionMachine } from "../../machines/session/session.js";
 import { named } from "../../machines/session/session-setup.js";
 import { remedy } from "../../machines/session/status.js";
-import { Performers } from "../supervisor/scope.js";
 import type { Ledger } from "./ledger.js";
 import type { Link } from "./link.js";
 import type { RunLoop } from "./run-loop.js";
@@ -21,25 +20,10 @@ export interface SessionParts {
   lookForBackgroundWork(): void;
 }
 
-export const sessionParts = new Performers<SessionParts>();
-
-interface Step {
-  context: SessionContext;
-  event: SessionMachineEvent;
-}
-
-const withParts =
-  (perform: (parts: SessionParts, step: Step) => unknown) =>
-  (args: Step & { self: { system: object } }): void =>
-    void perform(sessionParts.of(args), args);
-
-const withRun = (perform: (parts: SessionParts, run: Run, step: Step) => unknown) =>
-  withParts((parts, step) => step.context.run && perform(parts, step.context.run, step));
-
-const refuseWith = (reason: (step: Step & { event: { type: "send" } }) => HoldfastError | undefined) =>
-  withParts(({ ledger }, { context, event }) => {
-    if (event.type === "send") ledger.refuse(event.turn.id, reason({ context, event }));
-  });
+const withRun =
+  (perform: (run: Run, context: SessionContext, event: SessionMachineEvent) => unknown) =>
+  (context: SessionContext, event: SessionMachineEvent) =>
+    context.run && perform(context.run, context, event);
 
 /** A write that fails has ended the session's actor already. */
 const leaveToSupervisor = () => {};
@@ -52,78 +36,74 @@ export const closedError = ({ name, origin }: { name: string; origin?: string | 
       )
     : new HoldfastError("session_closed", `The session ${name} is closed.`);
 
-export const sessionLogic = sessionMachine.provide({
-  actors: {
-    disposeLoan: fromPromise((args) => sessionParts.of(args).link.dispose(args.input)),
-    connect: fromPromise((args) => sessionParts.of(args).link.connect(args.input, args.signal)),
-  },
-  delays: { reconnectBackoff: (args) => sessionParts.of(args).link.chooseRetryDelay(args.context) },
-  actions: {
-    storeRecord: withParts(({ ledger }, { context }) => ledger.storeRecord(context.record)),
-    storeQueueState: withParts(({ ledger }, { context }) => ledger.storeQueueState(context)),
-    storeAndAcknowledge: withParts(({ ledger }, { event }) => event.type === "send" && ledger.accept(event.turn)),
-    storeDispatch: withRun(({ ledger, send }, run) =>
+export function sessionEffects(parts: SessionParts): Effects<typeof sessionMachine> {
+  const { ledger, link, runs, send, log } = parts;
+  return {
+    disposeLoan: (context) => link.dispose(context),
+    connect: (context, signal) => link.connect(context, signal),
+    delays: { reconnectBackoff: (context) => link.chooseRetryDelay(context) },
+
+    storeRecord: ({ record }) => ledger.storeRecord(record),
+    storeQueueState: (context) => ledger.storeQueueState(context),
+    storeAndAcknowledge: (_, event) => event.type === "send" && ledger.accept(event.turn),
+    storeDispatch: withRun((run) =>
       ledger.storeDispatch(run.turn).then(() => send({ type: "dispatch.stored" }), leaveToSupervisor),
     ),
-    storeStop: withRun(({ ledger }, run) => ledger.storeStop(run)),
-    storeSettlement: withRun(({ ledger, send }, run, { context }) =>
-      ledger.storeSettlement(run, context.queue).then(() => send({ type: "settlement.stored" }), leaveToSupervisor),
+    storeStop: withRun((run) => ledger.storeStop(run)),
+    storeSettlement: withRun((run, { queue }) =>
+      ledger.storeSettlement(run, queue).then(() => send({ type: "settlement.stored" }), leaveToSupervisor),
     ),
-    storeRefusedSteer: withRun(({ ledger }, run, { context, event }) => {
+    storeRefusedSteer: withRun((run, { queue }, event) => {
       ledger.follow(run);
-      void ledger.storeRequeued(context.queue.filter((turn) => named(event, [turn])));
+      void ledger.storeRequeued(queue.filter((turn) => named(event, [turn])));
     }),
     giveUpOnStore: () => {
       throw new HoldfastError("store_failed", "The store did not answer before its deadline (timeouts.control).");
     },
 
-    refuse: refuseWith(({ context, event }) => refusalOf(context, event.turn)),
-    refuseAsClosed: refuseWith(({ context }) => closedError(context.record)),
-    refuseAsShuttingDown: refuseWith(() => new HoldfastError("shutting_down", "Holdfast is shutting down.")),
-    endNamedTurn: withParts(({ ledger }, { context, event }) => {
-      const turn = named(event, context.queue);
+    refuse: (context, event) => event.type === "send" && ledger.refuse(event.turn.id, refusalOf(context, event.turn)),
+    refuseAsClosed: ({ record }, event) => event.type === "send" && ledger.refuse(event.turn.id, closedError(record)),
+    refuseAsShuttingDown: (_, event) =>
+      event.type === "send" &&
+      ledger.refuse(event.turn.id, new HoldfastError("shutting_down", "Holdfast is shutting down.")),
+    endNamedTurn: ({ queue }, event) => {
+      const turn = named(event, queue);
       if (turn) ledger.cancel([turn], "cancel");
-    }),
-    endQueuedTurns: withParts(({ ledger }, { context }) => ledger.cancel(context.queue, "close")),
+    },
+    endQueuedTurns: ({ queue }) => ledger.cancel(queue, "close"),
 
-    announceOutcome: withParts(({ ledger }) => ledger.announceSettlement()),
-    announceBlock: withParts((parts, { context: { record, block } }) =>
+    announceOutcome: () => ledger.announceSettlement(),
+    announceBlock: ({ record, block }) =>
       parts.notify("blocked", `${block?.message} The queue is kept, and waits for ${remedy(record.name, block)}.`),
-    ),
-    announceLostConversation: withRun(({ ledger, log }, run, { context: { record } }) => {
+    announceLostConversation: withRun((run, { record }) => {
       const message = `The agent no longer has the conversation ${record.conversation}, so a fresh one was started.`;
       log("warn", message);
       ledger.transcriptOf(run).add({ type: "notice", code: "conversation_lost", message });
     }),
 
-    checkLoan: withParts(({ link, send }, { context }) =>
-      link.check(context, (check) => send({ type: "checked", check })),
-    ),
-    endCheck: withParts(({ link }) => link.endCheck()),
+    checkLoan: (context) => link.check(context, (check) => send({ type: "checked", check })),
+    endCheck: () => link.endCheck(),
 
-    startRun: withRun(({ runs, ledger }, run) =>
-      runs.start(ledger.source(run.turn.id), run.turn.prompt, ledger.transcriptOf(run)),
-    ),
-    steerRun: withRun(({ runs, ledger, send }, run) => {
+    startRun: withRun((run) => runs.start(ledger.source(run.turn.id), run.turn.prompt, ledger.transcriptOf(run))),
+    steerRun: withRun((run) => {
       const steer = run.joined.at(-1);
       ledger.follow(run);
       if (steer)
         runs.steer(steer.prompt, ledger.storeDispatch(steer), () => send({ type: "steer.refused", turn: steer.id }));
     }),
-    cancelRun: withParts(({ runs }) => runs.send({ type: "cancel" })),
-    abandonRun: withParts(({ runs }) => runs.send({ type: "close" })),
+    cancelRun: () => runs.send({ type: "cancel" }),
+    abandonRun: () => runs.send({ type: "close" }),
 
-    restLoan: withParts(({ link }, { context }) => link.rest(context)),
-    dropLoan: withParts(({ link }) => link.release()),
-    lookForBackgroundWork: withParts((parts) => parts.lookForBackgroundWork()),
+    restLoan: (context) => link.rest(context),
+    dropLoan: () => link.release(),
+    lookForBackgroundWork: () => parts.lookForBackgroundWork(),
 
-    logFailure: withParts(({ log }, { context: { lastFailure } }) =>
+    logFailure: ({ lastFailure }) =>
       log("warn", "The connection to the agent is dead or could not be made", {
         reason: lastFailure?.reason,
         cause: lastFailure?.message,
       }),
-    ),
-    noteNothingToStop: withParts(({ log }, { event }) => log("debug", "Nothing to stop", { event: event.type })),
-    noteAlreadyStopping: withParts(({ log }, { event }) => log("debug", "Already stopping", { event: event.type })),
-  },
-});
+    noteNothingToStop: (_, event) => log("debug", "Nothing to stop", { event: event.type }),
+    noteAlreadyStopping: (_, event) => log("debug", "Already stopping", { event: event.type }),
+  };
+}

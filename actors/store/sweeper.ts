@@ -1,6 +1,5 @@
-import { fromPromise } from "xstate";
 import { sweeperMachine } from "../../machines/store/sweeper.js";
-import { Performers, type Scope } from "../supervisor/scope.js";
+import type { Scope } from "../supervisor/scope.js";
 import { retention } from "./retention.js";
 import { sessionWrites } from "./sessions.js";
 import type { Query, Store, Write } from "./store.js";
@@ -26,9 +25,6 @@ export const SESSION_SWEEPS: Sweep[] = [
   sweep(({ now }) => retention.expiredIds(now), retention.forget),
 ];
 
-const sweepers = new Performers<() => Promise<boolean>>();
-const sweeperLogic = sweeperMachine.provide({ actors: { sweepBatch: fromPromise((args) => sweepers.of(args)()) } });
-
 /** Applies the retention limit to everything stored. Unfinished work is never touched. */
 export function startSweeper(scope: Scope, store: Store, sweeps: readonly Sweep[], keepFor: () => number) {
   async function sweepBatch() {
@@ -36,6 +32,6 @@ export function startSweeper(scope: Scope, store: Store, sweeps: readonly Sweep[
     const results = await Promise.all(sweeps.map((one) => one(store, { now, before: now - keepFor() })));
     return results.includes(true);
   }
-  const actor = scope.spawn(sweeperLogic, { bind: sweepers.bind(sweepBatch) });
+  const actor = scope.spawn(sweeperMachine, { effects: { sweepBatch } });
   return { stop: () => actor.send({ type: "close" }) };
 }

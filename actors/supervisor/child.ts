@@ -1,8 +1,15 @@
-import { type Actor, fromPromise, type SnapshotFrom, waitFor } from "xstate";
+import { type SnapshotFrom, waitFor } from "xstate";
 import { messageOf } from "../../machines/errors.js";
 import type { BackoffPolicy } from "../../machines/supervisor/backoff.js";
-import { type ChildPolicy, childMachine, type Fault, restartDelay } from "../../machines/supervisor/child.js";
-import { Performers, Scope } from "./scope.js";
+import {
+  type ChildContext,
+  type ChildPolicy,
+  childMachine,
+  type Fault,
+  restartDelay,
+} from "../../machines/supervisor/child.js";
+import type { ChartActor } from "./chart-actor.js";
+import { Scope } from "./scope.js";
 
 /** An error that tells the supervisor how to treat it. */
 export class Failure extends Error {
@@ -39,44 +46,19 @@ interface Attempt<Value> {
   ready?: Value;
 }
 
-interface ChildEffects {
-  launch(): void;
-  askToStop(): void;
-  release(): Promise<void> | undefined;
-  chooseDelay(context: ChildSnapshot["context"]): number;
-  stopDeadline(): number;
-  log(level: "info" | "warn" | "error", message: string, fault?: Fault): void;
-}
-
-const children = new Performers<ChildEffects>();
-
-const childLogic = childMachine.provide({
-  actors: { releaseScope: fromPromise(async (args) => children.of(args).release()) },
-  actions: {
-    launch: (args) => children.of(args).launch(),
-    askToStop: (args) => children.of(args).askToStop(),
-    logFault: (args) => {
-      const { fault } = args.context;
-      children.of(args).log(fault?.routine ? "info" : "error", fault?.routine ? "Starting afresh" : "Failed", fault);
-    },
-    logParked: (args) => children.of(args).log("error", "Parked", args.context.fault),
-    logOverdue: (args) => children.of(args).log("warn", "Did not stop before its deadline"),
-  },
-  delays: {
-    backoff: (args) => children.of(args).chooseDelay(args.context),
-    stopDeadline: (args) => children.of(args).stopDeadline(),
-  },
-});
-
 /** A supervised child. It stays the same while its attempts come and go. */
-export class Child<Value extends object = object> implements ChildEffects {
-  readonly actor: Actor<typeof childMachine>;
+export class Child<Value extends object = object> {
+  readonly actor: ChartActor<typeof childMachine>;
   readonly path: string;
   /** When the pending restart is due, while in `backoff`. */
   restartAt: number | undefined;
   /** What the latest failed attempt threw. */
   cause: unknown;
   failedAt = 0;
+  readonly delays = {
+    backoff: (context: ChildContext) => this.#chooseDelay(context),
+    stopDeadline: () => this.#stopDeadline(),
+  };
   readonly #spec: ChildSpec<Value>;
   readonly #parent: Scope;
   #attempt: Attempt<Value> | undefined;
@@ -86,8 +68,8 @@ export class Child<Value extends object = object> implements ChildEffects {
     this.#spec = spec;
     this.path = `${parent.path}/${spec.id}`;
     const { restart = "permanent", backoff = DEFAULT_BACKOFF, startDeadline = 60_000 } = spec;
-    const input = { restart, backoff, startDeadline, stopDeadline: this.stopDeadline() };
-    this.actor = parent.spawn(childLogic, { input, name: spec.id, bind: children.bind(this) });
+    const input = { restart, backoff, startDeadline, stopDeadline: this.#stopDeadline() };
+    this.actor = parent.spawn(childMachine, { input, name: spec.id, effects: this });
   }
 
   /** What the running attempt's `start` returned. */
@@ -115,7 +97,7 @@ export class Child<Value extends object = object> implements ChildEffects {
   }
 
   async stop(): Promise<void> {
-    if (this.actor.getSnapshot().status === "active") this.actor.send({ type: "stop" });
+    this.actor.send({ type: "stop" });
     await this.until((snapshot) => snapshot.matches("closed"));
   }
 
@@ -141,16 +123,16 @@ export class Child<Value extends object = object> implements ChildEffects {
     stopping.then(() => attempt?.scope.finish(), attempt?.scope.fail);
   }
 
-  stopDeadline() {
+  #stopDeadline() {
     const { stopDeadline = 5000 } = this.#spec;
     return typeof stopDeadline === "function" ? stopDeadline() : stopDeadline;
   }
 
-  release() {
+  releaseScope() {
     return this.#attempt?.scope.close();
   }
 
-  chooseDelay(context: ChildSnapshot["context"]) {
+  #chooseDelay(context: ChildContext) {
     const { random, clock } = this.#parent.world;
     const delay = restartDelay(context, random());
     this.restartAt = clock.now() + delay;
@@ -163,7 +145,19 @@ export class Child<Value extends object = object> implements ChildEffects {
     return delay;
   }
 
-  log(level: "info" | "warn" | "error", message: string, fault?: Fault) {
+  logFault({ fault }: ChildContext) {
+    this.#log(fault?.routine ? "info" : "error", fault?.routine ? "Starting afresh" : "Failed", fault);
+  }
+
+  logParked({ fault }: ChildContext) {
+    this.#log("error", "Parked", fault);
+  }
+
+  logOverdue() {
+    this.#log("warn", "Did not stop before its deadline");
+  }
+
+  #log(level: "info" | "warn" | "error", message: string, fault?: Fault) {
     this.#parent.log[level]({ actor: this.path, cause: fault?.message }, message);
   }
 

@@ -1,23 +1,21 @@
-import {
-  type Actor,
-  type AnyActorRef,
-  type AnyEventObject,
-  type AnyMachineSnapshot,
-  type AnyStateMachine,
-  createActor,
-  type InputFrom,
-  type InspectionEvent,
+import type {
+  AnyActorRef,
+  AnyEventObject,
+  AnyMachineSnapshot,
+  AnyStateMachine,
+  InputFrom,
+  InspectionEvent,
 } from "xstate";
+import type { Effects } from "../../machines/declare.js";
 import { messageOf } from "../../machines/errors.js";
 import type { Clock } from "../clock.js";
 import type { Logger } from "../observe/log.js";
-import { Deadlines } from "./deadlines.js";
-import { executeDirectly, inspectDirectly, tuned } from "./tuning.js";
+import { ChartActor } from "./chart-actor.js";
 
 /** Sees every actor of a system. `path` places it in the supervision tree, as in `root/sessions/<id>/runLoop`. */
 export interface Observer {
   /** Called just before the actor starts. */
-  spawned?(path: string, actor: AnyActorRef): void;
+  spawned?(path: string, actor: ChartActor): void;
   /** Called for the initial snapshot and after each event, targetless transitions included. */
   stepped(path: string, snapshot: AnyMachineSnapshot, event: AnyEventObject): void;
   /** Called for each transition taken, before `stepped`. */
@@ -34,21 +32,6 @@ export interface World {
   random(): number;
   log: Logger;
   observer?: Observer | undefined;
-}
-
-/**
- * Finds the object that performs a running machine's effects. `provide` rebuilds a whole chart,
- * so each chart is provided once, and its actions look up their performer by actor system.
- */
-export class Performers<Performer> {
-  readonly #bySystem = new WeakMap<object, Performer>();
-
-  readonly of = (args: { self: { system: object } }): Performer => this.#bySystem.get(args.self.system) as Performer;
-
-  /** For `Scope.spawn`. */
-  bind(performer: Performer) {
-    return (actor: AnyActorRef) => void this.#bySystem.set(actor.system, performer);
-  }
 }
 
 type Cleanup = () => unknown;
@@ -126,24 +109,20 @@ export class Scope {
     });
   }
 
-  /** Starts a machine on this scope's clock. A throw inside it fails the scope. */
+  /** Starts a chart on this scope's clock, bound to its effects. A throw inside it fails the scope. */
   spawn<Machine extends AnyStateMachine>(
     machine: Machine,
-    options: { input?: InputFrom<Machine>; name?: string; bind?: (actor: Actor<Machine>) => void } = {},
-  ): Actor<Machine> {
-    const path = `${this.path}/${options.name ?? machine.id}`;
+    { name = machine.id, ...options }: { input?: InputFrom<Machine>; name?: string; effects: Effects<Machine> },
+  ): ChartActor<Machine> {
+    const path = `${this.path}/${name}`;
     const { observer } = this.world;
-    const inspect = observer && ((event: InspectionEvent) => this.#report(observer, path, event));
-    const actor = createActor(tuned<AnyStateMachine>(machine), { input: options.input, clock: this.clock, inspect });
-    if (inspect) inspectDirectly(actor, inspect);
-    executeDirectly(actor, observer?.acting && ((action) => observer.acting?.(path, action)));
-    actor.system.scheduler = new Deadlines(actor, this.clock);
-    options.bind?.(actor as Actor<Machine>);
+    const inspect = (event: InspectionEvent) => observer && this.#report(observer, path, event);
+    const actor = new ChartActor(machine, { ...options, clock: this.clock, inspect });
     actor.subscribe({ error: this.fail, complete: () => observer || this.#forget(actor) });
-    if (this.signal.aborted) return actor as Actor<Machine>;
+    if (this.signal.aborted) return actor;
     this.#actors.set(actor, path);
     observer?.spawned?.(path, actor);
-    return actor.start() as Actor<Machine>;
+    return actor.start();
   }
 
   /** Revokes the clock, stops the actors and frees the rest. It can be repeated, and never rejects. */
@@ -173,11 +152,10 @@ export class Scope {
   }
 
   #report(observer: Observer, path: string, event: InspectionEvent) {
-    // Invoked promises share the actor system of their machine.
-    if (event.type === "@xstate.event" || (event.actorRef as AnyActorRef)._parent) return;
     if (event.type === "@xstate.microstep") observer.microstepped?.(path, event);
-    else if (event.type === "@xstate.action") observer.acting?.(path, event.action.type);
-    else if (event.type === "@xstate.snapshot") {
+    else if (event.type === "@xstate.action") {
+      if (!event.action.type.startsWith("xstate.")) observer.acting?.(path, event.action.type);
+    } else if (event.type === "@xstate.snapshot") {
       observer.stepped(path, event.snapshot as AnyMachineSnapshot, event.event);
       // XState completes an actor before it reports the last step.
       if (event.snapshot.status === "done") this.#forget(event.actorRef as AnyActorRef);

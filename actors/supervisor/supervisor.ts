@@ -1,18 +1,9 @@
-import { type Actor, fromPromise, waitFor } from "xstate";
+import { waitFor } from "xstate";
 import { HoldfastError } from "../../machines/errors.js";
 import { supervisorMachine } from "../../machines/supervisor/supervisor.js";
+import type { ChartActor } from "./chart-actor.js";
 import { Child, type ChildSpec } from "./child.js";
-import { Performers, type Scope } from "./scope.js";
-
-const supervisors = new Performers<Supervisor>();
-
-const supervisorLogic = supervisorMachine.provide({
-  actors: {
-    stopChildren: fromPromise(async (args) => {
-      await Promise.all(args.input.map((id) => supervisors.of(args).children.get(id)?.stop()));
-    }),
-  },
-});
+import type { Scope } from "./scope.js";
 
 /**
  * Restarts its children one for one. They are root actors in a map, because XState copies
@@ -20,16 +11,16 @@ const supervisorLogic = supervisorMachine.provide({
  */
 export class Supervisor {
   readonly #children = new Map<string, Child>();
-  readonly #actor: Actor<typeof supervisorMachine>;
+  readonly #actor: ChartActor<typeof supervisorMachine>;
 
   /** `stopOrder` is `reverse` for children that depend on earlier ones, and `together` for peers. */
   constructor(
     private readonly scope: Scope,
     private readonly stopOrder: "reverse" | "together",
   ) {
-    this.#actor = scope.spawn(supervisorLogic, { bind: supervisors.bind(this) });
+    this.#actor = scope.spawn(supervisorMachine, { effects: this });
     // Children that were not stopped in order end in the same instant as their supervisor.
-    const releaseAll = () => Promise.all([...this.#children.values()].map((child) => child.release()));
+    const releaseAll = () => Promise.all([...this.#children.values()].map((child) => child.releaseScope()));
     scope.signal.addEventListener("abort", releaseAll);
     scope.defer(releaseAll);
   }
@@ -39,8 +30,7 @@ export class Supervisor {
   }
 
   get isRunning(): boolean {
-    const snapshot = this.#actor.getSnapshot();
-    return snapshot.status === "active" && snapshot.matches("running");
+    return this.#actor.isActive && this.#actor.getSnapshot().matches("running");
   }
 
   /** Throws `shutting_down` once a stop has begun. */
@@ -66,11 +56,15 @@ export class Supervisor {
     return this.add({ restart: "temporary", ...spec }).started();
   }
 
+  async stopChildren(ids: string[]): Promise<void> {
+    await Promise.all(ids.map((id) => this.#children.get(id)?.stop()));
+  }
+
   /** Resolves once every child has stopped or passed its deadlines. */
   async stop(): Promise<void> {
     const ids = [...this.#children.keys()];
     const waves = this.stopOrder === "together" ? [ids] : ids.reverse().map((id) => [id]);
-    if (this.isRunning) this.#actor.send({ type: "stop", waves });
+    this.#actor.send({ type: "stop", waves });
     await waitFor(this.#actor, (snapshot) => snapshot.matches("closed")).catch(() => {});
   }
 }

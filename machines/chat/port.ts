@@ -1,4 +1,5 @@
 import type { Actor, AnyStateMachine, InputFrom } from "xstate";
+import type { Effects } from "../declare.js";
 import type { Address, Attachment, Inbound, Press } from "./inbound.js";
 
 export type { Address, Attachment, Inbound, InboundMessage, Press, Sender } from "./inbound.js";
@@ -133,7 +134,7 @@ export interface Link {
   /** Starts a statechart of the adapter's own, on the attempt's clock and in view of the inspector. */
   spawn<Machine extends AnyStateMachine>(
     machine: Machine,
-    options?: { input?: InputFrom<Machine>; name?: string; bind?: (actor: Actor<Machine>) => void },
+    options?: { input?: InputFrom<Machine>; name?: string; effects?: Effects<Machine> },
   ): Actor<Machine>;
 }
 

@@ -15,7 +15,6 @@ export type NodeEvent =
   | { type: "close" };
 
 const output = <Output>({ event }: { event: { output: Output } }) => event.output;
-const error = ({ event }: { event: { error: unknown } }) => event.error;
 
 const nodeSetup = setup({
   types: { context: {} as NodeContext, events: {} as NodeEvent, input: {} as NodeContext },
@@ -26,7 +25,7 @@ const nodeSetup = setup({
     releaseLease: fromPromise(async () => {}),
   },
   actions: {
-    logRenewalFailure: effect<unknown>(),
+    logRenewalFailure: effect<{ error: unknown }>(),
     fail: effect<string>(),
     recordLatency: assign((_, latency: number) => ({ latency })),
   },
@@ -66,7 +65,10 @@ export const nodeMachine = nodeSetup.createMachine({
           invoke: {
             src: "renew",
             onDone: { target: "#node.running", reenter: true, actions: { type: "recordLatency", params: output } },
-            onError: { target: "retrying", actions: { type: "logRenewalFailure", params: error } },
+            onError: {
+              target: "retrying",
+              actions: { type: "logRenewalFailure", params: ({ event }) => ({ error: event.error }) },
+            },
           },
           after: { renewalDeadline: "retrying" },
         },

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { createMachine } from "xstate";
 import { Failure } from "../../actors/supervisor/child.js";
 import { Supervisor } from "../../actors/supervisor/supervisor.js";
 import { startScope } from "./setup.js";
@@ -70,6 +71,19 @@ test("a child that spends its budget is parked with its last error, until it is 
   child.revive();
   await child.started();
   expect(await crash()).toBe(1000);
+});
+
+test("of two invoked children of one chart, the one that exits leaves the other's timer running", async () => {
+  const { scope, clock } = startScope();
+  const timer = createMachine({
+    initial: "waiting",
+    states: { waiting: { after: { 1000: "done" }, on: { stop: "done" } }, done: { type: "final" } },
+  });
+  const parent = scope.spawn(createMachine({ invoke: ["first", "second"].map((id) => ({ id, src: timer })) }), {});
+  const { first, second } = parent.getSnapshot().children;
+  second.send({ type: "stop" });
+  await clock.advance(1000);
+  expect(first.getSnapshot().status).toBe("done");
 });
 
 test("a final error parks at once", async () => {

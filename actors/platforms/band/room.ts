@@ -1,9 +1,8 @@
-import { type Actor, fromPromise } from "xstate";
+import type { Actor } from "xstate";
 import { type InboundMessage, type Link, PlatformError } from "../../../machines/chat/port.js";
 import { messageOf } from "../../../machines/errors.js";
 import { isWaiting, Message, toInbound } from "../../../machines/platforms/band/messages.js";
 import { type BandRoomEvent, bandRoomMachine, type Drain } from "../../../machines/platforms/band/room.js";
-import { Performers } from "../../supervisor/scope.js";
 import { type Bound, isGone, type Rest, roomPath } from "./rest.js";
 import type { Socket } from "./socket.js";
 
@@ -21,21 +20,9 @@ export interface RoomContext {
   left(room: string): void;
 }
 
-const rooms = new Performers<Room>();
-
-const roomLogic = bandRoomMachine.provide({
-  actors: { drain: fromPromise((args) => rooms.of(args).drain(args.signal)) },
-  actions: {
-    forward: (args, message) => rooms.of(args).forward([message]),
-    keep: (args, message) => void rooms.of(args).kept.push(message),
-    forwardKept: (args) => rooms.of(args).forward(rooms.of(args).kept.splice(0)),
-    leave: (args) => rooms.of(args).leave(),
-  },
-});
-
 /** One room's channel and backlog. */
 export class Room {
-  readonly kept: InboundMessage[] = [];
+  readonly #kept: InboundMessage[] = [];
   readonly #topic: string;
   readonly #actor: Actor<typeof bandRoomMachine>;
   #joined: Promise<void> | undefined;
@@ -45,11 +32,11 @@ export class Room {
     private readonly id: string,
   ) {
     this.#topic = `chat_room:${id}`;
-    this.#actor = context.link.spawn(roomLogic, { name: `room:${id}`, bind: rooms.bind(this) });
+    this.#actor = context.link.spawn(bandRoomMachine, { name: `room:${id}`, effects: this });
   }
 
   send(event: BandRoomEvent): void {
-    if (this.#actor.getSnapshot().status === "active") this.#actor.send(event);
+    this.#actor.send(event);
   }
 
   drain(abandoned: AbortSignal): Promise<Drain> {
@@ -75,7 +62,19 @@ export class Room {
   }
 
   /** The link ends the connection if they cannot be stored. */
-  forward(messages: InboundMessage[]): void {
+  keep(message: InboundMessage): void {
+    this.#kept.push(message);
+  }
+
+  forward(message: InboundMessage): void {
+    this.#receive([message]);
+  }
+
+  forwardKept(): void {
+    this.#receive(this.#kept.splice(0));
+  }
+
+  #receive(messages: InboundMessage[]): void {
     if (messages.length > 0) this.context.link.receive(messages).catch(() => {});
   }
 

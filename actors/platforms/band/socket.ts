@@ -6,9 +6,8 @@ import type { Link } from "../../../machines/chat/port.js";
 import { messageOf } from "../../../machines/errors.js";
 import { type Ending, endingOfClose, endingOfRefusal } from "../../../machines/platforms/band/endings.js";
 import { Frame, Reply, readRefusal } from "../../../machines/platforms/band/frames.js";
-import { type BandSocketEvent, bandSocketMachine } from "../../../machines/platforms/band/socket.js";
+import { bandSocketMachine } from "../../../machines/platforms/band/socket.js";
 import { deferred } from "../../deferred.js";
-import { Performers } from "../../supervisor/scope.js";
 import { aborted, within } from "../common/time.js";
 import { parseJson } from "./rest.js";
 
@@ -25,18 +24,6 @@ interface Channel extends Listener {
   joinRef: string;
   answer(payload: unknown): void;
 }
-
-const sockets = new Performers<Socket>();
-
-const socketLogic = bandSocketMachine.provide({
-  actions: {
-    dial: (args) => sockets.of(args).dial(),
-    beat: (args) => sockets.of(args).beat(),
-    hangUp: (args) => sockets.of(args).hangUp(),
-    cutOff: (args) => sockets.of(args).cutOff(),
-    report: (args, ending) => sockets.of(args).report(ending),
-  },
-});
 
 /** Phoenix channels on one WebSocket. */
 export class Socket {
@@ -57,8 +44,8 @@ export class Socket {
     link.signal.throwIfAborted();
     this.#key = key;
     link.defer(() => this.cutOff());
-    this.#actor = link.spawn(socketLogic, { bind: sockets.bind(this) });
-    link.signal.addEventListener("abort", () => this.#tell({ type: "stop" }));
+    this.#actor = link.spawn(bandSocketMachine, { effects: this });
+    link.signal.addEventListener("abort", () => this.#actor.send({ type: "stop" }));
   }
 
   /** Resolves once nothing is left of the connection. */
@@ -97,7 +84,7 @@ export class Socket {
 
   /** Ends the connection now, for this reason. */
   end(ending: Ending): void {
-    this.#tell({ type: "turnedAway", ending });
+    this.#actor.send({ type: "turnedAway", ending });
   }
 
   dial() {
@@ -105,7 +92,7 @@ export class Socket {
     // In a header, the key stays out of every log of addresses.
     this.#socket = new WebSocket(this.url, { headers: { "x-api-key": this.#key } })
       .on("open", () => {
-        this.#tell({ type: "opened" });
+        this.#actor.send({ type: "opened" });
         this.#opened.resolve();
       })
       .on("unexpected-response", (_, response) => void this.#readRefusal(response))
@@ -113,7 +100,7 @@ export class Socket {
         failure = error.message;
       })
       .on("close", (code, reason) => {
-        this.#tell({ type: "dropped", ending: endingOfClose({ code, reason: String(reason) || failure }) });
+        this.#actor.send({ type: "dropped", ending: endingOfClose({ code, reason: String(reason) || failure }) });
         this.#closed.resolve();
       })
       .on("message", (data) => {
@@ -140,7 +127,7 @@ export class Socket {
   }
 
   #read({ joinRef, ref, topic, event, payload }: Frame) {
-    if (topic === "phoenix") return this.#tell({ type: "beatAnswered" });
+    if (topic === "phoenix") return this.#actor.send({ type: "beatAnswered" });
     const channel = this.#channels.get(topic);
     // A ref of an earlier join marks what that join left behind.
     if (!channel || (joinRef !== null && joinRef !== channel.joinRef)) return;
@@ -157,10 +144,6 @@ export class Socket {
 
   #nextRef() {
     return String(++this.#lastRef);
-  }
-
-  #tell(event: BandSocketEvent) {
-    if (this.#actor.getSnapshot().status === "active") this.#actor.send(event);
   }
 
   #send(joinRef: string | null, ref: string, topic: string, event: string) {

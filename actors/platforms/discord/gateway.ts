@@ -4,8 +4,7 @@ import { type Actor, toPromise } from "xstate";
 import { z } from "zod";
 import type { Link } from "../../../machines/chat/port.js";
 import { messageOf } from "../../../machines/errors.js";
-import { type GatewayEnding, type GatewayEvent, gatewayMachine } from "../../../machines/platforms/discord/gateway.js";
-import { Performers } from "../../supervisor/scope.js";
+import { type GatewayEnding, gatewayMachine } from "../../../machines/platforms/discord/gateway.js";
 import { aborted } from "../common/time.js";
 
 const INTENTS =
@@ -30,19 +29,6 @@ export interface GatewayOptions {
   heartbeatAnswered(): void;
 }
 
-const gateways = new Performers<Gateway>();
-
-const gatewayLogic = gatewayMachine.provide({
-  actions: {
-    dial: (args) => gateways.of(args).dial(),
-    identify: (args) => gateways.of(args).identify(),
-    resume: (args) => gateways.of(args).resume(),
-    beat: (args) => gateways.of(args).beat(),
-    hangUp: (args) => gateways.of(args).hangUp(),
-    cutOff: (args) => gateways.of(args).cutOff(),
-  },
-});
-
 /** The socket under the gateway chart. */
 export class Gateway {
   readonly #link: Link;
@@ -58,8 +44,8 @@ export class Gateway {
     this.#sequence = options.session?.sequence ?? null;
     link.defer(() => this.cutOff());
     const input = { resumes: options.session !== undefined, jitter: Math.random() };
-    this.#actor = link.spawn(gatewayLogic, { input, bind: gateways.bind(this) });
-    link.signal.addEventListener("abort", () => this.#tell({ type: "stop" }));
+    this.#actor = link.spawn(gatewayMachine, { input, effects: this });
+    link.signal.addEventListener("abort", () => this.#actor.send({ type: "stop" }));
   }
 
   /** Nothing, if it was the attempt that ended. */
@@ -76,7 +62,7 @@ export class Gateway {
       .on("error", (error) => {
         failure = error.message;
       })
-      .on("close", (code, reason) => this.#tell({ type: "dropped", code, reason: String(reason) || failure }))
+      .on("close", (code, reason) => this.#actor.send({ type: "dropped", code, reason: String(reason) || failure }))
       .on("message", (data) => {
         try {
           this.#read(Frame.parse(JSON.parse(String(data))));
@@ -114,24 +100,20 @@ export class Gateway {
       case GatewayOpcodes.Dispatch:
         this.#sequence = frame.s ?? this.#sequence;
         this.#options.dispatch(frame as GatewayDispatchPayload);
-        if (frame.t === "READY" || frame.t === "RESUMED") this.#tell({ type: "ready" });
+        if (frame.t === "READY" || frame.t === "RESUMED") this.#actor.send({ type: "ready" });
         return;
       case GatewayOpcodes.Hello:
-        return this.#tell({ type: "hello", interval: Hello.parse(frame.d).heartbeat_interval });
+        return this.#actor.send({ type: "hello", interval: Hello.parse(frame.d).heartbeat_interval });
       case GatewayOpcodes.Heartbeat:
-        return this.#tell({ type: "beatRequested" });
+        return this.#actor.send({ type: "beatRequested" });
       case GatewayOpcodes.HeartbeatAck:
         this.#options.heartbeatAnswered();
-        return this.#tell({ type: "beatAcknowledged" });
+        return this.#actor.send({ type: "beatAcknowledged" });
       case GatewayOpcodes.Reconnect:
-        return this.#tell({ type: "reconnect" });
+        return this.#actor.send({ type: "reconnect" });
       case GatewayOpcodes.InvalidSession:
-        return this.#tell({ type: "invalidated", resumable: frame.d === true });
+        return this.#actor.send({ type: "invalidated", resumable: frame.d === true });
     }
-  }
-
-  #tell(event: GatewayEvent) {
-    if (this.#actor.getSnapshot().status === "active") this.#actor.send(event);
   }
 
   #send(op: GatewayOpcodes, d: unknown) {
