@@ -1,18 +1,25 @@
 import { randomUUID } from "node:crypto";
+import type { Prompt } from "../../machines/agent/content.js";
 import { HoldfastError } from "../../machines/errors.js";
 import type { Run, SessionContext } from "../../machines/session/context.js";
 import type { EventBody, EventSource } from "../../machines/session/events.js";
-import type { Outcome } from "../../machines/session/outcome.js";
-import { type PendingTurn, RANK, type SessionRecord } from "../../machines/session/records.js";
+import type { Outcome, Verdict } from "../../machines/session/outcome.js";
+import {
+  LONGEST_PROMPT_IN_MEMORY,
+  type PendingTurn,
+  RANK,
+  type SessionRecord,
+} from "../../machines/session/records.js";
 import { turnsOf } from "../../machines/session/rules.js";
 import type { StoredEvent } from "../../machines/session/tool-output.js";
 import { type Deferred, deferred } from "../deferred.js";
 import { sessionWrites } from "../store/sessions.js";
 import type { Journal, Write } from "../store/store.js";
-import { turnWrites } from "../store/turns.js";
+import { turnReads, turnWrites } from "../store/turns.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { Feed } from "./feed.js";
 import type { SessionServices } from "./services.js";
+import { withStoredReply } from "./stored-reply.js";
 import { Transcript } from "./transcript.js";
 
 /** Tells a turn's readers and the session's subscribers. An outcome is the turn's last event. */
@@ -24,14 +31,18 @@ export function announce({ events, feeds }: SessionServices, source: EventSource
   events.publish(source.sessionId, event);
 }
 
+export type NewPrompt = Omit<PendingTurn, "seq" | "rank"> & { prompt: Prompt };
+
 /** Stores what a session's machine decides, and says it once it is stored. */
 export class Ledger {
   /** Prompts that the machine has yet to accept or refuse. */
-  readonly #admissions = new Map<string, Deferred<void>>();
+  readonly #admissions = new Map<string, Deferred<void> & { prompt: Prompt }>();
   #transcript: Transcript | undefined;
   /** The steers that hear the running turn too. */
   #joined: readonly PendingTurn[] = [];
   #settled: [PendingTurn, Outcome][] = [];
+  /** Cancels of held turns, which read what the turn had said before they end it. */
+  readonly #cancels = new Set<Promise<void>>();
 
   constructor(
     private readonly scope: Scope,
@@ -39,7 +50,7 @@ export class Ledger {
     private readonly journal: Journal,
     private record: SessionRecord,
     private lastSeq: number,
-    private readonly heldText: Map<number, string>,
+    _heldText?: undefined,
   ) {
     scope.defer(() => {
       this.#transcript?.share.release();
@@ -54,30 +65,44 @@ export class Ledger {
 
   /** Resolves once everything so far is on disk. A failure ends the session's actor. */
   write(...writes: Write[]): Promise<void> {
-    const stored = this.journal.write(...writes);
+    const waits = writes.length === 0 && this.#cancels.size > 0;
+    const stored = waits ? Promise.all(this.#cancels).then(() => this.journal.write()) : this.journal.write(...writes);
     stored.catch(this.scope.fail);
     return stored;
   }
 
   /** Numbers a prompt and opens its feed, whose `stored` settles with the machine's decision. */
-  admit(prompt: Omit<PendingTurn, "seq" | "rank">): { turn: PendingTurn; feed: Feed } {
-    const turn = { seq: ++this.lastSeq, rank: prompt.mode === "queue" ? RANK.queued : RANK.next, ...prompt };
+  admit({ prompt, ...rest }: NewPrompt): { turn: PendingTurn; feed: Feed } {
+    const turn: PendingTurn = {
+      seq: ++this.lastSeq,
+      rank: rest.mode === "queue" ? RANK.queued : RANK.next,
+      prompt,
+      ...rest,
+    };
+    if (turn.size <= LONGEST_PROMPT_IN_MEMORY) turn.prompt = prompt;
     const feed = this.services.feeds.open({ ...this.source(), turn: turn.id });
     const admission = deferred();
-    this.#admissions.set(turn.id, admission);
+    this.#admissions.set(turn.id, { ...admission, prompt });
     feed.stored = admission.promise;
     feed.stored.catch(() => {});
     return { turn, feed };
   }
 
   accept(turn: PendingTurn): void {
-    const stored = this.write(turnWrites.accept(this.record.id, turn, this.scope.clock.now()));
-    const admission = this.#admissions.get(turn.id);
+    const { prompt = turn.prompt ?? "", resolve, reject } = this.#admissions.get(turn.id) ?? {};
     this.#admissions.delete(turn.id);
-    stored.then(admission?.resolve, (error) => {
-      this.services.feeds.remove(this.record.id, turn.id);
-      admission?.reject(error);
-    });
+    this.write(turnWrites.accept(this.record.id, { ...turn, prompt }, this.scope.clock.now())).then(
+      resolve,
+      (error) => {
+        this.services.feeds.remove(this.record.id, turn.id);
+        reject?.(error);
+      },
+    );
+  }
+
+  /** Of a turn whose acceptance is on disk. A long prompt is read, and rejects if it is damaged. */
+  promptOf({ prompt, seq }: PendingTurn): Prompt | Promise<Prompt> {
+    return prompt ?? this.services.store.read(turnReads.prompt(this.record.id, seq));
   }
 
   refuse(id: string, error: unknown): void {
@@ -111,14 +136,21 @@ export class Ledger {
 
   /** Ends turns that are not running. */
   cancel(turns: readonly PendingTurn[], reason: "cancel" | "close"): void {
-    const ended = turns.map((turn): [PendingTurn, Outcome] => [
-      turn,
-      { kind: "cancelled", reason, text: this.#takeHeldText(turn) },
-    ]);
-    this.#storeEnds(ended).then(
-      () => this.#announceAll(ended),
-      () => {},
-    );
+    const endWith = async (ending: readonly PendingTurn[], text: string) => {
+      const ended = ending.map((turn): [PendingTurn, Outcome] => [turn, { kind: "cancelled", reason, text }]);
+      await this.#storeEnds(ended);
+      this.#announceAll(ended);
+    };
+    const unheld = turns.filter(({ rank }) => rank !== RANK.held);
+    if (unheld.length > 0) endWith(unheld, "").catch(() => {});
+    for (const turn of turns.filter(({ rank }) => rank === RANK.held)) {
+      // With its stop on disk, a recovery would end it in the same way.
+      const cancel = this.write(turnWrites.stop(this.record.id, turn.seq, reason))
+        .then(() => this.#withHeldText(turn, (text) => endWith([turn], text)))
+        .finally(() => this.#cancels.delete(cancel));
+      this.#cancels.add(cancel);
+      cancel.catch(this.scope.fail);
+    }
   }
 
   /** The run's transcript, which begins with the first thing that is said about it. */
@@ -150,13 +182,17 @@ export class Ledger {
     this.#transcript = undefined;
     this.#joined = [];
     if (rest.length > 0) void this.write(turnWrites.append(id, run.turn.seq, rest));
-    const held = this.#takeHeldText(run.turn);
-    const text = transcript?.text ?? held;
-    if (!run.verdict) {
-      this.heldText.set(run.turn.seq, text);
-      return this.storeRequeued(queue.filter((turn) => turnsOf(run).some(({ seq }) => seq === turn.seq)));
-    }
-    const shared = Object.assign({}, this.services.secrets.maskContent(run.verdict), { text });
+    const { verdict } = run;
+    if (!verdict) return this.storeRequeued(queue.filter((turn) => turnsOf(run).some(({ seq }) => seq === turn.seq)));
+    if (transcript || run.turn.rank !== RANK.held)
+      return this.#storeVerdict(run, verdict, transcript?.text ?? "", transcript);
+    const stored = this.#withHeldText(run.turn, (text) => this.#storeVerdict(run, verdict, text));
+    stored.catch(this.scope.fail);
+    return stored;
+  }
+
+  #storeVerdict(run: Run, verdict: Verdict, text: string, transcript?: Transcript) {
+    const shared = Object.assign({}, this.services.secrets.maskContent(verdict), { text });
     const { usage, refused = [] } = transcript ?? {};
     const own: Outcome = Object.assign({}, shared, usage && { usage }, refused.length > 0 && { refused });
     this.#settled = turnsOf(run).map((turn) => [turn, turn === run.turn ? own : { ...shared, joined: run.turn.id }]);
@@ -190,10 +226,8 @@ export class Ledger {
     return this.write(...ended.map(([{ seq }, outcome]) => turnWrites.end(this.record.id, seq, outcome, now)));
   }
 
-  #takeHeldText({ seq }: PendingTurn) {
-    const text = this.heldText.get(seq) ?? "";
-    this.heldText.delete(seq);
-    return text;
+  #withHeldText({ seq }: PendingTurn, use: (text: string) => Promise<void>) {
+    return withStoredReply(this.services.store, this.record.id, seq, ({ text }) => use(text));
   }
 
   #announceAll(settled: [PendingTurn, Outcome][]) {

@@ -1,7 +1,7 @@
 import { HoldfastError } from "../../machines/errors.js";
 import type { SessionInput, SessionPolicy } from "../../machines/session/context.js";
-import { RANK, type SessionRecord } from "../../machines/session/records.js";
-import { recover } from "../../machines/session/recovery.js";
+import type { SessionRecord } from "../../machines/session/records.js";
+import { type Recovery, recover } from "../../machines/session/recovery.js";
 import { type StoredSession, sessionReads, sessionWrites } from "../store/sessions.js";
 import type { Journal } from "../store/store.js";
 import { turnReads, turnWrites } from "../store/turns.js";
@@ -9,14 +9,15 @@ import { Failure } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { announce } from "./ledger.js";
 import type { SessionServices } from "./services.js";
-import { storedReply } from "./stored-reply.js";
+import { withStoredReply } from "./stored-reply.js";
+
+const INCOMPLETE = "Its text is incomplete: some of its stored output is damaged or too large to read.";
 
 export interface Loaded {
   input: SessionInput;
   journal: Journal;
   lastSeq: number;
-  /** By sequence number: what held turns had said so far. */
-  heldText: Map<number, string>;
+  heldText?: undefined;
   /** When the queue entered its stored state. */
   queueAt: number;
 }
@@ -44,7 +45,7 @@ export function loadNew(scope: Scope, services: SessionServices, { record, queue
     queue: [],
     block: undefined,
   };
-  return { input, journal: openJournal(scope, services), lastSeq: 0, heldText: new Map(), queueAt };
+  return { input, journal: openJournal(scope, services), lastSeq: 0, queueAt };
 }
 
 /** Reads a session from the store, and settles whatever its last actor left unfinished. */
@@ -66,24 +67,24 @@ export async function load(scope: Scope, services: SessionServices, id: string):
   const storedAs = record.origin === "scheduled" ? "closed" : row.queue;
   const writes = held.map((turn) => turnWrites.requeue(id, turn));
   if (storedAs !== row.queue) writes.push(sessionWrites.setQueue(id, storedAs, undefined, now));
-  const source = { session: record.name, sessionId: id };
-  for (const { id: turn, seq, verdict } of ended) {
-    const text = (await storedReply(store, id, seq)).text;
-    writes.push(turnWrites.end(id, seq, { ...verdict, text }, now));
-    feeds.open({ ...source, turn });
-  }
   await journal.write(...writes);
+  const source = { session: record.name, sessionId: id };
+  const settle = ({ id: turn, seq, verdict }: Recovery["ended"][number]) =>
+    withStoredReply(store, id, seq, async ({ text, isWhole }) => {
+      const cut = !isWhole && "message" in verdict && { message: `${verdict.message} ${INCOMPLETE}` };
+      const outcome = { ...verdict, ...cut, text };
+      await journal.write(turnWrites.end(id, seq, outcome, now));
+      scope.signal.throwIfAborted();
+      announce(services, { ...source, turn }, { type: "outcome", outcome });
+    });
+  for (const turn of ended) await settle(turn);
 
-  // This includes outcomes that the last actor had stored but not yet announced.
+  // The last actor may have stored outcomes and not announced them.
   const waiting = new Set(queue.map((turn) => turn.id));
   for (const { source } of feeds.list(id).filter((feed) => !waiting.has(feed.source.turn))) {
     const outcome = (await store.read(turnReads.byId(id, source.turn)))?.outcome;
     scope.signal.throwIfAborted();
     if (outcome) announce(services, source, { type: "outcome", outcome });
-  }
-  const heldText = new Map<number, string>();
-  for (const { seq } of queue.filter(({ rank }) => rank === RANK.held)) {
-    heldText.set(seq, (await storedReply(store, id, seq)).text);
   }
   const lastSeq = await store.read(turnReads.lastSeq(id));
   scope.signal.throwIfAborted();
@@ -93,5 +94,5 @@ export async function load(scope: Scope, services: SessionServices, id: string):
     row.block?.retryAfter === undefined ? undefined : Math.max(0, queueAt + row.block.retryAfter - now);
   const block = row.block && { ...row.block, retryAfter };
   const input = { record, policy: policyOf(services, record), storedAs, queue, block };
-  return { input, journal, lastSeq, heldText, queueAt: block ? now : queueAt };
+  return { input, journal, lastSeq, queueAt: block ? now : queueAt };
 }

@@ -1,9 +1,31 @@
 import { OUTPUT_ROOM } from "../heap.js";
-import { OutputReader } from "../store/output.js";
+import { Sequences } from "../sequence.js";
+import { OutputReader, outputReads } from "../store/output.js";
 import type { Store } from "../store/store.js";
 
-/** The text of a turn's latest run, as far as it was stored and fits in memory. */
-export async function storedReply(store: Store, session: string, seq: number) {
+const LONG = 1_000_000;
+const longReplies = new Sequences();
+
+export interface StoredReply {
+  /** The text of the turn's latest run. */
+  text: string;
+  /** False if some of it was damaged, or does not fit in memory. */
+  isWhole: boolean;
+}
+
+/** Lends a turn's reply to `use`. The process holds one long reply at a time, however many sessions recover at once. */
+export async function withStoredReply(
+  store: Store,
+  session: string,
+  seq: number,
+  use: (reply: StoredReply) => Promise<void>,
+): Promise<void> {
+  const task = async () => use(await readReply(store, session, seq));
+  const isLong = (await store.read(outputReads.size(session, seq))) > LONG;
+  return isLong ? longReplies.run("heap", task) : task();
+}
+
+async function readReply(store: Store, session: string, seq: number): Promise<StoredReply> {
   let text = "";
   let isWhole = true;
   for await (const { events } of new OutputReader(store, session, seq).read()) {

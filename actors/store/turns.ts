@@ -1,13 +1,14 @@
 import { z } from "zod";
 import { Prompt, promptText } from "../../machines/agent/content.js";
 import type { HistoryEntry } from "../../machines/agent/port.js";
-import { messageOf } from "../../machines/errors.js";
+import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { PAGE_LIMIT } from "../../machines/session/arguments.js";
 import { type Outcome, Verdict } from "../../machines/session/outcome.js";
-import { PendingTurn, RANK, SendMode, StopReason } from "../../machines/session/records.js";
+import { LONGEST_PROMPT_IN_MEMORY, PendingTurn, RANK, SendMode, StopReason } from "../../machines/session/records.js";
 import type { UnfinishedTurn } from "../../machines/session/recovery.js";
 import type { StoredEvent } from "../../machines/session/tool-output.js";
 import { parse } from "../../machines/values.js";
+import { LONGEST_JSON, MORE_HEAP, OUTPUT_ROOM } from "../heap.js";
 import type { TurnEntry, TurnsOptions } from "../session/api.js";
 import { query, type Row, write } from "./driver.js";
 
@@ -40,6 +41,16 @@ const Mode = z.enum([...SendMode.options, "activity"]).catch("queue");
 const Text = z.string();
 const StoredPrompt = z.union([Text, Prompt]);
 
+const fitting = (column: string, longest: number, otherwise: string) =>
+  `CASE WHEN OCTET_LENGTH(${column}) > ${longest} THEN ${otherwise} ELSE ${column} END AS ${column}`;
+/** A process with a larger heap may have stored more than this one can hold. */
+const readable = (column: string) => fitting(column, LONGEST_JSON, `SUBSTR(${column}, 1, ${LONGEST_JSON})`);
+const FACTS = "id, seq, state, mode, place, stop, accepted_at, ended_at";
+const WHOLE = `${FACTS}, verdict, ${readable("prompt")}, ${readable("reply")}`;
+
+const wasCut = (stored: unknown) => typeof stored === "string" && stored.length >= LONGEST_JSON;
+const tooLarge = (what: string) => `The stored ${what} is too large to read. ${MORE_HEAP}`;
+
 function readTurn(row: Row): StoredTurn {
   const times = {
     acceptedAt: Number(row.accepted_at),
@@ -47,7 +58,11 @@ function readTurn(row: Row): StoredTurn {
   };
   const entry = { id: String(row.id), seq: Number(row.seq), mode: Mode.parse(row.mode), ...times };
   try {
-    const prompt = parse(StoredPrompt, json(row.prompt), "prompt");
+    const prompt = wasCut(row.prompt) ? `[${tooLarge("prompt")}]` : parse(StoredPrompt, json(row.prompt), "prompt");
+    if (wasCut(row.reply)) {
+      const verdict = { kind: "failed", reason: "reply_too_large", message: tooLarge("reply") } as const;
+      return { ...entry, prompt, outcome: { ...verdict, text: "" } };
+    }
     const text = row.reply === null ? "" : parse(Text, json(row.reply), "reply");
     const outcome = row.verdict === null ? undefined : { ...parse(Verdict, json(row.verdict), "outcome"), text };
     return { ...entry, prompt, outcome };
@@ -61,8 +76,8 @@ function readUnfinished(row: Row): UnfinishedTurn {
   try {
     const columns = {
       ...key,
-      prompt: json(row.prompt),
-      size: String(row.prompt).length,
+      prompt: row.prompt === null ? undefined : json(row.prompt),
+      size: Number(row.size),
       mode: row.mode,
       rank: row.place,
     };
@@ -73,13 +88,22 @@ function readUnfinished(row: Row): UnfinishedTurn {
   }
 }
 
+function readPrompt([row]: Row[]): Prompt {
+  try {
+    if (!wasCut(row?.prompt)) return parse(Prompt, json(row?.prompt), "prompt");
+  } catch (error) {
+    throw new HoldfastError("record_damaged", `The stored turn is damaged: ${messageOf(error)}`);
+  }
+  throw new HoldfastError("record_damaged", tooLarge("prompt"));
+}
+
 /** A page ends with the turn that takes it past this size. */
-const PAGE_BYTES = 64_000_000;
+const PAGE_BYTES = Math.min(64_000_000, OUTPUT_ROOM);
 const SEQ_OF_ID = "(SELECT seq FROM turns WHERE session_id = ? AND id = ?)";
 
 export const turnReads = {
   byId: (session: string, id: string) =>
-    query("SELECT * FROM turns WHERE session_id = ? AND id = ?", [session, id], ([row]) => row && readTurn(row)),
+    query(`SELECT ${WHOLE} FROM turns WHERE session_id = ? AND id = ?`, [session, id], ([row]) => row && readTurn(row)),
 
   page(session: string, { after, before, newest = Boolean(before), limit = PAGE_LIMIT, activity }: TurnsOptions) {
     const order = `ORDER BY seq ${newest ? "DESC" : ""}`;
@@ -87,7 +111,7 @@ export const turnReads = {
       WHERE session_id = ? AND state <> 'pruned' ${activity ? "" : "AND mode <> 'activity'"}
       ${after ? `AND seq > ${SEQ_OF_ID}` : ""} ${before ? `AND seq < ${SEQ_OF_ID}` : ""} ${order} LIMIT ?`;
     return query(
-      `SELECT * FROM turns WHERE session_id = ? AND seq IN (SELECT seq FROM
+      `SELECT ${WHOLE} FROM turns WHERE session_id = ? AND seq IN (SELECT seq FROM
        (SELECT seq, SUM(size) OVER (${order}) - size AS ahead FROM (${counted}) counted) summed
        WHERE ahead < ${PAGE_BYTES}) ORDER BY seq`,
       [session, session, ...(after ? [session, after] : []), ...(before ? [session, before] : []), limit],
@@ -97,16 +121,22 @@ export const turnReads = {
 
   /** Unordered: sorting here would make the database walk the session's whole history. */
   unfinished: (session: string) =>
-    query("SELECT * FROM turns WHERE session_id = ? AND state IN ('queued', 'dispatched')", [session], (rows) =>
-      rows.map(readUnfinished),
+    query(
+      `SELECT ${FACTS}, LENGTH(prompt) AS size, ${fitting("prompt", LONGEST_PROMPT_IN_MEMORY, "NULL")}
+       FROM turns WHERE session_id = ? AND state IN ('queued', 'dispatched')`,
+      [session],
+      (rows) => rows.map(readUnfinished),
     ),
+
+  prompt: (session: string, seq: number) =>
+    query(`SELECT ${readable("prompt")} FROM turns WHERE session_id = ? AND seq = ?`, [session, seq], readPrompt),
 
   lastSeq: (session: string) =>
     query("SELECT MAX(seq) AS seq FROM turns WHERE session_id = ?", [session], ([row]) => Number(row?.seq ?? 0)),
 
   history: (session: string, conversation: string) =>
     query(
-      "SELECT * FROM turns WHERE session_id = ? AND conversation = ? AND state = 'ended' ORDER BY ended_at, seq",
+      `SELECT ${WHOLE} FROM turns WHERE session_id = ? AND conversation = ? AND state = 'ended' ORDER BY ended_at, seq`,
       [session, conversation],
       (rows): HistoryEntry[] =>
         rows.map(readTurn).map(({ prompt, outcome }) => ({ prompt: promptText(prompt), reply: outcome?.text ?? "" })),

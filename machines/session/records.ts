@@ -53,6 +53,9 @@ export type StopReason = z.output<typeof StopReason>;
 /** Turns run by rank, then in order of arrival. */
 export const RANK = { held: 0, next: 1, queued: 2 } as const;
 
+/** A longer prompt waits in the store alone, and is read when it is sent. */
+export const LONGEST_PROMPT_IN_MEMORY = 2_000_000_000;
+
 /** An accepted prompt that has not ended. */
 export const PendingTurn = z.object({
   id: z.string(),

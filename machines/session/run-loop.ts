@@ -20,7 +20,7 @@ export type RunLoopEvent =
   | { type: "asked"; worked: number }
   /** The run's last open question was settled. */
   | { type: "answered"; usingTool: boolean }
-  | { type: "overflow"; limit: number }
+  | { type: "overflow"; limit: number | "memory" }
   | { type: "cancel" }
   | { type: "ended" }
   | { type: "close" };
@@ -58,9 +58,12 @@ export const runLoopMachine = setup({
       }),
     }),
     recordOverflow: assign({
-      failure: (_, limit: number) => ({
+      failure: (_, limit: number | "memory") => ({
         reason: "reply_too_large" as const,
-        message: `The output passed ${limit} characters (limits.replySize), so the turn was stopped.`,
+        message:
+          limit === "memory"
+            ? "The output took more than its share of the heap, so the turn was stopped. Node.js's --max-old-space-size allows more."
+            : `The output passed ${limit} characters (limits.replySize), so the turn was stopped.`,
       }),
     }),
   },
