@@ -11,6 +11,7 @@ import { missingCommand } from "../../machines/agent/faults.js";
 import { AgentError } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
 import type { Launch } from "./launch.js";
+import { LineTooLong } from "./lines.js";
 import { MARKER, Pulse } from "./process-table.js";
 import { Tree } from "./tree.js";
 import { connect, type Wire, type WireListener } from "./wire.js";
@@ -26,6 +27,8 @@ const AGE_SLACK = 1000;
 /** The operating system's side of an agent: its process, its tree and its pipes. */
 export class Connection {
   readonly tree: Tree;
+  /** Set if its output was given up for this reason. */
+  overflow: LineTooLong | undefined;
   #child: ChildProcessWithoutNullStreams | undefined;
   #client: Promise<Wire> | undefined;
   #pipesClosed: Promise<unknown> | undefined;
@@ -136,7 +139,8 @@ export class Connection {
     child.on("exit", onExit).on("error", onExit);
     child.stdin.on("error", onExit);
     child.stdout.on("end", onExit).on("error", (error) => {
-      note(`${error.message}\n`);
+      if (error instanceof LineTooLong) this.overflow = error;
+      else note(`${error.message}\n`);
       onExit();
     });
     child.stderr.setEncoding("utf8").on("data", note).on("error", onExit);

@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { McpServer } from "@agentclientprotocol/sdk";
-import { type Environment, inheritedEnvironment, secretParts } from "../../machines/agent/environment.js";
+import { type Environment, inheritedEnvironment } from "../../machines/agent/environment.js";
 import type { Speaker } from "../../machines/agent/faults.js";
 import { routeMcpServers } from "../../machines/agent/fit.js";
 import type { AgentOptions, Overrides } from "../../machines/agent/options.js";
@@ -97,7 +97,7 @@ const expandHome = (path: string, home: string) => path.replace(/^~(?=[\\/])/, (
 function reveal(values: Record<string, Secret>, field: string, secrets: Secrets): Environment {
   const revealOne = (name: string, value: Secret) => {
     const text = typeof value === "string" ? value : secrets.reveal(value, `${field}.${name}`);
-    for (const part of secretParts(name, text)) secrets.remember(part, name);
+    secrets.learnVariable(name, text);
     return text;
   };
   try {

@@ -166,6 +166,8 @@ export class AgentProcess implements Host {
     const refusal = this.#refusal;
     if (ending === "refused" && refusal instanceof AgentError) return refusal;
     if (isComplaint(refusal)) return classify(refusal, this.launch, this.owner.now(), "agent_unavailable");
+    const { overflow } = this.connection;
+    if (overflow) return new AgentError("reply_too_large", `Agent ${name} ${overflow.message}, so it was stopped.`);
     if (ending === "dismissed") return new AgentError("agent_exited", `Agent ${name} was stopped.`);
     const byAccount = !this.greeting && accountFault({ message: words }, this.launch, this.owner.now());
     if (byAccount) return byAccount;

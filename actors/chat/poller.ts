@@ -204,7 +204,8 @@ export class Poller {
     const key = { bot, message: event };
     const again = event.unsettled ? [{ write: outboxWrites.repeat(name, receiptKey(key)), posted: event.chat }] : [];
     if (admits(options.allow, event.sender)) {
-      return [...again, { write: inboxWrites.add(name, bot, outbox.nextSeq(), core.secrets.maskAll(event)) }];
+      const message = { ...event, text: core.secrets.mask(event.text) };
+      return [...again, { write: inboxWrites.add(name, bot, outbox.nextSeq(), message) }];
     }
     this.#logRefusal(event);
     return adapter.receipts ? [...again, ...post(receiptPost(key))] : [];

@@ -14,6 +14,8 @@ export const AGENT_FAULTS = [
   "agent_exited",
   /** The agent is alive and answered with an error. */
   "agent_error",
+  /** Its output passed a limit, or what memory holds. */
+  "reply_too_large",
 ] as const;
 export type AgentFault = (typeof AGENT_FAULTS)[number];
 

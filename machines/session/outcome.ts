@@ -8,7 +8,6 @@ export const FailureReason = z.enum([
   /** The model refused, or ran into a limit of its own. */
   "stopped_early",
   "stalled",
-  "reply_too_large",
   "record_damaged",
 ]);
 export type FailureReason = z.output<typeof FailureReason>;

@@ -34,3 +34,14 @@ test("a short value that is not known to be a credential is left alone", () => {
   const secrets = new Secrets();
   expect(secrets.mask(`Use ${secrets.reveal("gpt-5.1", "MODEL")}`)).toBe("Use gpt-5.1");
 });
+
+test("a chat's and a sender's id stay as they are when an agent's variable holds them", async () => {
+  const [owner, thread] = ["1234567890", "topic-12345"];
+  const agents = { echo: { command: process.execPath, args: [ECHO_AGENT], env: { A_KEY: owner, B_KEY: thread } } };
+  const { trial } = await chatting({ allow: [owner] }, { agents });
+  const chat = { chat: `direct${owner}`, thread };
+  for (const word of ["first", "second"]) {
+    await trial.say(chat, `${word} from ${owner}`, { from: owner });
+    expect(await trial.sees(chat, `${word} from [secret]`)).toMatchObject({ thread });
+  }
+});
