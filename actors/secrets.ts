@@ -86,7 +86,7 @@ export class Secrets {
     if (typeof value !== "object" || value === null) return value;
     const isAnswer = "type" in value && value.type === "answer";
     const masked = Object.entries(value).map(([field, part]) => {
-      if (PROTOCOL_FIELDS.has(field) || (isAnswer && field === "answer")) return [field, part];
+      if (PROTOCOL_FIELDS.has(field) || (isAnswer && (field === "answer" || field === "by"))) return [field, part];
       // A tool's arguments are content, whatever they are called.
       return [field, field === "input" ? this.maskAll(part) : this.maskContent(part)];
     });

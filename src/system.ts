@@ -79,7 +79,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
       start: (scope) =>
         (surroundings.startPool ?? startPool)(scope, { options, secrets, stateDir, owner, epoch: store.epoch }),
     });
-    await relocateChats(scope, store, { stateDir, home: cluster?.name, platforms: current.platforms });
+    await relocateChats(scope, store, { ...current, stateDir, home: cluster?.name });
     // Before the sessions, so that clients still hear how their turns end at a shutdown.
     const listeners = await root.start({ id: "listeners", start: (scope) => new Supervisor(scope, "together") });
     // Likewise, so that the replies of draining turns still go out. In a cluster, the next leader sends them.

@@ -6,6 +6,7 @@ import { Supervisor } from "../supervisor/supervisor.js";
 import type { Launch } from "./launch.js";
 import { Place, type Tenant } from "./place.js";
 import { AgentProcess, type ProcessOwner } from "./process.js";
+import type { ProcessRow } from "./process-table.js";
 import { newMarker, type Ownership } from "./tree.js";
 
 interface Waiter {
@@ -41,6 +42,11 @@ export class Fleet implements ProcessOwner {
     void waiting.ended.then(() => this.#line.delete(waiting));
     this.#serveLine();
     return waiting;
+  }
+
+  /** The process whose tree holds the first of this lineage. */
+  processWith(lineage: readonly ProcessRow[]): AgentProcess | undefined {
+    return this.#processes.find(({ connection }) => connection.tree.includes(lineage));
   }
 
   /** Has every process of a kind make way for a new one, once its turns have ended. */

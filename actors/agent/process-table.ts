@@ -42,22 +42,34 @@ function readIfThere(path: string): string {
 
 function readProc(): ProcessRow[] {
   const sinceBoot = uptime() * 1000;
-  return readdirSync("/proc").flatMap((entry) => {
-    const stat = Number(entry) ? readIfThere(`/proc/${entry}/stat`) : "";
-    const nameEnd = stat.lastIndexOf(")");
-    const [state, parent, group, ...rest] = stat.slice(nameEnd + 2).split(" ", 20);
-    if (!stat || state === "Z" || state === "X") return [];
-    const started = Number(rest.at(-1));
-    return {
-      pid: Number(entry),
-      parent: Number(parent),
-      group: Number(group),
-      name: stat.slice(stat.indexOf("(") + 1, nameEnd),
-      identity: `${entry}@${started}`,
-      age: sinceBoot - started * TICK,
-      marker: () => readIfThere(`/proc/${entry}/environ`).match(MARKER_IN_ENVIRON)?.[1],
-    };
-  });
+  return readdirSync("/proc").flatMap((entry) => readProcRow(Number(entry), sinceBoot) ?? []);
+}
+
+function readProcRow(pid: number, sinceBoot: number): ProcessRow | undefined {
+  const stat = pid ? readIfThere(`/proc/${pid}/stat`) : "";
+  const nameEnd = stat.lastIndexOf(")");
+  const [state, parent, group, ...rest] = stat.slice(nameEnd + 2).split(" ", 20);
+  if (!stat || state === "Z" || state === "X") return undefined;
+  const started = Number(rest.at(-1));
+  return {
+    pid,
+    parent: Number(parent),
+    group: Number(group),
+    name: stat.slice(stat.indexOf("(") + 1, nameEnd),
+    identity: `${pid}@${started}`,
+    age: sinceBoot - started * TICK,
+    marker: () => readIfThere(`/proc/${pid}/environ`).match(MARKER_IN_ENVIRON)?.[1],
+  };
+}
+
+/** A live process, its parent, and so on. It ends before this host, which an agent may have started. */
+export function readLineage(pid: number): ProcessRow[] {
+  const table = process.platform === "linux" ? undefined : readProcessTable();
+  const read = (pid: number) => (table ? table.find((row) => row.pid === pid) : readProcRow(pid, uptime() * 1000));
+  const lineage: ProcessRow[] = [];
+  for (let row = read(pid); row && row.pid !== process.pid; row = row.parent ? read(row.parent) : undefined)
+    lineage.push(row);
+  return lineage;
 }
 
 const EXITING_OR_SIGNALLED = 0x404;

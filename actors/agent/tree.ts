@@ -56,6 +56,11 @@ export class Tree {
     }
   }
 
+  /** Whether the first process of this lineage is a member. */
+  includes(lineage: readonly ProcessRow[]): boolean {
+    return lineage.some((row) => this.#known.has(row.identity) || this.belongs(row));
+  }
+
   /** Members younger than `age`, apart from shells that wait for their next command. */
   busySince(age: number): ProcessRow[] {
     const members = this.members();

@@ -115,7 +115,9 @@ export class Transcript {
     else this.#count("text" in event ? event.text.length : sizeOf(event), EVENT_WEIGHT);
     this.#unstored.add(event);
     // Once all that has arrived is read, so that a reply that comes whole is stored with its outcome.
-    if (this.sinks.store && !this.#later) this.#soon ??= setImmediate(() => this.#storeBatch());
+    // The record of who answered waits for no batch, since the agent acts on the answer at once.
+    if (this.sinks.store && (!this.#later || event.type === "answer"))
+      this.#soon ??= setImmediate(() => this.#storeBatch());
     this.sinks.publish(event);
   }
 
@@ -148,6 +150,7 @@ export class Transcript {
   #storeBatch() {
     const batch = this.#takeBatch();
     this.#soon = undefined;
+    this.clock.clearTimeout(this.#later);
     this.#later = batch.length > 0 ? this.clock.setTimeout(() => this.#storeBatch(), STORE_EVERY) : undefined;
     if (batch.length > 0) this.sinks.store?.(batch);
   }

@@ -82,8 +82,8 @@ export const undeclared = (name: string, declared: readonly string[]): string =>
 export const outOfReach = (name: string): string =>
   `The session ${literal(name)} exists, but a chat can use only declared sessions. To reach it from here, declare it under \`sessions\` in the configuration, with its agent and \`cwd\`, and reload.`;
 
-export const relocatedText = (from: string, to: string): string =>
-  `This chat's session now works in ${literal(to)}, and keeps its history. In ${literal(from)}, its agent had Holdfast's own files within reach. What it wrote there has not been moved.`;
+export const relocatedText = (from: string, to: string, startsAfresh: boolean): string =>
+  `This chat's session now works in ${literal(to)}, and keeps its history. In ${literal(from)}, its agent had Holdfast's own files within reach. What it wrote there has not been moved.${startsAfresh ? " This agent cannot take a conversation to another directory, so it starts a fresh one; `holdfast log` has the earlier turns." : ""}`;
 
 export const replacedText = (earlier: string): string =>
   `The agent or directory for this chat has changed, so a new session begins. The earlier one is kept as ${literal(earlier)}.`;

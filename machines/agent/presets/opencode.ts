@@ -16,6 +16,7 @@ export const opencode: Preset = {
   modeNeeds: { plan: "read-only", build: "ask" },
   confirmsLossByListing: true,
   asksEarly: ["execute", "other"],
+  keepsDirectory: true,
   speaksLate: true,
   detachesCommands: true,
   shared: true,

@@ -39,6 +39,8 @@ export interface Preset {
   forgotten?: RegExp;
   /** Its errors do not tell a lost conversation from a passing failure, but its listing does. */
   confirmsLossByListing?: boolean;
+  /** A conversation goes on working where it began, whatever directory it is loaded in. */
+  keepsDirectory?: boolean;
   /** It can resume conversations that it does not list. */
   listsOnlySome?: boolean;
   /** A turn whose last chunk of text matches has failed, although the agent ends it normally. */
