@@ -8,6 +8,7 @@ import { Recorder } from "../actors/observe/recorder.js";
 import { canonical } from "../actors/paths.js";
 import { Secrets } from "../actors/secrets.js";
 import { Sequences } from "../actors/sequence.js";
+import { SessionPort } from "../actors/session/port.js";
 import { STOP_MARGIN } from "../actors/session/registry.js";
 import { relocateChats } from "../actors/session/relocation.js";
 import { Sessions } from "../actors/session/sessions.js";
@@ -25,6 +26,7 @@ import { learnSecrets } from "./config/secrets.js";
 import { stateDirectory } from "./config/state-dir.js";
 import { leadersDuties, ownDuties, startChat, startDuties } from "./duties.js";
 import { Inspector } from "./inspector/inspector.js";
+import type { System as ServedSystem } from "./server/host.js";
 import { openStorage } from "./storage.js";
 import { version } from "./version.js";
 
@@ -61,6 +63,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
   });
   scope.defer(() => systemClock?.stop());
   surroundings.signal?.addEventListener("abort", () => void scope.close());
+  const port = new SessionPort(scope);
   const root = new Supervisor(scope, "reverse");
   const close = () => root.stop().then(() => scope.close());
 
@@ -87,7 +90,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
     const sessions = await root.start({
       id: "sessions",
       stopDeadline: () => current.timeouts.drain + 2 * STOP_MARGIN,
-      start: (scope) => Sessions.start(scope, { store, pool, secrets, options, cluster: cluster?.homes }),
+      start: (scope) => Sessions.start(scope, { port, store, pool, secrets, options, cluster: cluster?.homes }),
     });
     const core = { store, secrets, sessions, options, stateDir, owner, isTakeover: !!cluster };
     const lead = async (term: Supervisor, store: Store) => startDuties(term, { ...core, store }, await startChat(term));
@@ -100,7 +103,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
     const changes = new Sequences();
     const inspector = new Inspector(listeners, secrets, () => system);
     const actors = observeActors(observer, sessions, log, version);
-    const system: System = {
+    const system: ServedSystem = {
       stateDir,
       events: sessions.events,
       platforms: duties.platforms,

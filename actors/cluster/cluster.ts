@@ -6,23 +6,18 @@ import { chooseAgent } from "../../machines/options.js";
 import type { SessionSummary } from "../../machines/session/status.js";
 import type { Actors } from "../observe/api.js";
 import { existingDirectory } from "../paths.js";
-import { Sequences } from "../sequence.js";
-import type { Session } from "../session/api.js";
-import type { SessionHandle } from "../session/handle.js";
 import type { Homes, NodeActors, Wanted } from "../session/homes.js";
 import type { Sessions } from "../session/sessions.js";
 import { clusterReads } from "../store/cluster.js";
 import { type SessionRow, sessionReads } from "../store/sessions.js";
 import type { Scope } from "../supervisor/scope.js";
-import { broadcastEvents } from "./broadcast.js";
 import { type Call, POLL_DEADLINE } from "./calls.js";
-import { applyControl, type Control } from "./control.js";
 import { Deposits } from "./deposits.js";
 import { shareActors } from "./inspection.js";
 import { Moves } from "./moves.js";
 import type { ClusterNode } from "./node.js";
-import { RemoteTurns } from "./remote-turns.js";
-import { ClusterSession } from "./session.js";
+import { RemoteCommands } from "./remote-commands.js";
+import { shareStreams } from "./remote-follow.js";
 
 type Activity = Pick<SessionSummary, "id" | "state" | "queued">;
 
@@ -30,16 +25,11 @@ type Activity = Pick<SessionSummary, "id" | "state" | "queued">;
 export class Cluster implements Homes {
   readonly deposits: Deposits;
   readonly moves: Moves;
-  readonly remoteTurns: RemoteTurns;
-  readonly control: Call<{ session: string; control: Control }, unknown>;
-  /** By session id: the order in which prompts, and in which control signals, arrived at this node. */
-  readonly sends = new Sequences();
-  readonly signals = new Sequences();
+  readonly #remote: RemoteCommands;
   readonly #offer: Call<Wanted, { cwd: string; running: number }>;
   readonly #activity: Call<null, Activity[]>;
   /** By node: how many sessions this node has ever placed there. */
   readonly #placed = new Map<string, number>();
-  readonly #wrappers = new WeakMap<SessionHandle, Session>();
 
   constructor(
     readonly scope: Scope,
@@ -48,13 +38,12 @@ export class Cluster implements Homes {
   ) {
     this.deposits = new Deposits(scope, node, sessions);
     this.moves = new Moves(this);
-    this.remoteTurns = new RemoteTurns(scope, sessions.registry.services);
-    this.control = node.calls.define("control", ({ session, control }) => this.#applyHere(session, control));
+    this.#remote = new RemoteCommands(node, sessions, this.deposits, (id) => this.route(id));
     this.#activity = node.calls.define("activity", () => this.#activityHere());
     node.stoppers.add(() => sessions.registry.abandonAll(new Error("This node has lost its lease in PostgreSQL.")));
     this.#offer = node.calls.define("offer", ({ agent, cwd }) => {
       sessions.registry.assertRunning();
-      chooseAgent(sessions.registry.services.options().agents, agent);
+      chooseAgent(sessions.services.options().agents, agent);
       return {
         cwd: existingDirectory(cwd, "cwd"),
         running: this.#activityHere().filter(({ state }) => state === "running").length,
@@ -65,7 +54,7 @@ export class Cluster implements Homes {
   /** Once the declared sessions are bound, so that nothing wakes on the wrong settings. */
   begin(): void {
     const { node, scope, sessions } = this;
-    broadcastEvents(scope, node, sessions.registry.services.events);
+    shareStreams(scope, node, sessions.services);
     const hints = node.wire.messages.subscribe((message) => {
       if (message.type === "deposit" && message.to === node.name) void this.deposits.collectOrLog(message.session);
     });
@@ -78,7 +67,7 @@ export class Cluster implements Homes {
   }
 
   get store() {
-    return this.sessions.registry.services.store;
+    return this.sessions.services.store;
   }
 
   assertHere({ id, name, home }: SessionRow): void {
@@ -139,11 +128,10 @@ export class Cluster implements Homes {
     return shareActors(this, actors);
   }
 
-  wrap(handle: SessionHandle): Session {
-    const wrapper = this.#wrappers.get(handle) ?? new ClusterSession(this, handle);
-    this.#wrappers.set(handle, wrapper);
-    return wrapper;
-  }
+  readonly carry: Homes["carry"] = (...call) => this.#remote.carry(...call);
+  readonly status: Homes["status"] = (...call) => this.#remote.status(...call);
+  readonly turn: Homes["turn"] = (...call) => this.#remote.turn(...call);
+  readonly turns: Homes["turns"] = (...call) => this.deposits.page(...call);
 
   async complete(listed: SessionSummary[]): Promise<SessionSummary[]> {
     const [nodes, backlogs] = await Promise.all([this.nodes(), this.store.read(clusterReads.backlogs())]);
@@ -163,13 +151,13 @@ export class Cluster implements Homes {
 
   /** Catches up with whatever hints did not say: work that was moved here or deposited, and turns that were moved away. */
   async reconcile(): Promise<void> {
-    const { registry, declared } = this.sessions;
+    const { registry, declared, services } = this.sessions;
     if (!this.node.holdsLease || !registry.isRunning) return;
     try {
       // Another node may have created the session meanwhile, or the node that it needs may have come up.
-      if (declared.problems.size > 0) await declared.ensureAll();
+      if (services.problems.size > 0) await declared.ensureAll();
       void this.deposits.collectAll();
-      await Promise.all([this.#wakeWork(), this.remoteTurns.lookAtAll(), this.#attendToFeeds()]);
+      await Promise.all([this.#wakeWork(), this.#attendToFeeds()]);
     } catch (error) {
       if (!this.node.holdsLease || !registry.isRunning) return;
       this.scope.log.warn({ cause: messageOf(error) }, "Looking for work failed");
@@ -183,14 +171,14 @@ export class Cluster implements Homes {
 
   /** Only sessions with turns: waking a worker that is just being created would end it. */
   async #wakeWork() {
-    const awake = new Set(this.sessions.registry.services.views.list().map(({ id }) => id));
+    const awake = new Set(this.sessions.services.views.list().map(({ id }) => id));
     for (const id of await this.store.read(clusterReads.sessionsWithWork(this.here))) if (!awake.has(id)) this.wake(id);
   }
 
   /** Turns that somebody may be waiting for, though their session has moved away or lost its actor with the lease. */
   async #attendToFeeds() {
     const { registry } = this.sessions;
-    const { feeds } = registry.services;
+    const { feeds } = this.sessions.services;
     const unattended = new Set(
       feeds
         .list()
@@ -206,32 +194,13 @@ export class Cluster implements Homes {
       await registry.unload(id);
       for (const feed of feeds.list(id)) {
         feeds.remove(id, feed.source.turn);
-        this.remoteTurns.adopt(feed);
+        feed.detach();
       }
     }
   }
 
   #activityHere(): Activity[] {
-    const busy = this.sessions.registry.services.views
-      .list()
-      .filter(({ state, queued }) => state !== "idle" || queued > 0);
+    const busy = this.sessions.services.views.list().filter(({ state, queued }) => state !== "idle" || queued > 0);
     return busy.map(({ id, state, queued }) => ({ id, state, queued }));
-  }
-
-  async #applyHere(session: string, control: Control): Promise<unknown> {
-    // A cancel binds to the running turn on arrival, before anything is awaited.
-    const running = this.sessions.registry.live(session)?.context.run?.turn.id;
-    const bound: Control =
-      control.method === "cancel" && running ? { method: "cancelTurn", argument: running } : control;
-    const { applied } = await this.signals.run(session, async () => {
-      const route = await this.route(session);
-      if (!route) return { applied: undefined };
-      this.assertHere(route.row);
-      // What other nodes have acknowledged goes first, but no deposit holds up the end of a running turn.
-      const isUrgent = bound !== control || (control.method === "pause" && running);
-      if (route.firstDeposit && !isUrgent) await this.deposits.collectOrLog(session);
-      return { applied: applyControl(this.sessions.registry, this.sessions.localHandle(route.row), bound) };
-    });
-    return applied;
   }
 }

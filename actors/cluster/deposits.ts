@@ -1,7 +1,9 @@
 import { messageOf } from "../../machines/errors.js";
+import { PAGE_LIMIT } from "../../machines/session/arguments.js";
 import { overflowOf, sizeOf } from "../../machines/session/queue.js";
 import { Sequences } from "../sequence.js";
-import { refusesAsClosed } from "../session/handle.js";
+import type { TurnEntry, TurnsOptions } from "../session/api.js";
+import { refusesAsClosed } from "../session/commands.js";
 import { closedError } from "../session/session-logic.js";
 import type { Sessions } from "../session/sessions.js";
 import { clusterReads, clusterWrites, type Deposit } from "../store/cluster.js";
@@ -28,12 +30,7 @@ export class Deposits {
     if (row.queue === "closed") throw closedError(row.record ?? row);
     if (row.damage) throw row.damage;
     const backlog = await this.#store.read(clusterReads.backlog(row.id));
-    const overflow = overflowOf(
-      row.name,
-      backlog,
-      sizeOf(deposit.prompt),
-      this.sessions.registry.services.options().limits,
-    );
+    const overflow = overflowOf(row.name, backlog, sizeOf(deposit.prompt), this.sessions.services.options().limits);
     if (overflow) throw overflow;
     await this.#store.commit(clusterWrites.deposit(row.id, deposit));
     this.node.wire.hint({ type: "deposit", to: row.home ?? "", session: row.id });
@@ -68,8 +65,26 @@ export class Deposits {
     });
   }
 
+  /** A page of a session's turns, in which its deposits come after those that are `stored`. */
+  async page(session: string, options: TurnsOptions, stored: (options: TurnsOptions) => Promise<TurnEntry[]>) {
+    const { after, before, newest = before !== undefined, limit = PAGE_LIMIT } = options;
+    // First, since each deposit may become a turn at any moment.
+    const deposits = await this.#store.read(clusterReads.waitingDeposits(session));
+    const [from = -1, until = -1] = [after, before].map((bound) => deposits.findIndex(({ id }) => id === bound));
+    const turns = from < 0 ? await stored(until < 0 ? options : { ...options, before: undefined, newest }) : [];
+    if (deposits.length === 0 || (before !== undefined && until < 0)) return turns;
+    const last = turns.at(-1);
+    if (!newest && last && (await stored({ after: last.id, limit: 1 })).length > 0) return turns;
+    const known = new Set(turns.map(({ id }) => id));
+    const waiting = deposits
+      .slice(from + 1, until < 0 ? undefined : until)
+      .filter(({ id }) => !known.has(id))
+      .map((deposit) => ({ ...deposit, outcome: undefined, endedAt: undefined }));
+    return newest ? [...turns, ...waiting].slice(-limit) : [...turns, ...waiting].slice(0, limit);
+  }
+
   get #store() {
-    return this.sessions.registry.services.store;
+    return this.sessions.services.store;
   }
 
   async #collect(session: string) {
@@ -84,12 +99,14 @@ export class Deposits {
 
   async #takeOver(row: SessionRow, deposit: Deposit) {
     try {
-      await this.sessions.localHandle(row).takeOver(deposit);
+      const { commands, port } = this.sessions;
+      await (await commands.admit(port.know(row), { type: "send", ...deposit }, { acknowledged: true })).done;
     } catch (error) {
       if (row.queue !== "closed" && !refusesAsClosed(error)) throw error;
       // The closing actor numbers turns until it is gone.
       await this.sessions.registry.unloaded(row.id);
       await this.#store.commit(clusterWrites.endUnrun(row.id, deposit.id, this.scope.clock.now()));
+      this.sessions.services.hints.publish(row.id, { type: "turn", turn: deposit.id });
     }
   }
 }

@@ -1,6 +1,7 @@
 import { type Moved, MoveOptions } from "../../machines/cluster/options.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { parse } from "../../machines/values.js";
+import { isDeclared } from "../session/services.js";
 import { closedError } from "../session/session-logic.js";
 import { clusterWrites } from "../store/cluster.js";
 import { sessionReads } from "../store/sessions.js";
@@ -39,11 +40,11 @@ export class Moves {
     const to = isWorker
       ? await cluster.nodesUp(node).then(() => ({ home: node, cwd: route.row.cwd }))
       : await cluster.place({ agent, cwd: cwd ?? route.row.cwd, node });
-    if (record?.origin === "declared" && cluster.sessions.declared.has(record.name) && to.cwd !== record.cwd) {
+    if (record?.origin === "declared" && isDeclared(cluster.sessions.services, record.name) && to.cwd !== record.cwd) {
       const problem = `${name} is declared in the configuration, so it needs the directory ${record.cwd} on every home.`;
       throw new HoldfastError("declared_session", problem);
     }
-    const { drain, control, start } = cluster.sessions.registry.services.options().timeouts;
+    const { drain, control, start } = cluster.sessions.services.options().timeouts;
     const isThere = to.home === from && to.cwd === route.row.cwd;
     if (!isThere && !(route.isUp && (await this.#askToLetGo(from, id, to, drain + control)))) {
       if (force) await cluster.store.commit(...clusterWrites.seize(id, from, to));
@@ -99,7 +100,7 @@ export class Moves {
   }
 
   async #welcome(session: string): Promise<Moved["conversation"]> {
-    const { pool, options, store } = this.cluster.sessions.registry.services;
+    const { pool, options, store } = this.cluster.sessions.services;
     const record = (await store.read(sessionReads.byId(session)))?.record;
     this.cluster.wake(session);
     void this.cluster.deposits.collectOrLog(session);

@@ -15,6 +15,14 @@ export const Message = z.discriminatedUnion("type", [
     type: z.literal("events"),
     from: z.string(),
     events: z.array(z.looseObject({ type: z.string(), sessionId: z.string() })),
+    hints: z.array(
+      z.discriminatedUnion("type", [
+        z.object({ type: z.literal("turn"), turn: z.string(), sessionId: z.string() }),
+        z.object({ type: z.literal("resync"), sessionId: z.string() }),
+      ]),
+    ),
+    /** An earlier message may not have reached every node. */
+    followsGap: z.boolean(),
   }),
   z.object({
     type: z.literal("call"),

@@ -22,13 +22,13 @@ export class Directory {
   ) {}
 
   get services() {
-    return this.sessions.registry.services;
+    return this.sessions.services;
   }
 
   /** A declared session that could not be identified goes by its name. */
   async view(id: string): Promise<SessionView | undefined> {
     const { views, store } = this.services;
-    const { problems } = this.sessions.declared;
+    const { problems } = this.services;
     const live = views.get(id);
     if (live && !problems.has(live.name)) return live;
     const row = await store.read(sessionReads.byId(id));
@@ -83,7 +83,7 @@ export class Directory {
   async #doubtful(search: string, limit: number) {
     const { views, store } = this.services;
     const ids: string[] = [];
-    for (const name of this.sessions.declared.problems.keys()) {
+    for (const name of this.services.problems.keys()) {
       if (contains(name, search)) ids.push((await store.read(sessionReads.byName(name)))?.id ?? name);
     }
     for (const { parent, name } of search ? [] : this.recorder.down) {

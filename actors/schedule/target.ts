@@ -7,6 +7,7 @@ import type { Run, Standing } from "../../machines/schedule/records.js";
 import { decide, isNarrower, settingsOf } from "../../machines/session/access.js";
 import type { SessionSummary, SessionView } from "../../machines/session/status.js";
 import type { Session } from "../session/api.js";
+import { isDeclared } from "../session/services.js";
 import { sessionReads, sessionWrites } from "../store/sessions.js";
 import { turnReads } from "../store/turns.js";
 import type { ScheduleServices } from "./services.js";
@@ -45,7 +46,7 @@ export async function targetSession(
   name: string,
   { sessionId }: Standing,
 ): Promise<Session> {
-  const session = await sessions.get(sessions.declared.has(name) ? name : (sessionId ?? name));
+  const session = await sessions.get(isDeclared(sessions.services, name) ? name : (sessionId ?? name));
   if (session && (await session.status()).state !== "closed") return session;
   throw new HoldfastError(
     "session_closed",
@@ -97,7 +98,7 @@ export async function heartbeatFor(
     const mayWait = summary.id && summary.state !== "idle";
     const status = mayWait ? await (await sessions.get(summary.id))?.status().catch(() => undefined) : undefined;
     // A declared session that cannot be identified may have no record.
-    return status ?? { ...summary, questions: [], error: sessions.declared.problems.get(summary.name) };
+    return status ?? { ...summary, questions: [], error: sessions.services.problems.get(summary.name) };
   };
   const views = await Promise.all(watched.map(viewOf));
   if (!views.some(needsAttention)) return undefined;

@@ -3,7 +3,7 @@ import type { Observer, SnapshotFrom, Subscription } from "xstate";
 import type { z } from "zod";
 import type { Prompt } from "../../machines/agent/content.js";
 import type { Overrides } from "../../machines/agent/options.js";
-import type { EventSource, Question, SessionEvent } from "../../machines/session/events.js";
+import type { EventSource, FollowedEvent, Question, SessionEvent } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import type { SendMode } from "../../machines/session/records.js";
 import type { sessionMachine } from "../../machines/session/session.js";
@@ -55,6 +55,18 @@ export interface TurnsOptions {
   activity?: boolean | undefined;
 }
 
+export interface FollowOptions {
+  /** The `cursor` of an earlier follower of the same session or turn. */
+  cursor?: string | undefined;
+  /** Aborting ends the iteration. */
+  signal?: AbortSignal | undefined;
+}
+
+/** Events to be read once, and the place from which a later follower goes on after the latest of them. */
+export interface Follower<Event> extends AsyncIterable<Event> {
+  cursor(): string;
+}
+
 export type SessionSnapshot = SnapshotFrom<typeof sessionMachine>;
 
 /** Follows the session's actor across rebuilds and unloading. */
@@ -92,6 +104,8 @@ export interface Session {
   /** False if the question was settled already, in which case nothing is authorised. */
   approve(id: string, options?: ControlOptions): Promise<boolean>;
   deny(id: string, options?: ControlOptions): Promise<boolean>;
+  /** Replays from the store, then goes live, and misses nothing, on any node. It ends when the system closes. */
+  follow(options?: FollowOptions): Follower<FollowedEvent>;
   turn(id: string): Promise<Turn | undefined>;
   /** Oldest first. */
   turns(options?: TurnsOptions): Promise<TurnEntry[]>;

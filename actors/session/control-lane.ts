@@ -52,6 +52,11 @@ export class ControlLane {
     });
   }
 
+  /** Resolves once no signal is left. */
+  async drained(): Promise<void> {
+    await waitFor(this.#actor, ({ context }) => context.signals.length === 0).catch(() => {});
+  }
+
   /** Cancels the running and queued signals at once. Resolves when the running handler has returned or is overdue. */
   async close(): Promise<void> {
     this.#actor.send({ type: "close" });

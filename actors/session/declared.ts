@@ -1,51 +1,51 @@
 import { isDeepStrictEqual } from "node:util";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
+import { chooseAgent } from "../../machines/options.js";
 import { defined } from "../../machines/session/arguments.js";
 import { type Declaration, type Resolution, resolveDeclarations } from "../../machines/session/identity.js";
-import { backoffDelay } from "../../machines/supervisor/backoff.js";
+import type { SessionRecord } from "../../machines/session/records.js";
 import { canonical } from "../paths.js";
 import { Sequences } from "../sequence.js";
 import { type SessionRow, sessionReads } from "../store/sessions.js";
+import { Child, Failure } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
-import type { Given } from "./services.js";
-import type { Sessions } from "./sessions.js";
+import type { Registry } from "./registry.js";
+import type { Given, SessionServices } from "./services.js";
 
 /** Makes sure that each session in the configuration exists exactly once. */
 export class Declared {
-  /** By name: why a declared session cannot be used. */
-  readonly problems = new Map<string, HoldfastError>();
   readonly #ids = new Map<string, string>();
   readonly #order = new Sequences();
-  #failures = 0;
-  #retry: unknown;
+  #retries: Child | undefined;
 
   constructor(
-    private readonly sessions: Sessions,
     private readonly scope: Scope,
-  ) {}
-
-  has(name: string): boolean {
-    return Object.hasOwn(this.#services.options().sessions, name);
+    private readonly services: SessionServices,
+    private readonly registry: Registry,
+    private readonly create: (fields: Omit<SessionRecord, "id" | "chosen">, given: Given) => Promise<{ id: string }>,
+  ) {
+    scope.defer(() => this.#retries?.releaseScope());
   }
 
   /** The declared session's row, or the reason why there is none. */
   async ensure(name: string): Promise<SessionRow> {
-    const { store } = this.#services;
+    const { store } = this.services;
     const named = await store.read(sessionReads.byName(name));
-    if (named?.record && named.id === this.#ids.get(name) && !this.problems.has(name)) return named;
+    if (named?.record && named.id === this.#ids.get(name) && !this.services.problems.has(name)) return named;
     await this.ensureAll();
     const id = this.#ids.get(name);
-    const row = id && !this.problems.has(name) ? await store.read(sessionReads.byId(id)) : undefined;
+    const row = id && !this.services.problems.has(name) ? await store.read(sessionReads.byId(id)) : undefined;
     if (row) return row;
-    throw this.problems.get(name) ?? new HoldfastError("not_found", `${name} is no longer declared.`);
+    throw this.services.problems.get(name) ?? new HoldfastError("not_found", `${name} is no longer declared.`);
   }
 
   /** Never rejects: a session that cannot be identified has a problem, and the others run. */
   ensureAll(): Promise<void> {
     return this.#order.run("", async () => {
-      const declarations = Object.entries(this.#services.options().sessions).map(([name, { agent, cwd }]) => ({
+      const { sessions, agents, defaultAgent } = this.services.options();
+      const declarations = Object.entries(sessions).map(([name, { agent, cwd }]) => ({
         name,
-        agent: this.sessions.agentFor(agent),
+        agent: chooseAgent(agents, agent ?? defaultAgent),
         cwd: canonical(cwd),
       }));
       const { rows, resolutions } = await this.#resolve(declarations);
@@ -55,29 +55,34 @@ export class Declared {
         const found = resolutions.get(declaration.name);
         if (found && "id" in found && found.id) this.#bind(declaration, found.id);
       }
-      for (const name of this.problems.keys()) if (!resolutions.has(name)) this.problems.delete(name);
+      for (const name of this.services.problems.keys()) if (!resolutions.has(name)) this.services.problems.delete(name);
       await Promise.all(declarations.map((it) => this.#apply(it, resolutions.get(it.name), rows)));
       this.#retryPassingProblems();
     });
   }
 
-  get #services() {
-    return this.sessions.registry.services;
+  /** Doubt about identity needs a person. A store or a node that is away may come back by itself. */
+  get #passingProblem() {
+    return [...this.services.problems.values()].find(({ code }) => code === "store_failed" || code === "no_node");
   }
 
-  /** Doubt about identity needs a person. A store or a node that is away may come back by itself. */
+  /** A supervised child that fails for as long as a problem may pass, so the tries back off like any restart. */
   #retryPassingProblems() {
-    const { clock } = this.scope;
-    const isPassing = [...this.problems.values()].some(({ code }) => code === "store_failed" || code === "no_node");
-    this.#failures = isPassing ? this.#failures + 1 : 0;
-    clock.clearTimeout(this.#retry);
-    if (!isPassing) return;
-    const delay = backoffDelay(this.#services.options().supervision, this.#failures);
-    this.#retry = clock.setTimeout(() => void this.ensureAll(), delay);
+    if (!this.#passingProblem || this.#retries?.actor.isActive) return;
+    let tries = 0;
+    const start = async (scope: Scope) => {
+      // The first try has just been made.
+      if (tries++ > 0) await this.ensureAll();
+      if (this.#passingProblem) throw new Failure(this.#passingProblem.message);
+      scope.finish();
+      return {};
+    };
+    const backoff = this.services.options().supervision;
+    this.#retries = new Child(this.scope, { id: "declarations", restart: "transient", backoff, start });
   }
 
   async #resolve(declarations: Declaration[]) {
-    const { store } = this.#services;
+    const { store } = this.services;
     const rows = new Map<string, SessionRow>();
     if (declarations.length === 0) return { rows, resolutions: new Map<string, Resolution>() };
     try {
@@ -102,51 +107,51 @@ export class Declared {
       const given = this.#givenBy(declaration);
       if (resolution?.do === "use") await this.#repair(rows.get(resolution.id), name, given);
       else {
-        const { node } = this.#services.options().sessions[name] ?? {};
-        const place = await this.sessions.homes.place({ agent, cwd, node }, `sessions.${name}.cwd`);
+        const { node } = this.services.options().sessions[name] ?? {};
+        const place = await this.services.homes().place({ agent, cwd, node }, `sessions.${name}.cwd`);
         const fields = { name, agent, ...place, origin: "declared" as const, overrides: {} };
-        const { id } = await this.sessions.create(fields, given).catch(async (error) => {
+        const { id } = await this.create(fields, given).catch(async (error) => {
           // Another node may have been first.
-          const row = await this.#services.store.read(sessionReads.byName(name));
+          const row = await this.services.store.read(sessionReads.byName(name));
           if (row?.record?.origin === "declared") return row;
           throw error;
         });
         this.#bind(declaration, id);
       }
-      this.problems.delete(name);
+      this.services.problems.delete(name);
     } catch (cause) {
       const problem = cause instanceof HoldfastError ? cause : new HoldfastError("store_failed", messageOf(cause));
-      const isNews = this.problems.get(name)?.message !== problem.message;
+      const isNews = this.services.problems.get(name)?.message !== problem.message;
       if (isNews) this.scope.log.error({ session: name, code: problem.code }, problem.message);
-      this.problems.set(name, problem);
+      this.services.problems.set(name, problem);
     }
   }
 
   /** Restores a drifted name through the session's id. */
   async #repair(row: SessionRow | undefined, name: string, { overrides }: Given) {
-    if (!row?.record || row.home !== this.sessions.homes.here) return;
+    if (!row?.record || row.home !== this.services.homes().here) return;
     const { mcpServers: _, ...given } = overrides;
     const { record } = row;
     if (record.name === name && record.origin === "declared" && isDeepStrictEqual(record.given, given)) return;
     // A changed declaration replaces what was chosen inside the agent.
     const chosen = isDeepStrictEqual(record.given, given) ? record.chosen : {};
     const change = { name, origin: "declared" as const, given, chosen };
-    await this.sessions.registry.use(row.id, (live) => live.control("declare", () => live.update(change)));
+    await this.registry.use(row.id, (live) => live.control("declare", () => live.update(change)));
   }
 
   #givenBy({ name, agent, cwd }: Declaration): Given {
-    const { agent: _, cwd: __, node: ___, keepAlive, ...overrides } = this.#services.options().sessions[name] ?? {};
+    const { agent: _, cwd: __, node: ___, keepAlive, ...overrides } = this.services.options().sessions[name] ?? {};
     return { overrides: defined(overrides), keepAlive, declared: { agent, cwd } };
   }
 
   #bind(declaration: Declaration, id: string) {
     this.#ids.set(declaration.name, id);
-    this.#services.given.set(id, this.#givenBy(declaration));
-    this.sessions.registry.live(id)?.reconfigure();
+    this.services.given.set(id, this.#givenBy(declaration));
+    this.registry.live(id)?.reconfigure();
   }
 
   #forgetAllBut(kept: Set<string | undefined>) {
-    for (const id of this.#ids.values()) if (!kept.has(id)) this.#services.given.delete(id);
+    for (const id of this.#ids.values()) if (!kept.has(id)) this.services.given.delete(id);
     this.#ids.clear();
   }
 }

@@ -1,69 +1,89 @@
 import type { EventSource, SessionEvent, TranscriptEvent } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
+import { supersedes, type ToolEvent } from "../../machines/session/tool-output.js";
 import { type Deferred, deferred } from "../deferred.js";
 
+/** In characters. Text is joined up to this length and read in pieces of it, so no reader holds a whole reply. */
+export const TEXT_PIECE = 64_000;
+
+export type TurnSource = EventSource & { turn: string };
+
 /** Adds an event to a list, joining it to the last one if both are text of one kind and that one is past `from`. */
-export function coalesce<Event extends TranscriptEvent | SessionEvent>(events: Event[], event: Event, from = 0) {
+export function coalesce<Event extends TranscriptEvent | SessionEvent | undefined>(
+  events: Event[],
+  event: Event,
+  from = 0,
+) {
   const last = events.length > from ? events.at(-1) : undefined;
-  if ((event.type === "text" || event.type === "thought") && last?.type === event.type && "text" in last) {
+  const isText = event?.type === "text" || event?.type === "thought";
+  if (isText && last?.type === event.type && "text" in last && last.text.length < TEXT_PIECE) {
     events[events.length - 1] = Object.assign({}, last, { text: last.text + event.text });
   } else events.push(event);
 }
 
-/** The events of one unfinished turn. A reader is only a position in it, so a slow one costs nothing. */
+/** The events of an unfinished turn on its own node, which spares its readers the wait for the store. */
 export class Feed {
   /** Resolves once the turn is on disk. */
   stored: Promise<void> = Promise.resolve();
-  readonly #events: SessionEvent[] = [];
-  readonly #outcome = deferred<Outcome>();
-  /** How many events some reader has seen, which therefore stay as they are. */
+  /** A tool's progress that a later update has replaced leaves a hole. */
+  readonly #events: (SessionEvent | undefined)[] = [];
+  /** By tool call: its latest update, and where that is if it only brought more output. */
+  readonly #tools = new Map<string, { latest: ToolEvent; progressAt?: number }>();
+  readonly #outcome = deferred<Outcome | undefined>();
+  /** How many events some reader has seen, which therefore are not joined to. */
   #seen = 0;
   #more: Deferred<void> | undefined;
 
-  constructor(readonly source: EventSource & { turn: string }) {}
+  /** `isWhole` is false if the store has events of the turn that the feed lacks. */
+  constructor(
+    readonly source: TurnSource,
+    public isWhole: boolean,
+  ) {}
 
-  get outcome(): Promise<Outcome> {
+  /** Resolves to nothing if the turn has moved to another node. */
+  get outcome(): Promise<Outcome | undefined> {
     return this.#outcome.promise;
   }
 
-  get isEmpty(): boolean {
-    return this.#events.length === 0;
+  get length(): number {
+    return this.#events.length;
   }
 
-  /** The system closed first, so the turn is still to run. */
-  get isDeferred(): boolean {
+  /** Whether the turn has its outcome. A deferred one is still to run. */
+  get hasEnded(): boolean {
     const last = this.#events.at(-1);
-    return last?.type === "outcome" && last.outcome.kind === "deferred";
+    return last?.type === "outcome" && last.outcome.kind !== "deferred";
+  }
+
+  at(index: number): SessionEvent | undefined {
+    this.#seen = Math.max(this.#seen, index + 1);
+    return this.#events[index];
+  }
+
+  changed(): Promise<void> {
+    this.#more ??= deferred();
+    return this.#more.promise;
   }
 
   push(event: SessionEvent): void {
+    if (event.type === "tool") this.#replaceProgress(event);
     coalesce(this.#events, event, this.#seen);
     if (event.type === "outcome") this.#outcome.resolve(event.outcome);
     this.#wakeReaders();
   }
 
-  /** Not a generator, whose `return` would wait behind a pending `next`. */
-  read(): AsyncIterator<SessionEvent> {
-    const END = Number.POSITIVE_INFINITY;
-    let position = 0;
-    return {
-      next: async () => {
-        while (position === this.#events.length) {
-          this.#more ??= deferred();
-          await this.#more.promise;
-        }
-        const value = this.#events[position];
-        if (!value) return { done: true, value };
-        this.#seen = Math.max(this.#seen, position + 1);
-        position = value.type === "outcome" ? END : position + 1;
-        return { done: false, value };
-      },
-      return: async () => {
-        position = END;
-        this.#wakeReaders();
-        return { done: true, value: undefined };
-      },
-    };
+  /** Sends its readers to the store. */
+  detach(): void {
+    this.isWhole = false;
+    this.#outcome.resolve(undefined);
+    this.#wakeReaders();
+  }
+
+  #replaceProgress(event: ToolEvent) {
+    const { latest, progressAt } = this.#tools.get(event.id) ?? {};
+    const isProgress = latest && supersedes(event, latest);
+    if (progressAt !== undefined) this.#events[progressAt] = undefined;
+    this.#tools.set(event.id, { latest: event, ...(isProgress && { progressAt: this.#events.length }) });
   }
 
   #wakeReaders() {
@@ -72,7 +92,7 @@ export class Feed {
   }
 }
 
-/** The feeds of all unfinished turns. They outlive a session's actor, so that handles survive its rebuild. */
+/** The feeds of all unfinished turns. They outlive a session's actor, so that readers survive its rebuild. */
 export class Feeds {
   readonly #bySession = new Map<string, Map<string, Feed>>();
 
@@ -86,9 +106,9 @@ export class Feeds {
     return sessions.flatMap((feeds) => [...(feeds?.values() ?? [])]);
   }
 
-  open(source: EventSource & { turn: string }): Feed {
+  open(source: TurnSource, { hasOutput = false } = {}): Feed {
     const feeds = this.#bySession.get(source.sessionId) ?? new Map<string, Feed>();
-    const feed = feeds.get(source.turn) ?? new Feed(source);
+    const feed = feeds.get(source.turn) ?? new Feed(source, !hasOutput);
     this.#bySession.set(source.sessionId, feeds.set(source.turn, feed));
     return feed;
   }

@@ -1,11 +1,39 @@
 import type { Moved, MoveOptions, NodeStatus } from "../../machines/cluster/options.js";
 import { HoldfastError } from "../../machines/errors.js";
-import type { SessionSummary } from "../../machines/session/status.js";
+import type { Caller } from "../../machines/session/caller.js";
+import type { Command } from "../../machines/session/commands.js";
+import type { Outcome } from "../../machines/session/outcome.js";
+import type { SessionStatus, SessionSummary } from "../../machines/session/status.js";
 import type { Actors, Step } from "../observe/api.js";
 import { existingDirectory } from "../paths.js";
 import type { SessionRow } from "../store/sessions.js";
-import type { Session } from "./api.js";
-import type { SessionHandle } from "./handle.js";
+import type { TurnEntry, TurnsOptions } from "./api.js";
+import type { Feed } from "./feed.js";
+import type { KnownSession } from "./known-session.js";
+
+/** An accepted prompt: unfinished on this node, ended, or with neither field on another node. */
+export interface FoundTurn {
+  id: string;
+  feed?: Feed;
+  outcome?: Outcome | undefined;
+}
+
+/** A command that has its place in the session's order. */
+export interface Taken {
+  /** Of a `send`. */
+  turn?: FoundTurn;
+  /** Settles once the command is applied and stored. For an answer, whether it counted. */
+  done?: Promise<unknown> | undefined;
+}
+
+export interface CommandOptions {
+  /** Aborting withdraws a signal that has not been applied. */
+  signal?: AbortSignal | undefined;
+  /** Another node has carried the command here, so it goes no further. */
+  isCarried?: boolean;
+}
+
+export type ApplyHere = (command: Command) => Promise<Taken>;
 
 export interface Wanted {
   agent: string;
@@ -28,8 +56,18 @@ export interface Homes {
   assertHere(row: SessionRow): void;
   /** A home for a new session, and the canonical directory there. `field` is that of a declared session's directory. */
   place(wanted: Wanted, field?: string): Promise<{ home: string | undefined; cwd: string }>;
-  /** The handle that users get. */
-  wrap(handle: SessionHandle): Session;
+  /** Takes a command to the session's home. `apply` applies it on this node. */
+  carry(
+    session: KnownSession,
+    command: Command,
+    caller: Caller,
+    apply: ApplyHere,
+    options: CommandOptions,
+  ): Promise<Taken>;
+  /** These add what only the cluster knows to the answer that `local` gives on this node. */
+  status(session: KnownSession, local: () => Promise<SessionStatus>): Promise<SessionStatus>;
+  turn(session: KnownSession, id: string, local: () => Promise<FoundTurn | undefined>): Promise<FoundTurn | undefined>;
+  turns(id: string, page: TurnsOptions, local: (page: TurnsOptions) => Promise<TurnEntry[]>): Promise<TurnEntry[]>;
   /** Adds what only other nodes know to a listing. */
   complete(listed: SessionSummary[]): Promise<SessionSummary[]>;
   nodes(): Promise<NodeStatus[]>;
@@ -52,7 +90,10 @@ export const singleMachine: Homes = {
       cwd: existingDirectory(cwd, field ?? "cwd", field ? "invalid_options" : "invalid_argument"),
     };
   },
-  wrap: (handle) => handle,
+  carry: (_session, command, _caller, apply) => apply(command),
+  status: (_session, local) => local(),
+  turn: (_session, _id, local) => local(),
+  turns: (_id, page, local) => local(page),
   complete: async (listed) => listed,
   nodes: async () => [],
   move: () => Promise.reject(needsCluster("move")),

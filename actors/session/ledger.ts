@@ -18,16 +18,19 @@ import type { Journal, Write } from "../store/store.js";
 import { turnReads, turnWrites } from "../store/turns.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { Feed } from "./feed.js";
-import type { SessionServices } from "./services.js";
+import type { SessionServices, SessionStreams } from "./services.js";
 import { withStoredReply } from "./stored-reply.js";
 import { Transcript } from "./transcript.js";
 
 /** Tells a turn's readers and the session's subscribers. An outcome is the turn's last event. */
-export function announce({ events, feeds }: SessionServices, source: EventSource, body: EventBody): void {
+export function announce({ events, feeds, hints }: SessionStreams, source: EventSource, body: EventBody): void {
   // Several times faster than two spreads, and this runs for each chunk.
   const event = Object.assign({}, body, source);
   if (source.turn) feeds.get(source.sessionId, source.turn)?.push(event);
-  if (source.turn && body.type === "outcome") feeds.remove(source.sessionId, source.turn);
+  if (source.turn && body.type === "outcome") {
+    feeds.remove(source.sessionId, source.turn);
+    hints.publish(source.sessionId, { type: "turn", turn: source.turn });
+  }
   events.publish(source.sessionId, event);
 }
 
@@ -91,7 +94,7 @@ export class Ledger {
   accept(turn: PendingTurn): void {
     const { prompt = turn.prompt ?? "", resolve, reject } = this.#admissions.get(turn.id) ?? {};
     this.#admissions.delete(turn.id);
-    this.write(turnWrites.accept(this.record.id, { ...turn, prompt }, this.scope.clock.now())).then(
+    this.#writeFor(turn, turnWrites.accept(this.record.id, { ...turn, prompt }, this.scope.clock.now())).then(
       resolve,
       (error) => {
         this.services.feeds.remove(this.record.id, turn.id);
@@ -159,7 +162,7 @@ export class Ledger {
     const { id } = this.record;
     const source = this.source(turn.id);
     this.#transcript = new Transcript(this.scope.clock, this.services.secrets, {
-      store: (events) => void this.write(turnWrites.append(id, turn.seq, events)),
+      store: (events) => void this.#writeFor(turn, turnWrites.append(id, turn.seq, events)),
       publish: (event) => {
         for (const steer of this.#joined) this.services.feeds.get(id, steer.id)?.push({ ...event, ...source });
         announce(this.services, source, event);
@@ -181,7 +184,7 @@ export class Ledger {
     const rest = transcript?.end() ?? [];
     this.#transcript = undefined;
     this.#joined = [];
-    if (rest.length > 0) void this.write(turnWrites.append(id, run.turn.seq, rest));
+    if (rest.length > 0) void this.#writeFor(run.turn, turnWrites.append(id, run.turn.seq, rest));
     const { verdict } = run;
     if (!verdict) return this.storeRequeued(queue.filter((turn) => turnsOf(run).some(({ seq }) => seq === turn.seq)));
     if (transcript || run.turn.rank !== RANK.held)
@@ -219,6 +222,16 @@ export class Ledger {
       () => announce(this.services, this.source(), { type: "activity", id: activity.id, text }),
       () => {},
     );
+  }
+
+  /** Tells the turn's followers once the change is on disk. */
+  #writeFor({ id: turn }: PendingTurn, write: Write) {
+    const stored = this.write(write);
+    stored.then(
+      () => this.services.hints.publish(this.record.id, { type: "turn", turn }),
+      () => {},
+    );
+    return stored;
   }
 
   #storeEnds(ended: [PendingTurn, Outcome][]) {

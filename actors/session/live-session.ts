@@ -111,6 +111,11 @@ export class LiveSession implements SessionParts {
     });
   }
 
+  /** Resolves once the signals on the lane are applied. Nothing if there are none. */
+  signalsApplied(): Promise<void> | undefined {
+    return this.#lane?.isIdle === false ? this.#lane.drained() : undefined;
+  }
+
   update(change: Partial<SessionRecord>): true {
     this.send({ type: "update", change });
     this.reconfigure();

@@ -1,6 +1,6 @@
 import { HoldfastError } from "../../machines/errors.js";
 import type { SessionInput, SessionPolicy } from "../../machines/session/context.js";
-import type { SessionRecord } from "../../machines/session/records.js";
+import { RANK, type SessionRecord } from "../../machines/session/records.js";
 import { type Recovery, recover } from "../../machines/session/recovery.js";
 import { type StoredSession, sessionReads, sessionWrites } from "../store/sessions.js";
 import type { Journal } from "../store/store.js";
@@ -88,7 +88,7 @@ export async function load(scope: Scope, services: SessionServices, id: string):
   }
   const lastSeq = await store.read(turnReads.lastSeq(id));
   scope.signal.throwIfAborted();
-  for (const turn of waiting) feeds.open({ ...source, turn });
+  for (const { id: turn, rank } of queue) feeds.open({ ...source, turn }, { hasOutput: rank === RANK.held });
 
   const retryAfter =
     row.block?.retryAfter === undefined ? undefined : Math.max(0, queueAt + row.block.retryAfter - now);

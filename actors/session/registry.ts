@@ -5,7 +5,6 @@ import type { Child, ChildSnapshot } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
 import type { SessionSnapshot } from "./api.js";
-import { announce } from "./ledger.js";
 import { LiveSession } from "./live-session.js";
 import { load, loadNew } from "./load.js";
 import type { SessionServices } from "./services.js";
@@ -23,17 +22,12 @@ export class Registry {
 
   constructor(
     private readonly scope: Scope,
-    readonly services: SessionServices,
+    private readonly services: SessionServices,
     /** Hears the last snapshot of a session whose actor has gone. */
     private readonly onUnload: (last: SessionSnapshot) => void,
   ) {
     this.#supervisor = new Supervisor(scope, "together");
     scope.clock.onWake((gap) => this.#eachLive((live) => live.woke(gap)));
-    scope.defer(() => {
-      for (const { source } of services.feeds.list()) {
-        announce(services, source, { type: "outcome", outcome: { kind: "deferred", text: "" } });
-      }
-    });
   }
 
   get isRunning(): boolean {

@@ -1,5 +1,6 @@
 import type { Overrides } from "../../machines/agent/options.js";
 import type { Pool } from "../../machines/agent/port.js";
+import type { HoldfastError } from "../../machines/errors.js";
 import type { CoreOptions } from "../../machines/options.js";
 import type { SessionEvent } from "../../machines/session/events.js";
 import type { Secrets } from "../secrets.js";
@@ -19,17 +20,29 @@ export interface Given {
   declared?: { agent: string; cwd: string } | undefined;
 }
 
+/** Tells followers where there is more to read: in one turn, or anywhere, because hints may have been lost. */
+export type Hint = { type: "turn"; turn: string } | { type: "resync" };
+
+/** What sessions say, by session id. It belongs to the port, so listeners outlast every restart. */
+export interface SessionStreams {
+  events: Channels<SessionEvent>;
+  snapshots: Channels<SessionSnapshot>;
+  hints: Channels<Hint>;
+  feeds: Feeds;
+}
+
 /** What all sessions share, and what outlives each one's actor. */
-export interface SessionServices {
+export interface SessionServices extends SessionStreams {
   store: Store;
   pool: Pool;
   secrets: Secrets;
   options(): SessionsOptions;
   /** By session id. */
   given: Map<string, Given>;
-  events: Channels<SessionEvent>;
-  snapshots: Channels<SessionSnapshot>;
-  feeds: Feeds;
+  /** By name: why a declared session cannot be used. */
+  problems: Map<string, HoldfastError>;
   homes(): Homes;
   views: ReadModel;
 }
+
+export const isDeclared = ({ options }: SessionServices, name: string) => Object.hasOwn(options().sessions, name);

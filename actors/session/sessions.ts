@@ -1,92 +1,97 @@
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { Observable } from "rxjs";
 import type { z } from "zod";
 import type { Overrides } from "../../machines/agent/options.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { chooseAgent, SessionOptions } from "../../machines/options.js";
 import { AdoptArguments, assertStorable, defined, Id, ListArguments } from "../../machines/session/arguments.js";
+import type { Caller } from "../../machines/session/caller.js";
+import { changeFor } from "../../machines/session/commands.js";
 import type { SessionEvent } from "../../machines/session/events.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import type { SessionSummary } from "../../machines/session/status.js";
 import { Name, parse } from "../../machines/values.js";
 import type { Clock } from "../clock.js";
 import { canonical, existingDirectory } from "../paths.js";
-import { Sequences } from "../sequence.js";
 import { type SessionRow, type StoredSession, sessionReads, sessionWrites } from "../store/sessions.js";
 import type { Scope } from "../supervisor/scope.js";
 import { conversationToAdopt } from "./adoption.js";
-import type { AdoptOptions, ListOptions, Session, SessionSnapshot } from "./api.js";
-import { Channels } from "./channels.js";
+import type { AdoptOptions, ListOptions } from "./api.js";
+import { Commands } from "./commands.js";
 import { Declared } from "./declared.js";
-import { Feeds } from "./feed.js";
 import { SessionHandle } from "./handle.js";
 import { type Homes, singleMachine } from "./homes.js";
+import type { KnownSession } from "./known-session.js";
+import { Names } from "./names.js";
+import type { SessionPort } from "./port.js";
 import { ReadModel } from "./read-model.js";
 import { Registry } from "./registry.js";
-import type { Given, SessionServices } from "./services.js";
+import { type Given, isDeclared, type SessionServices } from "./services.js";
 import { viewOf } from "./status.js";
 
 export interface SessionsDependencies extends Pick<SessionServices, "store" | "pool" | "secrets" | "options"> {
+  port: SessionPort;
   /** Without it, every session lives on this machine. */
   cluster?: ((scope: Scope, sessions: Sessions) => Homes) | undefined;
 }
 export type SessionOptionsInput = z.input<typeof SessionOptions>;
 type NewSession = Omit<SessionRecord, "id" | "chosen">;
 
+const LIBRARY: Caller = { kind: "library" };
+const handles = new WeakMap<KnownSession, SessionHandle>();
+
 /** Finds and creates sessions by name. Identity is never guessed. */
 export class Sessions {
+  readonly port: SessionPort;
+  readonly services: SessionServices;
   readonly registry: Registry;
+  readonly commands: Commands;
   readonly declared: Declared;
   readonly homes: Homes;
   readonly clock: Clock;
   readonly events: Observable<SessionEvent>;
-  /** By session id: the order in which prompts, and in which control signals, arrived. */
-  readonly sends = new Sequences();
-  readonly signals = new Sequences();
-  readonly #names = new Sequences();
-  readonly #handles = new Map<string, WeakRef<SessionHandle>>();
-  readonly #collected = new FinalizationRegistry<string>(
-    (id) => this.#handles.get(id)?.deref() || this.#handles.delete(id),
-  );
+  readonly #names: Names;
 
   /** Ensures the declared sessions, and wakes those with work. */
   static async start(scope: Scope, dependencies: SessionsDependencies): Promise<Sessions> {
     const sessions = new Sessions(scope, dependencies);
     await sessions.declared.ensureAll();
     // A mistake in a new declaration is the user's to fix now. A stored session's trouble stays its own.
-    const mistake = [...sessions.declared.problems.values()].find(({ code }) => code === "invalid_options");
+    const mistake = [...sessions.services.problems.values()].find(({ code }) => code === "invalid_options");
     if (mistake) throw mistake;
     await sessions.registry.wakeUnsettled();
     sessions.homes.begin();
     return sessions;
   }
 
-  private constructor(scope: Scope, { cluster, ...dependencies }: SessionsDependencies) {
-    const events = new Channels<SessionEvent>();
-    const snapshots = new Channels<SessionSnapshot>();
-    scope.defer(() => [events.complete(), snapshots.complete()]);
-    const given = new Map<string, Given>();
-    const services = {
-      ...dependencies,
-      events,
-      snapshots,
-      given,
-      homes: () => this.homes,
-      feeds: new Feeds(),
-      views: new ReadModel(events),
-    };
+  private constructor(scope: Scope, { cluster, port, ...dependencies }: SessionsDependencies) {
+    const { events, snapshots } = port.streams;
+    scope.defer(() => port.close());
+    this.port = port;
     this.clock = scope.clock;
     this.events = events.all;
-    this.declared = new Declared(this, scope);
-    this.registry = new Registry(scope, services, (last) => {
+    this.services = {
+      ...dependencies,
+      ...port.streams,
+      given: new Map(),
+      problems: new Map(),
+      homes: () => this.homes,
+      views: new ReadModel(events),
+    };
+    this.registry = new Registry(scope, this.services, (last) => {
       const { record, storedAs } = last.context;
-      this.#handles.get(record.id)?.deref()?.rest(last);
+      port.remember(last);
       if (storedAs !== "closed") return;
-      given.delete(record.id);
+      this.services.given.delete(record.id);
       for (const channels of [events, snapshots]) channels.complete(record.id);
     });
+    this.#names = new Names(this.services);
+    this.commands = new Commands(scope.clock, this.services, this.registry, this.#names);
+    this.declared = new Declared(scope, this.services, this.registry, (fields, given) => this.create(fields, given));
     this.homes = cluster?.(scope, this) ?? singleMachine;
+    port.connect(this);
   }
 
   /** Finds or creates. An agent or a directory that differs from the stored one is refused. */
@@ -94,7 +99,7 @@ export class Sessions {
     input: string,
     options: SessionOptionsInput = {},
     origin: "interactive" | "chat" = "interactive",
-  ): Promise<Session> {
+  ): Promise<SessionHandle> {
     const name = parse(Name, input, "session name");
     const { agent, cwd, node, keepAlive, ...overrides } = defined(parse(SessionOptions, options, "session options"));
     assertStorable(overrides);
@@ -114,15 +119,17 @@ export class Sessions {
         }
       }
       if (row.damage) throw row.damage;
-      assertSamePlace({ ...row, ...this.registry.services.given.get(row.id)?.declared }, { agent, cwd, node });
-      return { session: this.#handleOf(row), differs: !this.localHandle(row).isSetTo(changes) };
+      assertSamePlace({ ...row, ...this.services.given.get(row.id)?.declared }, { agent, cwd, node });
+      const record = this.port.know(row).record ?? row.record;
+      const differs = !isDeepStrictEqual(defined({ ...record, ...changeFor(changes, record) }), defined(record));
+      return { session: this.#handleOf(row), differs };
     });
     if (differs) await session.set(changes);
     return session;
   }
 
   /** By name, or by id, which also finds a closed session. It creates nothing but a declared session. */
-  async get(nameOrId: string): Promise<Session | undefined> {
+  async get(nameOrId: string): Promise<SessionHandle | undefined> {
     const key = parse(Id, nameOrId, "session name").normalize();
     const row = (await this.#lookUp(key)) ?? (await this.#store.read(sessionReads.byId(key)));
     return row && this.#handleOf(row);
@@ -144,8 +151,8 @@ export class Sessions {
     const listed = await this.homes.complete(known);
     // A declared session that could not be identified has no row, and ends the last page.
     const isLastPage = page.limit === undefined || rows.length < page.limit;
-    for (const name of isLastPage ? this.declared.problems.keys() : []) {
-      const declaration = this.registry.services.options().sessions[name];
+    for (const name of isLastPage ? this.services.problems.keys() : []) {
+      const declaration = this.services.options().sessions[name];
       if (!declaration || (await this.#store.read(sessionReads.byName(name)))) continue;
       const place = { agent: this.agentFor(declaration.agent), cwd: canonical(declaration.cwd) };
       listed.push({ id: "", name, ...place, origin: "declared", state: "parked", queued: 0 });
@@ -154,14 +161,14 @@ export class Sessions {
   }
 
   /** Takes over a conversation that was begun elsewhere. */
-  async adopt(input: string, options: AdoptOptions = {}): Promise<Session> {
+  async adopt(input: string, options: AdoptOptions = {}): Promise<SessionHandle> {
     const name = parse(Name, input, "session name");
     const given = parse(AdoptArguments, options, "adopt options");
     const place = { agent: this.agentFor(given.agent), cwd: existingDirectory(given.cwd ?? ".", "cwd") };
     // One at a time, or two names could claim one conversation. No name is empty.
     return this.#names.run("", () =>
-      this.withFreeName(name, undefined, async () => {
-        const conversation = await conversationToAdopt(this.registry.services, {
+      this.#names.claim(name, undefined, async () => {
+        const conversation = await conversationToAdopt(this.services, {
           ...place,
           conversation: given.conversation,
         });
@@ -171,30 +178,16 @@ export class Sessions {
   }
 
   /** A session for one unattended turn. It closes when that turn ends, and never runs again after a restart. */
-  createWorker(worker: { name: string; agent: string; cwd: string; overrides: Overrides }): Promise<Session> {
+  createWorker(worker: { name: string; agent: string; cwd: string; overrides: Overrides }): Promise<SessionHandle> {
     const { name, overrides } = worker;
-    return this.withFreeName(name, undefined, () => {
+    return this.#names.claim(name, undefined, () => {
       const place = { agent: this.agentFor(worker.agent), cwd: existingDirectory(worker.cwd, "cwd") };
       return this.create({ name, ...place, origin: "scheduled", overrides: {} }, { overrides });
     });
   }
 
-  /** Runs `claim` while no other session than `owner` has the name, or can get it. */
-  withFreeName<Result>(name: string, owner: string | undefined, claim: () => Promise<Result>): Promise<Result> {
-    return this.#names.run(name, async () => {
-      const row = await this.#store.read(sessionReads.byName(name));
-      // Renaming a session is how a person says which one an unidentified declaration means.
-      const isReserved = this.declared.has(name) && !(owner && this.declared.problems.has(name));
-      if (!isReserved && (!row || row.id === owner)) return claim();
-      throw new HoldfastError(
-        "name_taken",
-        `There is already a session named ${name}. Choose another name, or close it.`,
-      );
-    });
-  }
-
   /** Its home is this node, unless it names another. */
-  async create(fields: NewSession, given?: Given): Promise<Session> {
+  async create(fields: NewSession, given?: Given): Promise<SessionHandle> {
     this.registry.assertRunning();
     const { mcpServers: _, ...storable } = given?.overrides ?? {};
     const record: SessionRecord = {
@@ -217,14 +210,14 @@ export class Sessions {
       queueAt: this.clock.now(),
     };
     await this.#store.commit(...sessionWrites.create(record, row.queueAt));
-    if (given) this.registry.services.given.set(id, given);
+    if (given) this.services.given.set(id, given);
     if (home === this.homes.here) await this.registry.wake(id, row);
     return this.#handleOf(row);
   }
 
   /** The named agent, else the default one, else the only one. */
   agentFor(name: string | undefined): string {
-    const { agents, defaultAgent } = this.registry.services.options();
+    const { agents, defaultAgent } = this.services.options();
     return chooseAgent(agents, name ?? defaultAgent);
   }
 
@@ -241,25 +234,17 @@ export class Sessions {
   }
 
   get #store() {
-    return this.registry.services.store;
+    return this.services.store;
   }
 
   #lookUp(name: string): Promise<SessionRow | undefined> {
-    return this.declared.has(name) ? this.declared.ensure(name) : this.#store.read(sessionReads.byName(name));
+    return isDeclared(this.services, name) ? this.declared.ensure(name) : this.#store.read(sessionReads.byName(name));
   }
 
-  #handleOf(row: SessionRow): Session {
-    return this.homes.wrap(this.localHandle(row));
-  }
-
-  /** The handle that acts on this node only. */
-  localHandle(row: SessionRow): SessionHandle {
-    const known = this.#handles.get(row.id)?.deref();
-    if (row.home !== this.homes.here) known?.rest(row);
-    if (known) return known;
-    const handle = new SessionHandle(this, row);
-    this.#handles.set(row.id, new WeakRef(handle));
-    this.#collected.register(handle, row.id);
+  #handleOf(row: SessionRow): SessionHandle {
+    const session = this.port.know(row);
+    const handle = handles.get(session) ?? new SessionHandle(this.port, session, LIBRARY);
+    handles.set(session, handle);
     return handle;
   }
 }

@@ -10,9 +10,14 @@ import type { SessionRow } from "../store/sessions.js";
 import type { SessionSnapshot } from "./api.js";
 import { currentSettings } from "./link.js";
 import { policyOf } from "./load.js";
+import type { Registry } from "./registry.js";
 import type { SessionServices } from "./services.js";
-import type { Sessions } from "./sessions.js";
 import { viewOfRow, waitingOfRow } from "./view.js";
+
+interface Sessions {
+  services: SessionServices;
+  registry: Registry;
+}
 
 /** The snapshot that a dormant session would wake into. */
 export function restingSnapshot(services: SessionServices, row: SessionRow): SessionSnapshot {
@@ -34,9 +39,9 @@ export function restingSnapshot(services: SessionServices, row: SessionRow): Ses
 }
 
 /** The live view where there is one, else what the row says. */
-export function viewOf({ registry, declared }: Sessions, row: SessionRow): SessionView {
-  const { views, options } = registry.services;
-  const problem = row.queue === "closed" ? undefined : declared.problems.get(row.name);
+export function viewOf({ registry, services }: Sessions, row: SessionRow): SessionView {
+  const { views, options } = services;
+  const problem = row.queue === "closed" ? undefined : services.problems.get(row.name);
   const doubt = problem && {
     state: "parked" as const,
     wait: undefined,
@@ -44,7 +49,7 @@ export function viewOf({ registry, declared }: Sessions, row: SessionRow): Sessi
   };
   const live = views.get(row.id);
   if (live) return { ...live, ...registry.down(row.id, row.name), ...(live.turn === undefined && doubt) };
-  const view = viewOfRow(row, row.record && policyOf(registry.services, row.record));
+  const view = viewOfRow(row, row.record && policyOf(services, row.record));
   const waiting = waitingOfRow(row, view);
   const since = row.record ? row.queueAt : 0;
   const wait =
@@ -52,12 +57,12 @@ export function viewOf({ registry, declared }: Sessions, row: SessionRow): Sessi
   return { ...view, wait, ...(row.record && registry.down(row.id, row.name)), ...doubt };
 }
 
-export function statusOf(sessions: Sessions, id: string, known: SessionRow | SessionSnapshot): SessionStatus {
-  const { services } = sessions.registry;
+export function statusOf(sessions: Sessions, known: SessionRow | SessionSnapshot, now: number): SessionStatus {
+  const { services } = sessions;
   const row = "context" in known ? rowOf(known) : known;
   const view = viewOf(sessions, row);
-  const queue = sessions.registry.live(id)?.context.queue.map((turn) => turn.id) ?? [];
-  const status = { ...view, queue, ...poolUseOf(sessions, id), explanation: explain(view, sessions.clock.now()) };
+  const queue = sessions.registry.live(row.id)?.context.queue.map((turn) => turn.id) ?? [];
+  const status = { ...view, queue, ...poolUseOf(sessions, row.id), explanation: explain(view, now) };
   status.explanation += explainPool(status);
   if (!row.record) return status;
   const { conversation, chosen } = row.record;
@@ -68,8 +73,11 @@ export function statusOf(sessions: Sessions, id: string, known: SessionRow | Ses
 }
 
 /** Read from the pool on demand: it changes at every turn of every holder, too often for each waiter's view. */
-function poolUseOf({ registry }: Sessions, id: string): Pick<SessionStatus, "backgroundWork" | "poolHolders"> {
-  const { pool, views } = registry.services;
+function poolUseOf(
+  { registry, services }: Sessions,
+  id: string,
+): Pick<SessionStatus, "backgroundWork" | "poolHolders"> {
+  const { pool, views } = services;
   const holders = pool.holders();
   if (holders.some(({ session, work }) => session === id && work === "background")) return { backgroundWork: true };
   if (!registry.live(id)?.link.waitsFor) return {};

@@ -28,7 +28,8 @@ export async function withStoredReply(
 async function readReply(store: Store, session: string, seq: number): Promise<StoredReply> {
   let text = "";
   let isWhole = true;
-  for await (const { events } of new OutputReader(store, session, seq).read()) {
+  const output = new OutputReader(store, session, seq);
+  for (let events = await output.next(); events; events = await output.next()) {
     for (const event of events) {
       if (event.type === "notice" && event.code === "resumed") [text, isWhole] = ["", true];
       if (event.type === "notice" && event.code === "output_damaged") isWhole = false;

@@ -3,7 +3,7 @@ import { Prompt } from "../../machines/agent/content.js";
 import type { NodeStatus } from "../../machines/cluster/options.js";
 import { SendMode } from "../../machines/session/records.js";
 import { query, type Row, write } from "./driver.js";
-import { readSession } from "./sessions.js";
+import { readSession, type SessionRow } from "./sessions.js";
 
 export const CLUSTER_TABLES = [
   // `instance` names a state directory on a machine. `last_commit` is the number of the epoch's latest commit.
@@ -91,8 +91,16 @@ const readDeposit = (row: Row) =>
 /** A deposit is removed only after it has become a turn, so for a moment it is both. */
 const NO_TURN_YET = "NOT EXISTS (SELECT 1 FROM turns t WHERE t.session_id = d.session_id AND t.id = d.id)";
 
-const WAITING = `(SELECT session_id, id, prompt FROM turns WHERE state = 'queued'
-  UNION ALL SELECT session_id, id, prompt FROM deposits d WHERE ${NO_TURN_YET})`;
+const WAITING = `(SELECT session_id, id, prompt, seq, 0 AS is_deposit FROM turns WHERE state = 'queued'
+  UNION ALL SELECT session_id, id, prompt, seq, 1 FROM deposits d WHERE ${NO_TURN_YET})`;
+
+export interface Route {
+  row: SessionRow;
+  /** Whether the lease of its home stands, and until when. */
+  isUp: boolean;
+  lapsedAt: number;
+  firstDeposit: string | undefined;
+}
 
 export const clusterReads = {
   nodes: (here: string) =>
@@ -117,7 +125,7 @@ export const clusterReads = {
        (SELECT id FROM deposits WHERE session_id = s.id ORDER BY seq, id LIMIT 1) AS first_deposit
        FROM sessions s LEFT JOIN nodes n ON n.id = s.home WHERE s.id = ?`,
       [session],
-      ([row]) =>
+      ([row]): Route | undefined =>
         row && {
           row: readSession(row),
           isUp: !!row.up,
@@ -158,12 +166,10 @@ export const clusterReads = {
       (rows) => rows.length > 0,
     ),
 
-  /** The ids of the prompts that wait in these sessions, each after its session's id and a slash. */
-  waitingIn: (sessions: string[]) =>
-    query(
-      `SELECT session_id, id FROM ${WAITING} w WHERE session_id IN (${sessions.map(() => "?")})`,
-      sessions,
-      (rows) => new Set(rows.map((row) => `${row.session_id}/${row.id}`)),
+  /** The ids of the prompts that wait in a session, in order of arrival. */
+  waitingIn: (session: string) =>
+    query(`SELECT id FROM ${WAITING} w WHERE session_id = ? ORDER BY is_deposit, seq, id`, [session], (rows) =>
+      rows.map((row) => String(row.id)),
     ),
 
   sessionsWithWork: (home: string) =>

@@ -55,20 +55,15 @@ export class OutputReader {
     private readonly seq: number,
   ) {}
 
-  /** The parts that are stored by now, and that no earlier call has given. */
-  async *read(): AsyncGenerator<{ part: number; events: TranscriptEvent[] }> {
-    for (;;) {
-      const page = await this.store.read(outputReads.pageAfter(this.session, this.seq, this.#part));
-      if (page.length === 0) return;
-      for (const { part, events } of page) {
-        const merged = new MergedEvents();
-        for (const event of events) {
-          if (event.type === "notice" && event.code === "output_damaged") this.#tools.forget();
-          merged.add(this.#tools.decode(event));
-        }
-        this.#part = part;
-        yield { part, events: merged.take() };
-      }
+  /** The next page of what is stored by now, if there is more. */
+  async next(): Promise<TranscriptEvent[] | undefined> {
+    const page = await this.store.read(outputReads.pageAfter(this.session, this.seq, this.#part));
+    const merged = new MergedEvents();
+    for (const event of page.flatMap(({ events }) => events)) {
+      if (event.type === "notice" && event.code === "output_damaged") this.#tools.forget();
+      merged.add(this.#tools.decode(event));
     }
+    this.#part = page.at(-1)?.part ?? this.#part;
+    return page.length > 0 ? merged.take() : undefined;
   }
 }

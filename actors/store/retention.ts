@@ -7,10 +7,15 @@ const BATCH = 500;
 
 const ONE_TURN = "WHERE session_id = ? AND seq = ?";
 
-const agedTurns = (state: "ended" | "pruned", before: number) =>
-  query(`SELECT session_id, seq FROM turns WHERE state = ? AND ended_at < ? LIMIT ${BATCH}`, [state, before], (rows) =>
-    rows.map((row) => [String(row.session_id), Number(row.seq)] as const),
+const agedTurns = (state: "ended" | "pruned", before: number, condition = "") =>
+  query(
+    `SELECT session_id, seq FROM turns t WHERE state = ? AND ended_at < ? ${condition} LIMIT ${BATCH}`,
+    [state, before],
+    (rows) => rows.map((row) => [String(row.session_id), Number(row.seq)] as const),
   );
+
+/** A session's newest turn keeps its row, so that its number, which cursors hold, is never given again. */
+const HAS_SUCCESSOR = "AND EXISTS (SELECT 1 FROM turns WHERE session_id = t.session_id AND seq > t.seq)";
 
 export const retention = {
   expiredTurns: (before: number) => agedTurns("ended", before),
@@ -21,7 +26,7 @@ export const retention = {
     write(`UPDATE turns SET state = 'pruned', prompt = '""', reply = NULL, ended_at = ? ${ONE_TURN}`, at, ...turn),
   ],
 
-  expiredIds: (now: number) => agedTurns("pruned", now - ID_LIFETIME),
+  expiredIds: (now: number) => agedTurns("pruned", now - ID_LIFETIME, HAS_SUCCESSOR),
 
   forget: (turn: readonly [string, number]) => [write(`DELETE FROM turns ${ONE_TURN}`, ...turn)],
 

@@ -101,7 +101,33 @@ function readPrompt([row]: Row[]): Prompt {
 const PAGE_BYTES = Math.min(64_000_000, OUTPUT_ROOM);
 const SEQ_OF_ID = "(SELECT seq FROM turns WHERE session_id = ? AND id = ?)";
 
+/** A turn without its texts. */
+export interface TurnOutline extends Pick<StoredTurn, "id" | "seq" | "mode"> {
+  hasEnded: boolean;
+}
+
+const OUTLINE = "SELECT id, seq, mode, state, ended_at FROM turns WHERE session_id = ?";
+
+const readOutline = ({ id, seq, mode, ended_at }: Row): TurnOutline => ({
+  id: String(id),
+  seq: Number(seq),
+  mode: Mode.parse(mode),
+  hasEnded: ended_at !== null,
+});
+
 export const turnReads = {
+  outlineOf: (session: string, id: string) =>
+    query(`${OUTLINE} AND id = ?`, [session, id], ([row]) => row && readOutline(row)),
+
+  /** The turns after a number, and the unfinished ones. Those that have ended come first, in that order. */
+  outline: (session: string, after: number) =>
+    query(
+      `SELECT * FROM (${OUTLINE} AND seq > ? UNION ${OUTLINE} AND state IN ('queued', 'dispatched')) outline
+       ORDER BY ended_at IS NULL, ended_at, state, seq`,
+      [session, after, session],
+      (rows) => rows.map(readOutline),
+    ),
+
   byId: (session: string, id: string) =>
     query(`SELECT ${WHOLE} FROM turns WHERE session_id = ? AND id = ?`, [session, id], ([row]) => row && readTurn(row)),
 

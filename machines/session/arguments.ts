@@ -12,12 +12,6 @@ export const Id = z
 export const SendArguments = z.strictObject({
   id: Id.optional(),
   mode: SendMode.default("queue"),
-  signal: z
-    .custom<AbortSignal>(
-      (value) => typeof value === "object" && value !== null && "aborted" in value,
-      "expected an AbortSignal",
-    )
-    .optional(),
 });
 
 export const SetArguments = Overrides.extend({ keepAlive: z.boolean().optional() });

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Output, PermissionRequest } from "../agent/content.js";
 import type { Outcome } from "./outcome.js";
+import type { SendMode } from "./records.js";
 import type { SessionState, Wait } from "./status.js";
 
 export const Answer = z.enum(["allowed", "denied", "expired", "withdrawn"]);
@@ -37,3 +38,13 @@ export interface EventSource {
 }
 
 export type SessionEvent = EventBody & EventSource;
+
+/** What `follow` adds to a session's events. */
+type Milestone =
+  /** The prompt is on disk. */
+  | { type: "accepted"; mode: SendMode }
+  | { type: "started" }
+  /** The follower has caught up with the present, at its beginning or after a gap. */
+  | { type: "synced" };
+
+export type FollowedEvent = SessionEvent | (Milestone & EventSource);

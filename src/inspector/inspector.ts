@@ -5,7 +5,7 @@ import type { Child } from "../../actors/supervisor/child.js";
 import type { Supervisor } from "../../actors/supervisor/supervisor.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { parse } from "../../machines/values.js";
-import type { System } from "../api.js";
+import type { System } from "../server/host.js";
 import { InspectOptions, type InspectorAddress, type InspectorOptions } from "./options.js";
 
 const ID = "inspector";

@@ -1,6 +1,14 @@
 import type { Hono } from "hono";
+import type { SessionHandle } from "../../actors/session/handle.js";
 import type { Scope } from "../../actors/supervisor/scope.js";
-import type { System } from "../system.js";
+import type { System as PublicSystem } from "../api.js";
+
+/** The system as the HTTP API sees it, with the whole port behind each session. */
+export interface System extends PublicSystem {
+  session(...args: Parameters<PublicSystem["session"]>): Promise<SessionHandle>;
+  get(name: string): Promise<SessionHandle | undefined>;
+  adopt(...args: Parameters<PublicSystem["adopt"]>): Promise<SessionHandle>;
+}
 
 export interface ListenOptions {
   stateDir: string;

@@ -6,9 +6,8 @@ import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
 import type { Scope } from "../../actors/supervisor/scope.js";
 import { HoldfastError } from "../../machines/errors.js";
-import type { System } from "../system.js";
 import { createApp } from "./app.js";
-import type { ListenOptions } from "./host.js";
+import type { ListenOptions, System } from "./host.js";
 import { findSocket, prepareSocket, removeSocket } from "./socket.js";
 
 export type { ListenOptions };

@@ -1,9 +1,9 @@
 import type { Context } from "hono";
 import { z } from "zod";
-import type { Session } from "../../actors/session/api.js";
+import type { SessionHandle } from "../../actors/session/handle.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { parse } from "../../machines/values.js";
-import type { System } from "../system.js";
+import type { System } from "./host.js";
 import { LONGEST_PAGE } from "./limits.js";
 
 /** The JSON body, validated. An empty one counts as `{}`. */
@@ -30,7 +30,7 @@ export const Page = z.strictObject({
 });
 
 /** The session that the path's `:name` stands for. */
-export async function namedSession(c: Context, system: System): Promise<Session> {
+export async function namedSession(c: Context, system: System): Promise<SessionHandle> {
   const name = c.req.param("name") ?? "";
   const session = await system.get(name);
   if (session) return session;

@@ -1,6 +1,5 @@
 import { HoldfastError } from "../../../machines/errors.js";
-import type { System } from "../../system.js";
-import type { Routes } from "../host.js";
+import type { Routes, System } from "../host.js";
 
 export const healthRoutes: Routes = (app, { system }) => {
   // A session in trouble is no reason to restart the daemon, so it is not an error. A store that fails is.

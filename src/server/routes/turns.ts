@@ -4,13 +4,11 @@ import type { Session, Turn, TurnEntry } from "../../../actors/session/api.js";
 import { Prompt } from "../../../machines/agent/content.js";
 import { HoldfastError } from "../../../machines/errors.js";
 import { SendMode } from "../../../machines/session/records.js";
-import { parse } from "../../../machines/values.js";
-import type { System } from "../../system.js";
-import type { Routes } from "../host.js";
+import { framesOf } from "../frames.js";
+import type { Routes, System } from "../host.js";
 import { Flag, namedSession, Page, readBody, readQuery } from "../request.js";
 import { assertNoOtherTurn, SeenTurn } from "../seen-turn.js";
 import { cursorOf, eventStream } from "../sse.js";
-import { turnFrames } from "../turn-frames.js";
 import { Directory } from "./sessions.js";
 
 const Wanted = z
@@ -29,7 +27,6 @@ const Sending = z.strictObject({
   session: Wanted.optional(),
 });
 const History = Page.extend({ before: z.string().optional(), newest: Flag, activity: Flag });
-const Position = z.coerce.number().int().min(0).default(0);
 
 export const turnRoutes: Routes = (app, { system }) => {
   app.post("/v1/sessions/:name/turns", async (c) => {
@@ -37,11 +34,11 @@ export const turnRoutes: Routes = (app, { system }) => {
     const session = await (wanted ? findOrCreate(system, c.req.param("name"), wanted) : namedSession(c, system));
     // A repeated prompt may itself be the turn that runs now.
     if (seen !== undefined && !(id && (await session.turn(id)))) await assertNoOtherTurn(session, seen);
-    const turn = await session.send(prompt, { id, mode });
-    c.header("location", `/v1/sessions/${session.id}/turns/${encodeURIComponent(turn.id)}`);
+    const { id: turn } = await session.send(prompt, { id, mode });
+    c.header("location", `/v1/sessions/${session.id}/turns/${encodeURIComponent(turn)}`);
     if (c.req.header("accept")?.includes("text/event-stream"))
-      return eventStream(c, (gone) => turnFrames(turn, 0, gone));
-    return c.json({ id: turn.id, session: session.name, sessionId: session.id }, 202);
+      return eventStream(c, (signal) => framesOf(session.followTurn(turn, { signal })));
+    return c.json({ id: turn, session: session.name, sessionId: session.id }, 202);
   });
 
   app.get("/v1/sessions/:name/turns", async (c) => {
@@ -55,9 +52,9 @@ export const turnRoutes: Routes = (app, { system }) => {
   });
 
   app.get("/v1/sessions/:name/turns/:id/events", async (c) => {
-    const turn = await namedTurn(c, await namedSession(c, system));
-    const from = parse(Position, cursorOf(c), "cursor");
-    return eventStream(c, (gone) => turnFrames(turn, from, gone));
+    const session = await namedSession(c, system);
+    const { id } = await namedTurn(c, session);
+    return eventStream(c, (signal) => framesOf(session.followTurn(id, { cursor: cursorOf(c), signal })));
   });
 
   app.post("/v1/sessions/:name/turns/:id/cancel", async (c) => {

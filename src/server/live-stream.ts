@@ -14,8 +14,8 @@ const LINGER = 60_000;
  * Serves a live source to any number of viewers from one bounded backlog. A viewer whose cursor has fallen
  * out of it gets `{ type: "gap" }`, and should read the present state again. Unwatched, it costs nothing.
  */
-export class Feed<Event> {
-  readonly #backlog = new Map<number, { event: Event; frame: string }>();
+export class LiveStream<Event> {
+  readonly #backlog = new Map<number, string>();
   readonly #arrivals = new EventEmitter().setMaxListeners(0);
   /** Names an unbroken stretch of listening, so that a cursor from another is known for what it is. */
   #stretch = "";
@@ -33,7 +33,7 @@ export class Feed<Event> {
   }
 
   /** For `eventStream`. Without a cursor it begins with the next event. */
-  async *frames(cursor: string | undefined, gone: AbortSignal, wanted: (event: Event) => boolean = () => true) {
+  async *frames(cursor: string | undefined, gone: AbortSignal) {
     this.#join();
     try {
       let next = cursor === undefined ? this.#end : this.#positionOf(cursor);
@@ -44,10 +44,7 @@ export class Feed<Event> {
           next = this.#end;
           batch = frame({ type: "gap" }, this.#cursorAt(next));
         }
-        for (; next < this.#end && batch.length < BATCH; next++) {
-          const entry = this.#backlog.get(next);
-          if (entry && wanted(entry.event)) batch += entry.frame;
-        }
+        for (; next < this.#end && batch.length < BATCH; next++) batch += this.#backlog.get(next);
         if (batch) yield batch;
         else await once(this.#arrivals, "event", { signal: gone }).catch(() => {});
       }
@@ -72,12 +69,12 @@ export class Feed<Event> {
   }
 
   #keep(event: Event) {
-    const entry = { event, frame: frame(event, this.#cursorAt(this.#end + 1)) };
+    const entry = frame(event, this.#cursorAt(this.#end + 1));
     this.#backlog.set(this.#end++, entry);
-    this.#size += entry.frame.length;
+    this.#size += entry.length;
     while (this.#size > KEPT && this.#backlog.size > 1) {
       const oldest = this.#end - this.#backlog.size;
-      this.#size -= this.#backlog.get(oldest)?.frame.length ?? 0;
+      this.#size -= this.#backlog.get(oldest)?.length ?? 0;
       this.#backlog.delete(oldest);
     }
     this.#arrivals.emit("event");

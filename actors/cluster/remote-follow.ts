@@ -1,0 +1,99 @@
+import { distinctUntilChanged, map, merge } from "rxjs";
+import type { SessionEvent } from "../../machines/session/events.js";
+import { coalesce } from "../session/feed.js";
+import type { Hint, SessionStreams } from "../session/services.js";
+import type { Scope } from "../supervisor/scope.js";
+import type { ClusterNode } from "./node.js";
+
+/** The least time between two batches, and the time before one that failed is made up for. */
+const PAUSE = 10;
+const RETRY = 250;
+/** In characters. Control signals share the wire, so a flood of output stays in the store, where turns are read from. */
+const LARGEST_BATCH = 1_000_000;
+const SMALL_EVENT = 4000;
+
+type SessionHint = Hint & { sessionId: string };
+
+/**
+ * Lets every node hear every session's events and hints. Any message may be lost, so whoever knows of a gap says so,
+ * and followers then read the store and the status again.
+ */
+export function shareStreams(scope: Scope, node: ClusterNode, { events, hints }: SessionStreams): void {
+  const foreign = new WeakSet<object>();
+  const gathered = { events: [] as SessionEvent[], hints: [] as SessionHint[], followsGap: false };
+  let sending: Promise<void> | undefined;
+
+  // What comes during a send waits for it, so that a slow database makes batches larger rather than more.
+  async function sendGathered() {
+    while (gathered.followsGap || gathered.events.length + gathered.hints.length > 0) {
+      await scope.sleep(0);
+      if (scope.signal.aborted) return;
+      const { kept, dropped } = withoutFlood(joinText(gathered.events.splice(0)));
+      const batch = { events: kept, hints: [...gathered.hints.splice(0), ...dropped], followsGap: gathered.followsGap };
+      gathered.followsGap = false;
+      const sent = node.wire.send({ type: "events", from: node.name, ...batch }).catch(() => {
+        gathered.followsGap = true;
+        return scope.sleep(RETRY);
+      });
+      await Promise.all([sent, scope.sleep(PAUSE)]);
+    }
+    sending = undefined;
+  }
+
+  function gather(add: () => unknown) {
+    if ((node.roster.value?.members.size ?? 0) < 2) return;
+    add();
+    if (!sending) sending = sendGathered();
+  }
+
+  const resync = () => hints.publishToAll({ type: "resync" });
+  const memberChanges = node.roster.pipe(
+    map((roster) => String([...(roster?.members ?? [])].sort())),
+    distinctUntilChanged(),
+  );
+  const subscriptions = [
+    events.all.subscribe((event) => foreign.has(event) || gather(() => gathered.events.push(event))),
+    hints.keyed.subscribe(
+      ([sessionId, hint]) => foreign.has(hint) || gather(() => gathered.hints.push({ ...hint, sessionId })),
+    ),
+    merge(memberChanges, node.wire.connected).subscribe(resync),
+    // A node that has just joined may have listened before this one knew of it.
+    memberChanges.subscribe(() => gather(() => Object.assign(gathered, { followsGap: true }))),
+    node.wire.messages.subscribe((message) => {
+      if (message.type !== "events" || message.from === node.name) return;
+      for (const item of [...message.events, ...message.hints]) foreign.add(item);
+      for (const event of message.events) events.publish(event.sessionId, event as unknown as SessionEvent);
+      for (const hint of message.hints) hints.publish(hint.sessionId, hint);
+      if (message.followsGap) resync();
+    }),
+  ];
+  for (const subscription of subscriptions) scope.defer(() => subscription.unsubscribe());
+}
+
+/** Each session's events keep their order. */
+function joinText(events: SessionEvent[]): SessionEvent[] {
+  const bySession = new Map<string, SessionEvent[]>();
+  for (const event of events) {
+    const own = bySession.get(event.sessionId) ?? [];
+    bySession.set(event.sessionId, own);
+    coalesce(own, event, own.at(-1)?.turn === event.turn ? 0 : own.length);
+  }
+  return [...bySession.values()].flat();
+}
+
+/** A turn's events have hints of their own. For any other that is dropped, its session's followers resync. */
+function withoutFlood(events: SessionEvent[]) {
+  let room = LARGEST_BATCH;
+  const dropped = new Set<string>();
+  const kept = events.filter((event) => {
+    const size = JSON.stringify(event).length;
+    const fits = size <= Math.max(room, SMALL_EVENT);
+    if (fits) room -= size;
+    else if (!event.turn || event.type === "state") dropped.add(event.sessionId);
+    return fits;
+  });
+  return {
+    kept: kept.map((event) => ({ ...event })),
+    dropped: [...dropped].map((sessionId): SessionHint => ({ type: "resync", sessionId })),
+  };
+}

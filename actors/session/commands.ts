@@ -1,0 +1,159 @@
+import { HoldfastError } from "../../machines/errors.js";
+import type { Caller } from "../../machines/session/caller.js";
+import { type Command, changeFor, type SendCommand } from "../../machines/session/commands.js";
+import { sizeOf } from "../../machines/session/queue.js";
+import type { Clock } from "../clock.js";
+import { sessionWrites } from "../store/sessions.js";
+import { turnReads } from "../store/turns.js";
+import type { FoundTurn, Taken } from "./homes.js";
+import type { KnownSession } from "./known-session.js";
+import type { LiveSession } from "./live-session.js";
+import type { Names } from "./names.js";
+import type { Registry } from "./registry.js";
+import { isDeclared, type SessionServices } from "./services.js";
+import { closedError } from "./session-logic.js";
+import { newTurnId } from "./turn-id.js";
+
+type Signal = Exclude<Command, SendCommand>;
+
+export const refusesAsClosed = (error: unknown) =>
+  error instanceof HoldfastError && (error.code === "session_closed" || error.code === "worker_finished");
+
+/** Applies commands to the sessions whose home is this node. */
+export class Commands {
+  constructor(
+    private readonly clock: Clock,
+    private readonly services: SessionServices,
+    private readonly registry: Registry,
+    private readonly names: Names,
+  ) {}
+
+  /** What has to happen within the call, before the command waits for earlier ones. */
+  receive(session: KnownSession, command: Command): { command: Command; stopsRunningTurn?: boolean } {
+    const { type } = command;
+    if (type === "close" || type === "rename") this.#assertUndeclared(session, type === "close" ? "closed" : "renamed");
+    if (type === "play" || type === "restart" || type === "reset") this.registry.revive(session.id);
+    if (command.type !== "cancel") return { command };
+    const running = this.registry.live(session.id)?.context.run?.turn.id;
+    const turn = command.turn ?? running;
+    return { command: { ...command, turn }, stopsRunningTurn: turn !== undefined && turn === running };
+  }
+
+  /** Resolves once the session has taken the command, so that the next one can follow. */
+  async apply(session: KnownSession, command: Command, caller: Caller, signal?: AbortSignal): Promise<Taken> {
+    if (command.type === "send") return this.admit(session, command, { signal });
+    const taken = this.#use(session, (live) => ({
+      applied: live.control(
+        command.type,
+        (lane) => {
+          signal?.throwIfAborted();
+          return this.#change(live, command, caller, lane);
+        },
+        command.type === "cancel" ? command.turn : undefined,
+      ),
+    }));
+    const applied = taken.then(({ applied }) => applied);
+    const done = this.#conclude(session, command, applied);
+    // The caller hears of a failure through `done`.
+    await Promise.race([taken, done]).catch(() => {});
+    return { done };
+  }
+
+  /** No limit refuses a prompt that another node has `acknowledged`. */
+  async admit(
+    session: KnownSession,
+    { prompt, id, mode = "queue" }: SendCommand,
+    { signal, acknowledged }: { signal?: AbortSignal | undefined; acknowledged?: boolean },
+  ): Promise<Taken> {
+    const earlierSignals = this.registry.live(session.id)?.signalsApplied();
+    if (earlierSignals) await earlierSignals;
+    const turn =
+      (id !== undefined && (await this.findTurn(session, id))) ||
+      (await this.#use(session, (live): FoundTurn => {
+        const turn = { id: id ?? newTurnId(this.clock.now()), prompt, size: sizeOf(prompt) };
+        // A prompt that was withdrawn already interrupts nothing, and the agent never hears of it.
+        const feed = live.admit({ ...turn, mode: signal?.aborted ? "queue" : mode }, acknowledged);
+        if (signal?.aborted) live.send({ type: "cancel", turn: turn.id });
+        return { id: turn.id, feed };
+      }));
+    return { turn, done: turn.feed?.stored };
+  }
+
+  async findTurn(session: KnownSession, id: string): Promise<FoundTurn | undefined> {
+    const { feeds, store } = this.services;
+    for (;;) {
+      const feed = feeds.get(session.id, id);
+      if (feed) return { id, feed };
+      const row = await store.read(turnReads.byId(session.id, id));
+      if (!row || row.outcome) return row && { id, outcome: row.outcome };
+      if (!feeds.get(session.id, id)) await this.registry.wake(session.id);
+    }
+  }
+
+  /** Runs on the session's lane. False if it had no effect, because the session or the question was closed. */
+  #change(live: LiveSession, command: Signal, _caller: Caller, signal: AbortSignal): boolean | Promise<boolean> {
+    const { record, run } = live.context;
+    switch (command.type) {
+      case "approve":
+      case "deny":
+        return live.runs.questions.answer(command.question, command.type === "approve" ? "allowed" : "denied");
+      case "set":
+        return !live.isClosed && live.update(changeFor(command.settings, record));
+      case "rename":
+        return !live.isClosed && this.#rename(live, command.name, signal);
+    }
+    const wasOpen = !live.isClosed;
+    if (command.type !== "cancel") live.send({ type: command.type });
+    else
+      live.send({ type: "cancel", turn: command.turn ?? (run?.turn.id === command.next ? command.next : undefined) });
+    return wasOpen;
+  }
+
+  #rename(live: LiveSession, name: string, signal: AbortSignal) {
+    return this.names.claim(name, live.context.record.id, async () => {
+      signal.throwIfAborted();
+      // A session that a person has named is no longer any declaration's to claim.
+      const { origin } = live.context.record;
+      live.update({ name, origin: origin === "declared" ? "interactive" : origin });
+      await live.ledger.write();
+      return true;
+    });
+  }
+
+  /** Most signals can be repeated on a closed session. Those that need an open one are refused. */
+  async #conclude(session: KnownSession, { type }: Signal, applied: Promise<boolean>): Promise<boolean> {
+    const { store, hints } = this.services;
+    const tookEffect = await applied.catch(async (error) => {
+      if (refusesAsClosed(error)) return false;
+      if (type !== "close" || !(error instanceof HoldfastError && error.code === "record_damaged")) throw error;
+      await this.registry.unloaded(session.id);
+      await store.commit(sessionWrites.setQueue(session.id, "closed", undefined, this.clock.now()));
+      return true;
+    });
+    const isWorker = session.record?.origin === "scheduled";
+    if (type === "close" && isWorker) {
+      await this.registry.unloaded(session.id);
+      await store.commit(...sessionWrites.remove(session.id));
+      hints.publish(session.id, { type: "resync" });
+    }
+    const resumesWorker = isWorker && (type === "play" || type === "restart" || type === "reset");
+    if (!tookEffect && (resumesWorker || type === "set" || type === "rename"))
+      throw closedError(session.record ?? session);
+    return tookEffect;
+  }
+
+  #use<Result>(session: KnownSession, action: (live: LiveSession) => Result) {
+    return this.registry.use(session.id, action).catch((error) => {
+      // The row may be gone, and with it the name and the origin.
+      throw refusesAsClosed(error) && session.record ? closedError(session.record) : error;
+    });
+  }
+
+  #assertUndeclared({ id, name }: KnownSession, verb: string) {
+    if (!this.services.given.get(id)?.declared || !isDeclared(this.services, name)) return;
+    throw new HoldfastError(
+      "declared_session",
+      `${name} is declared in the configuration, so it cannot be ${verb}. Change sessions.${name} there instead.`,
+    );
+  }
+}

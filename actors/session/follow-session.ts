@@ -1,0 +1,155 @@
+import { map } from "rxjs";
+import { BEGINNING, formatCursor, type Position, parseCursor } from "../../machines/session/cursor.js";
+import type { FollowedEvent, SessionEvent } from "../../machines/session/events.js";
+import { type TurnOutline, turnReads } from "../store/turns.js";
+import type { Follower, FollowOptions } from "./api.js";
+import { type Backlog, type FollowedSession, follower, isOutage, RESYNC } from "./follow.js";
+import type { Hint } from "./services.js";
+import { TurnReader } from "./turn-reader.js";
+
+type StateEvent = SessionEvent & { type: "state" };
+
+/**
+ * Everything that happens in a session. Turns are replayed from the store, so none of their events is missed or
+ * repeated. The state and the open questions come live, and are read again after every gap.
+ * Without a cursor, it begins with the unfinished turns, each from its first event.
+ */
+export function followSession(session: FollowedSession, { cursor, signal }: FollowOptions): Follower<FollowedEvent> {
+  const reader = new SessionReader(session, cursor);
+  return follower(
+    (backlog) => reader.read(backlog),
+    () => reader.cursor(),
+    signal,
+  );
+}
+
+/** A turn's own events only say where to read. */
+function hintOrEvent(event: SessionEvent): Hint | SessionEvent {
+  if (event.type === "activity") return { type: "turn", turn: event.id };
+  return event.turn && event.type !== "state" ? { type: "turn", turn: event.turn } : event;
+}
+
+class SessionReader {
+  #latest: number | undefined;
+  readonly #unfinished: Map<number, Position | undefined>;
+  /** By turn id. */
+  readonly #turns = new Map<string, { seq: number; reader: TurnReader }>();
+  /** The open questions that the follower has, and whether each was asked between turns. */
+  readonly #questions = new Map<string, boolean>();
+  #state: StateEvent | undefined;
+
+  constructor(
+    private readonly session: FollowedSession,
+    cursor: string | undefined,
+  ) {
+    const from = cursor === undefined ? undefined : parseCursor(cursor);
+    this.#latest = from?.latest;
+    this.#unfinished = new Map(from?.unfinished);
+  }
+
+  cursor(): string {
+    return formatCursor({ latest: this.#latest ?? 0, unfinished: this.#unfinished });
+  }
+
+  async *read(backlog: Backlog): AsyncGenerator<FollowedEvent> {
+    backlog.listen(this.session.hints, this.session.events.pipe(map(hintOrEvent)));
+    for (; backlog.items.length > 0 || !backlog.isClosed; await backlog.wait()) {
+      const item = backlog.items.shift();
+      try {
+        if (item?.type === "resync") yield* this.#resync(backlog);
+        else if (item?.type === "turn") yield* this.#readTurn(item.turn);
+        else if (item?.type === "state") yield* this.#changeState(item);
+        else if (item) yield* this.#unlessRepeated(item);
+      } catch (error) {
+        if (!isOutage(error)) throw error;
+        if (!backlog.isClosed) await this.session.pause();
+        if (!backlog.isClosed) backlog.items.unshift(RESYNC);
+      }
+    }
+  }
+
+  async *#resync(backlog: Backlog): AsyncGenerator<FollowedEvent> {
+    const { sessionId } = this.session.source();
+    const store = this.session.store();
+    const latest = this.#latest ?? (await store.read(turnReads.lastSeq(sessionId)));
+    const after = [...this.#unfinished.keys()].reduce((least, seq) => Math.min(least, seq - 1), latest);
+    const outline = await store.read(turnReads.outline(sessionId, after));
+    yield* this.#discover(outline);
+    this.#latest = Math.max(latest, this.#latest ?? 0);
+    // In the order in which they ended, and then those that are no longer stored.
+    for (const turn of new Set([...outline.map(({ id }) => id), ...this.#turns.keys()])) {
+      if (this.#turns.has(turn)) yield* this.#readTurn(turn);
+    }
+
+    const { turn, state, queued, wait, questions, error } = await this.session.status();
+    const source = this.session.source();
+    if (state === "blocked" && error && this.#state && this.#state.state !== state)
+      yield { type: "notice", code: "blocked", message: error.message, ...source };
+    yield* this.#changeState({ type: "state", state, queued, wait, ...source, turn });
+    for (const question of questions) yield* this.#unlessRepeated({ type: "permission", ...question, ...source, turn });
+    // The answer to a question of a turn is stored with that turn.
+    for (const [id, wasBetweenTurns] of error?.code === "node_down" ? [] : this.#questions) {
+      if (!wasBetweenTurns || [...questions, ...backlog.items].some((it) => "id" in it && it.id === id)) continue;
+      yield* this.#unlessRepeated({ type: "answer", id, answer: "withdrawn", ...source });
+    }
+    yield { type: "synced", ...source };
+  }
+
+  async *#discover(outline: TurnOutline[]): AsyncGenerator<FollowedEvent> {
+    const { store, feed, source } = this.session;
+    for (const { id: turn, seq, mode } of outline.toSorted((a, b) => a.seq - b.seq)) {
+      const isNew = seq > (this.#latest ?? 0);
+      if (this.#turns.has(turn) || !(isNew || this.#unfinished.has(seq))) continue;
+      const activity = mode === "activity" ? await store().read(turnReads.byId(source().sessionId, turn)) : undefined;
+      if (isNew) this.#latest = seq;
+      if (activity) yield { type: "activity", id: turn, text: activity.outcome?.text ?? "", ...source() };
+      if (mode === "activity") continue;
+      const position = this.#unfinished.get(seq);
+      this.#unfinished.set(seq, position);
+      this.#turns.set(turn, { seq, reader: new TurnReader(store, { ...source(), turn }, feed(turn), position) });
+      if (isNew) yield { type: "accepted", mode, ...source(), turn };
+    }
+  }
+
+  async *#readTurn(turn: string): AsyncGenerator<FollowedEvent> {
+    const { store, source } = this.session;
+    if (!this.#turns.has(turn))
+      yield* this.#discover(await store().read(turnReads.outline(source().sessionId, this.#latest ?? 0)));
+    if (this.#state?.turn === turn) yield* this.#start(turn);
+    const found = this.#turns.get(turn);
+    if (!found) return;
+    for (let event = await found.reader.next(); event; event = await found.reader.next()) {
+      if (event.type === "outcome") {
+        this.#turns.delete(turn);
+        this.#unfinished.delete(found.seq);
+        return yield event;
+      }
+      // A steer's feed repeats the events of the turn that it joined.
+      if (event.turn !== turn) continue;
+      yield* this.#start(turn);
+      this.#unfinished.set(found.seq, found.reader.position);
+      yield* this.#unlessRepeated(event);
+    }
+  }
+
+  *#changeState(state: StateEvent): Generator<FollowedEvent> {
+    this.#state = state;
+    yield state;
+    if (state.turn) yield* this.#start(state.turn);
+  }
+
+  *#start(turn: string): Generator<FollowedEvent> {
+    const found = this.#turns.get(turn);
+    if (!found || this.#unfinished.get(found.seq)) return;
+    this.#unfinished.set(found.seq, BEGINNING);
+    yield { type: "started", ...found.reader.source };
+  }
+
+  /** A question can come from the session's status as well as from its events. */
+  *#unlessRepeated(event: SessionEvent): Generator<SessionEvent> {
+    if (event.type === "permission" && this.#questions.has(event.id)) return;
+    if (event.type === "permission") this.#questions.set(event.id, event.turn === undefined);
+    if (event.type === "answer") this.#questions.delete(event.id);
+    yield event;
+  }
+}

@@ -1,0 +1,167 @@
+import { HoldfastError } from "../../machines/errors.js";
+import { Id, TurnsArguments } from "../../machines/session/arguments.js";
+import type { Caller } from "../../machines/session/caller.js";
+import { type Command, parseCommand } from "../../machines/session/commands.js";
+import type { FollowedEvent, SessionEvent } from "../../machines/session/events.js";
+import type { SessionStatus } from "../../machines/session/status.js";
+import { parse } from "../../machines/values.js";
+import { Sequences } from "../sequence.js";
+import { type SessionRow, sessionReads } from "../store/sessions.js";
+import { turnReads } from "../store/turns.js";
+import type { Scope } from "../supervisor/scope.js";
+import type { Follower, FollowOptions, SessionSnapshot, TurnEntry, TurnsOptions } from "./api.js";
+import { Channels } from "./channels.js";
+import type { Commands } from "./commands.js";
+import { type Feed, Feeds } from "./feed.js";
+import type { FollowedSession } from "./follow.js";
+import { followSession } from "./follow-session.js";
+import { followTurn } from "./follow-turn.js";
+import type { CommandOptions, FoundTurn, Taken } from "./homes.js";
+import { KnownSession } from "./known-session.js";
+import { announce } from "./ledger.js";
+import type { Registry } from "./registry.js";
+import type { SessionServices, SessionStreams } from "./services.js";
+import { restingSnapshot, statusOf } from "./status.js";
+
+/** How long a follower waits before it reads a store that has failed again. */
+const READ_AGAIN_AFTER = 1000;
+
+/** The running sessions behind the port. */
+export interface SessionRuntime {
+  services: SessionServices;
+  registry: Registry;
+  commands: Commands;
+}
+
+/** The one way into every session, and the one way out. It lasts as long as the system does. */
+export class SessionPort {
+  readonly streams: SessionStreams = {
+    events: new Channels(),
+    snapshots: new Channels(),
+    hints: new Channels(),
+    feeds: new Feeds(),
+  };
+  /** By session id. */
+  readonly #order = new Sequences();
+  readonly #known = new Map<string, WeakRef<KnownSession>>();
+  readonly #collected = new FinalizationRegistry<string>(
+    (id) => this.#known.get(id)?.deref() || this.#known.delete(id),
+  );
+  #connected: SessionRuntime | undefined;
+
+  constructor(private readonly scope: Scope) {
+    scope.defer(() => this.close());
+  }
+
+  /** Each start of the sessions connects anew. */
+  connect(runtime: SessionRuntime): void {
+    this.#connected = runtime;
+    this.streams.hints.publishToAll({ type: "resync" });
+  }
+
+  /** Unfinished turns stay stored for the next start, and every stream ends. */
+  close(): void {
+    const { events, snapshots, hints, feeds } = this.streams;
+    for (const { source } of feeds.list()) {
+      announce(this.streams, source, { type: "outcome", outcome: { kind: "deferred", text: "" } });
+    }
+    for (const channels of [events, snapshots, hints]) channels.complete();
+  }
+
+  /**
+   * Validates a command, and takes it to the session's home. Commands for one session take effect in the order of
+   * their calls; only a cancel of the running turn waits for none.
+   */
+  async command(session: KnownSession, input: Command, caller: Caller, options: CommandOptions = {}): Promise<Taken> {
+    const { signal } = options;
+    const { commands, services } = this.#runtime;
+    const { command, stopsRunningTurn } = commands.receive(session, parseCommand(input));
+    const apply = (command: Command) => commands.apply(session, command, caller, signal);
+    if (stopsRunningTurn) return apply(command);
+    return this.#order.run(session.id, () => services.homes().carry(session, command, caller, apply, options));
+  }
+
+  /** Replays from the store, then goes live, and misses nothing, on any node. */
+  follow(session: KnownSession, options: FollowOptions = {}): Follower<FollowedEvent> {
+    return followSession(this.#followed(session), options);
+  }
+
+  /** The same for one turn. Whoever holds the turn's `feed` can read it after the system has closed, too. */
+  followTurn(session: KnownSession, turn: string, options: FollowOptions = {}, feed?: Feed): Follower<SessionEvent> {
+    return followTurn({ ...this.#followed(session), ...(feed && { feed: () => feed }) }, turn, options);
+  }
+
+  async turn(session: KnownSession, input: string): Promise<FoundTurn | undefined> {
+    const id = parse(Id, input, "turn id");
+    const { commands, services } = this.#runtime;
+    const found = await services.homes().turn(session, id, () => commands.findTurn(session, id));
+    // A prompt that is still being stored may yet be refused.
+    return (await found?.feed?.stored.then(undefined, () => "refused")) ? undefined : found;
+  }
+
+  async turns(session: KnownSession, options: TurnsOptions): Promise<TurnEntry[]> {
+    const { store, homes } = this.#runtime.services;
+    return homes().turns(session.id, parse(TurnsArguments, options, "turns options"), async (bounds) => {
+      const page = await store.read(turnReads.page(session.id, bounds));
+      // An unknown id selects nothing, which would pass for the end of the history.
+      for (const side of page.length > 0 ? [] : (["after", "before"] as const)) {
+        const id = bounds[side];
+        if (id === undefined || (await store.read(turnReads.outlineOf(session.id, id)))) continue;
+        const problem = `${side}: ${session.name} has no turn ${id}. Give the id of one of its turns.`;
+        throw new HoldfastError("not_found", problem);
+      }
+      return page;
+    });
+  }
+
+  async status(session: KnownSession): Promise<SessionStatus> {
+    return this.#runtime.services.homes().status(session, () => this.statusHere(session));
+  }
+
+  /** As this node sees the session. */
+  async statusHere(session: KnownSession): Promise<SessionStatus> {
+    const { registry, services } = this.#runtime;
+    const row = registry.live(session.id) ? undefined : await services.store.read(sessionReads.byId(session.id));
+    return statusOf(this.#runtime, row ?? session.latest, this.scope.clock.now());
+  }
+
+  snapshot({ latest }: KnownSession): SessionSnapshot {
+    return "context" in latest ? latest : restingSnapshot(this.#runtime.services, latest);
+  }
+
+  /** All handles of a session share what is known of it. */
+  know(row: SessionRow): KnownSession {
+    const known = this.#known.get(row.id)?.deref();
+    if (known && row.home !== this.#runtime.services.homes().here) known.resting = row;
+    if (known) return known;
+    const session = new KnownSession(row, () => this.#connected?.registry.snapshot(row.id));
+    this.#known.set(row.id, new WeakRef(session));
+    this.#collected.register(session, row.id);
+    return session;
+  }
+
+  /** Remembers how a session looked when its actor went. */
+  remember(last: SessionSnapshot): void {
+    const known = this.#known.get(last.context.record.id)?.deref();
+    if (known) known.resting = last;
+  }
+
+  get #runtime(): SessionRuntime {
+    if (this.#connected) return this.#connected;
+    throw new HoldfastError("session_unavailable", "The sessions have not started yet.");
+  }
+
+  #followed(session: KnownSession): FollowedSession {
+    const { id } = session;
+    const { events, hints, feeds } = this.streams;
+    return {
+      source: () => ({ session: session.name, sessionId: id }),
+      store: () => this.#runtime.services.store,
+      feed: (turn) => feeds.get(id, turn),
+      status: () => this.status(session),
+      events: events.of(id),
+      hints: hints.of(id),
+      pause: () => this.scope.sleep(READ_AGAIN_AFTER),
+    };
+  }
+}

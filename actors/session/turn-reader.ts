@@ -1,0 +1,109 @@
+import { BEGINNING, isPast, type Position, positionAfter } from "../../machines/session/cursor.js";
+import type { SessionEvent } from "../../machines/session/events.js";
+import type { Outcome } from "../../machines/session/outcome.js";
+import { supersedes, type ToolEvent } from "../../machines/session/tool-output.js";
+import { clusterReads } from "../store/cluster.js";
+import { OutputReader } from "../store/output.js";
+import type { Store } from "../store/store.js";
+import { turnReads } from "../store/turns.js";
+import { type Feed, TEXT_PIECE, type TurnSource } from "./feed.js";
+
+/** Closing a worker removes it with its turns. */
+const REMOVED: Outcome = { kind: "cancelled", reason: "close", text: "" };
+
+/**
+ * Reads one turn's events from a position on: from its feed while there is one, else from the store.
+ * It does not keep the feed alive, so a reader that has stalled holds no ended turn in memory.
+ */
+export class TurnReader {
+  /** After the latest event that `next` gave. */
+  position: Position;
+  #feed: WeakRef<Feed> | undefined;
+  #feedIndex = 0;
+  #output: OutputReader | undefined;
+  /** How far the feed, or else the store, has been read. */
+  #scanned = BEGINNING;
+  /** By tool call: its latest update, without the output. */
+  readonly #tools = new Map<string, ToolEvent>();
+  /** Read but not given yet, last first. */
+  #unread: (SessionEvent | undefined)[] = [];
+
+  constructor(
+    private readonly store: () => Store,
+    readonly source: TurnSource,
+    feed: Feed | undefined,
+    from = BEGINNING,
+  ) {
+    this.#feed = feed && new WeakRef(feed);
+    this.position = from;
+  }
+
+  /** Resolves when the feed has more. Nothing for a reader of the store. */
+  changed(): Promise<void> | undefined {
+    return this.#feed?.deref()?.changed();
+  }
+
+  /** Nothing if there is no more for now. The outcome is the last event. */
+  async next(): Promise<SessionEvent | undefined> {
+    while (this.#unread.length > 0 || (this.#readFeed() ?? (await this.#readStore()))) {
+      const event = this.#firstPiece(this.#unread.pop());
+      const unseen = event?.type === "outcome" ? event : event && this.#unseenPart(event);
+      if (unseen) return unseen;
+    }
+    return undefined;
+  }
+
+  #unseenPart(event: SessionEvent): SessionEvent | undefined {
+    const { position } = this;
+    // The feed and the store leave out different updates of a tool's output, so those have no position.
+    if (event.type === "tool" && this.#isProgress(event)) return isPast(position, this.#scanned) ? undefined : event;
+    this.#scanned = positionAfter(this.#scanned, event);
+    if (!isPast(this.#scanned, position)) return undefined;
+    this.position = this.#scanned;
+    if ((event.type !== "text" && event.type !== "thought") || this.position.run !== position.run) return event;
+    const unseen = this.position.offset - position.offset;
+    return unseen < event.text.length ? { ...event, text: event.text.slice(-unseen) } : event;
+  }
+
+  #isProgress({ output: _, ...call }: ToolEvent) {
+    const earlier = this.#tools.get(call.id);
+    this.#tools.set(call.id, call);
+    return !!earlier && supersedes(call, earlier);
+  }
+
+  #firstPiece(event: SessionEvent | undefined) {
+    if ((event?.type !== "text" && event?.type !== "thought") || event.text.length <= 2 * TEXT_PIECE) return event;
+    const end = TEXT_PIECE + ((event.text.codePointAt(TEXT_PIECE - 1) ?? 0) > 0xffff ? 1 : 0);
+    this.#unread.push({ ...event, text: event.text.slice(end) });
+    return { ...event, text: event.text.slice(0, end) };
+  }
+
+  /** Whether there was more. Nothing once the feed is gone. */
+  #readFeed(): boolean | undefined {
+    const feed = this.#feed?.deref();
+    if (feed?.isWhole) return this.#feedIndex < feed.length && this.#unread.push(feed.at(this.#feedIndex++)) > 0;
+    if (!this.#feed) return undefined;
+    this.#feed = undefined;
+    this.#scanned = BEGINNING;
+    this.#tools.clear();
+    return undefined;
+  }
+
+  async #readStore(): Promise<boolean> {
+    const { source } = this;
+    const read: Store["read"] = (query) => this.store().read(query);
+    // The row first: once it has ended, all of its output is there too.
+    const row = await read(turnReads.outlineOf(source.sessionId, source.turn));
+    this.#output ??= row && new OutputReader({ read }, source.sessionId, row.seq);
+    const events = row && (await this.#output?.next());
+    this.#unread = events?.map((event) => ({ ...event, ...source })).reverse() ?? [];
+    const outcome = !events && (!row || row.hasEnded) && (await storedOutcome(this.store(), source));
+    if (outcome) this.#unread.push({ type: "outcome", outcome, ...source });
+    return !!(events || outcome);
+  }
+}
+
+async function storedOutcome(store: Store, { sessionId, turn }: TurnSource): Promise<Outcome | undefined> {
+  if (!(await store.read(clusterReads.isAccepted(sessionId, turn)))) return REMOVED;
+  return (await store.read(turnReads.byId(sessionId, turn)))?.outcome;
+}

@@ -1,0 +1,56 @@
+import { z } from "zod";
+import { Prompt } from "../agent/content.js";
+import { Name, parse } from "../values.js";
+import { assertStorable, defined, SendArguments, SetArguments } from "./arguments.js";
+import type { SendMode, SessionRecord } from "./records.js";
+
+export type SessionSettings = z.input<typeof SetArguments>;
+
+export type SendCommand = { type: "send"; prompt: Prompt; id?: string | undefined; mode?: SendMode | undefined };
+
+/** Everything that a client can ask of a session. It is plain data, so that it can be carried to another node. */
+export type Command =
+  | SendCommand
+  /** Without `turn`, the turn that is running on arrival, or else `next` if that one has started since. */
+  | { type: "cancel"; turn?: string | undefined; next?: string | undefined }
+  | { type: "pause" | "play" | "restart" | "reset" | "close" }
+  | { type: "rename"; name: string }
+  | { type: "set"; settings: SessionSettings }
+  | { type: "approve" | "deny"; question: string };
+
+export function parseCommand(command: Command): Command {
+  if (command.type === "rename") return { type: "rename", name: parse(Name, command.name, "name") };
+  if (command.type === "set") return { type: "set", settings: parseSettings(command.settings) };
+  if (command.type !== "send") return command;
+  const { type, prompt, ...options } = command;
+  return { type, prompt: parse(Prompt, prompt, "prompt"), ...parse(SendArguments, options, "send options") };
+}
+
+export function parseSignal(signal: unknown): AbortSignal | undefined {
+  return signal === undefined ? signal : parse(SignalArgument, { signal }, "options").signal;
+}
+
+const SignalArgument = z.object({
+  signal: z.custom<AbortSignal>(
+    (value) => typeof value === "object" && value !== null && "aborted" in value,
+    "expected an AbortSignal",
+  ),
+});
+
+function parseSettings(input: SessionSettings) {
+  const settings = defined(parse(SetArguments, input, "settings"));
+  assertStorable(settings);
+  return settings;
+}
+
+/** What `set` changes in a session's record. */
+export function changeFor(settings: SessionSettings, record: SessionRecord): Partial<SessionRecord> {
+  const { keepAlive = record.keepAlive, ...overrides } = parseSettings(settings);
+  const { mode, model } = record.chosen;
+  return {
+    overrides: { ...record.overrides, ...overrides },
+    keepAlive,
+    // What is set from outside replaces what was chosen inside the agent.
+    chosen: defined({ mode: overrides.access ? undefined : mode, model: overrides.model ? undefined : model }),
+  };
+}
