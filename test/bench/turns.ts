@@ -69,7 +69,7 @@ export const turns: Section = {
     const results = alternate((contender) => apart(import.meta.url, "measure", [contender]));
     return [
       COMPARISON,
-      compare("CPU per turn, 20 sessions, ms", results, "twenty", { target: 10 }),
+      compare("CPU per turn, 20 sessions, ms", results, "twenty", { target: 8 }),
       compare("CPU per turn, 1 session, ms", results, "single"),
       compare("Prompt to first chunk, ms", results, "firstChunk", { target: 2 }),
       compare("The same, net of one disk sync, ms", results, "netOfSync"),

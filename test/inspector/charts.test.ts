@@ -6,6 +6,7 @@ import { machines } from "holdfast/machines";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createMachine } from "xstate";
 import { chartOf, configOf, eventLabel, leavesOf, statesOf, transitionsOf } from "../../actors/observe/chart.js";
+import { activeNodes } from "../../machines/active-nodes.js";
 import { drawCharts } from "../../src/inspector/build/charts.js";
 import { simulate } from "../../src/inspector/page/simulation.js";
 
@@ -39,7 +40,9 @@ describe.each(Object.keys(machines))("%s", (id) => {
     }
     const lit = [...positions.values()].flatMap(({ value }) => leavesOf(value).map((leaf) => `${id}.${leaf}`));
     expect(Object.keys(charts[id].boxes)).toEqual(expect.arrayContaining(lit));
-    const reached = new Set([...positions.values()].flatMap(({ snapshot }) => snapshot._nodes.map(({ id }) => id)));
+    const reached = new Set(
+      [...positions.values()].flatMap(({ snapshot }) => activeNodes(snapshot).map(({ id }) => id)),
+    );
     expect(
       statesOf(root)
         .filter(({ id }) => !reached.has(id))

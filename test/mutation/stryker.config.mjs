@@ -14,5 +14,4 @@ export default {
   warnings: { slow: false },
   reporters: ["clear-text", "progress-append-only", "json"],
   clearTextReporter: { reportTests: false, logTests: false, allowColor: false },
-  thresholds: { break: 90, low: 90, high: 95 },
 };

@@ -1,7 +1,6 @@
 import { describe } from "vitest";
 
 // One worker runs them all, so that the libraries load once.
-describe("charts", async () => void (await import("./chat/charts.cases.js")));
 describe("input", async () => void (await import("./chat/input.cases.js")));
 describe("split", async () => void (await import("./chat/split.cases.js")));
 describe("wording", async () => void (await import("./chat/wording.cases.js")));

@@ -1,9 +1,10 @@
 import { describe, expect, test } from "vitest";
+import { deferred } from "../../actors/deferred.js";
 import { nodeMachine } from "../../machines/cluster/node.js";
 import { MoveOptions, StoreOptions } from "../../machines/cluster/options.js";
 import { chooseHome } from "../../machines/cluster/placement.js";
 import { parse } from "../../machines/values.js";
-import { rig } from "./core-rig.js";
+import { startScope } from "../supervisor/setup.js";
 
 describe("the store's options", () => {
   test.each(["postgres://db/holdfast", "postgresql://db", "POSTGRES://db", { env: "DATABASE_URL" }])(
@@ -48,82 +49,19 @@ describe("a new session", () => {
   });
 });
 
-describe("a node with a lease of 10 s", () => {
-  const joined = (latency = 0) => rig(nodeMachine, { lease: 10_000, latency });
-
-  test("renews it every second, for as long as that succeeds", async () => {
-    const node = joined();
-    for (let second = 1; second <= 12; second++) {
-      node.wait(1000);
-      expect(node.did()).toEqual([[second * 1000, "renew"]]);
-      await node.resolve("renew", 0);
-    }
+test.each([
+  ["joining was quick", 0, undefined, 5000],
+  ["joining took more than half of it", 6000, undefined, 0],
+  ["a renewal that began at 1 s took 1.8 s", 0, 1800, 6000],
+])("a node that hears no more stops its agents within half a 10 s lease, when %s", async (_, latency, renewal, at) => {
+  const { scope, clock } = startScope();
+  const stopped = deferred();
+  const answers = renewal ? [() => scope.sleep(renewal).then(() => renewal)] : [];
+  const renew = () => answers.shift()?.() ?? new Promise(() => {});
+  scope.spawn(nodeMachine, {
+    input: { lease: 10_000, latency },
+    effects: { renew, stopWork: () => stopped.resolve() },
   });
-
-  test("renews at once on a hint, but not twice at a time", () => {
-    const node = joined();
-    node.send("hint");
-    node.send("hint");
-    expect(node.did()).toEqual([[0, "renew"]]);
-  });
-
-  test("logs a failed renewal, and tries again after half a second", async () => {
-    const node = joined();
-    node.send("hint");
-    await node.reject("renew", "connection refused");
-    node.wait(500);
-    expect(node.did()).toEqual([
-      [0, "renew"],
-      [0, "logRenewalFailure", "connection refused"],
-      [500, "renew"],
-    ]);
-  });
-
-  test("stops its agents after 5 s without an answer, and fails within a lease even if they hang", () => {
-    const node = joined();
-    node.wait(60_000);
-    expect(node.did()).toEqual([
-      [1000, "renew"],
-      [3500, "renew"],
-      [5000, "stopWork"],
-      [15_000, "fail", expect.stringContaining("PostgreSQL did not renew the lease in time")],
-    ]);
-    expect(node.ended).toBe(true);
-  });
-
-  test("counts the lease from the start of a slow renewal", async () => {
-    const node = joined();
-    node.wait(2800);
-    await node.resolve("renew", 1800);
-    node.wait(5000);
-    expect(node.did()).toContainEqual([1000 + 5000, "stopWork"]);
-  });
-
-  test("does no work if joining took more than half of it", () => {
-    const node = joined(6000);
-    node.wait(0);
-    expect(node.did()).toEqual([[0, "stopWork"]]);
-  });
-
-  test("that is fenced fails only once its agents have stopped, and releases nothing", async () => {
-    const node = joined();
-    for (const type of ["fenced", "close", "fenced", "hint"]) node.send(type);
-    expect(node.did()).toEqual([[0, "stopWork"]]);
-    await node.resolve("stopWork");
-    expect(node.did()).toEqual([[0, "fail", expect.stringContaining("lease in PostgreSQL had lapsed")]]);
-    expect(node.ended).toBe(true);
-  });
-
-  test.each([
-    ["answers", (node) => node.resolve("releaseLease")],
-    ["refuses", (node) => node.reject("releaseLease", "connection refused")],
-    ["is silent for 2 s", (node) => node.wait(1)],
-  ])("releases it on closing, and ends without a failure when the database %s", async (_, answer) => {
-    const node = joined();
-    node.send("close");
-    node.wait(1999);
-    expect(node.ended).toBe(false);
-    await answer(node);
-    expect([node.ended, node.did()]).toEqual([true, [[0, "releaseLease"]]]);
-  });
+  await clock.until(stopped.promise);
+  expect(clock.awake).toBe(at);
 });

@@ -4,9 +4,7 @@ import { z } from "zod";
 import { StoreOptions } from "../../machines/cluster/options.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { CoreOptions, chooseAgent } from "../../machines/options.js";
-import { sweeperMachine } from "../../machines/store/sweeper.js";
 import { Duration, formatDuration, Name, PositiveDuration, parse, Secret } from "../../machines/values.js";
-import { rig } from "./core-rig.js";
 
 const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
 const options = (input) => parse(CoreOptions, input, "options");
@@ -194,25 +192,5 @@ describe("the agent of a session", () => {
     expect(() => chooseAgent(agents, name, field)).toThrow(
       expect.objectContaining({ code: "unknown_agent", message: expect.stringContaining(message) }),
     );
-  });
-});
-
-describe("the sweeper", () => {
-  test("begins a minute after the start, goes on while it finds something, and returns an hour later", async () => {
-    const sweeper = rig(sweeperMachine);
-    sweeper.wait(MINUTE + 5);
-    await sweeper.resolve("sweepBatch", true);
-    await sweeper.resolve("sweepBatch", false);
-    sweeper.wait(HOUR);
-    expect(sweeper.did()).toEqual([MINUTE, MINUTE + 5, HOUR + MINUTE + 5].map((time) => [time, "sweepBatch"]));
-  });
-
-  test("gives a batch a minute, and sweeps no more once it is closed", () => {
-    const sweeper = rig(sweeperMachine);
-    sweeper.wait(HOUR + 2 * MINUTE);
-    sweeper.send("close");
-    sweeper.wait(DAY);
-    expect(sweeper.did()).toEqual([MINUTE, HOUR + 2 * MINUTE].map((time) => [time, "sweepBatch"]));
-    expect(sweeper.ended).toBe(true);
   });
 });

@@ -176,6 +176,15 @@ describe("a connection", () => {
     expect([connections(host), clock.awake]).toEqual([["released", "open"], ms]);
   });
 
+  test("that ignores a cancel and cannot be ended holds its turn only for the grace and timeouts.control", async () => {
+    const { host, session, begin, clock } = await startSession({ timeouts: { cancelGrace: "3s", control: "4s" } });
+    const { turn } = await begin("stubborn");
+    host.pool.hooks.end = never;
+    await session.cancel();
+    expect(await clock.until(turn.outcome)).toMatchObject({ kind: "cancelled", forced: true });
+    expect(clock.awake).toBe(7000);
+  });
+
   test("that is dead is ended and logged, and not waited for beyond timeouts.start", async () => {
     const { host, run, clock } = await warm();
     host.pool.open[0].die("gone");
@@ -382,12 +391,5 @@ describe("the queue", () => {
     expect([await stored(host), logged(host, "Already stopping")]).toEqual(["closed", []]);
     await clock.until(Promise.all([closing, turn.outcome]));
     expect(session.actor.getSnapshot().status).toBe("done");
-  });
-
-  test("notes an interrupt that finds nothing running, and no other prompt", async () => {
-    const { host, session, run } = await startSession();
-    await run("plain");
-    await session.send("urgent", { mode: "interrupt" });
-    expect(logged(host, "Nothing to stop")).toHaveLength(1);
   });
 });

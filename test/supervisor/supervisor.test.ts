@@ -112,6 +112,15 @@ test("a start that hangs fails at its deadline", async () => {
   await expect(clock.until(child.started())).rejects.toThrow(/deadline/);
 });
 
+test("an attempt whose clean-up hangs delays the next one, and a stop, only until the deadline", async () => {
+  const { crash, attempts, child, clock } = await supervise({ stopDeadline: 2000 });
+  attempts[0].scope.defer(never);
+  expect(await crash()).toBe(3000);
+  attempts[1].scope.defer(never);
+  await clock.until(child.stop());
+  expect(clock.awake).toBe(5000);
+});
+
 test("children stop in reverse order, and one that hangs holds the rest up only until its deadline", async () => {
   const { scope, clock } = startScope();
   const supervisor = new Supervisor(scope, "reverse");

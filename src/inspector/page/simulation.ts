@@ -5,6 +5,7 @@ import {
   configOfTransition,
   transitionsOf,
 } from "../../../actors/observe/chart.js";
+import { activeNodes } from "../../../machines/active-nodes.js";
 import type { Moment } from "./charts.js";
 
 /** An event, with the one guard that holds for it. */
@@ -53,7 +54,7 @@ export function simulate(root: ChartState) {
 
   function choicesAt(from: Position): Choice[] {
     if (from.snapshot.status !== "active") return [];
-    const active = new Set(from.snapshot._nodes.map(({ id }) => id));
+    const active = new Set(activeNodes(from.snapshot).map(({ id }) => id));
     const declared = all.filter(({ source }) => active.has(source));
     // No event can arrive in a state that is always left at once.
     const isPassing = declared.some(({ event, guard }) => !event && !guard);

@@ -1,9 +1,10 @@
 import type { AnyMachineSnapshot, AnyStateNode } from "xstate";
+import { activeNodes } from "../../../machines/active-nodes.js";
 import type { ChartModel } from "./model.js";
 import { declaredIn, eventTypesOf, idOf, nodesOf, transitionsOf, type Walk, walk } from "./walk.js";
 
 const lineage = (node: AnyStateNode): AnyStateNode[] => (node.parent ? [node, ...lineage(node.parent)] : [node]);
-const leavesOf = (snapshot: AnyMachineSnapshot) => snapshot._nodes.filter(({ type }) => type === "atomic");
+const leavesOf = (snapshot: AnyMachineSnapshot) => activeNodes(snapshot).filter(({ type }) => type === "atomic");
 const isPassedThrough = (node: AnyStateNode) => node.always?.some(({ guard, target }) => !guard && target);
 
 /**
@@ -14,7 +15,7 @@ export function totalityFaults(model: ChartModel, keepers: readonly string[] = [
   const resting = walked.moves.map(({ snapshot }) => snapshot).filter(({ status }) => status === "active");
   const states = [...new Map(resting.map((snapshot) => [JSON.stringify(snapshot.value), snapshot])).values()];
   const nodes = nodesOf(model.machine.root);
-  const entered = new Set(walked.moves.flatMap(({ snapshot }) => snapshot._nodes));
+  const entered = new Set(walked.moves.flatMap(({ snapshot }) => activeNodes(snapshot)));
   const taken = new Set(walked.moves.flatMap(({ transitions }) => transitions));
   for (const { target = [] } of nodes.flatMap(declaredIn).filter((one) => taken.has(idOf(one)))) {
     for (const node of target) entered.add(node);
@@ -35,10 +36,10 @@ export function totalityFaults(model: ChartModel, keepers: readonly string[] = [
 /** A guarded transition is no decision, since its guard can be false. */
 function undecided(snapshot: AnyMachineSnapshot, types: string[]): string[] {
   const decides = (type: string) => (node: AnyStateNode) => node.transitions.get(type)?.some(({ guard }) => !guard);
-  const results = snapshot._nodes.flatMap((node) => node.invoke.map(({ id }) => `xstate.done.actor.${id}`));
+  const results = activeNodes(snapshot).flatMap((node) => node.invoke.map(({ id }) => `xstate.done.actor.${id}`));
   const where = leavesOf(snapshot).map(({ id }) => id);
   return [...types, ...results]
-    .filter((type) => !snapshot._nodes.some(decides(type)))
+    .filter((type) => !activeNodes(snapshot).some(decides(type)))
     .map((type) => `${where.join(" + ")} has no decision for ${type}`);
 }
 

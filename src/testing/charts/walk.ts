@@ -10,6 +10,7 @@ import {
   fromTransition,
 } from "xstate";
 import { getAdjacencyMap } from "xstate/graph";
+import { activeNodes } from "../../../machines/active-nodes.js";
 import type { ChartModel } from "./model.js";
 
 /** Something that can happen to a chart. `name` is an event's type, `done:<actor>`, `error:<actor>` or `after:<delay>`. */
@@ -74,7 +75,7 @@ function stimuli(model: ChartModel, types: string[], snapshot: AnyMachineSnapsho
   const sent = types.flatMap((type) =>
     samples(model.events?.[type], {}).map((payload) => ({ name: type, event: { ...payload, type } })),
   );
-  const raised = snapshot._nodes.flatMap((node) =>
+  const raised = activeNodes(snapshot).flatMap((node) =>
     automatic(node).flatMap(({ name, type, src }): Stimulus[] => {
       if (!src) return [{ name, event: { type } }];
       if (name.startsWith("done:"))
