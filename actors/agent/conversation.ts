@@ -122,7 +122,7 @@ export class Conversation implements Tenant {
         throw new AgentError("agent_error", `Agent ${this.launch.name} ended the turn without a stop reason.`);
       const message = answer.stopReason === "cancelled" ? undefined : await this.#confirmed(this.ear.failure());
       if (message) throw classify({ message }, this.launch, this.#process.owner.now());
-      return { ...this.ear.endTurn(answer), diagnostics: connection.diagnostics() || undefined };
+      return { ...this.ear.endTurn(answer), diagnostics: () => this.#process.diagnostics() };
     } finally {
       this.#prompting = undefined;
       if (this.#unchecked) this.#unchecked.usedTools ||= this.ear.usedTools;

@@ -1,5 +1,5 @@
 import { describeWait, isContended, isSurplus, overlaps, place, wantsSpare } from "../../machines/agent/placement.js";
-import { AgentError } from "../../machines/agent/port.js";
+import { AgentError, type PoolHolder, type PoolWait } from "../../machines/agent/port.js";
 import type { CoreOptions } from "../../machines/options.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
@@ -10,8 +10,9 @@ import type { ProcessRow } from "./process-table.js";
 import { newMarker, type Ownership } from "./tree.js";
 
 interface Waiter {
-  report(cause: string | undefined): void;
+  report(wait: PoolWait | undefined): void;
   cause?: string | undefined;
+  deadline: number;
 }
 
 /** Longer than all the steps of a process's own stop together. */
@@ -36,9 +37,19 @@ export class Fleet implements ProcessOwner {
 
   enqueue(id: string, launch: Launch, tenant: Tenant, report: Waiter["report"]): Place {
     if (!this.#supervisor.isRunning) throw new AgentError("agent_exited", "The agents are being stopped.");
-    const { start } = this.deps.options().timeouts;
-    const waiting = new Place(this.scope, id, launch, tenant, start, () => this.#serveLine());
-    this.#line.set(waiting, { report });
+    const { start, pool } = this.deps.options().timeouts;
+    const waiting: Place = new Place(
+      this.scope,
+      id,
+      launch,
+      tenant,
+      { startDeadline: start, poolDeadline: pool },
+      {
+        vacated: () => this.#serveLine(),
+        reviewWait: () => this.#reviewWait(waiting, pool),
+      },
+    );
+    this.#line.set(waiting, { report, deadline: this.now() + pool });
     void waiting.ended.then(() => this.#line.delete(waiting));
     this.#serveLine();
     return waiting;
@@ -47,6 +58,10 @@ export class Fleet implements ProcessOwner {
   /** The process whose tree holds the first of this lineage. */
   processWith(lineage: readonly ProcessRow[]): AgentProcess | undefined {
     return this.#processes.find(({ connection }) => connection.tree.includes(lineage));
+  }
+
+  holders(): PoolHolder[] {
+    return this.#processes.flatMap(({ occupants }) => [...occupants].map(({ holder }) => holder));
   }
 
   /** Has every process of a kind make way for a new one, once its turns have ended. */
@@ -105,6 +120,18 @@ export class Fleet implements ProcessOwner {
     }
   }
 
+  /** A running turn has deadlines of its own, and background work has none. */
+  #reviewWait(waiting: Place, extension: number) {
+    const waiter = this.#line.get(waiting);
+    if (!waiter) return;
+    const isHeldByWork = ({ occupants, phase }: AgentProcess) =>
+      phase !== "ending" && [...occupants].some(({ holder }) => holder.work === "background");
+    const isStarved = this.#processes.every(isHeldByWork) && this.holders().every(({ work }) => work === "background");
+    if (isStarved) return waiting.send({ type: "starved" });
+    waiter.deadline = this.now() + extension;
+    if (waiter.cause) waiter.report({ cause: waiter.cause, deadline: waiter.deadline });
+  }
+
   #start(launch: Launch): AgentProcess {
     const { timeouts, pool } = this.deps.options();
     const turnLimit = launch.shared ? (launch.turnsPerProcess ?? pool.turnsPerProcess) : 1;
@@ -128,6 +155,8 @@ export class Fleet implements ProcessOwner {
       await child.releaseScope();
     }
     await process.bury();
+    // What kept the tree from being ended, such as a lack of file descriptors, may have passed by shutdown.
+    if (process.survivors) this.scope.defer(() => process.connection.tree.end());
     this.#processes = this.#processes.filter((other) => other !== process);
     if (!this.#processes.some(({ kind }) => kind === process.kind)) this.#overlappedAt.delete(process.kind);
     this.#serveLine();
@@ -137,5 +166,5 @@ export class Fleet implements ProcessOwner {
 function explain(waiter: Waiter, cause: string | undefined) {
   if (waiter.cause === cause) return;
   waiter.cause = cause;
-  waiter.report(cause);
+  waiter.report(cause === undefined ? undefined : { cause, deadline: waiter.deadline });
 }

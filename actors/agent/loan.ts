@@ -77,9 +77,10 @@ export class AcpLoan implements Loan {
     return this.place.end(this.talk.isPrompting ? "discard" : "release");
   }
 
-  discard() {
-    if (!this.place.mustSpareOthers) return this.place.end("discard");
-    this.#process.send({ type: "drain" });
-    return this.place.end("release");
+  async discard() {
+    const { mustSpareOthers } = this.place;
+    if (mustSpareOthers) this.#process.send({ type: "drain" });
+    await this.place.end(mustSpareOthers ? "release" : "discard");
+    if (this.#process.survivors) throw this.#process.survivors;
   }
 }

@@ -1,7 +1,7 @@
 import { waitFor } from "xstate";
 import { type LoanEvent, loanMachine } from "../../machines/agent/loan.js";
 import type { Need } from "../../machines/agent/placement.js";
-import { AgentError } from "../../machines/agent/port.js";
+import { AgentError, type PoolHolder } from "../../machines/agent/port.js";
 import { formatDuration } from "../../machines/values.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import { Scope } from "../supervisor/scope.js";
@@ -36,12 +36,11 @@ export class Place implements Need {
 
   constructor(
     parent: Scope,
-    id: string,
+    readonly id: string,
     readonly launch: Launch,
     readonly tenant: Tenant,
-    startDeadline: number,
-    /** Called when a turn of the process becomes free. */
-    private readonly onVacancy: () => void,
+    deadlines: { startDeadline: number; poolDeadline: number },
+    private readonly pool: { vacated(): void; reviewWait(): void },
   ) {
     const scope: Scope = new Scope(parent.world, `${parent.path}/${id}`, (error) => {
       this.#failure ??= error?.cause;
@@ -57,7 +56,7 @@ export class Place implements Need {
     });
     // Only a machine that did not reach `closed` leaves this to be done.
     const withdraw = scope.defer(() => this.endProcess());
-    this.#actor = scope.spawn(loanMachine, { input: { startDeadline }, effects: this });
+    this.#actor = scope.spawn(loanMachine, { input: deadlines, effects: this });
     this.#actor.subscribe({
       next: (snapshot) => this.#occupy(snapshot.hasTag("occupying"), this.isHeld),
       complete: () => {
@@ -78,6 +77,10 @@ export class Place implements Need {
 
   get snapshot() {
     return this.#actor.getSnapshot();
+  }
+
+  get holder(): PoolHolder {
+    return { session: this.id, work: this.snapshot.hasTag("background") ? "background" : "turn" };
   }
 
   get isHeld(): boolean {
@@ -103,7 +106,7 @@ export class Place implements Need {
 
   moveInto(process: AgentProcess): void {
     this.process = process;
-    process.loans.add(this);
+    process.admit(this);
     this.send({ type: "placed" });
   }
 
@@ -113,8 +116,13 @@ export class Place implements Need {
     if (this.isHeld && !signal.aborted) return;
     await this.end("release");
     signal.throwIfAborted();
-    const { overdue, startDeadline } = this.snapshot.context;
+    const { overdue, startDeadline, poolDeadline } = this.snapshot.context;
     if (!overdue) throw this.#failure ?? new AgentError("agent_exited", `Agent ${this.launch.name} was stopped.`);
+    if (overdue === "waiting") {
+      const cause = `background work holds every agent process, and the wait passed ${formatDuration(poolDeadline)} (timeouts.pool)`;
+      const fix = "End the work of an idle session with `holdfast restart NAME`, or raise pool.maxProcesses";
+      throw new AgentError("agent_unavailable", `Agent ${this.launch.name} cannot start: ${cause}. ${fix}.`);
+    }
     const task = overdue === "loading" ? "open the conversation" : "apply the mode and model";
     const limit = `${formatDuration(startDeadline)} (timeouts.start)`;
     throw new AgentError("start_timeout", `Agent ${this.launch.name} did not ${task} within ${limit}.`);
@@ -127,6 +135,10 @@ export class Place implements Need {
 
   async findBackgroundWork() {
     return this.tenant.hasBackgroundWork();
+  }
+
+  reviewWait() {
+    this.pool.reviewWait();
   }
 
   awaitProcess() {
@@ -185,13 +197,13 @@ export class Place implements Need {
     if (isOccupying) this.process?.occupy(this, true);
     else if (isHeld) {
       this.process?.occupy(this, false);
-      this.onVacancy();
+      this.pool.vacated();
     }
   }
 
   #vacate() {
     this.process?.loans.delete(this);
     this.process?.occupy(this, false);
-    this.onVacancy();
+    this.pool.vacated();
   }
 }

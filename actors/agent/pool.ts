@@ -7,7 +7,6 @@ import {
   type Loan,
   type LoanRequest,
   type Pool,
-  type PoolHolder,
   type Settings,
 } from "../../machines/agent/port.js";
 import { presetOf } from "../../machines/agent/presets/index.js";
@@ -71,7 +70,7 @@ class AgentPool implements Pool {
     signal.throwIfAborted();
     const launch = this.#plan(agentName, agent, cwd, settings);
     const talk = new Conversation(launch, request, options().timeouts.toolSilence);
-    const place = this.#fleet.enqueue(session, launch, talk, (cause) => request.waiting(cause ? { cause } : undefined));
+    const place = this.#fleet.enqueue(session, launch, talk, request.waiting);
     this.#places.set(session, place);
     void place.ended.then(() => this.#places.get(session) === place && this.#places.delete(session));
 
@@ -113,13 +112,8 @@ class AgentPool implements Pool {
     return found;
   }
 
-  holders(): PoolHolder[] {
-    return [...this.#places]
-      .filter(([, place]) => place.process?.occupants.has(place))
-      .map(([session, { snapshot }]) => ({
-        session,
-        work: snapshot.matches({ held: { lingering: "working" } }) ? "background" : "turn",
-      }));
+  holders() {
+    return this.#fleet.holders();
   }
 
   resumeCommand(agent: AgentOptions, conversation: string): string | undefined {

@@ -1,7 +1,7 @@
 import type { InitializeResponse } from "@agentclientprotocol/sdk";
 import { accountFault, type Complaint, classify, missingCommand } from "../../machines/agent/faults.js";
 import type { Host } from "../../machines/agent/placement.js";
-import { AgentError } from "../../machines/agent/port.js";
+import { AgentError, type PoolHolder, SurvivorsError } from "../../machines/agent/port.js";
 import { type ProcessEvent, type ProcessPolicy, processMachine } from "../../machines/agent/process.js";
 import { formatDuration } from "../../machines/values.js";
 import { deferred } from "../deferred.js";
@@ -37,7 +37,7 @@ export class AgentProcess implements Host {
   readonly addressees = new Map<string, Addressee>();
   readonly loans = new Set<{ tenant: { keepAlive?: boolean | undefined } }>();
   /** The loans that run a turn or background work. */
-  readonly occupants = new Set<object>();
+  readonly occupants = new Set<{ holder: PoolHolder }>();
   readonly unreleased = new Set<string>();
   readonly #gone = deferred();
   readonly #settled = deferred();
@@ -48,6 +48,10 @@ export class AgentProcess implements Host {
   phase: Host["phase"] = "starting";
   lastUsed: number;
   greeting: InitializeResponse | undefined;
+  /** Set if its tree could not be ended. */
+  survivors: SurvivorsError | undefined;
+  /** The first two sessions that it was lent to. */
+  readonly #sessions = new Set<string>();
   #scope: Scope | undefined;
   #actor: ChartActor<typeof processMachine> | undefined;
   #refusal: unknown;
@@ -135,7 +139,20 @@ export class AgentProcess implements Host {
     else this.#actor.send(event);
   }
 
-  occupy(loan: object, isOccupying: boolean): void {
+  admit(loan: { id: string; tenant: { keepAlive?: boolean | undefined } }): void {
+    this.loans.add(loan);
+    if (this.#sessions.size < 2) this.#sessions.add(loan.id);
+  }
+
+  /** What it wrote outside the protocol. Nothing says for which session, so once it has served two only the log gets that. */
+  diagnostics(): string {
+    const words = this.connection.diagnostics();
+    if (!words || !this.greeting || this.#sessions.size < 2) return words;
+    this.#scope?.log.warn({ agent: this.launch.name, pid: this.connection.pid, words }, "A shared agent process wrote");
+    return "something that is only in Holdfast's log, because other sessions have used its process.";
+  }
+
+  occupy(loan: { holder: PoolHolder }, isOccupying: boolean): void {
     if (this.occupants.has(loan) === isOccupying) return;
     if (isOccupying) this.occupants.add(loan);
     else this.occupants.delete(loan);
@@ -161,7 +178,7 @@ export class AgentProcess implements Host {
   fault(): AgentError {
     const { name, preset, command } = this.launch;
     const ending = this.#actor?.getSnapshot().context.ending;
-    const words = this.connection.diagnostics();
+    const words = this.diagnostics();
     const said = words ? ` It wrote: ${words}` : "";
     const refusal = this.#refusal;
     if (ending === "refused" && refusal instanceof AgentError) return refusal;
@@ -201,7 +218,7 @@ export class AgentProcess implements Host {
 
   closeInput() {
     // While the agent lives, even descendants that carry no marker can still be traced to it.
-    this.connection.tree.members();
+    this.connection.tree.tryMembers();
     this.connection.closeInput();
   }
 
@@ -218,7 +235,12 @@ export class AgentProcess implements Host {
   }
 
   logSurvivors() {
-    const pids = this.connection.tree.members().map(({ pid }) => pid);
+    const pids = this.connection.tree.tryMembers()?.map(({ pid }) => pid);
+    const cause = pids
+      ? `${pids.join(", ")} survived being killed`
+      : "the process table cannot be read, as when no file descriptor is free";
+    const message = `Processes of agent ${this.launch.name} may still be running: ${cause}. Holdfast tries again when it shuts down.`;
+    this.survivors = new SurvivorsError(message);
     this.#scope?.log.error({ agent: this.launch.name, pids }, "Agent processes survived being killed");
   }
 

@@ -43,8 +43,7 @@ export class LiveSession implements SessionParts {
     this.link = new Link(scope, services, this.#listener(), {
       record: () => this.context.record,
       changed: () => this.#refreshView(),
-      survived: (message) =>
-        announce(services, this.ledger.source(), { type: "notice", code: "agent_not_ended", message }),
+      survived: (message) => this.runs.reportSurvivors(message),
     });
     this.runs = new RunLoop(scope, services, this.link, {
       record: () => this.context.record,

@@ -40,6 +40,8 @@ interface Flight {
   steers: Promise<unknown>;
   answer?: { result: PromptResult } | { failure: RunFailure };
   uptime: number;
+  /** The agent's processes could not be ended. */
+  hasSurvivors?: boolean;
   /** When the agent last took over from a person. */
   workingSince: number;
 }
@@ -105,7 +107,7 @@ export class RunLoop {
     flight.steers = Promise.all([stored, flight.steers])
       .then(async () => {
         const isOpen = this.#flight === flight && !flight.answer && this.actor.getSnapshot().matches("running");
-        const taken = isOpen && (await flight.loan?.steer(prompt));
+        const taken = isOpen && !this.link.wasNarrowed && (await flight.loan?.steer(prompt));
         if (!taken && this.#flight === flight) refused();
       })
       // A steer that may have been taken shares the run's outcome.
@@ -185,7 +187,18 @@ export class RunLoop {
           ? judge(answer.result, deeds)
           : answer
         : {};
-    this.owner.ended(this.services.secrets.maskContent({ ...seen, forced, uptime: this.link.uptime || flight.uptime }));
+    this.owner.ended(
+      this.services.secrets.maskContent({
+        ...seen,
+        forced: forced && !flight.hasSurvivors,
+        uptime: this.link.uptime || flight.uptime,
+      }),
+    );
+  }
+
+  reportSurvivors(message: string) {
+    if (this.#flight) this.#flight.hasSurvivors = true;
+    this.#tell({ type: "notice", code: "agent_not_ended", message });
   }
 
   /** A connection that still has a prompt is never used again. */

@@ -47,8 +47,11 @@ export function sessionEffects(parts: SessionParts): Effects<typeof sessionMachi
     storeQueueState: (context) => ledger.storeQueueState(context),
     storeAndAcknowledge: (_, event) => event.type === "send" && ledger.accept(event.turn),
     storeDispatch: withRun((run) =>
-      ledger.storeDispatch(run.turn).then(() => send({ type: "dispatch.stored" }), leaveToSupervisor),
+      ledger
+        .storeDispatch(run.turn)
+        .then(() => send({ type: "dispatch.stored", wasNarrowed: link.wasNarrowed }), leaveToSupervisor),
     ),
+    storeWithdrawnDispatch: withRun((run) => ledger.storeRequeued([run.turn])),
     storeStop: withRun((run) => ledger.storeStop(run)),
     storeSettlement: withRun((run, { queue }) =>
       ledger.storeSettlement(run, queue).then(() => send({ type: "settlement.stored" }), leaveToSupervisor),

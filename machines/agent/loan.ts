@@ -1,16 +1,19 @@
 import { assign, fromPromise, setup } from "xstate";
-import { boundedBy, ignore, rests } from "../declare.js";
+import { boundedBy, effect, ignore, rests } from "../declare.js";
 
 export interface LoanContext {
   /** For each phase of the opening. */
   startDeadline: number;
+  poolDeadline: number;
   /** The phase that passed its deadline. */
-  overdue: "loading" | "configuring" | undefined;
+  overdue: "waiting" | "loading" | "configuring" | undefined;
 }
 
 export type LoanEvent =
   /** The pool has chosen a process. */
   | { type: "placed" }
+  /** Background work holds every process, so nothing is sure to free one. */
+  | { type: "starved" }
   | { type: "claim" }
   | { type: "rest"; usedTools: boolean }
   | { type: "release" }
@@ -18,6 +21,21 @@ export type LoanEvent =
 
 const RELEASE_DEADLINE = 5000;
 const WORK_CHECK_INTERVAL = 5000;
+
+const lookForWork = {
+  invoke: {
+    src: "findBackgroundWork",
+    onDone: [
+      {
+        guard: { type: "foundWork", params: ({ event }: { event: { output: boolean } }) => event.output },
+        target: "working",
+      },
+      { target: "#resting" },
+    ],
+    onError: "working",
+  },
+  after: { workCheckInterval: "working" },
+} as const;
 
 /**
  * A session's place in an agent process. While it is tagged `occupying` it takes one of the
@@ -27,8 +45,8 @@ export const loanMachine = setup({
   types: {
     context: {} as LoanContext,
     events: {} as LoanEvent,
-    input: {} as { startDeadline: number },
-    tags: {} as "occupying",
+    input: {} as Omit<LoanContext, "overdue">,
+    tags: {} as "occupying" | "background",
   },
   actors: {
     awaitProcess: fromPromise(async () => {}),
@@ -38,23 +56,26 @@ export const loanMachine = setup({
     closeConversation: fromPromise(async () => {}),
     endProcess: fromPromise(async () => {}),
   },
-  actions: { recordOverdue: assign((_, overdue: LoanContext["overdue"]) => ({ overdue })) },
+  actions: { reviewWait: effect(), recordOverdue: assign((_, overdue: LoanContext["overdue"]) => ({ overdue })) },
   guards: { usedTools: (_, used: boolean) => used, foundWork: (_, found: boolean) => found },
   delays: {
     startDeadline: ({ context }) => context.startDeadline,
+    poolDeadline: ({ context }) => context.poolDeadline,
     releaseDeadline: RELEASE_DEADLINE,
     workCheckInterval: WORK_CHECK_INTERVAL,
   },
 }).createMachine({
   id: "loan",
-  context: ({ input }) => ({ startDeadline: input.startDeadline, overdue: undefined }),
+  context: ({ input }) => ({ ...input, overdue: undefined }),
   initial: "waiting",
+  on: ignore("it is in line no longer", "starved"),
   states: {
     waiting: {
       description: "In line for a process, which a turn that ends or a start that finishes will free.",
-      ...boundedBy("runLoop"),
+      after: { poolDeadline: { target: "waiting", reenter: true, actions: "reviewWait" } },
       on: {
         placed: "opening",
+        starved: { target: "closed", actions: { type: "recordOverdue", params: "waiting" } },
         release: "closed",
         discard: "closed",
         ...ignore("it has no process yet", "claim", "rest"),
@@ -105,18 +126,9 @@ export const loanMachine = setup({
           tags: "occupying",
           initial: "looking",
           states: {
-            looking: {
-              invoke: {
-                src: "findBackgroundWork",
-                onDone: [
-                  { guard: { type: "foundWork", params: ({ event }) => event.output }, target: "working" },
-                  { target: "#resting" },
-                ],
-                onError: "working",
-              },
-              after: { workCheckInterval: "working" },
-            },
-            working: { after: { workCheckInterval: "looking" } },
+            looking: lookForWork,
+            working: { tags: "background", after: { workCheckInterval: "lookingAgain" } },
+            lookingAgain: { tags: "background", ...lookForWork },
           },
         },
         resting: { id: "resting", ...rests("the session gives it up when it has been idle for long enough") },

@@ -99,7 +99,7 @@ export interface PromptResult {
   stopReason: string;
   usage?: Usage | undefined;
   /** What the agent wrote to its error stream, for a turn that turns out to be empty. */
-  diagnostics?: string | undefined;
+  diagnostics?(): string;
 }
 
 /** A session's revocable use of an agent, with its conversation open and its settings applied. */

@@ -79,7 +79,7 @@ export type SessionMachineEvent =
   /** What `checkLoan` found. Nothing comes of a check after `endCheck`. */
   | { type: "checked"; check: LoanCheck }
   /** What `storeDispatch` or `storeSettlement` staged is on disk. They come in the order of those actions. */
-  | { type: "dispatch.stored" }
+  | { type: "dispatch.stored"; wasNarrowed?: boolean }
   | { type: "settlement.stored" }
   | { type: "run.ended"; report: RunReport }
   | { type: "steer.refused"; turn: string }

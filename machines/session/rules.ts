@@ -131,6 +131,7 @@ export function judge(
     };
   }
   if (deeds.spoke || deeds.usedTools || deeds.wasRefused) return {};
-  const message = `The agent ended the turn without a reply.${diagnostics ? ` It reported: ${diagnostics}` : ""}`;
+  const words = diagnostics?.();
+  const message = `The agent ended the turn without a reply.${words ? ` It reported: ${words}` : ""}`;
   return { failure: { reason: "empty_reply", message } };
 }

@@ -41,6 +41,7 @@ export const sessionSetup = setup({
     storeQueueState: effect(),
     storeAndAcknowledge: effect(),
     storeDispatch: effect(),
+    storeWithdrawnDispatch: effect(),
     storeStop: effect(),
     storeSettlement: effect(),
     storeRefusedSteer: effect(),
@@ -165,6 +166,8 @@ export const sessionSetup = setup({
     hasJustFinishedAsWorker: and(["isFinishedWorker", ({ context }) => context.storedAs !== "closed"]),
     isReady: ({ event }) => event.type === "checked" && event.check.state === "ready",
     isDead: ({ event }) => event.type === "checked" && event.check.state === "dead",
+    /** The connection was opened with more access than the session has now. */
+    wasNarrowed: ({ event }) => event.type === "dispatch.stored" && event.wasNarrowed === true,
     replacesConversation: ({ context: { record } }, { conversation }: Connected) =>
       record.conversation !== undefined && record.conversation !== conversation,
     mayRetry: ({ context }, error: unknown) =>

@@ -230,7 +230,12 @@ export const sessionMachine = sessionSetup.createMachine({
             starting: {
               description: "The dispatch is on disk before the prompt's first byte is sent.",
               entry: "storeDispatch",
-              on: { "dispatch.stored": "prompting" },
+              on: {
+                "dispatch.stored": [
+                  { guard: "wasNarrowed", target: "disposing", actions: "storeWithdrawnDispatch" },
+                  { target: "prompting" },
+                ],
+              },
               after: { storeDeadline: { actions: "giveUpOnStore" } },
             },
             prompting: {

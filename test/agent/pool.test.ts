@@ -39,6 +39,53 @@ describe("sharing", () => {
     expect(await pidOf(await open("two"))).not.toBe(await pidOf(session));
   });
 
+  test("sessions of an agent whose MCP servers serve its whole process share only if theirs are the same", async () => {
+    const { folder, session, open } = await sharing(CLOSES, { agent: { preset: "opencode" } });
+    const using = (name, command) => open(name, { cwd: join(folder, "one"), mcpServers: { db: { command } } });
+    const pids = [];
+    for (const one of [
+      session,
+      await using("a", "test-db"),
+      await using("b", "live-db"),
+      await using("c", "test-db"),
+    ]) {
+      pids.push(await pidOf(one));
+    }
+    expect(new Set(pids).size).toBe(3);
+    expect(pids[3]).toBe(pids[1]);
+  });
+
+  test.each([
+    ["at the same time", 2, { exit: 1 }],
+    ["at the same time", 2, { result: { stopReason: "end_turn" } }],
+    ["one after the other", 1, { exit: 1 }],
+    ["one after the other", 1, { result: { stopReason: "end_turn" } }],
+  ])(
+    "of sessions that use a process %s, none is told what it wrote for another (%i, %j)",
+    async (_, turnsPerProcess, end) => {
+      const logged = [];
+      const logger = { debug() {}, info() {}, error() {}, warn: (fields) => logged.push(fields) };
+      const { fake, session, open } = await sharing(CLOSES, { agent: { turnsPerProcess }, logger });
+      const words = [{ wait: "script" }, { stderr: "private-to-one" }, { stdout: "private-to-one\n" }];
+      fake.rescript({ ...CLOSES, gate: [{ wait: "script" }] });
+      const first = await begin(
+        session,
+        steps({ say: "hi" }, { later: words }, ...(turnsPerProcess > 1 ? [{ wait: "cancel" }] : [])),
+      );
+      if (turnsPerProcess === 1) await first.outcome;
+      const second = await (await open("two")).send(steps({ wait: "script" }, { wait: 100 }, end));
+      await expect.poll(() => fake.journal("session/prompt")).toHaveLength(2);
+      fake.rescript(CLOSES);
+      expect(await second.outcome).toMatchObject({
+        kind: "failed",
+        message: expect.stringContaining("Holdfast's log"),
+      });
+      expect(JSON.stringify(await second.outcome)).not.toContain("private-to-one");
+      expect(JSON.stringify(logged)).toContain("private-to-one");
+      await first.cancel();
+    },
+  );
+
   test("a session whose process is busy moves, after that process has released it", async () => {
     const { fake, session, open } = await sharing();
     const first = await pidOf(session);
@@ -183,6 +230,33 @@ describe("background work", () => {
     expect(await pidOf(await open("three"))).not.toBe(pid);
     await session.close();
     await expect.poll(() => isAlive(work)).toBe(false);
+  });
+
+  test("when it fills the pool, status says who holds that, and the wait ends at its deadline", async () => {
+    const { session, open } = await withFake({}, { pool: { maxProcesses: 2 }, timeouts: { pool: 300 } });
+    await outcomeOf(session, LEAVE_WORK);
+    await expect
+      .poll(() => session.status())
+      .toMatchObject({
+        backgroundWork: true,
+        explanation: "one is idle. Its background work keeps an agent process; `holdfast restart one` ends it.",
+      });
+    const [busy, waiter] = [await open("busy"), await open("waiter")];
+    const held = await begin(busy, steps(toolCall("completed"), { spawn: {} }, { say: "hi" }, { wait: "cancel" }));
+    const turn = await waiter.send("hello");
+    await expect
+      .poll(async () => (await waiter.status()).explanation)
+      .toMatch(/; in \w+ it gives up.* The pool is held by one \(background work\), busy \(a turn\)\.$/);
+    // A running turn may still free its process.
+    const deadline = async () => (await waiter.status()).wait.deadline.at;
+    await expect.poll(deadline).toBeGreaterThan(await deadline());
+    await held.cancel();
+    expect(await turn.outcome).toMatchObject({
+      reason: "agent_unavailable",
+      message: expect.stringMatching(/background work.*timeouts\.pool.*holdfast restart/),
+    });
+    await session.restart();
+    expect(await outcomeOf(waiter, "again")).toMatchObject({ kind: "completed" });
   });
 
   test("a tool that left nothing behind keeps nobody out", async () => {

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -21,6 +21,48 @@ describe("the process tree", () => {
     expect(fake.alive()).toEqual([]);
     expect(await outcomeOf(session, "again")).toMatchObject({ kind: "completed", text: "again" });
     expect(fake.journal("session/load")[0].params.sessionId).toBe(fake.journal("session/prompt")[0].params.sessionId);
+  });
+
+  test.runIf(process.platform === "linux").each([
+    ["is ended", false],
+    ["is reported, and ended at shutdown, if the descriptors that this frees are taken too", true],
+  ])("with no free file descriptor, an agent that ignores a cancel %s", { timeout: 30_000 }, async (_, isGreedy) => {
+    const folder = scratch();
+    const fake = fakeAgent(folder);
+    const options = { stateDir: join(folder, "state"), agents: { fake: fake.options }, timeouts: { cancelGrace: 20 } };
+    const program = `
+      import fs from "node:fs";
+      const system = await (await import("holdfast")).createSystem(${JSON.stringify(options)});
+      const session = await system.session("one", { agent: "fake", cwd: ${JSON.stringify(folder)} });
+      const turn = await session.send(${JSON.stringify(steps({ spawn: {} }, ...HANG))});
+      const taken = [];
+      const takeAll = () => { try { for (;;) taken.push(fs.openSync("/dev/null")); } catch {} };
+      // Below the descriptors in use, a limit leaves none free, whatever is closed.
+      const limitTo = (count) => new Promise((resolve) => process.once("message", resolve).send(count));
+      const notices = [];
+      for await (const { type, code } of turn) {
+        if (type === "notice") notices.push(code);
+        if (type !== "text") continue;
+        ${isGreedy ? "await limitTo(3)" : "takeAll()"};
+        void session.cancel();
+      }
+      for (const file of taken) fs.closeSync(file);
+      ${isGreedy ? "await limitTo(200)" : ""};
+      process.disconnect();
+      console.log(JSON.stringify({ ...(await turn.outcome), notices }));
+      await system.close();`;
+    const host = spawn(
+      "sh",
+      ["-c", 'ulimit -n 200; exec "$0" --input-type=module -e "$1"', process.execPath, program],
+      { stdio: ["ignore", "pipe", "inherit", "ipc"] },
+    );
+    host.on("message", (count) =>
+      host.send(execFileSync("prlimit", [`--pid=${host.pid}`, `--nofile=${count}:`]).length),
+    );
+    const outcome = JSON.parse((await host.stdout.toArray()).join(""));
+    expect(outcome).toMatchObject({ kind: "cancelled", notices: isGreedy ? ["agent_not_ended"] : [] });
+    expect(outcome.forced).toBe(isGreedy ? undefined : true);
+    expect(fake.alive()).toEqual([]);
   });
 
   test("what a crashed agent left is gone before its conversation is loaded again", async () => {

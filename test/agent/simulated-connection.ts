@@ -17,7 +17,7 @@ const complaint = (message: string) => Object.assign(new Error(message), { name:
 
 /** Stands in for an agent's process and pipes. It is slow, fails, hangs and crashes at random. */
 export class Connection {
-  readonly tree = { members: () => [], busySince: () => [], end: async () => void this.#die() };
+  readonly tree = { tryMembers: () => [], busySince: () => [], end: async () => void this.#die() };
   readonly exit = { code: 1, signal: null };
   /** Its own copy of each conversation that it has open. */
   readonly held = new Map<string, number>();

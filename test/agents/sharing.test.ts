@@ -1,5 +1,6 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import { PRESETS } from "../../machines/agent/presets/index.js";
 import { begin, outcomeOf } from "../agent/harness.js";
@@ -54,7 +55,11 @@ describe.each(chosenAgents().filter((name) => PRESETS[name].shared))("%s shares"
   });
 
   test("an MCP tool runs below full access only if it is approved", async () => {
-    const { open, model } = await world(name, { agent: { mcpServers: { everything: mcpServer("server-answered") } } });
+    const everything = {
+      command: process.execPath,
+      args: [fileURLToPath(new URL("plain-mcp-server.mjs", import.meta.url))],
+    };
+    const { open, model } = await world(name, { agent: { mcpServers: { everything } } });
     for (const answer of ["approve", "deny"] as const) {
       const session = await open(answer);
       const { questions } = await answering(session, `{{mcp ${answer}}}`, answer);

@@ -36,7 +36,7 @@ const OPTIONS = ["allow_once", "reject_once"].map((kind) => ({ kind, optionId: k
 
 /** Stands in for a process and its pipes, and speaks ACP for the in-process agent inside it. */
 export class Connection {
-  readonly tree = { members: () => [], busySince: () => [], end: async () => this.#die() };
+  readonly tree = { tryMembers: () => [], busySince: () => [], end: async () => this.#die() };
   readonly exit = { code: 1, signal: null };
   readonly #loans = new Map<string, InProcessLoan>();
   readonly #death = new AbortController();

@@ -74,7 +74,7 @@ describe("an agent's process", () => {
 });
 
 describe("a loan", () => {
-  const run = (script) => play(loanMachine, { startDeadline: START }, script);
+  const run = (script) => play(loanMachine, { startDeadline: START, poolDeadline: 600_000 }, script);
   const HELD = "placed done done done";
 
   test("waits for its process, then opens the conversation, then applies the settings", async () => {

@@ -178,7 +178,7 @@ describe("a run", () => {
     [{}, { usedTools: true }, {}],
     [{}, { wasRefused: true }, {}],
     [{}, {}, { failure: { reason: "empty_reply", message: empty } }],
-    [{ diagnostics: "401" }, {}, { failure: { reason: "empty_reply", message: `${empty} It reported: 401` } }],
+    [{ diagnostics: () => "401" }, {}, { failure: { reason: "empty_reply", message: `${empty} It reported: 401` } }],
     [{ stopReason: "cancelled" }, {}, { cancelledByAgent: true }],
     [{ stopReason: "cancelled" }, { wasRefused: true }, { cancelledByAgent: false }],
     [

@@ -2,9 +2,10 @@ import { machines } from "holdfast/machines";
 import { chartModel } from "holdfast/testing";
 
 export default chartModel(machines.loan, {
-  inputs: [{ startDeadline: 60_000 }],
+  inputs: [{ startDeadline: 60_000, poolDeadline: 600_000 }],
   events: {
     placed: [{}],
+    starved: [{}],
     claim: [{}],
     rest: [{ usedTools: true }, { usedTools: false }],
     release: [{}],

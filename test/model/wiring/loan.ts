@@ -18,6 +18,7 @@ export default function wire({ scope, input }) {
     gone: gone.promise,
     request,
     send: vi.fn(),
+    admit: (loan) => process.loans.add(loan),
     occupy: (loan, isOccupying) => process.occupants[isOccupying ? "add" : "delete"](loan),
   };
   const tenant = {
@@ -29,7 +30,7 @@ export default function wire({ scope, input }) {
     hasBackgroundWork: () => tenant.leave.mock.calls.length === 0 && findWork(),
     leave: vi.fn(),
   };
-  const place = new Place(scope, "session", { name: "a" }, tenant, input.startDeadline, () => {});
+  const place = new Place(scope, "session", { name: "a" }, tenant, input, { vacated() {}, reviewWait() {} });
   let hasEnded = false;
   void place.ended.then(() => (hasEnded = true));
   const failure = new Error("It failed.");

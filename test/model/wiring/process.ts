@@ -8,7 +8,7 @@ export default function wire({ scope, clock, logs, ends, input }) {
   const owner = { now: () => clock.now(), phaseChanged() {}, askForSpare: vi.fn(), offerToRetire: vi.fn() };
   const process = new AgentProcess({ name: "a", preset: {}, shared: true }, "marker", 1, input, owner);
   const closeInput = vi.fn();
-  Object.assign(process.connection, { open, greet, signal, closeInput, tree: { members: () => [], end() {} } });
+  Object.assign(process.connection, { open, greet, signal, closeInput, tree: { tryMembers: () => [], end() {} } });
   // Or it would report itself free as soon as it runs.
   process.occupants.add({});
   const child = process.run(scope);
