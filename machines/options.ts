@@ -57,6 +57,11 @@ export const SessionOptions = Overrides.extend({
 });
 export type SessionOptions = z.output<typeof SessionOptions>;
 
+const PRESET_AGENTS: Record<string, AgentOptions> = { demo: { preset: "demo" } };
+
+/** False while the presets stand in. */
+export const areConfigured = (agents: CoreOptions["agents"]) => agents !== PRESET_AGENTS;
+
 /** The options that sessions run on. Platforms, schedules and hosts add their own. */
 export const CoreOptions = z.strictObject({
   defaultAgent: z.string().optional(),
@@ -64,10 +69,7 @@ export const CoreOptions = z.strictObject({
   agents: z
     .record(Name, AgentOptions)
     .default({})
-    .transform(
-      (agents): Record<string, AgentOptions> =>
-        Object.keys(agents).length > 0 ? agents : { demo: { preset: "demo" } },
-    ),
+    .transform((agents): Record<string, AgentOptions> => (Object.keys(agents).length > 0 ? agents : PRESET_AGENTS)),
   sessions: z.record(Name, SessionOptions.required({ cwd: true })).default({}),
   timeouts: Timeouts,
   limits: Limits,
@@ -80,6 +82,12 @@ export const CoreOptions = z.strictObject({
   retention: LongDuration.prefault("90d"),
 });
 export type CoreOptions = z.output<typeof CoreOptions>;
+
+/** The agent of a session that names none. The demo agent has to be asked for, or its echo could pass for real work. */
+export const defaultAgentOf = (
+  { agents, defaultAgent }: Pick<CoreOptions, "agents" | "defaultAgent">,
+  session?: string,
+) => defaultAgent ?? (session === "demo" && !areConfigured(agents) ? "demo" : undefined);
 
 /** The named agent, else the only one. `field` says where the name was given. */
 export function chooseAgent(agents: CoreOptions["agents"], name: string | undefined, field = "agent"): string {

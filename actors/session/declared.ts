@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
-import { chooseAgent } from "../../machines/options.js";
+import { chooseAgent, defaultAgentOf } from "../../machines/options.js";
 import { defined } from "../../machines/session/arguments.js";
 import { type Declaration, type Resolution, resolveDeclarations } from "../../machines/session/identity.js";
 import type { SessionRecord } from "../../machines/session/records.js";
@@ -42,10 +42,10 @@ export class Declared {
   /** Never rejects: a session that cannot be identified has a problem, and the others run. */
   ensureAll(): Promise<void> {
     return this.#order.run("", async () => {
-      const { sessions, agents, defaultAgent } = this.services.options();
-      const declarations = Object.entries(sessions).map(([name, { agent, cwd }]) => ({
+      const options = this.services.options();
+      const declarations = Object.entries(options.sessions).map(([name, { agent, cwd }]) => ({
         name,
-        agent: chooseAgent(agents, agent ?? defaultAgent),
+        agent: chooseAgent(options.agents, agent ?? defaultAgentOf(options, name)),
         cwd: canonical(cwd),
       }));
       const { rows, resolutions } = await this.#resolve(declarations);

@@ -5,7 +5,7 @@ import type { Observable } from "rxjs";
 import type { z } from "zod";
 import type { Overrides } from "../../machines/agent/options.js";
 import { HoldfastError } from "../../machines/errors.js";
-import { chooseAgent, SessionOptions } from "../../machines/options.js";
+import { chooseAgent, defaultAgentOf, SessionOptions } from "../../machines/options.js";
 import { AdoptArguments, assertStorable, defined, Id, ListArguments } from "../../machines/session/arguments.js";
 import type { Caller } from "../../machines/session/caller.js";
 import { changeFor } from "../../machines/session/commands.js";
@@ -108,7 +108,11 @@ export class Sessions {
     const { session, differs } = await this.#names.run(name, async () => {
       let row = await this.#lookUp(name);
       if (!row) {
-        const wanted = { agent: this.agentFor(agent), cwd: cwd?.startsWith("~") ? cwd : resolve(cwd ?? "."), node };
+        const wanted = {
+          agent: this.agentFor(agent, name),
+          cwd: cwd?.startsWith("~") ? cwd : resolve(cwd ?? "."),
+          node,
+        };
         const place = await this.homes.place(wanted);
         try {
           return { session: await this.create({ name, agent: wanted.agent, ...place, origin, overrides, keepAlive }) };
@@ -154,7 +158,7 @@ export class Sessions {
     for (const name of isLastPage ? this.services.problems.keys() : []) {
       const declaration = this.services.options().sessions[name];
       if (!declaration || (await this.#store.read(sessionReads.byName(name)))) continue;
-      const place = { agent: this.agentFor(declaration.agent), cwd: canonical(declaration.cwd) };
+      const place = { agent: this.agentFor(declaration.agent, name), cwd: canonical(declaration.cwd) };
       listed.push({ id: "", name, ...place, origin: "declared", state: "parked", queued: 0 });
     }
     return listed;
@@ -164,7 +168,7 @@ export class Sessions {
   async adopt(input: string, options: AdoptOptions = {}): Promise<SessionHandle> {
     const name = parse(Name, input, "session name");
     const given = parse(AdoptArguments, options, "adopt options");
-    const place = { agent: this.agentFor(given.agent), cwd: existingDirectory(given.cwd ?? ".", "cwd") };
+    const place = { agent: this.agentFor(given.agent, name), cwd: existingDirectory(given.cwd ?? ".", "cwd") };
     // One at a time, or two names could claim one conversation. No name is empty.
     return this.#names.run("", () =>
       this.#names.claim(name, undefined, async () => {
@@ -216,9 +220,9 @@ export class Sessions {
   }
 
   /** The named agent, else the default one, else the only one. */
-  agentFor(name: string | undefined): string {
-    const { agents, defaultAgent } = this.services.options();
-    return chooseAgent(agents, name ?? defaultAgent);
+  agentFor(name: string | undefined, session?: string): string {
+    const options = this.services.options();
+    return chooseAgent(options.agents, name ?? defaultAgentOf(options, session));
   }
 
   /** Takes up changed options. */

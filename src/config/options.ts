@@ -6,7 +6,7 @@ import type { PermissionHandler } from "../../actors/session/api.js";
 import { checkRouting } from "../../machines/chat/options.js";
 import { StoreOptions } from "../../machines/cluster/options.js";
 import { messageOf } from "../../machines/errors.js";
-import { CoreOptions, chooseAgent } from "../../machines/options.js";
+import { CoreOptions, chooseAgent, defaultAgentOf } from "../../machines/options.js";
 import { ScheduleOptions } from "../../machines/schedule/options.js";
 import { Name, parse } from "../../machines/values.js";
 import { InspectorOptions } from "../inspector/options.js";
@@ -36,7 +36,8 @@ export const Options = CoreOptions.extend({
     }
   };
   if (defaultAgent !== undefined) needsAgent("defaultAgent", defaultAgent);
-  for (const [name, { agent }] of Object.entries(sessions)) needsAgent(`sessions.${name}.agent`, agent ?? defaultAgent);
+  for (const [name, { agent }] of Object.entries(sessions))
+    needsAgent(`sessions.${name}.agent`, agent ?? defaultAgentOf(options, name));
   checkRouting(options, check);
   checkSchedules(options, check);
 });
