@@ -83,7 +83,8 @@ export class Connection {
     const { version } = createRequire(import.meta.url)("holdfast/package.json");
     const greeting = await this.request<InitializeResponse>("initialize", {
       protocolVersion: PROTOCOL_VERSION,
-      clientCapabilities: {},
+      // Without `notices`, agents put their warnings into the reply.
+      clientCapabilities: { session: { notices: {} } },
       clientInfo: { name: "holdfast", version },
     });
     if (greeting?.protocolVersion === PROTOCOL_VERSION) return greeting;

@@ -6,10 +6,12 @@ import { chooseMode, isTooWide } from "../../machines/agent/modes.js";
 import type { Access } from "../../machines/agent/options.js";
 import { AgentError, type LoanRequest, type PromptResult, type Settings } from "../../machines/agent/port.js";
 import { Answered, Opened, type Selector, selectorOf } from "../../machines/agent/updates.js";
+import { messageOf } from "../../machines/errors.js";
 import { listConversations } from "./discover.js";
 import { Ear } from "./ear.js";
 import { readLastEvent } from "./event-log.js";
 import { agentPath, type Launch } from "./launch.js";
+import { Meter } from "./meter.js";
 import type { Tenant } from "./place.js";
 import { type AgentProcess, isComplaint } from "./process.js";
 
@@ -22,6 +24,7 @@ export class Conversation implements Tenant {
   conversation: string | undefined;
   readonly ear: Ear;
   #process!: AgentProcess;
+  #meter!: Meter;
   #opened: Opened = {};
   #prompting: Promise<unknown> | undefined;
   /** The log's last line when the conversation was opened. */
@@ -74,6 +77,11 @@ export class Conversation implements Tenant {
     const id = reopened ? known : this.#opened.sessionId;
     if (!id) throw new AgentError("agent_error", `Agent ${this.launch.name} started a conversation without an id.`);
     this.conversation = id;
+    const { charged, listener } = this.request;
+    const earlier = !reopened ? { total: 0, opening: 0 } : charged?.conversation === id ? charged : undefined;
+    this.#meter = new Meter(this.launch.preset, earlier, (totals) =>
+      listener.changed({ charged: { conversation: id, ...totals } }),
+    );
     // Only now, because a load replays the history first.
     process.addressees.set(id, this.ear);
   }
@@ -84,7 +92,7 @@ export class Conversation implements Tenant {
     await this.#select("model", models, settings.model);
     const mode = await this.#applyAccess(settings, selectorOf(this.#opened, "mode"));
     this.#logMark = (await this.#lastEvent())?.mark;
-    this.ear.startListening(mode, settings.model ?? models.current);
+    this.ear.startListening(mode, settings.model ?? models.current, this.#meter);
   }
 
   async restrict(access: Access) {
@@ -115,6 +123,7 @@ export class Conversation implements Tenant {
     }
     connection.forgetDiagnostics();
     this.ear.beginTurn();
+    let failure: string | undefined;
     try {
       this.#prompting = this.#process.request("session/prompt", params);
       const answer = Answered.safeParse(await this.#explained(this.#prompting)).data;
@@ -122,8 +131,12 @@ export class Conversation implements Tenant {
         throw new AgentError("agent_error", `Agent ${this.launch.name} ended the turn without a stop reason.`);
       const message = answer.stopReason === "cancelled" ? undefined : await this.#confirmed(this.ear.failure());
       if (message) throw classify({ message }, this.launch, this.#process.owner.now());
-      return { ...this.ear.endTurn(answer), diagnostics: () => this.#process.diagnostics() };
+      return { ...this.ear.resultOf(answer), diagnostics: () => this.#process.diagnostics() };
+    } catch (error) {
+      failure = messageOf(error);
+      throw error;
     } finally {
+      this.ear.endTurn(failure);
       this.#prompting = undefined;
       if (this.#unchecked) this.#unchecked.usedTools ||= this.ear.usedTools;
     }

@@ -1,7 +1,6 @@
 import type { RequestPermissionRequest, RequestPermissionResponse } from "@agentclientprotocol/sdk";
 import { filter, firstValueFrom, race, Subject, timer } from "rxjs";
 import type { z } from "zod";
-import type { Usage } from "../../machines/agent/content.js";
 import { askedCall, permissionRequest } from "../../machines/agent/permission-request.js";
 import type { LoanListener, PromptResult } from "../../machines/agent/port.js";
 import type { Preset } from "../../machines/agent/presets/preset.js";
@@ -14,12 +13,17 @@ import {
   toolEvent,
   Update,
 } from "../../machines/agent/updates.js";
+import type { Meter } from "./meter.js";
 import type { Addressee } from "./process.js";
 
 const UNANSWERED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
 const OPTION_KINDS = { allow: "allow_once", deny: "reject_once", cancelled: undefined };
 /** How long a request waits for the arguments that it lacks. */
 const ARGUMENTS_DEADLINE = 2000;
+/** An error's message may be cut short, so only this much of it is compared. */
+const ERROR_OPENING = 40;
+
+const matches = (pattern: RegExp | undefined, meta: unknown) => Boolean(meta && pattern?.test(JSON.stringify(meta)));
 
 /** What has been heard in one turn, and after it. */
 class Heard {
@@ -29,6 +33,11 @@ class Heard {
   lastText = "";
   /** The text since the agent flagged the turn as failed. */
   errorText: string | undefined;
+  /** The latest chunk, while it may turn out to be the turn's error and no part of the reply. */
+  suspect: string | undefined;
+  messageId: string | undefined;
+  /** The calls that are running a sub-agent. */
+  readonly delegations = new Set<string>();
   denials = 0;
 }
 
@@ -40,7 +49,7 @@ export class Ear implements Addressee {
   /** Only between the opening of the conversation and the end of the loan. */
   #listener: LoanListener | undefined;
   #heard = new Heard();
-  #tokensSoFar: Usage = {};
+  #meter: Meter | undefined;
   readonly #begins = new Subject<string>();
   readonly #questions = new Set<AbortController>();
 
@@ -53,13 +62,15 @@ export class Ear implements Addressee {
     return this.#heard.tools.size > 0;
   }
 
-  startListening(mode: string | undefined, model: string | undefined) {
+  startListening(mode: string | undefined, model: string | undefined, meter: Meter) {
+    this.#meter = meter;
     this.mode = mode;
     this.#model = model;
     this.#listener = this.session;
   }
 
   stopListening() {
+    this.#releaseSuspect();
     this.#listener = undefined;
     this.withdrawQuestions();
   }
@@ -70,6 +81,16 @@ export class Ear implements Addressee {
 
   beginTurn() {
     this.#heard = new Heard();
+    this.#meter?.beginTurn();
+  }
+
+  endTurn(failure: string | undefined) {
+    const heard = this.#heard;
+    if (heard.suspect && failure?.includes(heard.suspect.trim().slice(0, ERROR_OPENING))) heard.suspect = undefined;
+    this.#releaseSuspect();
+    heard.errorText = undefined;
+    heard.delegations.clear();
+    this.#meter?.endTurn();
   }
 
   /** The error that the agent reported as ordinary text. */
@@ -79,12 +100,12 @@ export class Ear implements Addressee {
     return this.preset.failureText?.test(lastText) ? lastText : undefined;
   }
 
-  endTurn({ stopReason, usage }: z.output<typeof Answered>): PromptResult {
+  resultOf({ stopReason, usage }: z.output<typeof Answered>): PromptResult {
     // Agents leave the calls of a cancelled turn as they were.
     if (stopReason === "cancelled") for (const tool of this.#heard.tools.values()) tool.call.status = "failed";
     // An agent may call a turn cancelled because a permission was refused, although nobody cancelled it.
     const ending = stopReason === "cancelled" && this.#heard.denials > 0 ? "end_turn" : stopReason;
-    return { stopReason: ending, usage: usage && this.#tokensOfTurn(usage) };
+    return { stopReason: ending, usage: usage && this.#meter?.tokens(usage) };
   }
 
   /** A call that has been silent for longer than `patience` was probably just never marked as ended. */
@@ -97,30 +118,34 @@ export class Ear implements Addressee {
     const listener = this.#listener;
     if (!listener) return;
     // Nearly every update is a chunk of text, and a schema would double its cost.
-    const { sessionUpdate, content } = Object(raw);
-    if (sessionUpdate === "agent_message_chunk" && typeof content?.text === "string") return this.#text(content.text);
+    const { sessionUpdate, content, messageId, _meta } = Object(raw);
+    if (sessionUpdate === "agent_message_chunk" && typeof content?.text === "string")
+      return this.#text(content.text, messageId, _meta);
     const update = Update.safeParse(raw).data;
     switch (update?.sessionUpdate) {
       case "agent_message_chunk":
-        return this.#text(textOf(update.content));
+        return this.#text(textOf(update.content), messageId, _meta);
       case "agent_thought_chunk":
         return listener.output({ type: "thought", text: textOf(update.content) });
       case "tool_call":
       case "tool_call_update":
+        if (!matches(this.preset.subAgentMeta, _meta)) this.#noteCall(update.toolCallId);
         return listener.output(toolEvent(this.#track(update)));
       case "plan":
         return listener.output({ type: "plan", entries: update.entries });
-      case "usage_update":
-        return listener.output({
-          type: "usage",
-          usage: { contextUsed: update.used, contextSize: update.size, cost: update.cost },
-        });
+      case "usage_update": {
+        const cost = update.cost && this.#meter?.cost(update.cost, this.usedTools || this.#heard.lastText !== "");
+        const usage = { contextUsed: update.used, contextSize: update.size, ...(cost && { cost }) };
+        return listener.output({ type: "usage", usage });
+      }
+      case "notice":
+        return this.#notice([update.title, update.description].filter(Boolean).join("\n"), update.severity !== "info");
       case "current_mode_update":
         return this.#change({ mode: update.currentModeId });
       case "config_option_update":
         return this.#change({ mode: selectorOf(update, "mode").current, model: selectorOf(update, "model").current });
       case "session_info_update":
-        if (this.preset.failureMeta?.test(JSON.stringify(update._meta ?? {}))) this.#heard.errorText ??= "";
+        if (matches(this.preset.failureMeta, _meta)) this.#heard.errorText ??= "";
         return this.#change({ title: update.title });
     }
   }
@@ -128,6 +153,7 @@ export class Ear implements Addressee {
   async permission({ toolCall, options }: RequestPermissionRequest, withdrawn: AbortSignal) {
     if (!this.#listener) return UNANSWERED;
     const heard = this.#heard;
+    if (!matches(this.preset.subAgentMeta, toolCall._meta)) this.#noteCall(toolCall.toolCallId);
     const question = new AbortController();
     withdrawn.addEventListener("abort", () => question.abort());
     this.#questions.add(question);
@@ -155,23 +181,61 @@ export class Ear implements Addressee {
     return this.#listener.ask(isEarly && !begun.has(id) ? { ...question, kind: "other" } : question, withdrawn);
   }
 
-  #text(text: string) {
+  #text(text: string, messageId: unknown, meta: unknown) {
     if (!text) return;
-    const { asideText, modeText } = this.preset;
-    const mode = modeText?.exec(text)?.[1];
+    const { preset } = this;
+    const heard = this.#heard;
+    const mode = preset.modeText?.exec(text)?.[1];
     if (mode) return this.#change({ mode });
-    if (asideText?.test(text)) return this.#listener?.output({ type: "thought", text: `${text}\n` });
-    this.#heard.lastText = text;
-    if (this.#heard.errorText !== undefined) this.#heard.errorText += text;
-    this.#listener?.output({ type: "text", text });
+    if (preset.asideText?.test(text)) return this.#listener?.output({ type: "thought", text: `${text}\n` });
+    if (preset.noticeText?.test(text)) return this.#notice(text, text.startsWith("Warning"));
+    if (heard.delegations.size > 0 || matches(preset.subAgentMeta, meta)) {
+      return this.#listener?.output({ type: "thought", text });
+    }
+    heard.lastText = text;
+    if (heard.errorText !== undefined) {
+      heard.errorText += text;
+      return;
+    }
+    this.#releaseSuspect();
+    if (typeof messageId === "string") {
+      if (messageId !== (heard.messageId ?? messageId)) this.#endMessage();
+      heard.messageId = messageId;
+    }
+    if (matches(preset.retryMeta, meta)) this.#endMessage();
+    if ((preset.failureText ?? preset.errorText)?.test(text)) heard.suspect = text;
+    else this.#listener?.output({ type: "text", text });
+  }
+
+  #releaseSuspect() {
+    const text = this.#heard.suspect;
+    this.#heard.suspect = undefined;
+    if (text) this.#listener?.output({ type: "text", text });
+  }
+
+  #endMessage() {
+    this.#releaseSuspect();
+    this.#listener?.output({ type: "message_end" });
+  }
+
+  /** Only a new call ends a message: news of one that runs in the background can come in the middle of a word. */
+  #noteCall(id: string) {
+    if (!this.#heard.tools.has(id)) this.#endMessage();
+  }
+
+  #notice(message: string, isWarning: boolean) {
+    this.#listener?.output({ type: "notice", code: isWarning ? "agent_warning" : "agent_info", message });
   }
 
   #track(update: ToolCall): ToolCall {
-    const { tools } = this.#heard;
+    const { tools, delegations } = this.#heard;
     const call = mergeToolCall(tools.get(update.toolCallId)?.call, update);
     // Inputs and outputs can be whole files, and a turn can make thousands of calls.
     const { toolCallId, title, kind, status } = call;
     const hasEnded = status === "completed" || status === "failed";
+    const { subAgentArgument } = this.preset;
+    if (hasEnded) delegations.delete(toolCallId);
+    else if (subAgentArgument && Object(call.rawInput)[subAgentArgument]) delegations.add(toolCallId);
     tools.set(toolCallId, { call: hasEnded ? { toolCallId, title, kind, status } : call, at: performance.now() });
     if (status === "in_progress" && this.preset.asksEarly) {
       this.#heard.begun.add(toolCallId);
@@ -188,18 +252,5 @@ export class Ear implements Addressee {
     };
     [this.mode, this.#model, this.#title] = [mode, model, title];
     if (Object.keys(change).length > 0) this.#listener?.changed(change);
-  }
-
-  #tokensOfTurn(reported: Usage): Usage {
-    if (!this.preset.cumulativeUsage) return reported;
-    const before = this.#tokensSoFar;
-    this.#tokensSoFar = reported;
-    const since = (count: "inputTokens" | "outputTokens" | "totalTokens") =>
-      reported[count] && Math.max(0, reported[count] - (before[count] ?? 0));
-    return {
-      inputTokens: since("inputTokens"),
-      outputTokens: since("outputTokens"),
-      totalTokens: since("totalTokens"),
-    };
   }
 }

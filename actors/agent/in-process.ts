@@ -12,6 +12,7 @@ import {
   type PromptResult,
 } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
+import { MessageJoiner } from "../../machines/session/messages.js";
 import { parse } from "../../machines/values.js";
 
 /** A generator that never awaits would otherwise keep a cancel, and every other session, from being heard. */
@@ -87,15 +88,27 @@ export class InProcessLoan implements Loan {
 
   async #consume(prompt: Prompt, { signal }: AbortController): Promise<PromptResult> {
     const entry = { prompt: promptText(prompt), reply: "" };
+    const messages = new MessageJoiner();
+    const calls = new Set<string>();
+    const endMessage = () => {
+      messages.endMessage();
+      this.request.listener.output({ type: "message_end" });
+    };
     try {
       let count = 0;
-      const parts = this.run(this.#turn(prompt, signal));
+      const parts = this.run(this.#turn(prompt, signal, endMessage));
       if (!isIterable(parts)) await this.#refuse(parts);
       for await (const part of parts) {
         if (this.#ended.signal.aborted) break;
         const output: Output =
           typeof part === "string" ? { type: "text", text: part } : parse(Output, part, "output of the agent");
-        if (output.type === "text") entry.reply += output.text;
+        if (output.type === "text") {
+          const { gap = "", words } = messages.add(output.text);
+          entry.reply += gap + words;
+        } else if (output.type === "tool" && !calls.has(output.id)) {
+          calls.add(output.id);
+          endMessage();
+        }
         this.request.listener.output(output);
         if (++count % PARTS_PER_TASK === 0) await nextTask();
         if (signal.aborted) break;
@@ -118,7 +131,7 @@ export class InProcessLoan implements Loan {
     throw new AgentError("agent_error", `agents.${this.request.agentName}.run must be a generator. ${fix}.${cause}`);
   }
 
-  #turn(prompt: Prompt, signal: AbortSignal): InProcessTurn {
+  #turn(prompt: Prompt, signal: AbortSignal, endMessage: () => void): InProcessTurn {
     const { session, cwd, settings, listener } = this.request;
     return {
       prompt: promptText(prompt),
@@ -128,7 +141,9 @@ export class InProcessLoan implements Loan {
       ask: async (question) => {
         const input = typeof question === "string" ? { title: question } : question;
         const request = parse(PermissionRequest, input, "permission request");
-        return !signal.aborted && !this.#ended.signal.aborted && (await listener.ask(request, signal)) === "allow";
+        if (signal.aborted || this.#ended.signal.aborted) return false;
+        endMessage();
+        return (await listener.ask(request, signal)) === "allow";
       },
       session,
       conversation: this.conversation,

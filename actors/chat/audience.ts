@@ -108,10 +108,11 @@ export class Audience {
     const { outbox, questions, adapter } = this.platform;
     if (event.type === "permission") return questions.ask(origin.to, event, adapter.traits, origin.replyTo);
     if (event.type === "activity") {
-      const text = answerOf({ kind: "completed", text: event.text }, event.session);
+      const text = answerOf(event, event.session);
       return text ? outbox.put([postFor(origin, `activity-${event.id}`, text)]) : undefined;
     }
-    if (event.code !== "blocked" && event.code !== "conversation_lost") return undefined;
+    if (event.code !== "blocked" && event.code !== "conversation_lost" && event.code !== "agent_warning")
+      return undefined;
     const key = `notice-${this.scope.clock.now()}-${++this.#notices}`;
     return outbox.put([postFor(origin, key, warning(event.session, event.message))]);
   }

@@ -7,6 +7,7 @@ import { blockedChanges, resultOf, skippedFor } from "../../machines/schedule/ru
 import { scheduledRunMachine } from "../../machines/schedule/run.js";
 import type { ScheduleContext } from "../../machines/schedule/schedule.js";
 import type { EventSource, Question } from "../../machines/session/events.js";
+import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import { INTERRUPTED } from "../../machines/session/recovery.js";
 import { shifted } from "../clock.js";
@@ -149,7 +150,7 @@ export class Runner {
 
   async findTurn(run: Run): Promise<RunChange> {
     const session = await this.#sessionOf(run);
-    if (run.sessionId && !session) return { ...resultOf({ ...INTERRUPTED, text: "" }), ...NO_SESSION };
+    if (run.sessionId && !session) return { ...resultOf({ ...INTERRUPTED, ...NO_REPLY }), ...NO_SESSION };
     if (!session || !run.turn || !(await session.turn(run.turn))) {
       await this.#clearAway(run);
       return { ...NO_SESSION, worktree: undefined };

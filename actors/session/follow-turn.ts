@@ -1,6 +1,7 @@
 import { filter } from "rxjs";
 import { formatPosition, parsePosition } from "../../machines/session/cursor.js";
 import type { SessionEvent } from "../../machines/session/events.js";
+import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Follower, FollowOptions } from "./api.js";
 import { type Backlog, type FollowedSession, follower, isOutage } from "./follow.js";
 import { TurnReader } from "./turn-reader.js";
@@ -30,7 +31,7 @@ export function followTurn(
         if (!isOutage(error)) throw error;
         more = session.pause();
       }
-      if (isClosed) return yield { type: "outcome", outcome: { kind: "deferred", text: "" }, ...reader.source };
+      if (isClosed) return yield { type: "outcome", outcome: { kind: "deferred", ...NO_REPLY }, ...reader.source };
       await backlog.wait(more);
     }
   }

@@ -4,6 +4,7 @@ import type { Prompt } from "../../machines/agent/content.js";
 import type { Caller } from "../../machines/session/caller.js";
 import { type Command, parseSignal, type SessionSettings } from "../../machines/session/commands.js";
 import type { FollowedEvent, SessionEvent } from "../../machines/session/events.js";
+import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import type * as api from "./api.js";
@@ -146,7 +147,7 @@ export class SessionHandle implements api.Session {
 }
 
 async function outcomeOf(events: AsyncIterable<SessionEvent>): Promise<Outcome> {
-  let outcome: Outcome = { kind: "deferred", text: "" };
+  let outcome: Outcome = { kind: "deferred", ...NO_REPLY };
   for await (const event of events) if (event.type === "outcome") outcome = event.outcome;
   return outcome;
 }

@@ -3,6 +3,7 @@ import type { Prompt } from "../../machines/agent/content.js";
 import { HoldfastError } from "../../machines/errors.js";
 import type { Run, SessionContext } from "../../machines/session/context.js";
 import type { EventBody, EventSource } from "../../machines/session/events.js";
+import { NO_REPLY, type Reply } from "../../machines/session/messages.js";
 import type { Outcome, Verdict } from "../../machines/session/outcome.js";
 import {
   LONGEST_PROMPT_IN_MEMORY,
@@ -139,17 +140,17 @@ export class Ledger {
 
   /** Ends turns that are not running. */
   cancel(turns: readonly PendingTurn[], reason: "cancel" | "close"): void {
-    const endWith = async (ending: readonly PendingTurn[], text: string) => {
-      const ended = ending.map((turn): [PendingTurn, Outcome] => [turn, { kind: "cancelled", reason, text }]);
+    const endWith = async (ending: readonly PendingTurn[], reply: Reply) => {
+      const ended = ending.map((turn): [PendingTurn, Outcome] => [turn, { kind: "cancelled", reason, ...reply }]);
       await this.#storeEnds(ended);
       this.#announceAll(ended);
     };
     const unheld = turns.filter(({ rank }) => rank !== RANK.held);
-    if (unheld.length > 0) endWith(unheld, "").catch(() => {});
+    if (unheld.length > 0) endWith(unheld, NO_REPLY).catch(() => {});
     for (const turn of turns.filter(({ rank }) => rank === RANK.held)) {
       // With its stop on disk, a recovery would end it in the same way.
       const cancel = this.write(turnWrites.stop(this.record.id, turn.seq, reason))
-        .then(() => this.#withHeldText(turn, (text) => endWith([turn], text)))
+        .then(() => this.#withHeldReply(turn, (reply) => endWith([turn], reply)))
         .finally(() => this.#cancels.delete(cancel));
       this.#cancels.add(cancel);
       cancel.catch(this.scope.fail);
@@ -188,14 +189,14 @@ export class Ledger {
     const { verdict } = run;
     if (!verdict) return this.storeRequeued(queue.filter((turn) => turnsOf(run).some(({ seq }) => seq === turn.seq)));
     if (transcript || run.turn.rank !== RANK.held)
-      return this.#storeVerdict(run, verdict, transcript?.text ?? "", transcript);
-    const stored = this.#withHeldText(run.turn, (text) => this.#storeVerdict(run, verdict, text));
+      return this.#storeVerdict(run, verdict, transcript?.reply ?? NO_REPLY, transcript);
+    const stored = this.#withHeldReply(run.turn, (reply) => this.#storeVerdict(run, verdict, reply));
     stored.catch(this.scope.fail);
     return stored;
   }
 
-  #storeVerdict(run: Run, verdict: Verdict, text: string, transcript?: Transcript) {
-    const shared = Object.assign({}, this.services.secrets.maskContent(verdict), { text });
+  #storeVerdict(run: Run, verdict: Verdict, reply: Reply, transcript?: Transcript) {
+    const shared = Object.assign({}, this.services.secrets.maskContent(verdict), reply);
     const { usage, refused = [] } = transcript ?? {};
     const own: Outcome = Object.assign({}, shared, usage && { usage }, refused.length > 0 && { refused });
     this.#settled = turnsOf(run).map((turn) => [turn, turn === run.turn ? own : { ...shared, joined: run.turn.id }]);
@@ -209,7 +210,7 @@ export class Ledger {
   }
 
   /** A tool call that merely winds down after its turn is no activity. */
-  storeActivity(events: StoredEvent[], text: string): void {
+  storeActivity(events: StoredEvent[], reply: Reply): void {
     if (!events.some(({ type }) => type === "text" || type === "permission" || type === "notice")) return;
     const activity = { id: randomUUID(), seq: ++this.lastSeq, prompt: "", mode: "activity" } as const;
     const { id } = this.record;
@@ -217,9 +218,9 @@ export class Ledger {
     this.write(
       turnWrites.accept(id, activity, now),
       turnWrites.append(id, activity.seq, events),
-      turnWrites.end(id, activity.seq, { kind: "completed", text }, now),
+      turnWrites.end(id, activity.seq, { kind: "completed", ...reply }, now),
     ).then(
-      () => announce(this.services, this.source(), { type: "activity", id: activity.id, text }),
+      () => announce(this.services, this.source(), { type: "activity", id: activity.id, text: reply.text }),
       () => {},
     );
   }
@@ -239,8 +240,8 @@ export class Ledger {
     return this.write(...ended.map(([{ seq }, outcome]) => turnWrites.end(this.record.id, seq, outcome, now)));
   }
 
-  #withHeldText({ seq }: PendingTurn, use: (text: string) => Promise<void>) {
-    return withStoredReply(this.services.store, this.record.id, seq, ({ text }) => use(text));
+  #withHeldReply({ seq }: PendingTurn, use: (reply: Reply) => Promise<void>) {
+    return withStoredReply(this.services.store, this.record.id, seq, ({ reply }) => use(reply));
   }
 
   #announceAll(settled: [PendingTurn, Outcome][]) {

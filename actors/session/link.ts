@@ -106,7 +106,7 @@ export class Link {
   }
 
   async connect(context: SessionContext, signal: AbortSignal): Promise<Connected> {
-    const { id, cwd, conversation, chosen, agent: agentName } = context.record;
+    const { id, cwd, conversation, chosen, charged, agent: agentName } = context.record;
     const { agent, settings, ...terms } = this.#terms(context);
     if (!agent)
       throw new AgentError("agent_unavailable", `The agent ${agentName} is not configured. Add agents.${agentName}.`);
@@ -117,7 +117,7 @@ export class Link {
     try {
       const loan = await this.services.pool.acquire(
         {
-          ...{ session: id, agentName, agent, cwd, conversation },
+          ...{ session: id, agentName, agent, cwd, conversation, charged },
           settings: { ...settings, ...chosen },
           listener: this.listener,
           keepAlive: context.record.keepAlive ?? this.services.given.get(id)?.keepAlive,

@@ -49,7 +49,7 @@ export class LiveSession implements SessionParts {
       record: () => this.context.record,
       publish: (event) => announce(services, this.ledger.source(), event),
       ended: (report) => this.send({ type: "run.ended", report }),
-      storeActivity: (events, text) => this.ledger.storeActivity(events, text),
+      storeActivity: (events, reply) => this.ledger.storeActivity(events, reply),
       changed: () => this.#refreshView(),
     });
     this.#actor = scope.spawn(sessionMachine, { input, effects: sessionEffects(this) });
@@ -197,7 +197,8 @@ export class LiveSession implements SessionParts {
           scope.fail(error);
           return "cancelled" as const;
         }),
-      changed: ({ title, ...chosen }) => {
+      changed: ({ title, charged, ...chosen }) => {
+        if (charged) return this.send({ type: "update", change: { charged } });
         const { record } = this.context;
         const shown = title === undefined ? record.title : this.services.secrets.mask(title).slice(0, LONGEST_TITLE);
         this.send({ type: "update", change: { title: shown, chosen: { ...record.chosen, ...chosen } } });

@@ -70,9 +70,9 @@ export async function load(scope: Scope, services: SessionServices, id: string):
   await journal.write(...writes);
   const source = { session: record.name, sessionId: id };
   const settle = ({ id: turn, seq, verdict }: Recovery["ended"][number]) =>
-    withStoredReply(store, id, seq, async ({ text, isWhole }) => {
+    withStoredReply(store, id, seq, async ({ reply, isWhole }) => {
       const cut = !isWhole && "message" in verdict && { message: `${verdict.message} ${INCOMPLETE}` };
-      const outcome = { ...verdict, ...cut, text };
+      const outcome = { ...verdict, ...cut, ...reply };
       await journal.write(turnWrites.end(id, seq, outcome, now));
       scope.signal.throwIfAborted();
       announce(services, { ...source, turn }, { type: "outcome", outcome });

@@ -3,6 +3,7 @@ import { Id, TurnsArguments } from "../../machines/session/arguments.js";
 import type { Caller } from "../../machines/session/caller.js";
 import { type Command, parseCommand } from "../../machines/session/commands.js";
 import type { FollowedEvent, SessionEvent } from "../../machines/session/events.js";
+import { NO_REPLY } from "../../machines/session/messages.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import { parse } from "../../machines/values.js";
 import { Sequences } from "../sequence.js";
@@ -63,7 +64,7 @@ export class SessionPort {
   close(): void {
     const { events, snapshots, hints, feeds } = this.streams;
     for (const { source } of feeds.list()) {
-      announce(this.streams, source, { type: "outcome", outcome: { kind: "deferred", text: "" } });
+      announce(this.streams, source, { type: "outcome", outcome: { kind: "deferred", ...NO_REPLY } });
     }
     for (const channels of [events, snapshots, hints]) channels.complete();
   }

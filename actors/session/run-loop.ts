@@ -1,7 +1,14 @@
 import type { Output, PermissionRequest, Prompt } from "../../machines/agent/content.js";
-import { AgentError, type Loan, type PermissionAnswer, type PromptResult } from "../../machines/agent/port.js";
+import {
+  AgentError,
+  type AgentEvent,
+  type Loan,
+  type PermissionAnswer,
+  type PromptResult,
+} from "../../machines/agent/port.js";
 import type { RunFailure, RunReport } from "../../machines/session/context.js";
 import type { EventSource, TranscriptEvent } from "../../machines/session/events.js";
+import type { Reply } from "../../machines/session/messages.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { judge, toFailure } from "../../machines/session/rules.js";
 import { type RunLoopEvent, runLoopMachine } from "../../machines/session/run-loop.js";
@@ -18,7 +25,7 @@ export interface RunOwner {
   record(): SessionRecord;
   publish(event: TranscriptEvent): void;
   ended(report: RunReport): void;
-  storeActivity(events: StoredEvent[], text: string): void;
+  storeActivity(events: StoredEvent[], reply: Reply): void;
   /** What the session waits for may have changed. */
   changed(): void;
 }
@@ -130,9 +137,10 @@ export class RunLoop {
     this.actor.send(event);
   }
 
-  hear(event: Output): void {
+  hear(event: AgentEvent): void {
     const flight = this.#flight;
-    if (!flight && event.type === "usage") this.owner.publish(event);
+    if (event.type === "message_end") (flight?.transcript ?? this.#activity)?.endMessage();
+    else if (!flight && event.type === "usage") this.owner.publish(event);
     else if (!flight || isNews(flight, event)) this.#tell(event, event.type !== "usage");
   }
 
@@ -210,7 +218,7 @@ export class RunLoop {
   storeActivity() {
     const activity = this.#activity;
     this.#activity = undefined;
-    if (activity) this.owner.storeActivity(activity.end(), activity.text);
+    if (activity) this.owner.storeActivity(activity.end(), activity.reply);
   }
 
   #tell(event: TranscriptEvent, isProgress = false) {
@@ -264,7 +272,7 @@ export class RunLoop {
 }
 
 /** Keeps track of tool calls and the plan. Saying the same again is noise, which must not keep a dead turn alive. */
-function isNews(flight: Flight, event: Output): boolean {
+function isNews(flight: Flight, event: AgentEvent): boolean {
   if (event.type === "text" || event.type === "thought") return event.text !== "";
   if (event.type === "plan") {
     const before = flight.plan;

@@ -1,3 +1,4 @@
+import { type Reply, replyOf } from "../../machines/session/messages.js";
 import { OUTPUT_ROOM } from "../heap.js";
 import { Sequences } from "../sequence.js";
 import { OutputReader, outputReads } from "../store/output.js";
@@ -7,8 +8,8 @@ const LONG = 1_000_000;
 const longReplies = new Sequences();
 
 export interface StoredReply {
-  /** The text of the turn's latest run. */
-  text: string;
+  /** That of the turn's latest run. Its answer is the text since the last call or question that began a paragraph. */
+  reply: Reply;
   /** False if some of it was damaged, or does not fit in memory. */
   isWhole: boolean;
 }
@@ -28,16 +29,24 @@ export async function withStoredReply(
 async function readReply(store: Store, session: string, seq: number): Promise<StoredReply> {
   let text = "";
   let isWhole = true;
+  const calls = new Set<string>();
+  const callsAt: number[] = [];
   const output = new OutputReader(store, session, seq);
   for (let events = await output.next(); events; events = await output.next()) {
     for (const event of events) {
-      if (event.type === "notice" && event.code === "resumed") [text, isWhole] = ["", true];
+      if (event.type === "notice" && event.code === "resumed") [text, isWhole, callsAt.length] = ["", true, 0];
       if (event.type === "notice" && event.code === "output_damaged") isWhole = false;
+      if ((event.type === "tool" || event.type === "permission") && !calls.has(event.id)) {
+        calls.add(event.id);
+        callsAt.push(text.length);
+      }
       if (event.type !== "text") continue;
       const room = OUTPUT_ROOM - text.length;
       isWhole &&= event.text.length <= room;
       text += event.text.slice(0, room);
     }
   }
-  return { text, isWhole };
+  const gapAt = callsAt.findLast((at) => at < text.length && text.slice(Math.max(0, at - 2), at + 2).includes("\n\n"));
+  const answerAt = gapAt === undefined ? 0 : gapAt + text.slice(gapAt, gapAt + 3).search(/[^\n]|$/);
+  return { reply: replyOf(text, answerAt), isWhole };
 }

@@ -1,5 +1,6 @@
 import { BEGINNING, isPast, type Position, positionAfter } from "../../machines/session/cursor.js";
 import type { SessionEvent } from "../../machines/session/events.js";
+import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import { supersedes, type ToolEvent } from "../../machines/session/tool-output.js";
 import { clusterReads } from "../store/cluster.js";
@@ -9,7 +10,7 @@ import { turnReads } from "../store/turns.js";
 import { type Feed, TEXT_PIECE, type TurnSource } from "./feed.js";
 
 /** Closing a worker removes it with its turns. */
-const REMOVED: Outcome = { kind: "cancelled", reason: "close", text: "" };
+const REMOVED: Outcome = { kind: "cancelled", reason: "close", ...NO_REPLY };
 
 /**
  * Reads one turn's events from a position on: from its feed while there is one, else from the store.

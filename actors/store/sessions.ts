@@ -68,8 +68,8 @@ export function readSession(row: Row): SessionRow {
 
 const all = (rows: Row[]) => rows.map(readSession);
 const first = ([row]: Row[]) => row && readSession(row);
-const details = ({ preset, overrides, given, keepAlive, chosen, title }: SessionRecord) =>
-  JSON.stringify({ preset, overrides, given, keepAlive, chosen, title });
+const details = ({ preset, overrides, given, keepAlive, chosen, title, charged }: SessionRecord) =>
+  JSON.stringify({ preset, overrides, given, keepAlive, chosen, title, charged });
 
 export const sessionReads = {
   byId: (id: string) => query("SELECT * FROM sessions WHERE id = ?", [id], first),

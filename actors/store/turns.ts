@@ -3,6 +3,7 @@ import { Prompt, promptText } from "../../machines/agent/content.js";
 import type { HistoryEntry } from "../../machines/agent/port.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { PAGE_LIMIT } from "../../machines/session/arguments.js";
+import { NO_REPLY, replyOf } from "../../machines/session/messages.js";
 import { type Outcome, Verdict } from "../../machines/session/outcome.js";
 import { LONGEST_PROMPT_IN_MEMORY, PendingTurn, RANK, SendMode, StopReason } from "../../machines/session/records.js";
 import type { UnfinishedTurn } from "../../machines/session/recovery.js";
@@ -41,6 +42,17 @@ const Mode = z.enum([...SendMode.options, "activity"]).catch("queue");
 const Text = z.string();
 const StoredPrompt = z.union([Text, Prompt]);
 
+/** The answer is stored as its place in the text. */
+const AnswerPlace = z.object({ answerAt: z.number().optional() });
+
+const verdictJson = ({ text, answer, ...verdict }: Outcome) =>
+  JSON.stringify({ ...verdict, answerAt: text.length - answer.length || undefined });
+
+const readOutcome = (verdict: unknown, text: string): Outcome => ({
+  ...parse(Verdict, verdict, "outcome"),
+  ...replyOf(text, parse(AnswerPlace, verdict, "outcome").answerAt),
+});
+
 const fitting = (column: string, longest: number, otherwise: string) =>
   `CASE WHEN OCTET_LENGTH(${column}) > ${longest} THEN ${otherwise} ELSE ${column} END AS ${column}`;
 /** A process with a larger heap may have stored more than this one can hold. */
@@ -61,13 +73,13 @@ function readTurn(row: Row): StoredTurn {
     const prompt = wasCut(row.prompt) ? `[${tooLarge("prompt")}]` : parse(StoredPrompt, json(row.prompt), "prompt");
     if (wasCut(row.reply)) {
       const verdict = { kind: "failed", reason: "reply_too_large", message: tooLarge("reply") } as const;
-      return { ...entry, prompt, outcome: { ...verdict, text: "" } };
+      return { ...entry, prompt, outcome: { ...verdict, ...NO_REPLY } };
     }
     const text = row.reply === null ? "" : parse(Text, json(row.reply), "reply");
-    const outcome = row.verdict === null ? undefined : { ...parse(Verdict, json(row.verdict), "outcome"), text };
+    const outcome = row.verdict === null ? undefined : readOutcome(json(row.verdict), text);
     return { ...entry, prompt, outcome };
   } catch (error) {
-    return { ...entry, prompt: String(row.prompt), outcome: { ...damaged(error), text: "" } };
+    return { ...entry, prompt: String(row.prompt), outcome: { ...damaged(error), ...NO_REPLY } };
   }
 }
 
@@ -202,7 +214,7 @@ export const turnWrites = {
   end: (session: string, seq: number, outcome: Outcome, at: number) =>
     write(
       `UPDATE turns SET state = 'ended', verdict = ?, reply = ?, ended_at = ? ${ONE_TURN}`,
-      ...[JSON.stringify({ ...outcome, text: undefined }), JSON.stringify(outcome.text), at, session, seq],
+      ...[verdictJson(outcome), JSON.stringify(outcome.text), at, session, seq],
     ),
 
   append: (session: string, seq: number, events: readonly StoredEvent[]) =>

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { ContentBlock, Output, PermissionRequest, Prompt, Usage } from "./content.js";
+import type { Charged } from "./cost.js";
 import type { Access, AgentOptions, Overrides } from "./options.js";
 
 export const AGENT_FAULTS = [
@@ -44,13 +45,20 @@ export interface Settings extends Overrides {
 
 export type PermissionAnswer = "allow" | "deny" | "cancelled";
 
+export type AgentEvent =
+  | Output
+  /** The next text begins a new message. */
+  | { type: "message_end" }
+  /** A remark of the agent's program, rather than of its model. */
+  | { type: "notice"; code: "agent_info" | "agent_warning"; message: string };
+
 /** The session's ear. It hears nothing of a replayed history, and nothing after the loan has ended. */
 export interface LoanListener {
-  output(event: Output): void;
+  output(event: AgentEvent): void;
   /** `signal` aborts when the agent withdraws the question. Never rejects. */
   ask(request: PermissionRequest, signal: AbortSignal): Promise<PermissionAnswer>;
   /** The agent itself changed one of these. Echoes of our own settings are not reported. */
-  changed(change: { title?: string; mode?: string; model?: string }): void;
+  changed(change: { title?: string; mode?: string; model?: string; charged?: Charged }): void;
 }
 
 export interface HistoryEntry {
@@ -78,6 +86,7 @@ export interface LoanRequest {
   cwd: string;
   /** The conversation to continue; a fresh one is started without it. */
   conversation: string | undefined;
+  charged?: Charged | undefined;
   settings: Settings;
   listener: LoanListener;
   /** Its process does not retire, and is the last to make room for another. */

@@ -54,6 +54,7 @@ export const Update = z.discriminatedUnion("sessionUpdate", [
     size: Count,
     cost: maybe(z.object({ amount: z.number(), currency: z.string() })),
   }),
+  z.object({ sessionUpdate: z.literal("notice"), severity: Text, title: z.string(), description: Text }),
   z.object({ sessionUpdate: z.literal("current_mode_update"), currentModeId: z.string() }),
   z.object({ sessionUpdate: z.literal("config_option_update"), configOptions: ConfigOptions }),
   z.object({ sessionUpdate: z.literal("session_info_update"), title: Text, _meta: z.unknown().optional() }),

@@ -21,7 +21,7 @@ function remark(text: string, note: string): string {
 }
 
 /** What the agent said, as far as a chat can take it. */
-export function answerOf({ text }: Outcome, session: string): string {
+export function answerOf({ text }: Pick<Outcome, "text">, session: string): string {
   if (text.length <= LONGEST_REPLY) return text.trim() ? text : "";
   const where = `The answer has ${text.length} characters; \`holdfast log ${session}\` shows all of it.`;
   return remark(clip(text, LONGEST_REPLY), where);

@@ -18,7 +18,16 @@ export const TranscriptEvent = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("notice"),
     /** After `resumed`, a paused turn starts over, and only the text that follows is its reply. */
-    code: z.enum(["conversation_lost", "resumed", "blocked", "refused", "output_damaged", "agent_not_ended"]),
+    code: z.enum([
+      "conversation_lost",
+      "resumed",
+      "blocked",
+      "refused",
+      "output_damaged",
+      "agent_info",
+      "agent_warning",
+      "agent_not_ended",
+    ]),
     message: z.string(),
   }),
 ]);

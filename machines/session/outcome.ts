@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Usage } from "../agent/content.js";
 import { AGENT_FAULTS } from "../agent/port.js";
+import type { Reply } from "./messages.js";
 
 export const FailureReason = z.enum([
   ...AGENT_FAULTS,
@@ -43,4 +44,4 @@ export const Verdict = z.discriminatedUnion("kind", [
 export type Verdict = z.output<typeof Verdict>;
 
 /** `deferred` is never stored: the system closed, and the turn is still to be run or settled at the next start. */
-export type Outcome = (Verdict | ({ kind: "deferred" } & z.output<typeof Details>)) & { text: string };
+export type Outcome = (Verdict | ({ kind: "deferred" } & z.output<typeof Details>)) & Reply;

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Prompt } from "../agent/content.js";
+import { Charged } from "../agent/cost.js";
 import { Overrides } from "../agent/options.js";
 import { CancelReason, FailureReason } from "./outcome.js";
 
@@ -26,6 +27,7 @@ export const SessionRecord = z.object({
   chosen: z.object({ mode: z.string().optional(), model: z.string().optional() }),
   /** The agent's own title for the conversation. It is shown, and identifies nothing. */
   title: z.string().optional(),
+  charged: Charged.optional(),
 });
 export type SessionRecord = z.output<typeof SessionRecord>;
 

@@ -20,7 +20,7 @@ describe.each(chosenAgents())("%s, through the command line", (name) => {
     const asking = home.start("send", "work", "{{run second touch approved}}");
     await asking.shows("holdfast approve");
     expect(await home.run("approve", "work")).toMatchObject({ code: 0 });
-    expect(await asking.done).toMatchObject({ code: 0, stdout: "answer-second\n" });
+    expect(await asking.done).toMatchObject({ code: 0, stdout: "I will look.\n\nanswer-second\n" });
     expect(existsSync(join(home.cwd, "approved"))).toBe(true);
 
     const slow = home.start("send", "work", "{{slow third}}");

@@ -13,7 +13,7 @@ describe("send", () => {
   test("prints only the reply on standard output, and the work on standard error", async () => {
     expect(await home.run("send", "tools", "tool", "--agent", "demo")).toEqual({
       code: 0,
-      stdout: "This directory has 0 entries.\n",
+      stdout: "I will look.\n\nThis directory has 0 entries.\n",
       stderr: saying("✓ List the directory"),
     });
   });
@@ -78,6 +78,11 @@ describe("send", () => {
 });
 
 describe.runIf(process.platform === "linux")("at a terminal", () => {
+  test("one blank line follows the tools between two messages", async () => {
+    const { stdout } = await home.terminal("send", "terminal", "tool", "--agent", "demo").done;
+    expect(stdout).toMatch(/I will look\.\r\n… List.*✓ List the directory\r\n\r\nThis directory/s);
+  });
+
   test("a question is asked whole and inert, and what was typed before it does not answer it", async () => {
     const asking = home.terminal("send", "terminal", `ask ${HOSTILE}`, "--agent", "demo");
     asking.child.stdin.write("y\n");

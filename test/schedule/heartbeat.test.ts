@@ -59,6 +59,19 @@ test("it skips while its own session is busy, and looks only at what it watches"
   expect(beats()).toEqual([expect.stringMatching(/1 of 1.*\n\n- api-1 .*\n\nFor/)]);
 });
 
+test("a need that follows a tool call is told", async () => {
+  const { agent, clock, session, told } = await watching();
+  await (await session("api", "deploy")).pause();
+  agent.when("Heartbeat", { hold: true });
+  await clock.advance("16m");
+  const beat = agent.turns.at(-1);
+  beat.say("I will look.");
+  beat.say({ type: "tool", id: "1", title: "Look", status: "completed" });
+  beat.release("NEED: a key for api");
+  await clock.advance("1m");
+  expect(await told()).toEqual([expect.stringMatching(/\n\nNEED: a key for api$/)]);
+});
+
 test("a need is told twice, escalated once, and then muted, across a restart", async () => {
   const { agent, clock, host, session, told } = await watching();
   await (await session("api", "deploy")).pause();

@@ -32,6 +32,7 @@ async function useTool(turn: Turn, call: object, needsPermission: boolean, work:
   const { sessionId } = turn;
   const toolCallId = randomUUID();
   const report = (change: object) => update(sessionId, { sessionUpdate: "tool_call_update", toolCallId, ...change });
+  turn.say(needsPermission ? "I will ask first." : "I will look.");
   update(sessionId, { sessionUpdate: "tool_call", toolCallId, status: "pending", ...call });
   if (needsPermission && !(await isAllowed(sessionId, { toolCallId, ...call }))) {
     report({ status: "failed" });

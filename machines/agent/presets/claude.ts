@@ -10,6 +10,9 @@ export const claude: Preset = {
   modes: { "read-only": ["plan"], ask: ["default"], edit: ["default"], full: ["default"] },
   // `acceptEdits` also runs commands such as `rm` unasked.
   modeNeeds: { plan: "read-only", default: "ask", dontAsk: "ask", acceptEdits: "full", auto: "full" },
+  errorText: /^API Error: /,
+  subAgentMeta: /"parentToolUseId":"/,
+  keepsCost: true,
   detachesCommands: true,
   shared: true,
 };

@@ -24,7 +24,11 @@ export const copilot: Preset = {
   modeNeeds: { plan: "read-only", agent: "ask", autopilot: "full" },
   failureText: /^Error: /,
   failureEvent: "session.error",
-  asideText: /^Info: (.*Retrying\.\.\.|\/.*)$|^Warning: \d+ tool call\(s\) had no recorded result/,
+  asideText: /^Info: \/.*$|^Warning: \d+ tool call\(s\) had no recorded result/,
+  // Not every "Warning: ", with which a model, too, may begin.
+  noticeText: /^Info: \S.*$|^Warning: (Custom agent|(Configured|Failed to apply) plan model|model) "/,
+  subAgentMeta: /"agentId":"/,
+  subAgentArgument: "agent_type",
   cumulativeUsage: true,
   detachesCommands: true,
   shared: true,

@@ -20,6 +20,7 @@ export const gemini: Preset = {
   modeNeeds: { plan: "read-only", default: "ask", autoEdit: "edit", yolo: "full" },
   forgotten: /Invalid session identifier|No previous sessions found/,
   modeText: /^\[MODE_UPDATE\] (\w+)$/,
+  retryMeta: /"reset":true/,
   commandInTitle: true,
   // What it calls the current directory is that of its process, and not where the command runs.
   directoryText:

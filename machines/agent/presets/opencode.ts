@@ -17,6 +17,7 @@ export const opencode: Preset = {
   confirmsLossByListing: true,
   asksEarly: ["execute", "other"],
   keepsDirectory: true,
+  keepsCost: true,
   speaksLate: true,
   detachesCommands: true,
   shared: true,

@@ -49,8 +49,18 @@ export interface Preset {
   failureEvent?: string;
   /** A turn with an update whose `_meta` matches has failed. The text after it is the error. */
   failureMeta?: RegExp;
+  /** A chunk of text that is no part of the reply if the turn then fails with the same words. */
+  errorText?: RegExp;
   /** A chunk of text that is the agent's remark, and no part of the reply. */
   asideText?: RegExp;
+  /** Likewise, but one that a person should see. */
+  noticeText?: RegExp;
+  /** An update whose `_meta` matches comes from a sub-agent. */
+  subAgentMeta?: RegExp;
+  /** A call with this argument runs a sub-agent, whose text is not marked as such. */
+  subAgentArgument?: string;
+  /** A chunk whose `_meta` matches begins a message again, after the model's stream broke off. */
+  retryMeta?: RegExp;
   /** A chunk of text that announces a mode, which is the first group. */
   modeText?: RegExp;
   /** The title of an `execute` call is its exact command line. */
@@ -61,6 +71,8 @@ export interface Preset {
   asksEarly?: string[];
   /** It reports the tokens of the whole connection, not of the turn. */
   cumulativeUsage?: boolean;
+  /** A conversation's total cost is known to survive a load. */
+  keepsCost?: boolean;
   speaksLate?: boolean;
   /** Its commands leave its process group, so what stays inside is its own servers and not background work. */
   detachesCommands?: boolean;

@@ -1,0 +1,65 @@
+import type { Usage } from "../../machines/agent/content.js";
+import { type Charged, type Cost, difference, openingTotal } from "../../machines/agent/cost.js";
+import type { Preset } from "../../machines/agent/presets/preset.js";
+
+type Totals = Omit<Charged, "conversation">;
+
+/** Turns the running totals of one connection into each turn's own figures. */
+export class Meter {
+  #totals: Totals | undefined;
+  #hasReported = false;
+  /** The cost so far of the turn that is running. */
+  #ofTurn: number | undefined;
+  #tokensSoFar: Usage = {};
+
+  /** Without `earlier`, nobody knows what the conversation has cost before, as when it was adopted. */
+  constructor(
+    private readonly preset: Preset,
+    private readonly earlier: Totals | undefined,
+    private readonly store: (totals: Totals) => void,
+  ) {}
+
+  beginTurn() {
+    this.#ofTurn = 0;
+  }
+
+  endTurn() {
+    this.#ofTurn = undefined;
+  }
+
+  /** The running turn's cost so far, or between turns what has been added. Nothing, if that cannot be known. */
+  cost({ amount, currency }: Cost, hasWorked: boolean): Cost | undefined {
+    const before = this.#totals ?? this.#open(amount, hasWorked);
+    const isKnown = this.#hasReported || (this.earlier !== undefined && this.#ofTurn !== undefined);
+    this.#hasReported = true;
+    const growth = difference(amount, before.total);
+    // A total that falls has been counted afresh.
+    const added = growth < 0 ? amount : growth;
+    this.#totals = { total: amount, opening: growth < 0 ? 0 : before.opening };
+    if (added > 0 || !isKnown) this.store(this.#totals);
+    if (!isKnown) return undefined;
+    if (this.#ofTurn !== undefined) this.#ofTurn = difference(this.#ofTurn + added, 0);
+    return { amount: this.#ofTurn ?? added, currency };
+  }
+
+  tokens(reported: Usage): Usage {
+    if (!this.preset.cumulativeUsage) return reported;
+    const before = this.#tokensSoFar;
+    this.#tokensSoFar = reported;
+    const since = (count: "inputTokens" | "outputTokens" | "totalTokens") =>
+      reported[count] && Math.max(0, reported[count] - (before[count] ?? 0));
+    return {
+      inputTokens: since("inputTokens"),
+      outputTokens: since("outputTokens"),
+      totalTokens: since("totalTokens"),
+    };
+  }
+
+  #open(reported: number, hasWorked: boolean): Totals {
+    const { earlier, preset } = this;
+    // A report that comes before any work is itself the opening total.
+    const isOpening = !earlier || this.#ofTurn === undefined;
+    const opening = isOpening ? reported : openingTotal(earlier, reported, hasWorked && !preset.keepsCost);
+    return { total: opening, opening };
+  }
+}

@@ -1,0 +1,82 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { eventsOf, outcomeOf } from "../agent/harness.js";
+import { homeWithPhone } from "../chat/daemon.js";
+import { mcpServer } from "./launcher.js";
+import { chosenAgents } from "./packages.js";
+import { installation, world } from "./world.js";
+
+const ANSWER = "```js\nlet done;\n```\n\nNEED: a review";
+
+test.each(chosenAgents())("%s gives only its own messages, apart, and each turn's own figures", async (name) => {
+  const mcpServers = { everything: mcpServer("label-of-one") };
+  const { open, model, directory, restart } = await world(name, { agent: { access: "full", mcpServers } });
+  const file = join(directory("one"), "notes.txt");
+  const prompt = model.script("work", [
+    { say: "I will plan.", calls: [["plan", "Edit the notes"]] },
+    { say: "First the file:\n", calls: [["write", file]] },
+    { calls: [["read", file]] },
+    {
+      say: "Three at once.",
+      calls: [["edit", file], ["run", "for n in 1 2 3; do echo line$n; sleep 0.3; done"], ["mcp"]],
+    },
+    {
+      say: "Now a helper.",
+      calls: [
+        ["delegate", "{{run helper true}}"],
+        ["read", file],
+      ],
+    },
+    { say: ANSWER },
+  ]);
+  const turn = await (await open("one")).send(prompt);
+  const text = ["I will plan.", "First the file:", "Three at once.", "Now a helper.", ANSWER].join("\n\n");
+  expect(await turn.outcome).toMatchObject({ kind: "completed", text, answer: ANSWER });
+  expect((await eventsOf(turn, "text")).map((event) => event.text).join("")).toBe(text);
+  expect(readFileSync(file, "utf8")).toBe("edited\n");
+  expect(model.requestFor("work").text).toContain("label-of-one");
+
+  const calls = [...new Map((await eventsOf(turn, "tool")).map((call) => [call.id, call])).values()];
+  expect(calls.filter(({ status }) => status === "pending" || status === "in_progress")).toEqual([]);
+  expect(calls.map(({ output }) => output)).toContainEqual(expect.stringMatching(/line1\s+line2\s+line3/));
+  // The others show a plan as a tool call.
+  if (name === "claude" || name === "codex") {
+    expect((await eventsOf(turn, "plan")).at(-1).entries).toMatchObject([{ content: "Edit the notes" }]);
+  }
+
+  for (const tag of ["before", "after"]) {
+    if (tag === "after") await restart();
+    const { usage } = await outcomeOf(await open("one"), `{{say ${tag}}}`);
+    expect(usage).toMatchObject({ inputTokens: 7, outputTokens: 3 });
+    // Claude's price for one call of the model. It may make a second, for a title.
+    if (name === "claude") expect([0.000088, 0.000176]).toContain(usage.cost.amount);
+  }
+  const failed = await outcomeOf(await open("one"), "{{fail last 400 malformed}}");
+  expect(failed).toMatchObject({ kind: "failed", text: "", message: expect.stringContaining("malformed") });
+});
+
+test.each(chosenAgents())(
+  "%s keeps a code block whole after a tool call, in chat and at the command line",
+  async (name) => {
+    const { agent, model } = await installation(name);
+    const { home, fake, say, sees } = await homeWithPhone(() => ({
+      agents: { real: { ...agent, access: "full" } },
+      pool: { spare: false },
+    }));
+    const steps = [{ say: "I will look.", calls: [["run", "true"]] }, { say: ANSWER }];
+    await home.serve();
+    const sent = await home.run("send", "work", "--agent", "real", model.script("shell", steps));
+    expect(sent).toMatchObject({
+      code: 0,
+      stdout: `I will look.\n\n${ANSWER}\n`,
+      stderr: expect.stringContaining("✓"),
+    });
+
+    const chat = fake.openChat("direct");
+    say(chat, model.script("chat", steps));
+    const post = await sees(chat, "a review");
+    await expect.poll(() => post.text).toBe("I will look.\n\nlet done;\n\nNEED: a review");
+    expect(fake.violations).toEqual([]);
+  },
+);
