@@ -71,7 +71,7 @@ async function behaveAsSession(pool, request, turnLimit: number) {
     const result = loan.prompt(isStubborn ? "stubborn" : "work").catch((error) => error);
     if (isStubborn) await wait(2000).then(() => loan.discard());
     const { reason, message } = await result;
-    if (reason && !isStubborn && turnLimit === 1 && !message.includes("crashed"))
+    if (reason && !isStubborn && turnLimit === 1 && !message.includes("It wrote"))
       violations.push(`A turn was lost: ${message}`);
     loan.rest();
     if (isStubborn || random() < 0.1) {

@@ -57,7 +57,7 @@ export const sessionModel = chartModel(sessionMachine, {
       { check: { state: "ready", canSteer: true, uptime: 0 } },
       { check: { state: "dead", cause: "It is gone.", uptime: 0 } },
     ],
-    "dispatch.stored": [{}],
+    "dispatch.stored": [{}, { wasNarrowed: true }],
     "settlement.stored": [{}],
     "run.ended": REPORTS.map((report) => ({ report })),
     "steer.refused": ({ run }) => [{ turn: run?.joined[0]?.id ?? "gone" }],

@@ -15,7 +15,7 @@ export type Control = "cancel" | "pause" | "play" | "restart" | "reset" | "close
 type UserStep =
   | { do: "send"; mode: SendMode; temper: Temper }
   | { do: "resend" | "cancelTurn"; turn: number }
-  | { do: Control | "reopen" | "approve" | "deny" | "set" | "redeclare" };
+  | { do: Control | "reopen" | "approve" | "deny" | "set" | "narrow" | "redeclare" };
 
 type AgentStep =
   | { do: "say" | "sayLate" | "flood" | "startTool" | "endTool" | "ask" | "die" | "recall" | "forget" | "retitle" }

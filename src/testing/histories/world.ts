@@ -157,6 +157,8 @@ export class World {
       }
       case "set":
         return witness.call(session, { kind: step.do }, () => handle.set({ model: `model-${++this.#serial}` }));
+      case "narrow":
+        return witness.call(session, { kind: "set" }, () => handle.set({ access: "read-only" }));
       case "reopen":
         return this.#reopen(session.name);
       case "redeclare":

@@ -65,6 +65,11 @@ function allows({ name, event }: Stimulus, snapshot: SessionSnapshot, trail: Tra
       return !has(trail, "configure");
     case "configure":
       return !has(trail, "close") && !isCommitting(snapshot);
+    case "dispatch.stored":
+      return (
+        !event.wasNarrowed ||
+        (phase === "starting" && !isLaneBusy(trail) && !trail.some((move) => move.event.wasNarrowed))
+      );
     case "update":
       return phase === "prompting";
     case "evict":
@@ -124,6 +129,7 @@ function cause({ name, event }: Stimulus, before: SessionSnapshot, trail: Trail)
     case "error:connect":
       return [{ do: "refuseConnections", fault: event.error.reason, times: 1 }, ...letThrough("connect")];
     case "dispatch.stored":
+      return event.wasNarrowed ? [{ do: "narrow" }] : [];
     case "settlement.stored":
       return [];
     case "after:idleLimit":
