@@ -19,11 +19,25 @@ export function existingDirectory(path: string, field: string, code: ErrorCode =
 
 /** Whether writing to `path` would land inside the canonical `directory`. */
 export function resolvesInside(directory: string, path: string): boolean {
+  const real = landingOf(directory, path);
+  return real !== undefined && contains(directory, real);
+}
+
+const LONGEST_PATH = 4096;
+/** Another user's home, an address, and spaces that a program may trim. */
+const UNCERTAIN = /^~[^/]|^\w+:\/\/|^\s|\s$/;
+
+/** The canonical form of `path` as seen from `directory`. Nothing if it could lead anywhere. */
+export function landingOf(directory: string, path: string): string | undefined {
+  if (path.length > LONGEST_PATH || UNCERTAIN.test(path)) return undefined;
   const given = expandHome(path);
   // Not `resolve`, which would remove ".." before the links in front of it have been followed.
-  const real = realLocation(isAbsolute(given) ? given : directory + sep + given);
-  if (!real) return false;
-  const way = relative(directory, real);
+  return realLocation(isAbsolute(given) ? given : directory + sep + given);
+}
+
+/** Whether the canonical `path` is the canonical `directory` or below it. */
+export function contains(directory: string, path: string): boolean {
+  const way = relative(directory, path);
   return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }
 
@@ -35,7 +49,7 @@ function realLocation(path: string): string | undefined {
   return parent && join(parent, basename(path));
 }
 
-function attempt<Result>(look: () => Result): Result | undefined {
+export function attempt<Result>(look: () => Result): Result | undefined {
   try {
     return look();
   } catch {

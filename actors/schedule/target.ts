@@ -4,7 +4,8 @@ import { HoldfastError } from "../../machines/errors.js";
 import { heartbeatPrompt, isWatched, needsAttention, RULES_FILE } from "../../machines/schedule/heartbeat.js";
 import type { Definition } from "../../machines/schedule/options.js";
 import type { Run, Standing } from "../../machines/schedule/records.js";
-import { decide, isNarrower, settingsOf } from "../../machines/session/access.js";
+import { isNarrower, settingsOf } from "../../machines/session/access.js";
+import { covers } from "../../machines/session/allow-commands.js";
 import type { SessionSummary, SessionView } from "../../machines/session/status.js";
 import type { Session } from "../session/api.js";
 import { isDeclared } from "../session/services.js";
@@ -20,9 +21,7 @@ export const workerOverrides = ({ access = "read-only", allowCommands = [], mode
   mcpServers,
 });
 
-const admits = (allowCommands: string[]) => (command: string) =>
-  decide({ access: "read-only", allowCommands }, { title: command, kind: "execute", command, paths: [] }, false) ===
-  "allow";
+const admits = (allowCommands: string[]) => (entry: string) => covers(allowCommands, entry);
 
 /** Takes from a running worker what its schedule no longer grants. It gains nothing. */
 export async function narrowWorker({ store }: ScheduleServices, worker: Session, definition: Definition) {

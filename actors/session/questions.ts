@@ -7,9 +7,9 @@ import type { Answer, EventSource, Question, TranscriptEvent } from "../../machi
 import { questionMachine } from "../../machines/session/question.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { deferred } from "../deferred.js";
-import { resolvesInside } from "../paths.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
+import { movedSettings, sessionDirectory } from "./directory.js";
 import { currentSettings } from "./link.js";
 import type { SessionServices } from "./services.js";
 
@@ -55,7 +55,7 @@ export class Questions {
     if (withdrawn.aborted) return "cancelled";
     const decision = this.#decide(request);
     if (decision === "allow") return "allow";
-    const question = { ...this.services.secrets.maskAll(request), id: randomBytes(6).toString("hex") };
+    const question = { ...this.services.secrets.maskContent(request), id: randomBytes(6).toString("hex") };
     if (decision === "ask") return TO_AGENT[await this.#askPerson(request, question, withdrawn)];
     const subject = question.command ?? question.title;
     this.owner.refused(subject);
@@ -81,8 +81,8 @@ export class Questions {
 
   #decide(request: PermissionRequest) {
     const record = this.owner.record();
-    const staysInside = !!request.paths?.length && request.paths.every((path) => resolvesInside(record.cwd, path));
-    return decide(currentSettings(this.services, record), request, staysInside);
+    const guarded = movedSettings(this.services.options().agents[record.agent]);
+    return decide(currentSettings(this.services, record), request, sessionDirectory(record.cwd, guarded));
   }
 
   #askPerson(request: PermissionRequest, question: Question, withdrawn: AbortSignal): Promise<Answer> {

@@ -21,9 +21,10 @@ const USUAL_NEEDS: Record<string, Access> = {
   plan: "read-only",
   default: "ask",
   ask: "ask",
-  edit: "edit",
-  acceptEdits: "edit",
-  autoEdit: "edit",
+  // A mode that accepts edits does not ask about protected files.
+  edit: "full",
+  acceptEdits: "full",
+  autoEdit: "full",
   auto: "full",
   autopilot: "full",
   full: "full",

@@ -1,40 +1,47 @@
 import type { PermissionRequest } from "../agent/content.js";
 import { ACCESS_LEVELS, type Access, type AgentOptions, type Overrides } from "../agent/options.js";
 import type { Settings } from "../agent/port.js";
+import { admits, covers, type Reach } from "./allow-commands.js";
 import type { SessionRecord } from "./records.js";
 
 export type Decision = "allow" | "deny" | "ask";
 
 const LOOKS = ["read", "search"];
 const CHANGES = ["edit", "delete", "move"];
-/** Whatever lets a shell run a second command, redirect, or expand to words that nobody has read. */
-const SHELL_SYNTAX = /[;&|<>$`(){}\\\p{Cc}\p{Zl}\p{Zp}]/u;
+/** The arguments of a shell tool that leave a command as it reads. Any other may be its environment or its shell. */
+const PLAIN_INPUT =
+  /^(command|commands|cmd|cwd|workdir|dir_path|description|justification|explanation|summary|timeout\w*|initial_wait|mode|shellId|(run_in|is)_background)$/;
+
+/** The session's directory, as the file system has it now. */
+export interface Directory extends Reach {
+  is(path: string): boolean;
+}
 
 export const isNarrower = (a: Access, b: Access) => ACCESS_LEVELS.indexOf(a) < ACCESS_LEVELS.indexOf(b);
 
-const words = (command: string) => command.split(" ").filter(Boolean);
+const isUnset = (value: unknown) => !value || (typeof value === "object" && Object.keys(value).length === 0);
 
-function isAllowedCommand(command: string | undefined, allowed: readonly string[] = []) {
-  if (!command || SHELL_SYNTAX.test(command)) return false;
-  const given = words(command);
-  return allowed.some((prefix) => words(prefix).every((word, index) => word === given[index]));
-}
+const isPlainInput = (input: unknown) =>
+  Object.entries(input ?? {}).every(([field, value]) => PLAIN_INPUT.test(field) || isUnset(value));
 
-/** `staysInside` says that the request names files, and that all of them resolve inside the session's directory. */
 export function decide(
   { access, allowCommands }: Settings,
   request: PermissionRequest,
-  staysInside: boolean,
+  directory: Directory,
 ): Decision {
-  const { kind, command } = request;
+  const { kind, command, cwd, input, paths = [] } = request;
   if (access === "full") return "allow";
+  const isHere = cwd === undefined || directory.is(cwd);
   if (kind === "execute" || command !== undefined) {
-    if (kind === "execute" && isAllowedCommand(command, allowCommands)) return "allow";
+    const isPlain = kind === "execute" && command !== undefined && isHere && isPlainInput(input);
+    if (isPlain && admits(allowCommands, command, directory)) return "allow";
     return access === "read-only" ? "deny" : "ask";
   }
   if (access === "ask") return "ask";
   if (access === "read-only" && (CHANGES.includes(kind) || kind === "switch_mode")) return "deny";
-  return staysInside && (LOOKS.includes(kind) || CHANGES.includes(kind)) ? "allow" : "ask";
+  const isGranted = (path: string) =>
+    CHANGES.includes(kind) ? directory.isOrdinaryFile(path) : LOOKS.includes(kind) && directory.isInside(path);
+  return isHere && paths.length > 0 && paths.every(isGranted) ? "allow" : "ask";
 }
 
 /** The agent's settings, under those given by a declaration or a schedule, under the session's own. */
@@ -49,6 +56,6 @@ export function settingsOf(record: SessionRecord, agent: AgentOptions | undefine
     access: above.access && isNarrower(above.access, access) ? above.access : access,
     model: own.model ?? above.model ?? agent?.model,
     mcpServers: own.mcpServers ?? above.mcpServers ?? agent?.mcpServers,
-    allowCommands: own.allowCommands?.filter((command) => !isCapped || isAllowedCommand(command, granted)) ?? granted,
+    allowCommands: own.allowCommands?.filter((command) => !isCapped || covers(granted, command)) ?? granted,
   };
 }

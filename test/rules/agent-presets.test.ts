@@ -196,7 +196,7 @@ describe("a preset's access", () => {
     ["claude", { default: "ask", dontAsk: "ask", acceptEdits: "full", auto: "full", bypassPermissions: "full" }],
     ["codex", { "workspace-write": "full", agent: "full", "agent-full-access": "full" }],
     ["copilot", { agent: "ask", autopilot: "full" }],
-    ["gemini", { default: "ask", autoEdit: "edit", yolo: "full" }],
+    ["gemini", { default: "ask", autoEdit: "full", yolo: "full" }],
     ["opencode", { build: "ask" }],
   ])("lets a mode that was chosen inside %s stay only where it is no wider", (name, needs) => {
     for (const mode of MODES[name]) {

@@ -164,7 +164,7 @@ describe("the mode of an agent without a preset", () => {
   test.each([
     ["read-only", ["read-only", "readOnly", "plan"], []],
     ["ask", ["default", "ask"], []],
-    ["edit", ["edit", "acceptEdits", "autoEdit"], ["read-only", "ask"]],
+    ["full", ["edit", "acceptEdits", "autoEdit"], ["read-only", "ask", "edit"]],
     ["full", ["auto", "autopilot", "full", "full-access", "bypassPermissions", "yolo"], ["read-only", "ask", "edit"]],
     ["full", ["turbo"], []],
   ])("comes back from %s access up if it was chosen as one of %j", (least, modes, tooWideFor) => {

@@ -21,6 +21,8 @@ const LEVELS = ["read-only", "ask", "edit", "full"];
 const record = { id: "1", name: "s", agent: "a", cwd: "/w", origin: "interactive", overrides: {}, chosen: {} };
 
 describe("permission", () => {
+  const directory = (inside) => ({ is: () => inside, isInside: () => inside, isOrdinaryFile: () => inside });
+
   test.each([
     [[{ kind: "read" }, { kind: "search" }], "allow ask allow allow", "ask ask ask allow"],
     [[{ kind: "edit" }, { kind: "delete" }, { kind: "move" }], "deny ask allow allow", "deny ask ask allow"],
@@ -30,25 +32,17 @@ describe("permission", () => {
     [[{ kind: "read", command: "git log" }], "deny ask ask allow", "deny ask ask allow"],
     [[{ kind: "execute", command: "git log" }], "allow allow allow allow", "allow allow allow allow"],
   ])("for %j follows the access, inside the directory and outside", (requests, inside, outside) => {
-    for (const request of requests) {
+    for (const request of requests.map((each) => ({ paths: ["a"], ...each }))) {
       const atEachLevel = (staysInside) =>
-        LEVELS.map((access) => decide({ access, allowCommands: ["git log"] }, request, staysInside)).join(" ");
+        LEVELS.map((access) => decide({ access, allowCommands: ["git log"] }, request, directory(staysInside))).join(
+          " ",
+        );
       expect([atEachLevel(true), atEachLevel(false)]).toEqual([inside, outside]);
     }
   });
 
-  test.each([
-    ["allow", ["ls", "git log", " git  log -3", "ls -l src"]],
-    ["ask", ["", "git", "git logs", "git push", "echo log", "lsof", "sudo ls"]],
-    ["ask", [...";&|<>$`(){}\\\n\t\u2028\u2029"].map((sign) => `git log ${sign}x`)],
-  ])("with allowCommands is to %s %j", (decision, commands) => {
-    const settings = { access: "ask", allowCommands: ["ls", "git  log"] };
-    for (const command of commands)
-      expect(decide(settings, { kind: "execute", command }, true), command).toBe(decision);
-  });
-
   test("is asked for every command where none is listed", () => {
-    expect(decide({ access: "edit" }, { kind: "execute", command: "ls" }, true)).toBe("ask");
+    expect(decide({ access: "edit" }, { kind: "execute", command: "ls" }, directory(true))).toBe("ask");
   });
 
   test("is narrower only at a lower level", () => {

@@ -17,7 +17,7 @@ export const gemini: Preset = {
     reply: /"type": ?"gemini"/,
   },
   modes: { "read-only": ["plan", "default"], ask: ["default"], edit: ["default"], full: ["default"] },
-  modeNeeds: { plan: "read-only", default: "ask", autoEdit: "edit", yolo: "full" },
+  modeNeeds: { plan: "read-only", default: "ask", autoEdit: "full", yolo: "full" },
   forgotten: /Invalid session identifier|No previous sessions found/,
   modeText: /^\[MODE_UPDATE\] (\w+)$/,
   retryMeta: /"reset":true/,

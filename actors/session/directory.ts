@@ -1,0 +1,67 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import type { AgentOptions } from "../../machines/agent/options.js";
+import type { Directory } from "../../machines/session/access.js";
+import { hasProtectedName, PROTECTED_NAMES, SETTINGS_VARIABLES } from "../../machines/session/protected-files.js";
+import { attempt, canonical, contains, landingOf } from "../paths.js";
+
+/**
+ * What the file system says about the paths in one request, for a session in the canonical `cwd`.
+ * `guarded` holds Holdfast's state directory, and wherever the agent's settings were moved to.
+ */
+export function sessionDirectory(cwd: string, guarded: readonly string[]): Directory {
+  const inside = (path: string) => {
+    const real = landingOf(cwd, path);
+    return real && contains(cwd, real) ? real : undefined;
+  };
+  let places: string[] | undefined;
+  const isProtected = (path: string, real: string) => {
+    // A session may work below such a place, as in a worktree in the state directory.
+    places ??= [...guarded.map(canonical), ...linkTargets(cwd)].filter((place) => contains(cwd, place));
+    return (
+      [resolve(cwd, path), real].some((spelling) => hasProtectedName(join(basename(cwd), relative(cwd, spelling)))) ||
+      places.some((place) => contains(place, real)) ||
+      isInRepositoryData(cwd, real)
+    );
+  };
+  return {
+    is: (path) => inside(path) === cwd,
+    isInside: (path) => inside(path) !== undefined,
+    isOrdinaryFile(path) {
+      const real = inside(path);
+      if (!real || isProtected(path, real)) return false;
+      // A directory may hold protected files, and a file with a second name may be one.
+      const found = attempt(() => statSync(real));
+      return !found || (found.isFile() && found.nlink === 1);
+    },
+  };
+}
+
+/** Where variables, the agent's own or inherited, put its settings. */
+export const movedSettings = (agent: AgentOptions | undefined): string[] =>
+  SETTINGS_VARIABLES.flatMap((name) => {
+    const value = agent?.env?.[name] ?? { env: name };
+    return (typeof value === "string" ? value : process.env[value.env]) || [];
+  });
+
+/** Where the protected names at the top really lead, and the links among their entries and hooks. */
+function linkTargets(cwd: string): string[] {
+  const linksIn = (folder: string) =>
+    (attempt(() => readdirSync(folder, { withFileTypes: true })) ?? []).flatMap((entry) =>
+      entry.isSymbolicLink() ? join(folder, entry.name) : [],
+    );
+  return PROTECTED_NAMES.map((name) => join(cwd, name))
+    .filter((path) => existsSync(path))
+    .flatMap((path) => [path, ...linksIn(path), ...linksIn(join(path, "hooks"))])
+    .map(canonical);
+}
+
+/** Git's own folder can have any name, as a bare repository's has. */
+function isInRepositoryData(cwd: string, real: string): boolean {
+  for (let folder = real; folder !== cwd; ) {
+    folder = dirname(folder);
+    const has = (name: string) => existsSync(join(folder, name));
+    if (has("HEAD") && (has("objects") || has("commondir"))) return true;
+  }
+  return false;
+}
