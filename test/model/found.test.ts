@@ -54,7 +54,7 @@ test("a steer that arrives as the turn ends runs as a turn of its own, and is no
   refusal.resolve(false);
   await settle();
   host.disk.release();
-  expect(await (await late).outcome).toEqual({ kind: "completed", text: "echo: late" });
+  expect(await (await late).outcome).toEqual({ kind: "completed", text: "echo: late", answer: "echo: late" });
   await host.stop();
 });
 

@@ -129,7 +129,7 @@ export async function killAndReconcile(kills, seed) {
     const interrupted = turns.filter(({ outcome }) => outcome.kind === "interrupted");
     expect(interrupted.length).toBeLessThanOrEqual(kills);
     for (const { id, outcome } of turns.filter((turn) => !interrupted.includes(turn))) {
-      expect(outcome).toEqual({ kind: "completed", text: `${name} ${id}` });
+      expect(outcome).toEqual({ kind: "completed", text: `${name} ${id}`, answer: `${name} ${id}` });
     }
     totals.interrupted += interrupted.length;
     totals.completed += turns.length - interrupted.length;

@@ -14,7 +14,7 @@ test("two cancels from different entry points end one turn, and the queue goes o
     "noteAlreadyStopping",
   ]);
   received.stop();
-  expect(await turn.outcome).toEqual({ kind: "cancelled", reason: "cancel", text: "so far" });
+  expect(await turn.outcome).toEqual({ kind: "cancelled", reason: "cancel", text: "so far", answer: "so far" });
   expect(await queued.outcome).toMatchObject({ kind: "completed" });
   expect(await run("new")).toMatchObject({ kind: "completed" });
   expect(agent.journal.map(({ askedToStop }) => askedToStop)).toEqual([true, false, false]);
@@ -52,8 +52,14 @@ test("an agent that ignores a cancel gets one grace period, which a second cance
     "s is cancelling: it has waited 4s for the agent to stop; in 1s its process is ended.",
   );
   await clock.advance("1s");
-  expect(await turn.outcome).toEqual({ kind: "cancelled", reason: "cancel", forced: true, text: "so far" });
-  expect(await run("next")).toEqual({ kind: "completed", text: "echo: next" });
+  expect(await turn.outcome).toEqual({
+    kind: "cancelled",
+    reason: "cancel",
+    forced: true,
+    text: "so far",
+    answer: "so far",
+  });
+  expect(await run("next")).toEqual({ kind: "completed", text: "echo: next", answer: "echo: next" });
   expect(agent.journal[1].conversation).toBe(agent.journal[0].conversation);
 });
 
@@ -115,7 +121,11 @@ test("a pause ends the run and not the turn, and lasts through a restart", async
   expect(await again.status()).toMatchObject({ state: "paused", queue: ["held", "queued"] });
   await again.play();
   (await agent.received("hold", 2)).release(", and done");
-  expect(await (await again.turn("held")).outcome).toEqual({ kind: "completed", text: "so far, and done" });
+  expect(await (await again.turn("held")).outcome).toEqual({
+    kind: "completed",
+    text: "so far, and done",
+    answer: "so far, and done",
+  });
   await (await again.turn("queued")).outcome;
   expect(agent.prompts).toEqual(["hold", "hold", "queued"]);
 });
@@ -183,5 +193,5 @@ test.each([false, true])("a held turn that is cancelled keeps its text (host res
   await clock.advance(0);
   const turn = await (await (restarts ? await host.restart() : host.system).get("s")).turn("held");
   await turn.cancel();
-  expect(await turn.outcome).toEqual({ kind: "cancelled", reason: "cancel", text: "so far" });
+  expect(await turn.outcome).toEqual({ kind: "cancelled", reason: "cancel", text: "so far", answer: "so far" });
 });

@@ -6,7 +6,7 @@ test("a dead connection is logged and replaced once before the prompt is sent, e
   await run("first");
   host.pool.connections[0].die();
   host.pool.hooks.end = () => Promise.reject(new Error("already gone"));
-  expect(await run("second")).toEqual({ kind: "completed", text: "echo: second" });
+  expect(await run("second")).toEqual({ kind: "completed", text: "echo: second", answer: "echo: second" });
   expect([host.pool.attempts, agent.prompts]).toEqual([2, ["first", "second"]]);
   expect(host.logs.filter(({ level }) => level === "warn").map(({ message }) => message)).toEqual([
     expect.stringContaining("dead"),
@@ -66,7 +66,7 @@ test("a steer shares the outcome of the turn that it joined", async () => {
   const steer = await session.send("also this", { mode: "steer" });
   await clock.advance(0);
   received.release("!");
-  expect(await steer.outcome).toEqual({ kind: "completed", text: "so far!", joined: turn.id });
+  expect(await steer.outcome).toEqual({ kind: "completed", text: "so far!", answer: "so far!", joined: turn.id });
   expect([host.pool.connections[0].steers, host.agent.prompts]).toEqual([["also this"], ["hold"]]);
 });
 
@@ -78,7 +78,7 @@ test("what the agent says between turns is activity of its own, and delays only 
   await clock.advance(249);
   expect(agent.prompts).toEqual(["a"]);
   await clock.advance(1);
-  expect(await turn.outcome).toEqual({ kind: "completed", text: "echo: b" });
+  expect(await turn.outcome).toEqual({ kind: "completed", text: "echo: b", answer: "echo: b" });
   expect(host.events.filter(({ type }) => type === "activity")).toMatchObject([{ text: "the build is done" }]);
   expect([(await session.turns()).length, (await session.turns({ activity: true })).length]).toEqual([2, 3]);
 });

@@ -67,7 +67,7 @@ test("a question is settled once, and a later answer authorises nothing", async 
     if (event.type === "permission") answers.push(await session.deny(event.id), await session.approve(event.id));
   }
   expect(answers).toEqual([true, false]);
-  expect(await turn.outcome).toEqual({ kind: "completed", text: "denied", refused: ["make"] });
+  expect(await turn.outcome).toEqual({ kind: "completed", text: "denied", answer: "denied", refused: ["make"] });
 });
 
 test.each([

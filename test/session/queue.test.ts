@@ -36,7 +36,8 @@ test("repeating an id returns the same turn: at once, later, and after a restart
   await turns[0].outcome;
   turns.push(await session.send("again", { id: "a" }));
   turns.push(await (await (await host.restart()).get("s")).send("and again", { id: "a" }));
-  for (const turn of turns) expect(await turn.outcome).toEqual({ kind: "completed", text: "echo: once" });
+  for (const turn of turns)
+    expect(await turn.outcome).toEqual({ kind: "completed", text: "echo: once", answer: "echo: once" });
   expect(agent.prompts).toEqual(["once"]);
 });
 

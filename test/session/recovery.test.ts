@@ -69,7 +69,7 @@ test("an outcome that was stored is still announced after a throw", async () => 
   const { armed, observer } = saboteur();
   const { run } = await startSession({}, {}, { observer });
   armed.add("announceOutcome");
-  expect(await run("a")).toEqual({ kind: "completed", text: "echo: a" });
+  expect(await run("a")).toEqual({ kind: "completed", text: "echo: a", answer: "echo: a" });
 });
 
 test("on a full disk nothing is acknowledged, and what was stored runs once there is room", async () => {
