@@ -21,6 +21,7 @@ import { InProcessLoan } from "./in-process.js";
 import { planLaunch } from "./launch.js";
 import { AcpLoan } from "./loan.js";
 import type { Place, Tenant } from "./place.js";
+import { readLineage } from "./process-table.js";
 import { leftoversOf, type Ownership } from "./tree.js";
 
 export interface PoolDependencies extends Ownership {
@@ -114,6 +115,17 @@ class AgentPool implements Pool {
 
   holders() {
     return this.#fleet.holders();
+  }
+
+  sessionsBehind(pid: number): string[] | undefined {
+    const lineage = readLineage(pid);
+    // A caller that has gone could have been anyone, so it acts for no session.
+    if (lineage.length === 0) return pid === process.pid ? undefined : [];
+    const agent = this.#fleet.processWith(lineage);
+    if (!agent) return undefined;
+    const places = [...this.#places].filter(([, place]) => place.process === agent);
+    const working = places.filter(([, place]) => agent.occupants.has(place));
+    return (working.length > 0 ? working : places).map(([session]) => session);
   }
 
   resumeCommand(agent: AgentOptions, conversation: string): string | undefined {

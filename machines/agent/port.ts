@@ -158,6 +158,8 @@ export interface Pool {
   discover(agentName: string, agent: AgentOptions, cwd: string, wanted?: string): Promise<FoundConversation[]>;
   /** The sessions, by id, that keep a process from the others. */
   holders(): PoolHolder[];
+  /** The ids of the sessions that a live process may act for. Nothing unless it is in the tree of an agent. */
+  sessionsBehind(pid: number): string[] | undefined;
   /** The agent's own command for continuing a conversation in a terminal. */
   resumeCommand(agent: AgentOptions, conversation: string): string | undefined;
 }

@@ -66,6 +66,7 @@ export class ScriptedPool {
         return connection;
       },
       discover: (...where) => real.discover(...where),
+      sessionsBehind: (pid) => real.sessionsBehind(pid),
       holders: () => real.holders(),
       resumeCommand: (...which) => real.resumeCommand(...which),
       stop: () => real.stop(),

@@ -21,6 +21,7 @@ export const asSharedProcesses = (pool) => ({
     return pool.acquire({ ...request, cwd, agent: { command: "simulated", shared: true } }, signal);
   },
   discover: (...where) => pool.discover(...where),
+  sessionsBehind: (pid) => pool.sessionsBehind(pid),
   holders: () => pool.holders(),
   resumeCommand: (...which) => pool.resumeCommand(...which),
   stop: () => pool.stop(),
