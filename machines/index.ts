@@ -4,6 +4,8 @@ import { inboxMachine } from "./chat/inbox.js";
 import { outboxMachine } from "./chat/outbox.js";
 import { pollerMachine } from "./chat/poller.js";
 import { replyMachine } from "./chat/reply.js";
+import { leaderMachine } from "./cluster/leader.js";
+import { moveMachine } from "./cluster/move.js";
 import { nodeMachine } from "./cluster/node.js";
 import { bandRoomMachine } from "./platforms/band/room.js";
 import { bandSocketMachine } from "./platforms/band/socket.js";
@@ -30,6 +32,8 @@ export const machines = {
   loan: loanMachine,
   sweeper: sweeperMachine,
   node: nodeMachine,
+  leader: leaderMachine,
+  move: moveMachine,
   poller: pollerMachine,
   inbox: inboxMachine,
   outbox: outboxMachine,

@@ -1,20 +1,24 @@
 import { merge } from "rxjs";
-import type { Moved, MoveOptions, NodeStatus } from "../../machines/cluster/options.js";
+import { type Moved, MoveOptions, type NodeStatus } from "../../machines/cluster/options.js";
 import { chooseHome, type Offer } from "../../machines/cluster/placement.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { chooseAgent } from "../../machines/options.js";
 import type { SessionSummary } from "../../machines/session/status.js";
+import { parse } from "../../machines/values.js";
 import type { Actors } from "../observe/api.js";
 import { existingDirectory } from "../paths.js";
 import type { Homes, NodeActors, Wanted } from "../session/homes.js";
+import { isDeclared } from "../session/services.js";
+import { closedError } from "../session/session-logic.js";
 import type { Sessions } from "../session/sessions.js";
 import { clusterReads } from "../store/cluster.js";
 import { type SessionRow, sessionReads } from "../store/sessions.js";
 import type { Scope } from "../supervisor/scope.js";
 import { type Call, POLL_DEADLINE } from "./calls.js";
 import { Deposits } from "./deposits.js";
+import { HandOvers } from "./hand-overs.js";
 import { shareActors } from "./inspection.js";
-import { Moves } from "./moves.js";
+import { move } from "./move.js";
 import type { ClusterNode } from "./node.js";
 import { RemoteCommands } from "./remote-commands.js";
 import { shareStreams } from "./remote-follow.js";
@@ -24,7 +28,7 @@ type Activity = Pick<SessionSummary, "id" | "state" | "queued">;
 /** Sessions across several nodes. Each runs only on its home, and any node can reach it. */
 export class Cluster implements Homes {
   readonly deposits: Deposits;
-  readonly moves: Moves;
+  readonly #handOvers: HandOvers;
   readonly #remote: RemoteCommands;
   readonly #offer: Call<Wanted, { cwd: string; running: number }>;
   readonly #activity: Call<null, Activity[]>;
@@ -37,10 +41,12 @@ export class Cluster implements Homes {
     readonly sessions: Sessions,
   ) {
     this.deposits = new Deposits(scope, node, sessions);
-    this.moves = new Moves(this);
+    this.#handOvers = new HandOvers(node, sessions, () => this.reconcile());
     this.#remote = new RemoteCommands(node, sessions, this.deposits, (id) => this.route(id));
     this.#activity = node.calls.define("activity", () => this.#activityHere());
-    node.stoppers.add(() => sessions.registry.abandonAll(new Error("This node has lost its lease in PostgreSQL.")));
+    const abandon = () => sessions.registry.abandonAll(new Error("This node has lost its lease in PostgreSQL."));
+    node.stoppers.add(abandon);
+    scope.defer(() => node.stoppers.delete(abandon));
     this.#offer = node.calls.define("offer", ({ agent, cwd }) => {
       sessions.registry.assertRunning();
       chooseAgent(sessions.services.options().agents, agent);
@@ -71,7 +77,7 @@ export class Cluster implements Homes {
   }
 
   assertHere({ id, name, home }: SessionRow): void {
-    if (home !== this.here || this.moves.leaving.has(id)) {
+    if (home !== this.here || this.#handOvers.leaving.has(id)) {
       throw new HoldfastError("session_moved", `${name} has moved to another node. Try again.`);
     }
     if (!this.node.holdsLease)
@@ -79,7 +85,7 @@ export class Cluster implements Homes {
   }
 
   async route(id: string) {
-    await this.moves.leaving.get(id);
+    await this.#handOvers.leaving.get(id);
     const route = await this.store.read(clusterReads.route(id));
     return route && { ...route, isHere: route.row.home === this.here };
   }
@@ -120,12 +126,32 @@ export class Cluster implements Homes {
     throw new HoldfastError("no_node", `node: there is no node named ${name}. ${others}`);
   }
 
-  move(name: string, options: MoveOptions): Promise<Moved> {
-    return this.moves.move(name, options);
+  async move(name: string, options: MoveOptions): Promise<Moved> {
+    const { node, cwd, force = false } = parse(MoveOptions, options, "move options");
+    const session = await this.sessions.get(name);
+    const route = session && (await this.route(session.id));
+    if (!route) throw new HoldfastError("not_found", `There is no session named ${name}.`);
+    const { row, isUp } = route;
+    if (row.queue === "closed") throw closedError(row.record ?? row);
+    // A worker never runs again, so taking it from a dead home only ends it, and needs no directory.
+    const isWorker = row.record?.origin === "scheduled";
+    if (isWorker && isUp)
+      throw new HoldfastError("invalid_argument", `${name} is a scheduled run, which ends where it began.`);
+    const to = isWorker
+      ? await this.nodesUp(node).then(() => ({ home: node, cwd: row.cwd }))
+      : await this.place({ agent: row.agent, cwd: cwd ?? row.cwd, node });
+    if (row.record?.origin === "declared" && isDeclared(this.sessions.services, row.name) && to.cwd !== row.cwd) {
+      const problem = `${name} is declared in the configuration, so it needs the directory ${row.cwd} on every home.`;
+      throw new HoldfastError("declared_session", problem);
+    }
+    const { drain, control, start } = this.sessions.services.options().timeouts;
+    const deadlines = { handOverDeadline: drain + control, arrivalDeadline: start + control };
+    const plan = { id: row.id, name, from: { home: row.home ?? "", cwd: row.cwd }, to, isUp, force, ...deadlines };
+    return move(this.scope, this.store, this.#handOvers, plan);
   }
 
   share(actors: Actors): (node: string | undefined) => NodeActors {
-    return shareActors(this, actors);
+    return shareActors(this.scope, this.node, (name) => this.nodesUp(name), actors);
   }
 
   readonly carry: Homes["carry"] = (...call) => this.#remote.carry(...call);
@@ -166,7 +192,7 @@ export class Cluster implements Homes {
 
   /** A session that does not come up says why itself. */
   wake(id: string): void {
-    if (this.node.holdsLease && !this.moves.leaving.has(id)) this.sessions.registry.wake(id).catch(() => {});
+    if (this.node.holdsLease && !this.#handOvers.leaving.has(id)) this.sessions.registry.wake(id).catch(() => {});
   }
 
   /** Only sessions with turns: waking a worker that is just being created would end it. */

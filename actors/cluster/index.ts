@@ -1,3 +1,3 @@
 export { Cluster } from "./cluster.js";
-export { Leadership } from "./leadership.js";
+export { Leader, Leader as Leadership } from "./leader.js";
 export { ClusterNode } from "./node.js";

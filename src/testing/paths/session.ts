@@ -29,7 +29,7 @@ function hasLoan(trail: Trail): boolean {
   return since[0]?.name === "done:connect" && before.every(isKept);
 }
 
-/** A control occupies its lane until its commit has ended. */
+/** A control occupies its lane until its commit has ended, and later commands wait for that. */
 function isLaneBusy(trail: Trail): boolean {
   const held = trail.slice(trail.findLastIndex(({ snapshot }) => !isCommitting(snapshot)) + 1);
   return held.some(({ name }) => CONTROLS.includes(name));
@@ -47,7 +47,7 @@ function allows({ name, event }: Stimulus, snapshot: SessionSnapshot, trail: Tra
     if (name === "shutdown") return phase === "prompting" && snapshot.context.queue.length === 0;
     if (!/^(send|pause|cancel|checked|run.ended|done:.*|.*\.stored)$/.test(name)) return false;
   }
-  if (isLaneBusy(trail) && CONTROLS.includes(name)) return false;
+  if (isLaneBusy(trail) && (name === "send" || CONTROLS.includes(name))) return false;
   if (snapshot.matches({ queue: "draining" })) {
     if (name.startsWith("after:")) return name === "after:drain" && !has(trail, name);
     if (["cancel", "play", "pause", "restart", "reset", "close", "configure"].includes(name)) {

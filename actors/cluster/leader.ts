@@ -1,6 +1,9 @@
 import { filter, firstValueFrom, Observable, takeUntil } from "rxjs";
+import { waitFor } from "xstate";
+import { leaderMachine } from "../../machines/cluster/leader.js";
 import { HoldfastError } from "../../machines/errors.js";
 import type { Store } from "../store/store.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Child } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
@@ -14,8 +17,9 @@ interface Term<Duties> {
 }
 
 /** Runs what a cluster needs exactly once, for as long as this node leads. */
-export class Leadership<Duties extends Record<string, object>> {
-  readonly #supervisor: Supervisor;
+export class Leader<Duties extends Record<string, object>> {
+  readonly #actor: ChartActor<typeof leaderMachine>;
+  #term: Child<Term<Duties>> | undefined;
 
   constructor(
     private readonly scope: Scope,
@@ -24,23 +28,26 @@ export class Leadership<Duties extends Record<string, object>> {
     store: Store,
     startDuties: (supervisor: Supervisor, store: Store) => Promise<Duties>,
   ) {
-    this.#supervisor = new Supervisor(scope, "together");
+    const terms = new Supervisor(scope, "together");
     const start = async (scope: Scope) => {
       const supervisor = new Supervisor(scope, "reverse");
       const duties = await startDuties(supervisor, onlyDuring(scope, store));
       return { duties, scope, stop: () => supervisor.stop() };
     };
-    const elections = node.roster.subscribe((roster) => {
-      if (roster?.leader !== node.name || this.#term || !this.#supervisor.isRunning) return;
-      scope.log.info({ node: node.name }, "This node now runs the platforms and the schedules");
-      this.#supervisor.add({ id: "term", stopDeadline: 30_000, start });
+    this.#actor = scope.spawn(leaderMachine, {
+      effects: {
+        beginTerm: () => {
+          scope.log.info({ node: node.name }, "This node now runs the platforms and the schedules");
+          this.#term = terms.add({ id: "term", stopDeadline: 30_000, start });
+        },
+        abortTerm: () => this.#term?.value?.scope.finish(),
+        endTerm: () => this.#term?.stop(),
+      },
     });
-    scope.defer(() => elections.unsubscribe());
-    node.stoppers.add(async () => {
-      // Without an orderly stop, which would go on talking to the platforms.
-      this.#term?.value?.scope.finish();
-      await this.#term?.stop();
-    });
+    const elections = node.roster.subscribe((it) => it?.leader === node.name && this.#actor.send({ type: "elected" }));
+    const depose = () => this.#leave("deposed");
+    node.stoppers.add(depose);
+    scope.defer(() => [elections.unsubscribe(), node.stoppers.delete(depose)]);
   }
 
   /** The duties, while they run on this node. */
@@ -65,16 +72,19 @@ export class Leadership<Duties extends Record<string, object>> {
   }
 
   stop(): Promise<void> {
-    return this.#supervisor.stop();
+    return this.#leave("close");
   }
 
-  get #term() {
-    return this.#supervisor.children.get("term") as Child<Term<Duties>> | undefined;
+  /** Resolves once the term is over. */
+  async #leave(type: "deposed" | "close") {
+    this.#actor.send({ type });
+    await waitFor(this.#actor, (snapshot) => snapshot.matches("idle")).catch(() => {});
   }
 
   async #started(): Promise<Duties> {
     const term = this.#term;
-    if (!term) throw new HoldfastError("node_down", `The node ${this.node.name} no longer leads. Try again.`);
+    if (!term?.actor.isActive)
+      throw new HoldfastError("node_down", `The node ${this.node.name} no longer leads. Try again.`);
     return (await term.started()).duties;
   }
 
