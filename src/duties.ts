@@ -31,7 +31,7 @@ export async function startDuties(
   core: Core<Options> & Site,
   chat: ChatPlatforms,
 ): Promise<Duties> {
-  const sweeps = [...SESSION_SWEEPS, ...CHAT_SWEEPS, sweepRuns];
+  const sweeps = [...SESSION_SWEEPS, ...CHAT_SWEEPS, sweepRuns, () => core.store.shrink()];
   supervisor.add({
     id: "retention",
     start: (scope) => startSweeper(scope, core.store, sweeps, () => core.options().retention),

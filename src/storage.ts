@@ -1,11 +1,13 @@
 import type { Cluster, Leadership } from "../actors/cluster/index.js";
 import type { Secrets } from "../actors/secrets.js";
 import type { Sessions } from "../actors/session/sessions.js";
+import { type OnLost, StateDirectory } from "../actors/store/directory.js";
 import type { Driver } from "../actors/store/driver.js";
 import { openStore, type Store } from "../actors/store/store.js";
 import type { Scope } from "../actors/supervisor/scope.js";
 import type { Supervisor } from "../actors/supervisor/supervisor.js";
 import type { StoreOptions } from "../machines/cluster/options.js";
+import { messageOf } from "../machines/errors.js";
 import type { Duties } from "./duties.js";
 
 /** What a system has only on PostgreSQL. */
@@ -26,16 +28,22 @@ export interface Storage {
 export async function openStorage(
   scope: Scope,
   options: StoreOptions,
-  local: { stateDir: string; secrets: Secrets; openDriver(stateDir: string): Driver },
+  local: { stateDir: string; secrets: Secrets; onLost: OnLost; openDriver(stateDir: string, onLost: OnLost): Driver },
 ): Promise<Storage> {
   async function open(driver: Driver) {
     const store = await openStore(driver);
     scope.defer(() => store.close());
+    // The rewrite needs free space. The store works without it, and the next start tries again.
+    await driver.allowShrinking?.().catch((error) => {
+      scope.log.warn({ cause: messageOf(error) }, "The store cannot shrink until a later start");
+    });
     return store;
   }
-  if (options.url === undefined) return { store: await open(local.openDriver(local.stateDir)) };
+  if (options.url === undefined) return { store: await open(local.openDriver(local.stateDir, local.onLost)) };
 
   const { Cluster, ClusterNode, Leadership } = await import("../actors/cluster/index.js");
+  const directory = new StateDirectory(local.stateDir, local.onLost);
+  scope.defer(() => directory.release());
   const node = await ClusterNode.open(scope, options, local.stateDir, local.secrets);
   const store = await open(node.driver);
   const cluster: Clustering = {

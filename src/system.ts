@@ -68,7 +68,8 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
   const close = () => root.stop().then(() => scope.close());
 
   try {
-    const local = { stateDir, secrets, openDriver: surroundings.openDriver ?? openSqlite };
+    // A lost directory is final: by now it may have another owner, with the same schedules.
+    const local = { stateDir, secrets, onLost: scope.fail, openDriver: surroundings.openDriver ?? openSqlite };
     const { store, cluster } = await root.start({
       id: "store",
       startDeadline: LONGEST_MIGRATION,

@@ -115,6 +115,7 @@ function onlyDuring(term: Scope, store: Store): Store {
   return {
     epoch: store.epoch,
     caughtUp: () => store.caughtUp(),
+    shrink: () => store.shrink(),
     read: (query) => store.read(query),
     commit: unlessOver((...writes) => store.commit(...writes)),
     journal() {

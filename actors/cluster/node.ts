@@ -5,7 +5,6 @@ import type { StoreOptions } from "../../machines/cluster/options.js";
 import type { Secrets } from "../secrets.js";
 import type { Driver } from "../store/driver.js";
 import { Connections, migratePostgres, postgresDriver } from "../store/postgres.js";
-import { ownDirectory } from "../store/sqlite.js";
 import type { Child } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
@@ -34,7 +33,6 @@ export class ClusterNode {
 
   static async open(scope: Scope, options: StoreOptions, stateDir: string, secrets: Secrets): Promise<ClusterNode> {
     const url = revealUrl(options, secrets);
-    scope.defer(ownDirectory(stateDir));
     if (existsSync(join(stateDir, "holdfast.db"))) {
       scope.log.warn(
         { stateDir },

@@ -27,6 +27,10 @@ export interface Driver {
   hasTable(name: string): Promise<boolean>;
   /** Keeps a copy of the whole store, before a migration changes it. */
   backUp(label: string): Promise<void>;
+  /** Prepares the store for `shrink`. The first time, that rewrites all of it. */
+  allowShrinking?(): Promise<void>;
+  /** Gives some free space back to the disk, where the database does not. Resolves to whether there was any. */
+  shrink?(): Promise<boolean>;
   /** Also gives up ownership. */
   close(): Promise<void>;
 }

@@ -26,6 +26,8 @@ export interface Store {
   journal(): Journal;
   /** Resolves once the commit that is under way, if there is one, has ended either way. */
   caughtUp(): Promise<void>;
+  /** Gives some of the space of removed rows back to the disk. Resolves to whether there may be more. */
+  shrink(): Promise<boolean>;
   close(): Promise<void>;
 }
 
@@ -93,6 +95,13 @@ class GroupCommitStore implements Store {
 
   caughtUp() {
     return this.#committing;
+  }
+
+  async shrink() {
+    // Commits get their turn between the steps of a long shrink.
+    await new Promise((resolve) => setImmediate(resolve));
+    if (this.#closing) return false;
+    return (await this.driver.shrink?.().catch((error) => Promise.reject(failed(error)))) ?? false;
   }
 
   close() {

@@ -1,14 +1,17 @@
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { chmodSync } from "node:fs";
+import { chmodSync, renameSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { connect } from "node:net";
+import { dirname, join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
+import { HeldFile, lockPath, watchPath } from "../../actors/store/held-file.js";
 import type { Scope } from "../../actors/supervisor/scope.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { createApp } from "./app.js";
 import type { ListenOptions, System } from "./host.js";
-import { findSocket, prepareSocket, removeSocket } from "./socket.js";
+import { findSocket, prepareSocket, removeSocket, socketPath } from "./socket.js";
 
 export type { ListenOptions };
 
@@ -28,11 +31,33 @@ export async function listen(scope: Scope, system: System, options: ListenOption
     throw new HoldfastError("state_locked", `Another Holdfast already serves ${stateDir}. Stop it: holdfast shutdown`);
   }
   const app = createApp(system, { ...options, scope });
+  const server = serveApp(scope, app);
+  const lock = new HeldFile(lockPath(stateDir));
+  let bound = await bind(server, stateDir);
+
+  async function bindAgainIfRemoved() {
+    // Without the lock, the path is another owner's, and this system is about to close.
+    if (!server.listening || bound.file.isInPlace || !lock.isInPlace) return;
+    server.close();
+    bound = await bind(server, stateDir);
+    scope.log.warn({ socket: bound.socket }, "The socket had been removed, and was made again");
+  }
+  const unwatch = watchPath(socketPath(stateDir), () => bindAgainIfRemoved().catch(scope.fail));
+  scope.defer(() => {
+    unwatch();
+    if (bound.file.isInPlace) removeSocket(stateDir);
+  });
+  return { socket: bound.socket, app };
+}
+
+async function bind(server: Server, stateDir: string) {
   const socket = prepareSocket(stateDir);
-  scope.defer(() => removeSocket(stateDir));
-  await once(serveApp(scope, app).listen(socket), "listening");
-  chmodSync(socket, 0o600);
-  return { socket, app };
+  // A closing server removes the path that it was given, whoever's socket is there by then.
+  const ownName = join(dirname(socket), randomBytes(4).toString("hex"));
+  await once(server.listen(ownName), "listening");
+  chmodSync(ownName, 0o600);
+  renameSync(ownName, socket);
+  return { socket, file: new HeldFile(socketPath(stateDir)) };
 }
 
 /** A server for the app, not yet listening, that ends with the scope. */

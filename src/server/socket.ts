@@ -8,6 +8,9 @@ const SOCKET = "api.sock";
 
 const runFolder = (stateDir: string) => join(stateDir, "run");
 
+/** The socket's path through `run`, which may be a link. */
+export const socketPath = (stateDir: string) => join(runFolder(stateDir), SOCKET);
+
 /** Where the socket of a state directory is, or was before its host died. */
 export function findSocket(stateDir: string): string | undefined {
   try {
@@ -34,6 +37,7 @@ export function prepareSocket(stateDir: string): string {
   return join(realpathSync(folder), SOCKET);
 }
 
+/** Only for the directory's owner. */
 export function removeSocket(stateDir: string): void {
   const socket = findSocket(stateDir);
   try {

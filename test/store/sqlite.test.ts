@@ -30,11 +30,17 @@ async function namesIn(file) {
   return listed.map(({ name }) => name);
 }
 
-test("every commit is synced to a write-ahead log", async () => {
+test("every commit is synced to a write-ahead log, past the drive's cache", async () => {
   const driver = openSqlite(temporaryDirectory());
-  const settings = [await driver.rows(write("PRAGMA journal_mode")), await driver.rows(write("PRAGMA synchronous"))];
+  const names = ["journal_mode", "synchronous", "fullfsync", "checkpoint_fullfsync"];
+  const settings = await Promise.all(names.map((name) => driver.rows(write(`PRAGMA ${name}`))));
   await driver.close();
-  expect(settings.flat()).toEqual([{ journal_mode: "wal" }, { synchronous: 2 }]);
+  expect(settings.flat()).toEqual([
+    { journal_mode: "wal" },
+    { synchronous: 2 },
+    { fullfsync: 1 },
+    { checkpoint_fullfsync: 1 },
+  ]);
 });
 
 test("a state directory has one owner at a time", async () => {

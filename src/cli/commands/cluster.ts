@@ -1,8 +1,9 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { Moved, NodeStatus } from "../../../machines/cluster/options.js";
+import { stateDirectory } from "../../config/state-dir.js";
 import { call, route } from "../client.js";
-import { JSON_FLAG, type JsonFlag, print, table } from "../output.js";
+import { JSON_FLAG, type JsonFlag, note, print, table } from "../output.js";
 
 export function clusterCommands(program: Command) {
   program
@@ -27,9 +28,18 @@ export function clusterCommands(program: Command) {
       await print(flags, moved, () => describeMove(name, moved));
     });
 
-  program
-    .command("store")
-    .description("work on the store")
+  const store = program.command("store").description("work on the store");
+
+  store
+    .command("backup <file>")
+    .description("write the SQLite store to a new file; a daemon may be running")
+    .action(async (file: string) => {
+      const { backUpStore } = await import("../../../actors/store/backup.js");
+      backUpStore(stateDirectory(), resolve(file));
+      note(`The store was backed up to ${resolve(file)}.`);
+    });
+
+  store
     .command("copy")
     .description("copy this machine's SQLite state into the empty database at store.url")
     .option(...JSON_FLAG)

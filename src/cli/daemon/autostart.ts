@@ -1,12 +1,12 @@
 import { fork } from "node:child_process";
-import { closeSync, mkdirSync, openSync, renameSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { closeSync, mkdirSync, openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { loadConfiguration } from "../../config/file.js";
 import { stateDirectory } from "../../config/state-dir.js";
 import { call } from "../client.js";
 import { CliError } from "../failure.js";
 import { note } from "../output.js";
+import { logPath } from "./log-file.js";
 
 /** Empty when the daemon serves. */
 export interface StartReport {
@@ -14,7 +14,6 @@ export interface StartReport {
   message?: string;
 }
 
-const LARGEST_LOG = 10_000_000;
 /** How long another owner of the state directory gets to start serving, or to finish leaving. */
 const PATIENCE = { rounds: 3, polls: 60, interval: 50 };
 
@@ -28,7 +27,7 @@ export async function autostart(): Promise<void> {
       `No daemon is running, and ${file} sets autostart = false. Run \`holdfast serve\`.`,
     );
   }
-  const log = join(stateDir, "daemon.log");
+  const log = logPath(stateDir);
   for (let round = 1; ; round++) {
     const { code, message = "" } = await launch(stateDir, log);
     if (!code) return note(`Started a daemon${file ? "" : " with the demo agent"}; its log is ${log}`);
@@ -39,7 +38,7 @@ export async function autostart(): Promise<void> {
 
 function launch(stateDir: string, log: string): Promise<StartReport> {
   mkdirSync(stateDir, { recursive: true, mode: 0o700 });
-  const output = openLog(log);
+  const output = openSync(log, "a", 0o600);
   const daemon = fork(new URL("../main.js", import.meta.url), ["serve"], {
     cwd: stateDir,
     env: { ...process.env, HOLDFAST_HOME: stateDir },
@@ -56,15 +55,6 @@ function launch(stateDir: string, log: string): Promise<StartReport> {
     if (daemon.connected) daemon.disconnect();
     daemon.unref();
   });
-}
-
-function openLog(log: string): number {
-  try {
-    if (statSync(log).size > LARGEST_LOG) renameSync(log, `${log}.1`);
-  } catch {
-    // There is none yet, or another start has just moved it.
-  }
-  return openSync(log, "a", 0o600);
 }
 
 async function anotherAnswers(): Promise<boolean> {

@@ -10,6 +10,7 @@ import { codeOf, EXIT } from "../failure.js";
 import { note } from "../output.js";
 import type { StartReport } from "./autostart.js";
 import { readableLog, welcome } from "./console.js";
+import { boundedLog } from "./log-file.js";
 
 const BROKEN = "failure";
 
@@ -43,7 +44,7 @@ export async function serve(): Promise<void> {
 }
 
 async function start(stateDir: string, shutdown: () => void) {
-  const logger = createLogger();
+  const logger = createLogger(stateDir);
   const withLogger = (options: object) => ({ ...options, logger }) as SystemOptions;
   let { file, options } = loadConfiguration(stateDir);
   const system: System = await createSystem(withLogger(options)).catch(blame(file));
@@ -77,13 +78,15 @@ const blame = (file: string | undefined) => (error: unknown) => {
   throw new HoldfastError("invalid_options", `${file}: ${messageOf(error)}`);
 };
 
-function createLogger(): Logger {
+function createLogger(stateDir: string): Logger {
   const level = process.env.HOLDFAST_LOG?.toLowerCase() || "info";
   if (!(level in levels.values) && level !== "silent") {
     throw new HoldfastError("invalid_options", "HOLDFAST_LOG: expected debug, info, warn, error or silent.");
   }
   // A full disk under the log must not end the sessions.
-  const sink = process.stderr.isTTY ? readableLog : destination({ fd: 2, sync: true }).on("error", () => {});
+  const sink = process.stderr.isTTY
+    ? readableLog
+    : (boundedLog(stateDir) ?? destination({ fd: 2, sync: true }).on("error", () => {}));
   const formatters = { level: (label: string) => ({ level: label }) };
   return pino({ level, base: null, timestamp: stdTimeFunctions.isoTime, formatters }, sink);
 }

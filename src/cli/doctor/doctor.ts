@@ -9,7 +9,7 @@ import { type JsonFlag, print, table } from "../output.js";
 import type { Check, Finding } from "./check.js";
 import { checkDatabase } from "./cluster.js";
 import { checkPlatforms } from "./platforms.js";
-import { checkDaemon, checkDirectories, checkStore } from "./state.js";
+import { checkDaemon, checkDirectories, checkDisk, checkStore } from "./state.js";
 
 const checkAgents: Check = ({ options }) =>
   Promise.all(
@@ -21,6 +21,7 @@ const checkAgents: Check = ({ options }) =>
 
 const CHECKS: Record<string, Check> = {
   daemon: checkDaemon,
+  disk: checkDisk,
   store: (context) => (context.options.store.url ? checkDatabase : checkStore)(context),
   agents: checkAgents,
   sessions: checkDirectories,

@@ -1,7 +1,10 @@
-import { accessSync, constants, existsSync, statSync } from "node:fs";
+import { randomBytes, randomUUID } from "node:crypto";
+import { accessSync, constants, existsSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { DatabaseSync } from "@photostructure/sqlite";
+import { Database } from "../../../actors/store/database.js";
 import { MIGRATIONS } from "../../../actors/store/migrations.js";
+import { assertNoStrayLog, storePath } from "../../../actors/store/store-file.js";
+import { messageOf } from "../../../machines/errors.js";
 import type { DaemonStatus } from "../../server/routes/daemon.js";
 import { version } from "../../version.js";
 import { call } from "../client.js";
@@ -23,11 +26,12 @@ export const checkDaemon: Check = async () => {
 
 /** Reads beside a running daemon, without taking its lock. */
 export const checkStore: Check = async ({ stateDir }) => {
-  const file = join(stateDir, "holdfast.db");
+  const file = storePath(stateDir);
   const found = (ok: boolean, message: string): Finding[] => [{ subject: "store", ok, message: `${file} ${message}` }];
   if (existsSync(stateDir)) accessSync(stateDir, constants.R_OK | constants.W_OK | constants.X_OK);
+  assertNoStrayLog(file);
   if (!existsSync(file)) return found(true, "is created at the first start");
-  const database = new DatabaseSync(file, { readOnly: true, timeout: 2000 });
+  const database = new Database(file, { readOnly: true, timeout: 2000 });
   try {
     const verdict = database.prepare("PRAGMA quick_check(1)").get()?.quick_check;
     if (verdict !== "ok") return found(false, `is damaged (${verdict}); restore it from a backup`);
@@ -39,6 +43,27 @@ export const checkStore: Check = async ({ stateDir }) => {
     return found(false, `cannot be read: ${(error as Error).message}`);
   } finally {
     database.close();
+  }
+};
+
+/** About what a few commits need. */
+const PROBE_BYTES = 256 * 1024;
+
+/** Really writes, since a count of free blocks knows nothing of quotas. */
+export const checkDisk: Check = async ({ stateDir }) => {
+  if (!existsSync(stateDir)) return [];
+  const probe = join(stateDir, `doctor-${randomUUID()}`);
+  try {
+    writeFileSync(probe, randomBytes(PROBE_BYTES), { mode: 0o600 });
+    return [];
+  } catch (error) {
+    const isFull = ["ENOSPC", "EDQUOT"].includes(codeOf(error) ?? "");
+    const message = isFull
+      ? `the disk of ${stateDir} is full, so nothing can be stored; free some space`
+      : `${stateDir} cannot be written to: ${messageOf(error)}`;
+    return [{ subject: "disk", ok: false, message }];
+  } finally {
+    if (existsSync(probe)) rmSync(probe);
   }
 };
 
