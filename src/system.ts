@@ -65,7 +65,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
   surroundings.signal?.addEventListener("abort", () => void scope.close());
   const port = new SessionPort(scope);
   const root = new Supervisor(scope, "reverse");
-  const close = () => root.stop().then(() => scope.close());
+  const close = () => (scope.signal.aborted ? scope.close() : root.stop().then(() => scope.close()));
 
   try {
     // A lost directory is final: by now it may have another owner, with the same schedules.
