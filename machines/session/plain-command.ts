@@ -14,6 +14,8 @@ export interface PlainCommand {
   words: Word[];
 }
 
+/** Characters. The parser reads a line again for each level of nesting. */
+const LONGEST_LINE = 32_000;
 /** Shells differ over control characters and continued lines. */
 const AMBIGUOUS = /[^\P{Cc}\t\n]|[\p{Zl}\p{Zp}]|\\\n/u;
 /** Outside quotes, for bash or zsh: a glob, a home directory or a program's path. */
@@ -23,7 +25,7 @@ const HARMLESS_REDIRECTION = /^(?:[12]?>&[12]|[12]?>>? ?\/dev\/null|< ?\/dev\/nu
 
 /** Nothing for a line that is malformed, runs a second command, redirects to a file or substitutes anything. */
 export function parsePlainCommand(line: string): PlainCommand | undefined {
-  if (AMBIGUOUS.test(line)) return undefined;
+  if (line.length > LONGEST_LINE || AMBIGUOUS.test(line)) return undefined;
   const { commands, errors } = parse(line);
   const command = commands[0]?.command;
   if (errors?.length || command?.type !== "Command" || !command.name) return undefined;

@@ -220,3 +220,12 @@ describe("rooms", () => {
     expect((await band.status()).restarts).toBe(0);
   });
 });
+
+test("a long question is shown whole, and the code that answers it comes last", async () => {
+  const band = await onBand({ platform: { pace: 0 } });
+  const words = Array.from({ length: 4000 }, (_, index) => `w${index}x`);
+  const { turn } = await band.begin("query");
+  void turn.ask({ title: "db: query", input: { sql: words.join(" ") } });
+  await poll(() => band.replies().at(-1)).toMatch(/w3999x.*approve \w{6}/s);
+  expect(band.replies().join().match(/w\d+x/g)).toEqual(words);
+});

@@ -137,6 +137,12 @@ test("an entry admits no other directory, environment or shell", async () => {
     expect(await admits(line), line).toBe(false);
 });
 
+test("a line of endless nesting is refused without being parsed", async () => {
+  const { admits } = await admitting(["echo"]);
+  const lines = [`echo "${"a".repeat(30_000)}"`, `echo ${"$(".repeat(500_000)}`];
+  expect(await Promise.all(lines.map((line) => admits(line)))).toEqual([true, false]);
+});
+
 test("a session's own entry cannot add an argument that the declared one refuses", async () => {
   const own = ["git log --output=x", "git log -5", "cat /etc/passwd", "cat link/x", "cat src/a"];
   const { admits } = await admitting(own, { ceiling: ["git log", "cat"] });
