@@ -42,6 +42,8 @@ export class Ledger {
   /** Prompts that the machine has yet to accept or refuse. */
   readonly #admissions = new Map<string, Deferred<void> & { prompt: Prompt }>();
   #transcript: Transcript | undefined;
+  /** The run that is being dispatched, and its prompt once that is at hand. */
+  #dispatch: { prompt?: Prompt | HoldfastError } | undefined;
   /** The steers that hear the running turn too. */
   #joined: readonly PendingTurn[] = [];
   #settled: [PendingTurn, Outcome][] = [];
@@ -54,7 +56,6 @@ export class Ledger {
     private readonly journal: Journal,
     private record: SessionRecord,
     private lastSeq: number,
-    _heldText?: undefined,
   ) {
     scope.defer(() => {
       this.#transcript?.share.release();
@@ -80,7 +81,6 @@ export class Ledger {
     const turn: PendingTurn = {
       seq: ++this.lastSeq,
       rank: rest.mode === "queue" ? RANK.queued : RANK.next,
-      prompt,
       ...rest,
     };
     if (turn.size <= LONGEST_PROMPT_IN_MEMORY) turn.prompt = prompt;
@@ -104,11 +104,6 @@ export class Ledger {
     );
   }
 
-  /** Of a turn whose acceptance is on disk. A long prompt is read, and rejects if it is damaged. */
-  promptOf({ prompt, seq }: PendingTurn): Prompt | Promise<Prompt> {
-    return prompt ?? this.services.store.read(turnReads.prompt(this.record.id, seq));
-  }
-
   refuse(id: string, error: unknown): void {
     this.services.feeds.remove(this.record.id, id);
     this.#admissions.get(id)?.reject(error);
@@ -125,8 +120,37 @@ export class Ledger {
     void this.write(sessionWrites.setQueue(this.record.id, state, stored, this.scope.clock.now()));
   }
 
-  storeDispatch(turn: PendingTurn): Promise<void> {
-    return this.write(turnWrites.dispatch(this.record.id, turn.seq, this.record.conversation));
+  /** Calls back when the prompt may be sent, unless the run has been settled meanwhile. */
+  storeDispatch(turn: PendingTurn, ready: () => void): Promise<void> {
+    const dispatch: { prompt?: Prompt | HoldfastError } = {};
+    this.#dispatch = dispatch;
+    return this.#writeDispatch(turn).then(async () => {
+      dispatch.prompt = turn.prompt ?? (await this.#readPrompt(turn));
+      if (this.#dispatch === dispatch) ready();
+    });
+  }
+
+  /** The prompt of the dispatched run, or why it cannot be read. */
+  takePrompt(): Prompt | HoldfastError {
+    const prompt = this.#dispatch?.prompt;
+    this.#dispatch = undefined;
+    if (!prompt) throw new Error("A run was started before its dispatch was stored.");
+    return prompt;
+  }
+
+  /** Resolves to the steer's prompt, or why it cannot be read. */
+  storeSteer(turn: PendingTurn): Promise<Prompt | HoldfastError> {
+    return this.#writeDispatch(turn).then(() => turn.prompt ?? this.#readPrompt(turn));
+  }
+
+  #writeDispatch({ seq }: PendingTurn) {
+    return this.write(turnWrites.dispatch(this.record.id, seq, this.record.conversation));
+  }
+
+  #readPrompt({ seq }: PendingTurn) {
+    const read = this.services.store.read(turnReads.prompt(this.record.id, seq));
+    read.catch(this.scope.fail);
+    return read;
   }
 
   storeStop(run: Run): void {
@@ -184,6 +208,7 @@ export class Ledger {
     const transcript = this.#transcript;
     const rest = transcript?.end() ?? [];
     this.#transcript = undefined;
+    this.#dispatch = undefined;
     this.#joined = [];
     if (rest.length > 0) void this.#writeFor(run.turn, turnWrites.append(id, run.turn.seq, rest));
     const { verdict } = run;

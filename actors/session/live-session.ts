@@ -2,7 +2,7 @@ import { waitFor } from "xstate";
 import type { LoanListener } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
 import type { SessionContext, SessionMachineEvent } from "../../machines/session/context.js";
-import type { PendingTurn, SessionRecord } from "../../machines/session/records.js";
+import type { SessionRecord } from "../../machines/session/records.js";
 import { sessionMachine } from "../../machines/session/session.js";
 import { shifted } from "../clock.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
@@ -10,7 +10,7 @@ import type { Scope } from "../supervisor/scope.js";
 import type { SessionSnapshot } from "./api.js";
 import { ControlLane } from "./control-lane.js";
 import type { Feed } from "./feed.js";
-import { announce, Ledger } from "./ledger.js";
+import { announce, Ledger, type NewPrompt } from "./ledger.js";
 import { Link } from "./link.js";
 import { type Loaded, policyOf } from "./load.js";
 import { RunLoop } from "./run-loop.js";
@@ -37,9 +37,9 @@ export class LiveSession implements SessionParts {
   constructor(
     private readonly scope: Scope,
     private readonly services: SessionServices,
-    { input, journal, lastSeq, heldText, queueAt }: Loaded,
+    { input, journal, lastSeq, queueAt }: Loaded,
   ) {
-    this.ledger = new Ledger(scope, services, journal, input.record, lastSeq, heldText);
+    this.ledger = new Ledger(scope, services, journal, input.record, lastSeq);
     this.link = new Link(scope, services, this.#listener(), {
       record: () => this.context.record,
       changed: () => this.#refreshView(),
@@ -85,7 +85,7 @@ export class LiveSession implements SessionParts {
     this.scope.log[level]({ ...this.ledger.source(), ...fields }, message);
   };
 
-  admit(prompt: Omit<PendingTurn, "seq" | "rank">, acknowledged = false): Feed {
+  admit(prompt: NewPrompt, acknowledged = false): Feed {
     const { turn, feed } = this.ledger.admit(prompt);
     this.send({ type: "send", turn, acknowledged });
     return feed;

@@ -17,7 +17,6 @@ export interface Loaded {
   input: SessionInput;
   journal: Journal;
   lastSeq: number;
-  heldText?: undefined;
   /** When the queue entered its stored state. */
   queueAt: number;
 }

@@ -6,6 +6,7 @@ import {
   type PermissionAnswer,
   type PromptResult,
 } from "../../machines/agent/port.js";
+import { HoldfastError } from "../../machines/errors.js";
 import type { RunFailure, RunReport } from "../../machines/session/context.js";
 import type { EventSource, TranscriptEvent } from "../../machines/session/events.js";
 import type { Reply } from "../../machines/session/messages.js";
@@ -14,6 +15,7 @@ import { judge, toFailure } from "../../machines/session/rules.js";
 import { type RunLoopEvent, runLoopMachine } from "../../machines/session/run-loop.js";
 import type { StoredEvent } from "../../machines/session/tool-output.js";
 import { shifted } from "../clock.js";
+import { OUTPUT_ROOM } from "../heap.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { Link } from "./link.js";
@@ -32,9 +34,14 @@ export interface RunOwner {
 
 type ToolCall = Extract<Output, { type: "tool" }>;
 
+/** An agent that sends this much more after it has passed a limit is ended without the rest of its grace. */
+const FLOOD = OUTPUT_ROOM / 16;
+const isFlooded = ({ dropped = 0 }: Transcript) => dropped > FLOOD;
+
 interface Flight {
   source: EventSource;
-  prompt: Prompt;
+  /** Or why it could not be read from the store. */
+  prompt: Prompt | HoldfastError;
   loan: Loan | undefined;
   transcript: Transcript;
   /** Every call of the run, in its latest state. */
@@ -99,7 +106,7 @@ export class RunLoop {
     return this.actor.getSnapshot().context.worked + this.since - (this.#flight?.workingSince ?? this.since);
   }
 
-  start(source: EventSource, prompt: Prompt, transcript: Transcript): void {
+  start(source: EventSource, prompt: Flight["prompt"], transcript: Transcript): void {
     const workingSince = this.scope.clock.now();
     const calls = { tools: new Map(), openTools: new Map() };
     const { loan, uptime } = this.link;
@@ -108,13 +115,14 @@ export class RunLoop {
   }
 
   /** Sends a steer once `stored` has resolved. The run does not end before the agent has answered it. */
-  steer(prompt: Prompt, stored: Promise<void>, refused: () => void): void {
+  steer(stored: Promise<Flight["prompt"]>, refused: () => void): void {
     const flight = this.#flight;
     if (!flight) return;
     flight.steers = Promise.all([stored, flight.steers])
-      .then(async () => {
+      .then(async ([prompt]) => {
         const isOpen = this.#flight === flight && !flight.answer && this.actor.getSnapshot().matches("running");
-        const taken = isOpen && !this.link.wasNarrowed && (await flight.loan?.steer(prompt));
+        const taken =
+          isOpen && !(prompt instanceof HoldfastError) && !this.link.wasNarrowed && (await flight.loan?.steer(prompt));
         if (!taken && this.#flight === flight) refused();
       })
       // A steer that may have been taken shares the run's outcome.
@@ -139,7 +147,8 @@ export class RunLoop {
 
   hear(event: AgentEvent): void {
     const flight = this.#flight;
-    if (event.type === "message_end") (flight?.transcript ?? this.#activity)?.endMessage();
+    if (flight?.transcript.dropped !== undefined) this.#drop(flight.transcript, event);
+    else if (event.type === "message_end") (flight?.transcript ?? this.#activity)?.endMessage();
     else if (!flight && event.type === "usage") this.owner.publish(event);
     else if (!flight || isNews(flight, event)) this.#tell(event, event.type !== "usage");
   }
@@ -156,11 +165,13 @@ export class RunLoop {
     if (!flight) return;
     try {
       if (!flight.loan) throw new AgentError("agent_exited", "The connection was ended before the prompt was sent.");
+      if (flight.prompt instanceof HoldfastError) throw flight.prompt;
       const result = await flight.loan.prompt(flight.prompt);
       if (result.usage) this.hear({ type: "usage", usage: result.usage });
       flight.answer = { result };
     } catch (error) {
-      flight.answer = { failure: toFailure(error) };
+      const isDamage = error instanceof HoldfastError && error === flight.prompt;
+      flight.answer = { failure: isDamage ? { reason: "record_damaged", message: error.message } : toFailure(error) };
     }
     // Another steer can join during the wait.
     for (let awaited: unknown; awaited !== flight.steers; await awaited) awaited = flight.steers;
@@ -198,7 +209,7 @@ export class RunLoop {
     this.owner.ended(
       this.services.secrets.maskContent({
         ...seen,
-        forced: forced && !flight.hasSurvivors,
+        forced: (forced || isFlooded(transcript)) && !flight.hasSurvivors,
         uptime: this.link.uptime || flight.uptime,
       }),
     );
@@ -226,12 +237,23 @@ export class RunLoop {
     const limit = this.services.options().limits.replySize;
     if (!flight && (event.type === "text" || event.type === "thought")) this.link.noteLateSpeech();
     const transcript = flight?.transcript ?? this.#openActivity();
-    if (transcript.size > limit) return;
+    if (transcript.dropped !== undefined) return;
     transcript.add(event);
-    if (transcript.size > limit) this.send({ type: "overflow", limit });
+    if (transcript.size > limit || transcript.share.isExceeded) {
+      transcript.dropped = 0;
+      // Between turns there is no prompt to cancel, and the next activity would only fill up in its turn.
+      if (!flight) void this.link.discard();
+      this.send({ type: "overflow", limit: transcript.size > limit ? limit : "memory" });
+    }
     if (!flight || (isProgress && event.type === "tool")) this.#reportProgress();
     // One event for all that arrives together keeps the watchdog exact and the machine out of the hot path.
     else if (isProgress) flight.progress ??= setImmediate(() => this.#reportLateProgress(flight));
+  }
+
+  #drop(transcript: Transcript, event: AgentEvent) {
+    if (isFlooded(transcript)) return;
+    transcript.dropped = (transcript.dropped ?? 0) + JSON.stringify(event).length;
+    if (isFlooded(transcript)) void this.link.discard();
   }
 
   #reportLateProgress(flight: Flight) {

@@ -48,8 +48,8 @@ export function sessionEffects(parts: SessionParts): Effects<typeof sessionMachi
     storeAndAcknowledge: (_, event) => event.type === "send" && ledger.accept(event.turn),
     storeDispatch: withRun((run) =>
       ledger
-        .storeDispatch(run.turn)
-        .then(() => send({ type: "dispatch.stored", wasNarrowed: link.wasNarrowed }), leaveToSupervisor),
+        .storeDispatch(run.turn, () => send({ type: "dispatch.stored", wasNarrowed: link.wasNarrowed }))
+        .catch(leaveToSupervisor),
     ),
     storeWithdrawnDispatch: withRun((run) => ledger.storeRequeued([run.turn])),
     storeStop: withRun((run) => ledger.storeStop(run)),
@@ -87,12 +87,11 @@ export function sessionEffects(parts: SessionParts): Effects<typeof sessionMachi
     checkLoan: (context) => link.check(context, (check) => send({ type: "checked", check })),
     endCheck: () => link.endCheck(),
 
-    startRun: withRun((run) => runs.start(ledger.source(run.turn.id), run.turn.prompt, ledger.transcriptOf(run))),
+    startRun: withRun((run) => runs.start(ledger.source(run.turn.id), ledger.takePrompt(), ledger.transcriptOf(run))),
     steerRun: withRun((run) => {
       const steer = run.joined.at(-1);
       ledger.follow(run);
-      if (steer)
-        runs.steer(steer.prompt, ledger.storeDispatch(steer), () => send({ type: "steer.refused", turn: steer.id }));
+      if (steer) runs.steer(ledger.storeSteer(steer), () => send({ type: "steer.refused", turn: steer.id }));
     }),
     cancelRun: () => runs.send({ type: "cancel" }),
     abandonRun: () => runs.send({ type: "close" }),

@@ -27,6 +27,8 @@ export class Transcript {
   text = "";
   /** In characters, as it is stored. */
   size = 0;
+  /** Set once it has passed a limit, to about how many characters have been dropped since. */
+  dropped: number | undefined;
   usage: Usage | undefined;
   readonly refused: string[] = [];
   readonly share = new OutputShare();

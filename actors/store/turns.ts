@@ -100,13 +100,13 @@ function readUnfinished(row: Row): UnfinishedTurn {
   }
 }
 
-function readPrompt([row]: Row[]): Prompt {
+function readPrompt([row]: Row[]): Prompt | HoldfastError {
   try {
     if (!wasCut(row?.prompt)) return parse(Prompt, json(row?.prompt), "prompt");
   } catch (error) {
-    throw new HoldfastError("record_damaged", `The stored turn is damaged: ${messageOf(error)}`);
+    return new HoldfastError("record_damaged", `The stored turn is damaged: ${messageOf(error)}`);
   }
-  throw new HoldfastError("record_damaged", tooLarge("prompt"));
+  return new HoldfastError("record_damaged", tooLarge("prompt"));
 }
 
 /** A page ends with the turn that takes it past this size. */

@@ -56,13 +56,13 @@ export type StopReason = z.output<typeof StopReason>;
 export const RANK = { held: 0, next: 1, queued: 2 } as const;
 
 /** A longer prompt waits in the store alone, and is read when it is sent. */
-export const LONGEST_PROMPT_IN_MEMORY = 2_000_000_000;
+export const LONGEST_PROMPT_IN_MEMORY = 4000;
 
 /** An accepted prompt that has not ended. */
 export const PendingTurn = z.object({
   id: z.string(),
   seq: z.number(),
-  prompt: Prompt,
+  prompt: Prompt.optional(),
   size: z.number(),
   mode: SendMode,
   rank: z.number(),

@@ -1,0 +1,71 @@
+import { fileURLToPath } from "node:url";
+import { expect, test } from "vitest";
+import { openSqlite } from "../../actors/store/sqlite.js";
+import { openStore } from "../../actors/store/store.js";
+import { turnWrites } from "../../actors/store/turns.js";
+import { createHome } from "./home.js";
+
+/** In megabytes. A small heap is quick to fill. */
+const HEAP = Number(process.env.HEAP ?? 128);
+const AGENT = fileURLToPath(new URL("../fakes/loud-agent.mjs", import.meta.url));
+
+async function startDaemon() {
+  const home = createHome(`[agents.loud]
+command = ${JSON.stringify(process.execPath)}
+args = [${JSON.stringify(AGENT)}]
+[timeouts]
+cancelGrace = "${process.env.HEAP ? "5s" : "500ms"}"`);
+  home.env.NODE_OPTIONS = `--max-old-space-size=${HEAP}`;
+  await home.serve();
+  const send = async (name, text) => {
+    const { stdout } = await home.run("send", name, text, "--json");
+    return JSON.parse(stdout.trimEnd().split("\n").at(-1)).outcome;
+  };
+  const expectAlive = async (pid) => {
+    expect(await send("quiet", "Hello")).toMatchObject({ kind: "completed" });
+    expect((await home.daemon()).pid).toBe(pid);
+  };
+  return { home, send, expectAlive, pid: (await home.daemon()).pid };
+}
+
+test("agents that never stop, in every way and all at once, fail their own turns only", async () => {
+  const { send, expectAlive, pid } = await startDaemon();
+  const kinds = process.env.KINDS?.split(",") ?? ["text", "text", "thoughts", "letters", "line", "calls", "nothings"];
+  const outcomes = await Promise.all(kinds.map((kind, index) => send(`loud${index}`, kind)));
+  expect(outcomes.map(({ reason }) => reason)).toEqual(kinds.map(() => "reply_too_large"));
+  await expectAlive(pid);
+});
+
+test("a command whose updates add up to more than the heap completes", async () => {
+  const { send, expectAlive, pid } = await startDaemon();
+  expect(await send("tests", `print 2500 ${process.env.WIDTH ?? 50}`)).toMatchObject({ kind: "completed" });
+  await expectAlive(pid);
+});
+
+test("what a larger heap left in the store does not stop a start, and long prompts wait on disk", async () => {
+  const { home, send, expectAlive } = await startDaemon();
+  await send("old", "Hello");
+  const { id } = await home.json("status", "old");
+  await home.run("shutdown");
+
+  const store = await openStore(openSqlite(home.stateDir));
+  const text = (share) => `ы${"x".repeat(HEAP * 1_000_000 * share)}`;
+  const accept = (seq, prompt = "Go") => turnWrites.accept(id, { id: `t${seq}`, seq, prompt, mode: "queue" }, 0);
+  const say = (seq, share) => turnWrites.append(id, seq, [{ type: "text", text: text(share) }]);
+  await store.commit(accept(2), turnWrites.end(id, 2, { kind: "completed", text: text(0.2) }, Date.now()));
+  await store.commit(accept(3), turnWrites.dispatch(id, 3, undefined), say(3, 0.2));
+  for (let part = 0; part < 20; part++) await store.commit(say(3, 0.02));
+  await store.commit(accept(4, text(0.2)));
+  for (let seq = 5; seq < 45; seq++) await store.commit(accept(seq, text(0.02)));
+  await store.close();
+
+  await home.serve();
+  const { pid } = await home.daemon();
+  await send("old", "After them");
+  const outcome = async (turn) => (await home.http.get(`/v1/sessions/old/turns/${turn}`)).body.outcome;
+  expect(await outcome("t2")).toMatchObject({ message: expect.stringContaining("--max-old-space-size") });
+  expect(await outcome("t3")).toMatchObject({ kind: "interrupted", message: expect.stringContaining("incomplete") });
+  expect(await outcome("t4")).toMatchObject({ kind: "failed", reason: "record_damaged" });
+  expect(await outcome("t44")).toMatchObject({ text: `Read ${text(0.02).length} characters.` });
+  await expectAlive(pid);
+});
