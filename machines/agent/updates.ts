@@ -26,6 +26,8 @@ const ToolCall = z.object({
     .transform((input) => input ?? undefined)
     .optional(),
   rawOutput: Text,
+  /** Codex sends a command's output only here, in pieces. */
+  _meta: maybe(z.object({ terminal_output_delta: z.object({ data: z.string() }) })),
 });
 export type ToolCall = z.output<typeof ToolCall>;
 
@@ -104,8 +106,23 @@ export const textOf = ({ type, text, uri, resource }: z.output<typeof Block>): s
 
 /** An update names only what has changed. */
 export function mergeToolCall(known: ToolCall | undefined, update: unknown): ToolCall {
-  const fields = Object.entries(ToolCall.parse(update)).filter(([, value]) => value !== undefined);
+  const { _meta, ...change } = ToolCall.parse(update);
+  if (_meta) change.rawOutput ??= appendOutput(known?.rawOutput ?? "", _meta.terminal_output_delta.data);
+  const fields = Object.entries(change).filter(([, value]) => value !== undefined);
   return { ...known, ...Object.fromEntries(fields) } as ToolCall;
+}
+
+/** Agents cut the output that they send whole. Pieces are cut here, so that a noisy build does not fail its turn. */
+const LONGEST_OUTPUT = 256_000;
+const OUTPUT_CUT = "[The rest of the output is left out.]";
+
+function appendOutput(output: string, piece: string): string {
+  if (output.endsWith(OUTPUT_CUT)) return output;
+  const whole = output + piece;
+  // At a line's end, since half a secret would not be masked.
+  return whole.length > LONGEST_OUTPUT
+    ? whole.slice(0, whole.lastIndexOf("\n", LONGEST_OUTPUT) + 1) + OUTPUT_CUT
+    : whole;
 }
 
 export function toolEvent({ toolCallId, title, kind, status, content, rawOutput }: ToolCall): Output {

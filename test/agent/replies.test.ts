@@ -156,6 +156,19 @@ describe("a reply", () => {
   });
 });
 
+test("a command's output that comes in pieces is joined, and cut where it is very long", async () => {
+  const { session } = await withFake();
+  const piece = (toolCallId: string, data: string) => ({
+    update: { sessionUpdate: "tool_call_update", toolCallId, _meta: { terminal_output_delta: { data } } },
+  });
+  const long = piece("2", "a line\n".repeat(20_000));
+  const turn = await session.send(steps(piece("1", "a"), long, piece("1", "b"), long, long, ended("1"), ended("2")));
+  expect((await eventsOf(turn, "tool")).slice(-2).map(({ output }) => output)).toEqual([
+    "ab",
+    `${"a line\n".repeat(36_571)}[The rest of the output is left out.]`,
+  ]);
+});
+
 describe("a turn's cost", () => {
   const usage = (amount?: number) => ({
     update: {

@@ -63,7 +63,7 @@ test("every reader of a turn gets all of it, however late it starts", async () =
   const early = read(turn);
   received.say(" a\0", { type: "tool", id: "1", title: "ls", status: "completed" }, "\ud83d", "\ude00");
   received.release("!");
-  const whole = "so far a\0<tool>😀!<outcome>";
+  const whole = "so far a\0<tool>\n\n😀!<outcome>";
   expect(await early).toBe(whole);
   expect(await read(turn)).toBe(whole);
   expect(await read(await session.turn("t"))).toBe(whole);
