@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { AgentOptions, Overrides, PoolOptions } from "./agent/options.js";
+import { PRESET_NAMES } from "./agent/presets/index.js";
 import { HoldfastError } from "./errors.js";
 import { backoffSchema } from "./supervisor/backoff.js";
 import { Duration, LongDuration, Name, PositiveDuration } from "./values.js";
@@ -57,7 +58,9 @@ export const SessionOptions = Overrides.extend({
 });
 export type SessionOptions = z.output<typeof SessionOptions>;
 
-const PRESET_AGENTS: Record<string, AgentOptions> = { demo: { preset: "demo" } };
+const PRESET_AGENTS: Record<string, AgentOptions> = Object.fromEntries(
+  PRESET_NAMES.map((preset) => [preset, { preset }]),
+);
 
 /** False while the presets stand in. */
 export const areConfigured = (agents: CoreOptions["agents"]) => agents !== PRESET_AGENTS;
@@ -65,7 +68,7 @@ export const areConfigured = (agents: CoreOptions["agents"]) => agents !== PRESE
 /** The options that sessions run on. Platforms, schedules and hosts add their own. */
 export const CoreOptions = z.strictObject({
   defaultAgent: z.string().optional(),
-  /** With none, there is the demo agent. */
+  /** With none, each preset is an agent under its own name. */
   agents: z
     .record(Name, AgentOptions)
     .default({})
@@ -94,6 +97,12 @@ export function chooseAgent(agents: CoreOptions["agents"], name: string | undefi
   const known = Object.keys(agents);
   const chosen = name ?? (known.length === 1 ? known[0] : undefined);
   if (chosen !== undefined && known.includes(chosen)) return chosen;
+  if (name === undefined && !areConfigured(agents)) {
+    throw new HoldfastError(
+      "unknown_agent",
+      `${field}: none was named, and none is configured. Name one of ${known.join(", ")}, as with \`--agent claude\`, or set a default with \`holdfast init\`.`,
+    );
+  }
   const cause = name === undefined ? "none was named, and there is no defaultAgent" : `there is no agent named ${name}`;
   throw new HoldfastError(
     "unknown_agent",

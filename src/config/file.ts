@@ -8,7 +8,7 @@ import { doubtfulNumbers } from "./bare-numbers.js";
 type Table = Record<string, unknown>;
 
 export interface Configuration {
-  /** Missing when there is no file, and the demo agent stands in. */
+  /** Missing when there is no file, and the presets stand in as agents. */
   file: string | undefined;
   /** Whether `holdfast send` may start a daemon. */
   autostart: boolean;

@@ -133,7 +133,7 @@ test("a session is paused, played, renamed, reset and closed, and its log stays"
 test("adopt takes over a conversation that no session holds", async () => {
   const other = createHome();
   other.env.HOME = home.root;
-  await other.run("send", "elsewhere", "remember me");
+  await other.run("send", "elsewhere", "remember me", "--agent", "demo");
   const { conversation } = await other.json("status", "elsewhere");
   await other.run("shutdown");
   expect(await home.json("adopt", "taken", "--agent", "demo", "--cwd", other.cwd)).toMatchObject({ conversation });

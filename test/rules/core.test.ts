@@ -147,8 +147,8 @@ describe("the configuration page", () => {
 });
 
 describe("the options", () => {
-  test("have the demo agent only while there is no other", () => {
-    expect(options({}).agents).toEqual({ demo: { preset: "demo" } });
+  test("have the presets as agents only while there is no other", () => {
+    expect(options({}).agents).toMatchObject({ demo: { preset: "demo" }, claude: { preset: "claude" } });
     expect(options({ agents: { coder: { preset: "codex" } } }).agents).toEqual({ coder: { preset: "codex" } });
   });
 

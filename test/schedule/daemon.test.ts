@@ -33,7 +33,7 @@ test("a daemon that is killed in the middle of a run never revives its worker, a
 });
 
 test("the command line adds, shows, runs and removes a schedule", async () => {
-  const home = createHome();
+  const home = createHome('defaultAgent = "demo"');
   await home.serve();
   const schedule = (...args) => home.run("schedule", ...args);
   const hooks = ["--prompt-hook", "grep -o 'review it'", "--result-hook", "exit 3", "--hook-timeout", "1m"];

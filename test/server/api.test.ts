@@ -108,6 +108,27 @@ describe("requests", () => {
     }
   });
 
+  test("stop no other turn than the one that they name", async () => {
+    const { http, session } = await host();
+    const running = await session.send("hang", { id: "second" });
+    await expect.poll(async () => (await session.status()).turn).toBe("second");
+    const changed = refusal(409, "turn_changed");
+    for (const turn of ["first", null]) {
+      for (const signal of ["cancel", "pause", "restart", "reset", "close"])
+        expect(await http.post(`/v1/sessions/s/${signal}`, { turn }), signal).toEqual(changed);
+      expect(await http.post("/v1/sessions/s/turns", { prompt: "hang", mode: "interrupt", turn })).toEqual(changed);
+    }
+    expect(await session.status()).toMatchObject({ state: "running", turn: "second", queued: 0 });
+
+    const interrupt = { prompt: "hang", id: "third", mode: "interrupt", turn: "second" };
+    expect((await http.post("/v1/sessions/s/turns", interrupt)).status).toBe(202);
+    expect((await running.outcome).kind).toBe("cancelled");
+    await expect.poll(async () => (await session.status()).turn).toBe("third");
+    expect((await http.post("/v1/sessions/s/turns", interrupt)).status).toBe(202);
+    expect((await http.post("/v1/sessions/s/cancel", { turn: "third" })).status).toBe(200);
+    expect((await (await session.turn("third")).outcome).kind).toBe("cancelled");
+  });
+
   test("change settings, and answer a question only once", async () => {
     const { http, session } = await host();
     expect((await http.patch("/v1/sessions/s", { access: "edit" })).body.access).toBe("edit");

@@ -8,7 +8,7 @@ export function sendCommand(program: Command) {
     .description("send a prompt and stream the reply; starts a daemon if none runs")
     .argument("<name>", "the session; a new name creates one")
     .argument("[text...]", "the prompt; a pipe or file on standard input is added to it")
-    .option("--agent <agent>", "the agent of a new session")
+    .option("--agent <agent>", "the agent of a new session; with none configured, a preset such as claude")
     .option("--cwd <directory>", "the directory of a new session (default: this one)")
     .option("--node <node>", "in a cluster, the home of a new session (default: the least loaded)")
     .addOption(new Option("--mode <mode>", "what to do if a turn is running").choices(["queue", "steer", "interrupt"]))

@@ -25,6 +25,6 @@ Holdfast is ready, with the demo agent, which needs no account. In another termi
 
   ${lines.filter(Boolean).join("\n  ")}
 
-\`holdfast init\` sets up a real agent.
+\`holdfast send NAME --agent claude TEXT\` uses a real agent, and \`holdfast init\` sets a default one.
 `;
 }
