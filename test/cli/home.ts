@@ -17,7 +17,7 @@ export const echoAgent = (name = "echo") =>
 const quoted = (words: string[]) => words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
 
 /**
- * A state directory and a place to work, for the built CLI. Without `toml` the demo agent is served.
+ * A state directory and a place to work, for the built CLI. Without `toml` the presets are the agents.
  * What was started ends with the test; pass `afterAll`-like `atEnd` to share one between tests.
  */
 export function createHome(

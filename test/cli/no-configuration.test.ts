@@ -34,9 +34,7 @@ test("each preset is an agent: it runs its own command, or says how to install i
   expect(await home.run("send", "job", "hello", "--agent", "claude")).toMatchObject({ code: 0, stdout: "hello\n" });
 
   for (const agent of ["codex", "copilot", "gemini", "opencode"]) {
-    await home.http.post(`/v1/sessions/${agent}/turns`, { prompt: "hello", session: { agent, cwd: home.cwd } });
-    await expect
-      .poll(async () => (await home.http.get(`/v1/sessions/${agent}`)).body)
-      .toMatchObject({ agent, explanation: saying("npm install -g") });
+    const missing = await home.run("send", agent, "hello", "--agent", agent);
+    expect(missing, agent).toMatchObject({ code: 1, stderr: saying("npm install -g") });
   }
 });

@@ -30,7 +30,7 @@ export async function autostart(): Promise<void> {
   const log = logPath(stateDir);
   for (let round = 1; ; round++) {
     const { code, message = "" } = await launch(stateDir, log);
-    if (!code) return note(`Started a daemon${file ? "" : " with the demo agent"}; its log is ${log}`);
+    if (!code) return note(`Started a daemon${file ? "" : " without holdfast.toml"}; its log is ${log}`);
     if (code === "state_locked" && (await anotherAnswers())) return;
     if (code !== "state_locked" || round === PATIENCE.rounds) throw new CliError(code, message);
   }

@@ -1,5 +1,6 @@
 import { diagnoseAgent } from "../../../actors/agent/diagnose.js";
 import { messageOf } from "../../../machines/errors.js";
+import { areConfigured } from "../../../machines/options.js";
 import { parse } from "../../../machines/values.js";
 import { configFile, loadConfiguration } from "../../config/file.js";
 import { Options } from "../../config/options.js";
@@ -11,13 +12,15 @@ import { checkDatabase } from "./cluster.js";
 import { checkPlatforms } from "./platforms.js";
 import { checkDaemon, checkDirectories, checkDisk, checkStore } from "./state.js";
 
-const checkAgents: Check = ({ options }) =>
-  Promise.all(
-    Object.entries(options.agents).map(async ([name, agent]) => ({
-      subject: `agent ${name}`,
-      ...(await diagnoseAgent(name, agent)),
-    })),
-  );
+const checkAgents: Check = async ({ options: { agents, defaultAgent } }) => {
+  const findings = Object.entries(agents).map(async ([name, agent]) => {
+    const diagnosis = await diagnoseAgent(name, agent);
+    // A preset that nobody chose need not be installed.
+    const matters = diagnosis.ok || areConfigured(agents) || name === defaultAgent;
+    return matters ? [{ subject: `agent ${name}`, ...diagnosis }] : [];
+  });
+  return (await Promise.all(findings)).flat();
+};
 
 const CHECKS: Record<string, Check> = {
   daemon: checkDaemon,
@@ -47,7 +50,7 @@ function checkConfiguration(stateDir: string) {
   const found = (ok: boolean, message: string): Finding => ({ subject: "configuration", ok, message });
   try {
     const { file, options } = loadConfiguration(stateDir);
-    const message = file ?? `none, so the demo agent is served; \`holdfast init\` writes ${configFile(stateDir)}`;
+    const message = file ?? `none, so a new session needs --agent; \`holdfast init\` writes ${configFile(stateDir)}`;
     return { finding: found(true, message), options: parse(Options, options, configFile(stateDir)) };
   } catch (error) {
     return { finding: found(false, messageOf(error)) };
