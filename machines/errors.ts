@@ -19,6 +19,7 @@ export type ErrorCode =
   | "session_moved"
   | "signal_abandoned"
   | "signal_cancelled"
+  | "restarting"
   | "shutting_down"
   | "state_locked"
   | "store_too_new"
@@ -37,5 +38,11 @@ export class HoldfastError extends Error {
     super(message, options);
   }
 }
+
+export const shuttingDown = () => new HoldfastError("shutting_down", "Holdfast is shutting down.");
+
+/** `part` is a supervised child, such as `sessions`. */
+export const restarting = (part: string) =>
+  new HoldfastError("restarting", `Holdfast is restarting its ${part} after a failure. Try again.`);
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

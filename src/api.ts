@@ -49,4 +49,6 @@ export interface System {
   inspect(options?: InspectOptions): Promise<InspectorAddress>;
   /** Running turns get a short drain, then end `interrupted`. Queued turns stay stored, and resolve as `deferred`. */
   close(): Promise<void>;
+  /** Resolves once the system has closed: to nothing after `close`, and to the cause if it gave up by itself. */
+  readonly closed: Promise<Error | undefined>;
 }

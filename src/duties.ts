@@ -3,17 +3,24 @@ import { ChatPlatforms } from "../actors/chat/chat.js";
 import type { Leadership } from "../actors/cluster/index.js";
 import type { Core } from "../actors/core.js";
 import type { Schedules } from "../actors/schedule/api.js";
-import { forwardedSchedules } from "../actors/schedule/forwarded.js";
+import { forwardedSchedules, SCHEDULE_METHODS } from "../actors/schedule/forwarded.js";
 import { sweepRuns } from "../actors/schedule/retention.js";
 import { Scheduler } from "../actors/schedule/schedules.js";
 import type { Site } from "../actors/schedule/services.js";
 import { CHAT_SWEEPS } from "../actors/store/chat-retention.js";
 import { SESSION_SWEEPS, startSweeper } from "../actors/store/sweeper.js";
+import type { Child, ChildSpec } from "../actors/supervisor/child.js";
+import type { Scope } from "../actors/supervisor/scope.js";
 import type { Supervisor } from "../actors/supervisor/supervisor.js";
 import type { Options } from "./config/options.js";
 
 /** What runs exactly once for a store: on the one machine, or on the node that leads a cluster. */
-export type Duties = { platforms: ChatPlatforms; schedules: Scheduler };
+export type Duties = {
+  chat: Child<{ platforms: ChatPlatforms }>;
+  scheduler: Child<Scheduler>;
+  platforms: Platforms;
+  schedules: Schedules;
+};
 
 /** The duties, wherever they run. */
 export interface DutyAccess {
@@ -23,31 +30,87 @@ export interface DutyAccess {
   here(): Duties | undefined;
 }
 
-export const startChat = (supervisor: Supervisor) =>
-  supervisor.start({ id: "chat", stopDeadline: 10_000, start: (scope) => new ChatPlatforms(scope) });
+type Supervision = Pick<ChildSpec<object>, "needs" | "backoff">;
 
+const PLATFORM_METHODS = ["list", "restart", "notify", "delivery"] as const;
+
+/** `core` is asked at each start of a duty, since a restart replaces the store and the sessions. */
 export async function startDuties(
   supervisor: Supervisor,
-  core: Core<Options> & Site,
-  chat: ChatPlatforms,
+  supervision: Supervision,
+  core: () => Core<Options> & Omit<Site, "isTakeover">,
+  isCluster: boolean,
 ): Promise<Duties> {
-  const sweeps = [...SESSION_SWEEPS, ...CHAT_SWEEPS, sweepRuns, () => core.store.shrink()];
-  supervisor.add({
+  const chat = await supervisor.start({
+    ...supervision,
+    id: "chat",
+    stopDeadline: 10_000,
+    async start(scope) {
+      const platforms = new ChatPlatforms(scope);
+      return { platforms, pollers: await platforms.open(core()), stop: () => platforms.stop() };
+    },
+  });
+  const sweeps = [...SESSION_SWEEPS, ...CHAT_SWEEPS, sweepRuns, () => core().store.shrink()];
+  await supervisor.start({
+    ...supervision,
     id: "retention",
-    start: (scope) => startSweeper(scope, core.store, sweeps, () => core.options().retention),
+    start: (scope) => startSweeper(scope, core().store, sweeps, () => core().options().retention),
   });
-  await supervisor.start({ id: "pollers", start: () => chat.open(core) });
-  const schedules = await supervisor.start({
+  await supervisor.start({ ...supervision, id: "pollers", needs: [chat], start: () => chat.latest.pollers });
+  let isTakeover = isCluster;
+  const scheduler = await supervisor.start({
+    ...supervision,
     id: "schedules",
-    start: (scope) => Scheduler.start(scope, { ...core, chat }),
+    needs: [chat],
+    start: (scope) => Scheduler.start(scope, { ...core(), isTakeover, chat: chat.latest.platforms }),
   });
-  return { platforms: chat, schedules };
+  // From now on, nobody is there to be told of a mistake in a schedule.
+  isTakeover = true;
+
+  const schedules = forward(scheduler, (it: Scheduler): Schedules => it, SCHEDULE_METHODS);
+  const wait: Schedules["wait"] = async (...args) => {
+    for (;;) {
+      const [waitedOn, run] = await scheduler.use(async (it) => [it, await it.wait(...args)] as const);
+      // A scheduler that ends lets its waiters go.
+      if (run.state === "ended" || (waitedOn === scheduler.latest && !scheduler.isDown)) return run;
+    }
+  };
+  const platforms = forward(chat, (it: Duties["chat"]["latest"]): Platforms => it.platforms, PLATFORM_METHODS);
+  return { chat, scheduler, platforms, schedules: { ...schedules, wait } };
 }
 
 export const ownDuties = (duties: Duties): DutyAccess => ({ ...duties, here: () => duties });
 
-export const leadersDuties = (leadership: Leadership<Duties>): DutyAccess => ({
-  platforms: leadership.forward("platforms", ["list", "restart", "notify", "delivery"]),
-  schedules: forwardedSchedules((methods) => leadership.forward("schedules", methods)),
-  here: () => leadership.duties,
-});
+export async function leadersDuties(
+  root: Supervisor,
+  supervision: Supervision,
+  lead: (scope: Scope) => Leadership<Duties>,
+): Promise<DutyAccess> {
+  const leader = await root.start({
+    ...supervision,
+    id: "leader",
+    stopDeadline: 35_000,
+    start(scope) {
+      const leadership = lead(scope);
+      const platforms = leadership.forward("platforms", PLATFORM_METHODS);
+      const schedules = forwardedSchedules((methods) => leadership.forward("schedules", methods));
+      return { leadership, platforms, schedules, stop: () => leadership.stop() };
+    },
+  });
+  return {
+    platforms: forward(leader, (it) => it.platforms, PLATFORM_METHODS),
+    schedules: forward(leader, (it) => it.schedules, SCHEDULE_METHODS),
+    here: () => leader.value?.leadership.duties,
+  };
+}
+
+/** The named methods of a part of a child, on whichever attempt runs when they are called. */
+function forward<Value extends object, Part, Name extends keyof Part>(
+  child: Child<Value>,
+  partOf: (value: Value) => Part,
+  names: readonly Name[],
+): Pick<Part, Name> {
+  const call = (name: Name, args: unknown[]) =>
+    child.use((value) => (partOf(value)[name] as (...args: unknown[]) => unknown).apply(partOf(value), args));
+  return Object.fromEntries(names.map((name) => [name, (...args: unknown[]) => call(name, args)])) as Pick<Part, Name>;
+}

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { startPool } from "../actors/agent/pool.js";
-import type { ChatPlatforms } from "../actors/chat/chat.js";
 import { createSystemClock } from "../actors/clock.js";
+import { deferred } from "../actors/deferred.js";
 import { observeActors } from "../actors/observe/actors.js";
 import { silentLogger } from "../actors/observe/log.js";
 import { Recorder } from "../actors/observe/recorder.js";
@@ -14,7 +14,7 @@ import { relocateChats } from "../actors/session/relocation.js";
 import { Sessions } from "../actors/session/sessions.js";
 import type { Driver } from "../actors/store/driver.js";
 import { openSqlite } from "../actors/store/sqlite.js";
-import type { Store } from "../actors/store/store.js";
+import { type Child, Failure } from "../actors/supervisor/child.js";
 import { Scope, type World } from "../actors/supervisor/scope.js";
 import { Supervisor } from "../actors/supervisor/supervisor.js";
 import { messageOf } from "../machines/errors.js";
@@ -24,15 +24,20 @@ import { parseOptions, type SystemOptions } from "./config/options.js";
 import { assertApplicable } from "./config/reload.js";
 import { learnSecrets } from "./config/secrets.js";
 import { stateDirectory } from "./config/state-dir.js";
-import { leadersDuties, ownDuties, startChat, startDuties } from "./duties.js";
+import { leadersDuties, ownDuties, startDuties } from "./duties.js";
 import { Inspector } from "./inspector/inspector.js";
 import type { System as ServedSystem } from "./server/host.js";
-import { openStorage } from "./storage.js";
+import { Listeners } from "./server/listeners.js";
+import { type Clustering, openStorage } from "./storage.js";
 import { version } from "./version.js";
 
 export type { System };
 
 const LONGEST_MIGRATION = 3_600_000;
+/** Restarts in a row for a child of the root, unless `supervision.budget` says otherwise. */
+const ROOT_BUDGET = 8;
+/** New work stops first. The listeners and the chat outlast the sessions, so that everyone hears how their turns end. */
+const STOP_ORDER = ["leader", "schedules", "pollers", "retention", "sessions", "chat", "listeners", "pool", "store"];
 
 /** What a test replaces to run a system on simulated time and storage. */
 export interface Surroundings extends Partial<Omit<World, "log">> {
@@ -40,6 +45,7 @@ export interface Surroundings extends Partial<Omit<World, "log">> {
   startPool?: typeof startPool;
   /** Aborting drops everything at once, as a crash would. */
   signal?: AbortSignal;
+  started?(root: Supervisor): void;
 }
 
 /** Opens the state directory, takes up the work stored there, and resolves once it accepts more. */
@@ -57,97 +63,136 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
   const { clock = systemClock as World["clock"], random = Math.random } = surroundings;
   const observer = new Recorder(clock, surroundings.observer);
 
+  let failure: Error | undefined;
   const scope: Scope = new Scope({ clock, random, log, observer }, "root", (error) => {
     log.error({ cause: messageOf(error?.cause) }, "The root supervisor failed");
-    void scope.close();
+    failure ??= new Error(secrets.mask(messageOf(error?.cause)), error);
+    void close();
   });
+  const closed = deferred<Error | undefined>();
+  scope.defer(() => closed.resolve(failure));
   scope.defer(() => systemClock?.stop());
   surroundings.signal?.addEventListener("abort", () => void scope.close());
-  const port = new SessionPort(scope);
-  const root = new Supervisor(scope, "reverse");
-  const close = () => (scope.signal.aborted ? scope.close() : root.stop().then(() => scope.close()));
+  const root = new Supervisor(scope, STOP_ORDER);
+  const port = new SessionPort(scope, (call) => (root.children.get("sessions") ?? sessions).use(call));
+  const close = () => root.stop().then(() => scope.close());
+  const backoff = { ...current.supervision, budget: current.supervision.budget ?? ROOT_BUDGET };
+  let sessions: Child<Sessions>;
 
   try {
-    // A lost directory is final: by now it may have another owner, with the same schedules.
-    const local = { stateDir, secrets, onLost: scope.fail, openDriver: surroundings.openDriver ?? openSqlite };
-    const { store, cluster } = await root.start({
+    const local = { stateDir, secrets, openDriver: surroundings.openDriver ?? openSqlite };
+    const storage = await root.start({
       id: "store",
+      backoff,
       startDeadline: LONGEST_MIGRATION,
-      start: (scope) => openStorage(scope, current.store, local),
+      start(scope) {
+        // A lost directory is final: by now it may have another owner, with the same schedules.
+        const onLost = (cause: unknown) => scope.fail(new Failure(messageOf(cause), { final: true }, { cause }));
+        return openStorage(scope, current.store, { ...local, onLost });
+      },
     });
     // By path, so that a copy of the directory never takes the original's agents for its own.
     const owner = createHash("sha256").update(stateDir).digest("hex").slice(0, 24);
     const pool = await root.start({
       id: "pool",
+      needs: [storage],
+      backoff,
       stopDeadline: 15_000,
       start: (scope) =>
-        (surroundings.startPool ?? startPool)(scope, { options, secrets, stateDir, owner, epoch: store.epoch }),
+        (surroundings.startPool ?? startPool)(scope, {
+          options,
+          secrets,
+          stateDir,
+          owner,
+          epoch: storage.latest.store.epoch,
+        }),
     });
-    await relocateChats(scope, store, { ...current, stateDir, home: cluster?.name });
-    // Before the sessions, so that clients still hear how their turns end at a shutdown.
-    const listeners = await root.start({ id: "listeners", start: (scope) => new Supervisor(scope, "together") });
-    // Likewise, so that the replies of draining turns still go out. In a cluster, the next leader sends them.
-    const chat = cluster ? undefined : await startChat(root);
-    const sessions = await root.start({
+    await relocateChats(scope, storage.latest.store, { ...current, stateDir, home: storage.latest.cluster?.name });
+    const listeners = new Listeners();
+    const listening = await root.start({ id: "listeners", backoff, start: (scope) => listeners.start(scope) });
+    sessions = await root.start({
       id: "sessions",
+      needs: [storage, pool],
+      backoff,
       stopDeadline: () => current.timeouts.drain + 2 * STOP_MARGIN,
-      start: (scope) => Sessions.start(scope, { port, store, pool, secrets, options, cluster: cluster?.homes }),
+      start(scope) {
+        const { store, cluster } = storage.latest;
+        return Sessions.start(scope, { port, store, pool: pool.latest, secrets, options, cluster: cluster?.homes });
+      },
     });
-    const core = { store, secrets, sessions, options, stateDir, owner, isTakeover: !!cluster };
-    const lead = async (term: Supervisor, store: Store) => startDuties(term, { ...core, store }, await startChat(term));
-    const duties = cluster
-      ? leadersDuties(
-          await root.start({ id: "leader", stopDeadline: 35_000, start: (scope) => cluster.lead(scope, lead) }),
+    sessions.actor.subscribe({ complete: () => port.close(), error() {} });
+    const actors = observeActors(observer, root, log, version);
+    // Each attempt of the sessions has a cluster of its own to answer for this node.
+    let actorsOn = sessions.latest.homes.share(actors);
+    sessions.actor.subscribe({
+      next(snapshot) {
+        if (snapshot.matches("running")) actorsOn = sessions.latest.homes.share(actors);
+      },
+      error() {},
+    });
+
+    const core = (store = storage.latest.store) => ({
+      store,
+      secrets,
+      sessions: sessions.latest,
+      options,
+      stateDir,
+      owner,
+    });
+    const supervision = { needs: [sessions], backoff };
+    const duties = storage.latest.cluster
+      ? await leadersDuties(root, supervision, (scope) =>
+          (storage.latest.cluster as Clustering).lead(scope, (term, store) =>
+            startDuties(term, { backoff }, () => core(store), true),
+          ),
         )
-      : ownDuties(await startDuties(root, core, chat as ChatPlatforms));
+      : ownDuties(await startDuties(root, supervision, core, false));
 
     const changes = new Sequences();
     const inspector = new Inspector(listeners, secrets, () => system);
-    const actors = observeActors(observer, sessions, log, version);
     const system: ServedSystem = {
       stateDir,
-      events: sessions.events,
+      events: port.streams.events.all,
       platforms: duties.platforms,
       schedules: duties.schedules,
       actors,
-      actorsOn: sessions.homes.share(actors),
-      inspect: (options) => inspector.open(options),
-      nodes: () => sessions.homes.nodes(),
-      move: (name, options) => sessions.homes.move(name, options),
-      session: (name, options) => sessions.open(name, options),
-      get: (name) => sessions.get(name),
-      list: (options) => sessions.list(options),
-      adopt: (name, options) => sessions.adopt(name, options),
+      actorsOn: (node) => actorsOn(node),
+      inspect: (options) => listening.use(() => inspector.open(options)),
+      nodes: () => sessions.use((it) => it.homes.nodes()),
+      move: (name, options) => sessions.use((it) => it.homes.move(name, options)),
+      session: (name, options) => sessions.use((it) => it.open(name, options)),
+      get: (name) => sessions.use((it) => it.get(name)),
+      list: (options) => sessions.use((it) => it.list(options)),
+      adopt: (name, options) => sessions.use((it) => it.adopt(name, options)),
       configure: (change, { replace = false } = {}) =>
         changes.run("options", async () => {
           root.assertRunning();
+          // What restarts from here on reads the new options by itself.
+          await Promise.all([...root.children.values()].map((child) => child.use(() => {})));
           const merged = replace ? change : { ...given, ...defined(change) };
           const next = parseOptions(merged);
           assertApplicable(next, current, stateDir);
           learnSecrets(secrets, next);
-          const applySchedules = await duties.here()?.schedules.review(next);
+          const applySchedules = await duties.here()?.scheduler.use((it) => it.review(next));
           [given, current] = [merged, next];
-          await sessions.reconfigure();
-          await duties.here()?.platforms.reconfigure();
+          await sessions.use((it) => it.reconfigure());
+          await duties.here()?.chat.use(({ platforms }) => platforms.reconfigure());
           await applySchedules?.();
           await inspector.configure(current.inspector);
         }),
       listen: (host = {}) =>
         changes.run("listen", async () => {
           const { listen } = await import("./server/listen.js");
-          const socket =
-            listeners.children.get("socket") ??
-            listeners.add({
-              id: "socket",
-              restart: "temporary",
-              start: (scope) => listen(scope, system, { ...host, stateDir }),
-            });
-          return (await socket.started()) as Awaited<ReturnType<typeof listen>>;
+          return listening.use(() =>
+            listeners.open({ id: "socket", start: (scope) => listen(scope, system, { ...host, stateDir }) }),
+          );
         }),
       close,
+      closed: closed.promise,
     };
     // Its supervisor has logged why. Turns may be running by now, and a taken port is no reason to end them.
     await inspector.configure(current.inspector).catch(() => {});
+    surroundings.started?.(root);
     return system;
   } catch (error) {
     await close();

@@ -1,6 +1,8 @@
-import { HoldfastError, messageOf } from "../../machines/errors.js";
+import { HoldfastError, messageOf, restarting } from "../../machines/errors.js";
 import type { Sessions } from "../session/sessions.js";
 import { overviewReads } from "../store/overview.js";
+import type { Child } from "../supervisor/child.js";
+import type { Supervisor } from "../supervisor/supervisor.js";
 import type { Actors, Census } from "./api.js";
 import { AwakeDirectory, Directory } from "./directory.js";
 import type { Logger } from "./log.js";
@@ -13,26 +15,36 @@ import { treeRows } from "./tree.js";
 const LONGEST_TRACE = 10_000;
 
 /** Answers questions about a system's actors. Nothing is prepared until it is asked for. */
-export function observeActors(recorder: Recorder, sessions: Sessions, log: Logger, version: () => string): Actors {
-  const directory = new Directory(recorder, sessions);
+export function observeActors(recorder: Recorder, root: Supervisor, log: Logger, version: () => string): Actors {
+  // While the sessions restart, the last ones still say what they knew.
+  const sessions = root.children.get("sessions") as Child<Sessions>;
   const turns = { completed: 0, cancelled: 0, failed: 0, interrupted: 0 };
-  sessions.events.subscribe((event) => {
+  sessions.latest.events.subscribe((event) => {
     if (event.type !== "outcome" || event.outcome.kind === "deferred") return;
     // A cluster's nodes hear each other's events.
     if (recorder.nodes.get(`${SESSIONS}/${event.sessionId}`)?.actor) turns[event.outcome.kind]++;
   });
 
   const withOrWithoutStore = <Answer>(ask: (directory: Directory, storeError?: string) => Promise<Answer>) =>
-    ask(directory).catch((error) => {
-      if (!(error instanceof HoldfastError && error.code === "store_failed")) throw error;
-      return ask(new AwakeDirectory(recorder, sessions), directory.services.secrets.mask(error.message));
+    ask(new Directory(recorder, sessions.latest)).catch((error) => {
+      if (!(error instanceof HoldfastError && (error.code === "store_failed" || sessions.isDown))) throw error;
+      const directory = new AwakeDirectory(recorder, sessions.latest);
+      const cause = error.code === "store_failed" ? error : restarting("store");
+      return ask(directory, directory.services.secrets.mask(cause.message));
     });
 
   return {
     tree: (options = {}) =>
       withOrWithoutStore(async (directory, storeError) => {
         const [rows, attention] = [await treeRows(directory, options), await directory.countAttention()];
-        return { now: sessions.clock.now(), attention, rows, storeError };
+        const down = [...root.children].flatMap(([id, child]) => (child.isDown ? id : []));
+        return {
+          now: sessions.latest.clock.now(),
+          attention,
+          rows,
+          storeError,
+          ...(down.length > 0 && { restarting: down }),
+        };
       }),
     subject: (path) => withOrWithoutStore((directory) => subjectOf(directory, path)),
     timeline: ({ path = "root", after = 0, limit = 200 } = {}) => timelineOf(recorder, path, after, limit),
@@ -55,8 +67,8 @@ export function observeActors(recorder: Recorder, sessions: Sessions, log: Logge
           names[id] = (await directory.view(id))?.name ?? id;
         }
       });
-      const at = sessions.clock.now();
-      return directory.services.secrets.maskAll({
+      const at = sessions.latest.clock.now();
+      return sessions.latest.services.secrets.maskAll({
         format: "holdfast-trace",
         version: version(),
         at,
@@ -65,7 +77,11 @@ export function observeActors(recorder: Recorder, sessions: Sessions, log: Logge
         steps,
       });
     },
-    census: async () => ({ ...(await countSessions(directory)), ...countActors(recorder), turns: { ...turns } }),
+    census: async () => ({
+      ...(await sessions.use((running) => countSessions(new Directory(recorder, running)))),
+      ...countActors(recorder),
+      turns: { ...turns },
+    }),
     attach: (inspector) =>
       attach(recorder, inspector, (error) => {
         log.error({ cause: messageOf(error) }, "An attached inspector failed, and was detached");

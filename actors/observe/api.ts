@@ -46,6 +46,8 @@ export interface Tree {
   rows: TreeRow[];
   /** Why the store cannot be read. The tree then has only the actors, and no dormant session. */
   storeError?: string | undefined;
+  /** The children of the root that are down after a failure, if any are. */
+  restarting?: string[];
 }
 
 export interface TreeOptions {

@@ -26,7 +26,8 @@ const LONGEST_BACKLOG = 1000;
 export const RESYNC: Hint = { type: "resync" };
 
 export const isOutage = (error: unknown) =>
-  error instanceof HoldfastError && ["store_failed", "session_unavailable", "shutting_down"].includes(error.code);
+  error instanceof HoldfastError &&
+  ["store_failed", "session_unavailable", "restarting", "shutting_down"].includes(error.code);
 
 /** What a session has announced and its follower has yet to handle. */
 export class Backlog {

@@ -50,12 +50,20 @@ export class SessionPort {
   );
   #connected: SessionRuntime | undefined;
 
-  constructor(private readonly scope: Scope) {
+  /** `whenUp` makes a call once the sessions are running, which takes a moment if they are restarting. */
+  constructor(
+    private readonly scope: Scope,
+    private readonly whenUp: <Result>(call: () => Promise<Result>) => Promise<Result>,
+  ) {
     scope.defer(() => this.close());
   }
 
   /** Each start of the sessions connects anew. */
   connect(runtime: SessionRuntime): void {
+    for (const reference of this.#known.values()) {
+      const known = reference.deref();
+      if (known) known.resting = known.latest;
+    }
     this.#connected = runtime;
     this.streams.hints.publishToAll({ type: "resync" });
   }
@@ -73,13 +81,15 @@ export class SessionPort {
    * Validates a command, and takes it to the session's home. Commands for one session take effect in the order of
    * their calls; only a cancel of the running turn waits for none.
    */
-  async command(session: KnownSession, input: Command, caller: Caller, options: CommandOptions = {}): Promise<Taken> {
-    const { signal } = options;
-    const { commands, services } = this.#runtime;
-    const { command, stopsRunningTurn } = commands.receive(session, parseCommand(input));
-    const apply = (command: Command) => commands.apply(session, command, caller, signal);
-    if (stopsRunningTurn) return apply(command);
-    return this.#order.run(session.id, () => services.homes().carry(session, command, caller, apply, options));
+  command(session: KnownSession, input: Command, caller: Caller, options: CommandOptions = {}): Promise<Taken> {
+    return this.whenUp(async () => {
+      const { signal } = options;
+      const { commands, services } = this.#runtime;
+      const { command, stopsRunningTurn } = commands.receive(session, parseCommand(input));
+      const apply = (command: Command) => commands.apply(session, command, caller, signal);
+      if (stopsRunningTurn) return apply(command);
+      return this.#order.run(session.id, () => services.homes().carry(session, command, caller, apply, options));
+    });
   }
 
   /** Replays from the store, then goes live, and misses nothing, on any node. */
@@ -92,31 +102,37 @@ export class SessionPort {
     return followTurn({ ...this.#followed(session), ...(feed && { feed: () => feed }) }, turn, options);
   }
 
-  async turn(session: KnownSession, input: string): Promise<FoundTurn | undefined> {
-    const id = parse(Id, input, "turn id");
-    const { commands, services } = this.#runtime;
-    const found = await services.homes().turn(session, id, () => commands.findTurn(session, id));
-    // A prompt that is still being stored may yet be refused.
-    return (await found?.feed?.stored.then(undefined, () => "refused")) ? undefined : found;
-  }
-
-  async turns(session: KnownSession, options: TurnsOptions): Promise<TurnEntry[]> {
-    const { store, homes } = this.#runtime.services;
-    return homes().turns(session.id, parse(TurnsArguments, options, "turns options"), async (bounds) => {
-      const page = await store.read(turnReads.page(session.id, bounds));
-      // An unknown id selects nothing, which would pass for the end of the history.
-      for (const side of page.length > 0 ? [] : (["after", "before"] as const)) {
-        const id = bounds[side];
-        if (id === undefined || (await store.read(turnReads.outlineOf(session.id, id)))) continue;
-        const problem = `${side}: ${session.name} has no turn ${id}. Give the id of one of its turns.`;
-        throw new HoldfastError("not_found", problem);
-      }
-      return page;
+  turn(session: KnownSession, input: string): Promise<FoundTurn | undefined> {
+    return this.whenUp(async () => {
+      const id = parse(Id, input, "turn id");
+      const { commands, services } = this.#runtime;
+      const found = await services.homes().turn(session, id, () => commands.findTurn(session, id));
+      // A prompt that is still being stored may yet be refused.
+      return (await found?.feed?.stored.then(undefined, () => "refused")) ? undefined : found;
     });
   }
 
-  async status(session: KnownSession): Promise<SessionStatus> {
-    return this.#runtime.services.homes().status(session, () => this.statusHere(session));
+  turns(session: KnownSession, options: TurnsOptions): Promise<TurnEntry[]> {
+    return this.whenUp(async () => {
+      const { store, homes } = this.#runtime.services;
+      return homes().turns(session.id, parse(TurnsArguments, options, "turns options"), async (bounds) => {
+        const page = await store.read(turnReads.page(session.id, bounds));
+        // An unknown id selects nothing, which would pass for the end of the history.
+        for (const side of page.length > 0 ? [] : (["after", "before"] as const)) {
+          const id = bounds[side];
+          if (id === undefined || (await store.read(turnReads.outlineOf(session.id, id)))) continue;
+          const problem = `${side}: ${session.name} has no turn ${id}. Give the id of one of its turns.`;
+          throw new HoldfastError("not_found", problem);
+        }
+        return page;
+      });
+    });
+  }
+
+  status(session: KnownSession): Promise<SessionStatus> {
+    return this.whenUp(async () => {
+      return this.#runtime.services.homes().status(session, () => this.statusHere(session));
+    });
   }
 
   /** As this node sees the session. */

@@ -80,9 +80,9 @@ export class Registry {
   }
 
   /** Wakes what an earlier host left with work, and waits until its interrupted turns are settled. */
-  async wakeUnsettled(): Promise<void> {
+  async wakeUnsettled(also: string[] = []): Promise<void> {
     const ids = await this.services.store.read(sessionReads.unsettled(this.services.homes().here));
-    const children = ids.map((id) => this.#child(id) ?? this.#start(id));
+    const children = [...new Set([...ids, ...also])].map((id) => this.#child(id) ?? this.#start(id));
     await Promise.all(children.map((child) => child.until((snapshot) => !snapshot.matches("starting"))));
   }
 

@@ -61,14 +61,14 @@ export class Sessions {
     // A mistake in a new declaration is the user's to fix now. A stored session's trouble stays its own.
     const mistake = [...sessions.services.problems.values()].find(({ code }) => code === "invalid_options");
     if (mistake) throw mistake;
-    await sessions.registry.wakeUnsettled();
+    // After a restart, a turn may have ended in the store without its readers having heard.
+    await sessions.registry.wakeUnsettled(sessions.services.feeds.list().map(({ source }) => source.sessionId));
     sessions.homes.begin();
     return sessions;
   }
 
   private constructor(scope: Scope, { cluster, port, ...dependencies }: SessionsDependencies) {
     const { events, snapshots } = port.streams;
-    scope.defer(() => port.close());
     this.port = port;
     this.clock = scope.clock;
     this.events = events.all;

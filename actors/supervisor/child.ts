@@ -1,5 +1,5 @@
 import { type SnapshotFrom, waitFor } from "xstate";
-import { messageOf } from "../../machines/errors.js";
+import { HoldfastError, messageOf, restarting, shuttingDown } from "../../machines/errors.js";
 import type { BackoffPolicy } from "../../machines/supervisor/backoff.js";
 import {
   type ChildContext,
@@ -27,8 +27,10 @@ export interface Stoppable {
   stop?(): unknown;
 }
 
-export interface ChildSpec<Value extends object> extends Partial<Omit<ChildPolicy, "stopDeadline">> {
+export interface ChildSpec<Value extends object> extends Partial<Omit<ChildPolicy, "stopDeadline" | "isDependent">> {
   id: string;
+  /** When an attempt of one of these ends by itself, so does this child's, which starts again after theirs. */
+  needs?: readonly Child[];
   /** A function is asked when the stop begins. */
   stopDeadline?: number | (() => number);
   /** Runs once per attempt. The attempt is up when this returns, and lasts until the scope finishes or fails. */
@@ -37,6 +39,9 @@ export interface ChildSpec<Value extends object> extends Partial<Omit<ChildPolic
 
 export const DEFAULT_BACKOFF: BackoffPolicy = { initial: 100, max: 30_000, jitter: 0, stable: 30_000 };
 
+/** How long a call waits for a child that is restarting. */
+const RESTART_PATIENCE = 5000;
+
 export type ChildSnapshot = SnapshotFrom<typeof childMachine>;
 
 interface Attempt<Value> {
@@ -44,6 +49,10 @@ interface Attempt<Value> {
   value: Promise<Value & Stoppable>;
   /** Set once `start` has returned. */
   ready?: Value;
+  /** Set if it ended without being asked to. */
+  isLost?: true;
+  /** The attempts that hold its value. */
+  dependents?: Set<Scope>;
 }
 
 /** A supervised child. It stays the same while its attempts come and go. */
@@ -62,13 +71,15 @@ export class Child<Value extends object = object> {
   readonly #spec: ChildSpec<Value>;
   readonly #parent: Scope;
   #attempt: Attempt<Value> | undefined;
+  #latest: Value | undefined;
+  #restart: Promise<void> | undefined;
 
   constructor(parent: Scope, spec: ChildSpec<Value>) {
     this.#parent = parent;
     this.#spec = spec;
     this.path = `${parent.path}/${spec.id}`;
     const { restart = "permanent", backoff = DEFAULT_BACKOFF, startDeadline = 60_000 } = spec;
-    const input = { restart, backoff, startDeadline, stopDeadline: this.#stopDeadline() };
+    const input = { restart, backoff, isDependent: !!spec.needs, startDeadline, stopDeadline: this.#stopDeadline() };
     this.actor = parent.spawn(childMachine, { input, name: spec.id, effects: this });
   }
 
@@ -77,9 +88,34 @@ export class Child<Value extends object = object> {
     return this.actor.getSnapshot().matches("running") ? this.#attempt?.ready : undefined;
   }
 
+  /** What the latest attempt that came up returned, even if it has ended. Only for a child that has started. */
+  get latest(): Value {
+    return this.#latest as Value;
+  }
+
+  /** Whether an attempt was lost, and the next one is not up yet. */
+  get isDown(): boolean {
+    return !this.#attempt?.ready || this.#attempt.isLost === true;
+  }
+
+  /** Calls `action` with the child's value, after a restart that is under way. */
+  async use<Result>(action: (value: Value) => Result): Promise<Awaited<Result>> {
+    const restart = this.#restarted();
+    if (restart) await restart;
+    const attempt = this.#attempt;
+    try {
+      return await action(this.latest);
+    } catch (error) {
+      // What a lost attempt held cannot tell its end from a shutdown.
+      const isMistaken = error instanceof HoldfastError && error.code === "shutting_down" && attempt?.isLost;
+      throw isMistaken && this.actor.isActive ? restarting(this.#spec.id) : error;
+    }
+  }
+
   /** Resolves at the first snapshot that fits, or once the child has ended. */
   async until(fits: (snapshot: ChildSnapshot) => boolean, signal?: AbortSignal): Promise<void> {
-    await waitFor(this.actor, fits, { signal }).catch(() => {});
+    // XState tells a new subscriber nothing of an actor that was stopped.
+    if (this.actor.isActive) await waitFor(this.actor, fits, { signal }).catch(() => {});
   }
 
   /** The first attempt's value; rejects with its error. */
@@ -89,6 +125,11 @@ export class Child<Value extends object = object> {
     throw (
       this.cause ?? new Error(`${this.path} did not start. ${this.actor.getSnapshot().context.fault?.message ?? ""}`)
     );
+  }
+
+  /** Ends the present attempt as a failure. */
+  fail(cause: unknown): void {
+    this.#attempt?.scope.fail(cause);
   }
 
   /** Starts a parked or waiting child now. */
@@ -106,13 +147,16 @@ export class Child<Value extends object = object> {
     // A microtask later, so that `start` never runs inside this machine's own transition.
     const value = Promise.resolve().then(() => {
       scope.signal.throwIfAborted();
+      for (const needed of this.#spec.needs ?? []) needed.#addDependent(scope);
       return this.#spec.start(scope);
     });
     const attempt: Attempt<Value> = { scope, value };
     this.#attempt = attempt;
     value.then((ready) => {
       attempt.ready = ready;
-      if (!scope.signal.aborted) this.actor.send({ type: "started" });
+      if (scope.signal.aborted) return;
+      this.#latest = ready;
+      this.actor.send({ type: "started" });
     }, scope.fail);
   }
 
@@ -129,7 +173,56 @@ export class Child<Value extends object = object> {
   }
 
   releaseScope() {
-    return this.#attempt?.scope.close();
+    const attempt = this.#attempt;
+    if (attempt && this.actor.getSnapshot().matches("releasing")) {
+      attempt.isLost = true;
+      for (const dependent of [...(attempt.dependents ?? [])]) {
+        dependent.fail(this.#dependencyFailure());
+        attempt.scope.defer(() => dependent.close());
+      }
+    }
+    return attempt?.scope.close();
+  }
+
+  async awaitDependencies(signal: AbortSignal) {
+    for (const { actor } of this.#spec.needs ?? []) {
+      await waitFor(actor, (snapshot) => snapshot.matches("running"), { signal });
+    }
+  }
+
+  #addDependent(scope: Scope) {
+    const attempt = this.#attempt;
+    if (!attempt || this.isDown) throw this.#dependencyFailure();
+    attempt.dependents = (attempt.dependents ?? new Set()).add(scope);
+    scope.signal.addEventListener("abort", () => attempt.dependents?.delete(scope));
+  }
+
+  /** It costs a dependent no backoff and no budget. */
+  #dependencyFailure() {
+    return new Failure(`It needs ${this.#spec.id}, which has ended.`, { routine: true });
+  }
+
+  /**
+   * Nothing unless the child is down. Otherwise it resolves once the child is back, and rejects if that takes long.
+   * Callers share one promise, so they go on in the order in which they came.
+   */
+  #restarted(): Promise<void> | undefined {
+    if (!this.isDown || this.#restart) return this.#restart;
+    const forget = () => {
+      this.#restart = undefined;
+    };
+    this.#restart = this.#awaitRestart();
+    this.#restart.then(forget, forget);
+    return this.#restart;
+  }
+
+  async #awaitRestart() {
+    const { clock } = this.#parent;
+    const overdue = new AbortController();
+    const timer = clock.setTimeout(() => overdue.abort(), RESTART_PATIENCE);
+    await this.until((snapshot) => snapshot.matches("running"), overdue.signal);
+    clock.clearTimeout(timer);
+    if (this.isDown) throw this.actor.isActive ? restarting(this.#spec.id) : shuttingDown();
   }
 
   #chooseDelay(context: ChildContext) {

@@ -1,22 +1,22 @@
 import { waitFor } from "xstate";
-import { HoldfastError } from "../../machines/errors.js";
+import { restarting, shuttingDown } from "../../machines/errors.js";
 import { supervisorMachine } from "../../machines/supervisor/supervisor.js";
 import type { ChartActor } from "./chart-actor.js";
 import { Child, type ChildSpec } from "./child.js";
 import type { Scope } from "./scope.js";
 
 /**
- * Restarts its children one for one. They are root actors in a map, because XState copies
+ * Restarts each child that fails, and those that need it. They are root actors in a map, because XState copies
  * its whole list of children at each spawn. A child that has closed leaves the map.
  */
 export class Supervisor {
   readonly #children = new Map<string, Child>();
   readonly #actor: ChartActor<typeof supervisorMachine>;
 
-  /** `stopOrder` is `reverse` for children that depend on earlier ones, and `together` for peers. */
+  /** `stopOrder` is `reverse` for children that depend on earlier ones, `together` for peers, or a list of all ids. */
   constructor(
     private readonly scope: Scope,
-    private readonly stopOrder: "reverse" | "together",
+    private readonly stopOrder: "reverse" | "together" | readonly string[],
   ) {
     this.#actor = scope.spawn(supervisorMachine, { effects: this });
     // Children that were not stopped in order end in the same instant as their supervisor.
@@ -33,9 +33,11 @@ export class Supervisor {
     return this.#actor.isActive && this.#actor.getSnapshot().matches("running");
   }
 
-  /** Throws `shutting_down` once a stop has begun. */
+  /** Throws `shutting_down` once a stop has begun, and `restarting` if the scope has ended without one. */
   assertRunning(): void {
-    if (!this.isRunning) throw new HoldfastError("shutting_down", "Holdfast is shutting down.");
+    if (this.isRunning) return;
+    const [, part] = this.scope.path.split("/");
+    throw part && this.#actor.getSnapshot().matches("running") ? restarting(part) : shuttingDown();
   }
 
   add<Value extends object>(spec: ChildSpec<Value>): Child<Value> {
@@ -51,9 +53,21 @@ export class Supervisor {
     return child;
   }
 
-  /** Adds a child that others hold on to, and that is therefore not restarted. Resolves once it is up. */
-  start<Value extends object>(spec: ChildSpec<Value>): Promise<Value> {
-    return this.add({ restart: "temporary", ...spec }).started();
+  /**
+   * Adds a child that the supervisor cannot do without: once it is parked, the supervisor's scope fails.
+   * Resolves once the child is up, and rejects if its first attempt fails.
+   */
+  async start<Value extends object>(spec: ChildSpec<Value>): Promise<Child<Value>> {
+    const child = this.add(spec);
+    await child.started();
+    void child
+      .until((snapshot) => snapshot.matches("parked"))
+      .then(() => {
+        const { value, context } = child.actor.getSnapshot();
+        const message = `Holdfast gave up restarting its ${spec.id}: ${context.fault?.message}`;
+        if (value === "parked") this.scope.fail(new Error(message, { cause: child.cause }));
+      });
+    return child;
   }
 
   async stopChildren(ids: string[]): Promise<void> {
@@ -63,8 +77,9 @@ export class Supervisor {
   /** Resolves once every child has stopped or passed its deadlines. */
   async stop(): Promise<void> {
     const ids = [...this.#children.keys()];
-    const waves = this.stopOrder === "together" ? [ids] : ids.reverse().map((id) => [id]);
+    const order = typeof this.stopOrder === "string" ? ids.toReversed() : this.stopOrder;
+    const waves = this.stopOrder === "together" ? [ids] : order.map((id) => [id]);
     this.#actor.send({ type: "stop", waves });
-    await waitFor(this.#actor, (snapshot) => snapshot.matches("closed")).catch(() => {});
+    if (this.#actor.isActive) await waitFor(this.#actor, (snapshot) => snapshot.matches("closed")).catch(() => {});
   }
 }

@@ -1,11 +1,13 @@
 import { assign, fromPromise, setup } from "xstate";
-import { effect, ignore, rests } from "../declare.js";
+import { boundedBy, effect, ignore, rests } from "../declare.js";
 import { type BackoffPolicy, backoffDelay, exceedsBudget } from "./backoff.js";
 
 export interface ChildPolicy {
   /** Permanent children always come back, transient ones after a failure, temporary ones never. */
   restart: "permanent" | "transient" | "temporary";
   backoff: BackoffPolicy;
+  /** It needs other children, and so restarts only once they run. */
+  isDependent?: boolean;
   startDeadline: number;
   /** Given once to stop, and once more to free what it held. */
   stopDeadline: number;
@@ -35,7 +37,7 @@ export type ChildEvent =
 /** One supervised child, across all its attempts. Each attempt runs in a scope of its own. */
 export const childMachine = setup({
   types: { context: {} as ChildContext, events: {} as ChildEvent, input: {} as ChildPolicy },
-  actors: { releaseScope: fromPromise(async () => {}) },
+  actors: { releaseScope: fromPromise(async () => {}), awaitDependencies: fromPromise(async () => {}) },
   actions: {
     launch: effect(),
     askToStop: effect(),
@@ -51,6 +53,7 @@ export const childMachine = setup({
     forgetFailures: assign({ failures: 0 }),
   },
   guards: {
+    isDependent: ({ context }) => context.policy.isDependent === true,
     staysDown: ({ context: { policy, fault } }) =>
       policy.restart === "temporary" || (policy.restart === "transient" && !fault),
     isHopeless: ({ context }) =>
@@ -113,18 +116,25 @@ export const childMachine = setup({
       ],
     },
     backoff: {
-      after: { backoff: { target: "starting", actions: "countRestart" } },
+      after: { backoff: { target: "restarting", actions: "countRestart" } },
       on: {
-        revive: { target: "starting", actions: "countRestart" },
+        revive: { target: "restarting", actions: "countRestart" },
         stop: "closed",
         ...ignore("no attempt is under way", "started", "finished", "failed"),
       },
+    },
+    restarting: { always: [{ guard: "isDependent", target: "waiting" }, { target: "starting" }] },
+    waiting: {
+      ...boundedBy("child"),
+      description: "The children that it needs come first.",
+      invoke: { src: "awaitDependencies", onDone: "starting", onError: "closed" },
+      on: { stop: "closed", ...ignore("no attempt is under way", "started", "finished", "failed", "revive") },
     },
     parked: {
       ...rests("a person has to remove the cause"),
       entry: "logParked",
       on: {
-        revive: { target: "starting", actions: ["forgetFailures", "countRestart"] },
+        revive: { target: "restarting", actions: ["forgetFailures", "countRestart"] },
         stop: "closed",
         ...ignore("no attempt is under way", "started", "finished", "failed"),
       },

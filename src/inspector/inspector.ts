@@ -1,11 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Secrets } from "../../actors/secrets.js";
 import { Sequences } from "../../actors/sequence.js";
-import type { Child } from "../../actors/supervisor/child.js";
-import type { Supervisor } from "../../actors/supervisor/supervisor.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { parse } from "../../machines/values.js";
 import type { System } from "../server/host.js";
+import type { Listeners } from "../server/listeners.js";
 import { InspectOptions, type InspectorAddress, type InspectorOptions } from "./options.js";
 
 const ID = "inspector";
@@ -16,7 +15,7 @@ export class Inspector {
   #configured: InspectorOptions | undefined;
 
   constructor(
-    private readonly listeners: Supervisor,
+    private readonly listeners: Listeners,
     private readonly secrets: Secrets,
     private readonly system: () => System,
   ) {}
@@ -31,7 +30,7 @@ export class Inspector {
   /** Takes up the option `inspector`. Changing or removing it ends the old address. */
   configure(options: InspectorOptions | undefined): Promise<void> {
     return this.#changes.run(ID, async () => {
-      if (!isDeepStrictEqual(options, this.#configured)) await this.listeners.children.get(ID)?.stop();
+      if (!isDeepStrictEqual(options, this.#configured)) await this.listeners.close(ID);
       this.#configured = options;
       if (options) await this.#listen();
     });
@@ -39,14 +38,16 @@ export class Inspector {
 
   async #listen(port = this.#configured?.port) {
     const { serveInspector } = await import("./serve.js");
-    const token = this.#configured?.token;
-    const child =
-      (this.listeners.children.get(ID) as Child<InspectorAddress> | undefined) ??
-      this.listeners.add({
-        id: ID,
-        restart: "temporary",
-        start: (scope) => serveInspector(scope, this.system(), this.secrets, { port, token }),
-      });
-    return child.started();
+    let where = { port, token: this.#configured?.token };
+    return this.listeners.open({
+      id: ID,
+      start: async (scope) => {
+        const address = await serveInspector(scope, this.system(), this.secrets, where);
+        // An open page goes on working after a restart.
+        const url = new URL(address.url);
+        where = { port: Number(url.port || 80), token: url.searchParams.get("token") ?? undefined };
+        return address;
+      },
+    });
   }
 }

@@ -24,6 +24,7 @@ const STATUS: Partial<Record<ErrorCode, ContentfulStatusCode>> = {
   store_failed: 503,
   session_unavailable: 503,
   node_down: 503,
+  restarting: 503,
   shutting_down: 503,
   signal_abandoned: 504,
 };

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { startPool } from "../../actors/agent/pool.js";
 import type { Clock } from "../../actors/clock.js";
 import type { Logger } from "../../actors/observe/log.js";
+import type { Supervisor } from "../../actors/supervisor/supervisor.js";
 import type { SessionEvent } from "../../machines/session/events.js";
 import type { System } from "../api.js";
 import type { SystemOptions } from "../config/options.js";
@@ -19,7 +20,7 @@ export interface LogEntry extends Record<string, unknown> {
   message: string;
 }
 
-export interface TestSurroundings extends Omit<Surroundings, "clock" | "openDriver"> {
+export interface TestSurroundings extends Omit<Surroundings, "clock" | "openDriver" | "started"> {
   clock?: SimulatedClock;
   agent?: ScriptedAgent;
   disk?: MemoryDisk;
@@ -44,6 +45,7 @@ export class TestHost {
   onEvent: (event: SessionEvent) => unknown = (event) => this.events.push(event);
   #options: SystemOptions;
   #system: System | undefined;
+  #root: Supervisor | undefined;
   #life = new AbortController();
 
   constructor(
@@ -63,6 +65,11 @@ export class TestHost {
     return this.#system;
   }
 
+  /** Whether a child of the root is down after a failure. */
+  get isRestarting(): boolean {
+    return [...(this.#root?.children.values() ?? [])].some((child) => child.isDown);
+  }
+
   /** Each top-level option in `change` replaces the earlier one. */
   async start(change: SystemOptions = {}): Promise<System> {
     if (this.#system) throw new Error("The test host is running already. Call stop() or crash() first.");
@@ -73,6 +80,9 @@ export class TestHost {
       random: () => 0.5,
       ...this.surroundings,
       signal,
+      started: (root: Supervisor) => {
+        this.#root = root;
+      },
       clock: revocable(this.clock, signal),
       openDriver: () => this.disk.connect(signal),
       startPool: async (...where: Parameters<typeof startPool>) =>
@@ -90,6 +100,13 @@ export class TestHost {
   crash(): void {
     this.#system = undefined;
     this.#life.abort();
+  }
+
+  /** Fails a child of the root, such as `store` or `sessions`, as a throw inside it would. */
+  fail(child: string, cause: unknown = new Error(`The test failed ${child}.`)): void {
+    const found = this.#root?.children.get(child);
+    if (!found) throw new Error(`The root has no child named ${child}.`);
+    found.fail(cause);
   }
 
   /** An orderly shutdown, with as much simulated time as it takes. */

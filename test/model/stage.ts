@@ -53,7 +53,7 @@ export async function replay(id, path, wire) {
   const spawn = Scope.prototype.spawn;
   Scope.prototype.spawn = function (machine, options) {
     const spawned = spawn.call(this, machine, options);
-    if (machine.id === id) actor ??= spawned;
+    if (machine.id === id && this.world === scope.world) actor ??= spawned;
     return spawned;
   };
 

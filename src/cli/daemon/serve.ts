@@ -34,13 +34,13 @@ export async function serve(): Promise<void> {
   });
   await report({});
 
-  // A system that ends by itself has failed, and has logged why.
-  system.events.subscribe({ complete: () => stopping.abort(BROKEN) });
+  // The system has logged why.
+  void system.closed.then((failure) => failure && stopping.abort(BROKEN));
   await stopAsked;
   logger.info({ cause: stopping.signal.reason }, "Shutting down");
   await system.close();
   logger.info("Stopped");
-  process.exit(stopping.signal.reason === BROKEN ? EXIT.failure : EXIT.ok);
+  process.exit((await system.closed) ? EXIT.failure : EXIT.ok);
 }
 
 async function start(stateDir: string, shutdown: () => void) {

@@ -1,10 +1,11 @@
-import { HoldfastError } from "../../../machines/errors.js";
+import { HoldfastError, restarting } from "../../../machines/errors.js";
 import type { Routes, System } from "../host.js";
 
 export const healthRoutes: Routes = (app, { system }) => {
-  // A session in trouble is no reason to restart the daemon, so it is not an error. A store that fails is.
+  // A session in trouble is no reason to restart the daemon, so it is not an error. A failure of the store, or of another child of the root, is.
   app.get("/health", async (c) => {
-    const { attention, storeError } = await system.actors.tree({ open: [] });
+    const { attention, storeError, restarting: down } = await system.actors.tree({ open: [] });
+    if (down) throw restarting(down.join(", "));
     if (storeError) throw new HoldfastError("store_failed", storeError);
     return c.json({ status: attention > 0 ? "degraded" : "ok", attention });
   });

@@ -8,7 +8,14 @@ import type { Call, Delivery, Sent, SessionRecord } from "./record.js";
 type Breaches = Iterable<string>;
 
 const PLAIN_REFUSALS = ["queue_full", "needs_reset", "declared_session"];
-const OUTAGES = ["store_failed", "session_unavailable", "signal_abandoned", "signal_cancelled", "shutting_down"];
+const OUTAGES = [
+  "store_failed",
+  "session_unavailable",
+  "signal_abandoned",
+  "signal_cancelled",
+  "restarting",
+  "shutting_down",
+];
 const ENDS_THE_RUNNING_TURN = ["cancel", "interrupt", "close"];
 
 export const wasRefused = ({ accepted, call }: Sent) => !accepted && call.error !== undefined;

@@ -45,6 +45,7 @@ export async function playHistory({ calm, steers, steps }: History, given: World
 export async function inspect(world: World, only?: SessionRecord): Promise<Map<SessionRecord, SessionStatus>> {
   const { host, witness, faults } = world;
   await settle();
+  await world.awaitRestarts();
   await world.revive();
   const statuses = new Map<SessionRecord, SessionStatus>();
   for (const session of world.isServing ? witness.sessions : []) {

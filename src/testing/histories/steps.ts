@@ -6,6 +6,8 @@ import type { SendMode } from "../../../machines/session/records.js";
 export const NAMES = ["a", "b", "ops"] as const;
 export type SessionName = (typeof NAMES)[number];
 
+const ROOT_CHILDREN = ["store", "pool", "listeners", "sessions", "chat", "retention", "pollers", "schedules"] as const;
+
 /** `quick` answers at once. The others wait for an `end`, and `stubborn` does so even after a cancel. */
 export type Temper = "quick" | "polite" | "stubborn";
 export type Gate = "commit" | "connect" | "check" | "steer" | "end";
@@ -30,6 +32,8 @@ type HostStep =
   | { do: "pass"; gate: Gate; fails?: boolean }
   /** `shutdown` only begins one, so that later steps race with it. */
   | { do: "crash" | "reboot" | "shutdown" }
+  /** A child of the root fails, and is restarted with those that need it. */
+  | { do: "fail"; child: (typeof ROOT_CHILDREN)[number] }
   /** Strikes the `nth` commit, read or action from now. */
   | { do: "crashBeforeCommit" | "crashAfterCommit" | "failCommit" | "failRead" | "throw"; nth: number };
 
@@ -93,6 +97,7 @@ const stormySteps = () => [
     do: one("crashBeforeCommit", "crashAfterCommit", "failCommit", "failRead"),
     nth: fc.integer({ min: 1, max: 4 }),
   }),
+  step(3, { do: one("fail"), child: one(...ROOT_CHILDREN) }),
   step(2, { do: one("throw"), nth: fc.integer({ min: 1, max: 30 }) }),
 ];
 

@@ -61,7 +61,7 @@ export class World {
     const limits = { queue: LIMITS.queue, replySize: REPLY_SIZE, ...options.limits };
     const own = { agents: { one: agent, two: agent }, defaultAgent: "one", limits };
     this.host = new TestHost(
-      { ...options, ...own },
+      { supervision: { budget: Number.MAX_SAFE_INTEGER }, ...options, ...own },
       { observer: watching, startPool: withoutLeftovers, ...(clock && { clock }) },
     );
     this.host.onEvent = (event) => this.witness.published(event);
@@ -103,6 +103,15 @@ export class World {
       await this.faults.unseen(async () => {
         for (const session of witness.sessions) if (!this.#isDown) session.handle = await host.system.get(session.id);
       });
+    }
+  }
+
+  /** Lets time pass until no child of the root is down. */
+  async awaitRestarts(): Promise<void> {
+    const { host, faults } = this;
+    while (this.isServing && host.isRestarting) {
+      faults.gates.open("commit");
+      await host.clock.advance(100);
     }
   }
 
@@ -226,6 +235,11 @@ export class World {
         return faults.gates.pass(step.gate, step.fails);
       case "crash":
         return this.#crash();
+      case "fail":
+        if (!this.isServing) return;
+        // The other children are nothing to a session.
+        if (["store", "pool", "sessions"].includes(step.child)) witness.disturb();
+        return host.fail(step.child);
       case "shutdown":
         return void this.#shutDown();
       case "reboot":

@@ -3,10 +3,14 @@ import { chartModel } from "holdfast/testing";
 
 const backoff = { initial: 100, max: 1000, jitter: 0, stable: 30_000, budget: 1 };
 const restarts = ["permanent", "transient", "temporary"] as const;
+const policy = { backoff, startDeadline: 60_000, stopDeadline: 5000 };
 const message = "It broke.";
 
 export default chartModel(machines.child, {
-  inputs: restarts.map((restart) => ({ restart, backoff, startDeadline: 60_000, stopDeadline: 5000 })),
+  inputs: [
+    ...restarts.map((restart) => ({ restart, ...policy })),
+    { restart: "permanent", isDependent: true, ...policy },
+  ],
   events: {
     started: [{}],
     finished: [{}],
@@ -18,5 +22,5 @@ export default chartModel(machines.child, {
     stop: [{}],
     revive: [{}],
   },
-  situation: ({ policy, failures, fault }) => [policy.restart, Math.min(failures, 2), fault],
+  situation: ({ policy, failures, fault }) => [policy.restart, policy.isDependent, Math.min(failures, 2), fault],
 });

@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { Child, Failure } from "../../../actors/supervisor/child.js";
+import { startScope } from "../../supervisor/setup.js";
 import { pendingCalls } from "../stage.js";
 
 /** A child that is not up yet has nothing to wind down, so it finishes as soon as it is asked. */
@@ -8,11 +9,14 @@ export const allows = ({ name }, snapshot, trail) =>
   trail.findLast(({ snapshot }) => !snapshot.matches("stopping")).snapshot.matches("running") ||
   name === "finished";
 
-export default function wire({ scope, clock, logs, input }) {
+export default async function wire({ scope, clock, logs, input }) {
   const [start, stop, cleanUp] = [pendingCalls(), pendingCalls(), pendingCalls()];
   const attempts = [];
+  const needed = input.isDependent && new Child(startScope().scope, { id: "needed", start: () => ({}) });
+  await needed?.started();
   const child = new Child(scope, {
     ...input,
+    needs: needed && [needed],
     id: "worker",
     start(own) {
       expect(
@@ -21,6 +25,7 @@ export default function wire({ scope, clock, logs, input }) {
       ).toEqual([]);
       attempts.push(own);
       own.defer(cleanUp);
+      own.signal.addEventListener("abort", () => needed?.fail(new Failure("It broke too.", { final: true })));
       return start();
     },
   });
@@ -32,6 +37,8 @@ export default function wire({ scope, clock, logs, input }) {
       failed: ({ fault: { message, ...advice } }) => attempts.at(-1).fail(new Failure(message, advice)),
       stop: () => void child.stop(),
       revive: () => child.revive(),
+      "done:awaitDependencies": () => needed.revive(),
+      "error:awaitDependencies": () => void needed.stop(),
       "done:releaseScope": () => cleanUp.resolve(),
     },
     check({ name, snapshot, previous }, trail) {
@@ -45,7 +52,8 @@ export default function wire({ scope, clock, logs, input }) {
         trail.filter((move) => move.name === "after:stopDeadline").length,
       );
       if (previous?.snapshot.matches("running") && name === "stop") expect(stop.calls).toHaveLength(1);
-      if (["backoff", "parked", "closed"].includes(snapshot.value)) expect(attempts.at(-1).signal.aborted).toBe(true);
+      if (["backoff", "waiting", "parked", "closed"].includes(snapshot.value))
+        expect(attempts.at(-1).signal.aborted).toBe(true);
       if (input.restart === "temporary") expect(attempts).toHaveLength(1);
       if (snapshot.matches("backoff") && !previous.snapshot.matches("backoff")) failedAt = clock.now();
       if (name === "after:backoff") expect(clock.now() - failedAt).toBe(snapshot.context.fault?.routine ? 7 : 100);
