@@ -64,7 +64,7 @@ test("a need that follows a tool call is told", async () => {
   await (await session("api", "deploy")).pause();
   agent.when("Heartbeat", { hold: true });
   await clock.advance("16m");
-  const beat = agent.received.at(-1);
+  const beat = await agent.received("Heartbeat");
   beat.say("I will look.");
   beat.say({ type: "tool", id: "1", title: "Look", status: "completed" });
   beat.release("NEED: a key for api");
