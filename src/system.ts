@@ -117,7 +117,15 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
       stopDeadline: () => current.timeouts.drain + 2 * STOP_MARGIN,
       start(scope) {
         const { store, cluster } = storage.latest;
-        return Sessions.start(scope, { port, store, pool: pool.latest, secrets, options, cluster: cluster?.homes });
+        return Sessions.start(scope, {
+          port,
+          store,
+          pool: pool.latest,
+          secrets,
+          stateDir,
+          options,
+          cluster: cluster?.homes,
+        });
       },
     });
     sessions.actor.subscribe({ complete: () => port.close(), error() {} });

@@ -81,7 +81,8 @@ export class Questions {
 
   #decide(request: PermissionRequest) {
     const record = this.owner.record();
-    const guarded = movedSettings(this.services.options().agents[record.agent]);
+    const { stateDir, options } = this.services;
+    const guarded = [stateDir, ...movedSettings(options().agents[record.agent])];
     return decide(currentSettings(this.services, record), request, sessionDirectory(record.cwd, guarded));
   }
 

@@ -36,6 +36,7 @@ export interface SessionServices extends SessionStreams {
   store: Store;
   pool: Pool;
   secrets: Secrets;
+  stateDir: string;
   options(): SessionsOptions;
   /** By session id. */
   given: Map<string, Given>;

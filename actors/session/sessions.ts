@@ -31,7 +31,8 @@ import { Registry } from "./registry.js";
 import { type Given, isDeclared, type SessionServices } from "./services.js";
 import { viewOf } from "./status.js";
 
-export interface SessionsDependencies extends Pick<SessionServices, "store" | "pool" | "secrets" | "options"> {
+export interface SessionsDependencies
+  extends Pick<SessionServices, "store" | "pool" | "secrets" | "stateDir" | "options"> {
   port: SessionPort;
   /** Without it, every session lives on this machine. */
   cluster?: ((scope: Scope, sessions: Sessions) => Homes) | undefined;

@@ -52,6 +52,15 @@ test.each([
   expect(await unasked(cwd, [".", "lib", "lib/.git/config", "lib/a"], {}, kind)).toEqual(allowed);
 });
 
+test("edit asks about Holdfast's state, except in a worktree that is kept there", async () => {
+  const home = temporaryDirectory();
+  make(home, "state/worktrees/w/.git");
+  const options = { stateDir: join(home, "state") };
+  expect(await unasked(home, ["state/holdfast.db", "state/new", "stated"], options)).toEqual(["stated"]);
+  const worktree = join(home, "state/worktrees/w");
+  expect(await unasked(worktree, [".git", "../../new", "a"], options)).toEqual(["a"]);
+});
+
 test("edit asks about an agent's settings where a variable has moved them", async () => {
   const cwd = temporaryDirectory();
   const { host, begin } = await startSession({ onPermission: () => false }, { cwd, access: "edit" });
