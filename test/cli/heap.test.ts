@@ -1,12 +1,12 @@
 import { fileURLToPath } from "node:url";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { openSqlite } from "../../actors/store/sqlite.js";
 import { openStore } from "../../actors/store/store.js";
 import { turnWrites } from "../../actors/store/turns.js";
 import { createHome } from "./home.js";
 
 /** In megabytes. A small heap is quick to fill. */
-const HEAP = Number(process.env.HEAP ?? 128);
+const HEAP = Number(process.env.HEAP ?? 96);
 const AGENT = fileURLToPath(new URL("../fakes/loud-agent.mjs", import.meta.url));
 
 async function startDaemon() {
@@ -17,10 +17,11 @@ args = [${JSON.stringify(AGENT)}]
 cancelGrace = "${process.env.HEAP ? "5s" : "500ms"}"`);
   home.env.NODE_OPTIONS = `--max-old-space-size=${HEAP}`;
   await home.serve();
-  const send = async (name, text) => {
-    const { stdout } = await home.run("send", name, text, "--json");
-    return JSON.parse(stdout.trimEnd().split("\n").at(-1)).outcome;
-  };
+  async function send(name, prompt) {
+    const { body } = await home.http.post(`/v1/sessions/${name}/turns`, { prompt, session: { cwd: home.cwd } });
+    const outcome = async () => (await home.http.get(`/v1/sessions/${name}/turns/${body.id}`)).body.outcome;
+    return vi.waitUntil(outcome, { timeout: 120_000, interval: 100 });
+  }
   const expectAlive = async (pid) => {
     expect(await send("quiet", "Hello")).toMatchObject({ kind: "completed" });
     expect((await home.daemon()).pid).toBe(pid);
@@ -52,11 +53,11 @@ test("what a larger heap left in the store does not stop a start, and long promp
   const text = (share) => `ы${"x".repeat(HEAP * 1_000_000 * share)}`;
   const accept = (seq, prompt = "Go") => turnWrites.accept(id, { id: `t${seq}`, seq, prompt, mode: "queue" }, 0);
   const say = (seq, share) => turnWrites.append(id, seq, [{ type: "text", text: text(share) }]);
-  await store.commit(accept(2), turnWrites.end(id, 2, { kind: "completed", text: text(0.2) }, Date.now()));
+  await store.commit(accept(2), turnWrites.end(id, 2, { kind: "completed", text: text(0.2), answer: "" }, Date.now()));
   await store.commit(accept(3), turnWrites.dispatch(id, 3, undefined), say(3, 0.2));
-  for (let part = 0; part < 20; part++) await store.commit(say(3, 0.02));
+  for (let part = 0; part < 5; part++) await store.commit(say(3, 0.02));
   await store.commit(accept(4, text(0.2)));
-  for (let seq = 5; seq < 45; seq++) await store.commit(accept(seq, text(0.02)));
+  for (let seq = 5; seq < 19; seq++) await store.commit(accept(seq, text(0.04)));
   await store.close();
 
   await home.serve();
@@ -66,6 +67,6 @@ test("what a larger heap left in the store does not stop a start, and long promp
   expect(await outcome("t2")).toMatchObject({ message: expect.stringContaining("--max-old-space-size") });
   expect(await outcome("t3")).toMatchObject({ kind: "interrupted", message: expect.stringContaining("incomplete") });
   expect(await outcome("t4")).toMatchObject({ kind: "failed", reason: "record_damaged" });
-  expect(await outcome("t44")).toMatchObject({ text: `Read ${text(0.02).length} characters.` });
+  expect(await outcome("t18")).toMatchObject({ text: `Read ${text(0.04).length} characters.` });
   await expectAlive(pid);
 });

@@ -42,7 +42,6 @@ serve({
   async "session/prompt"({ sessionId, prompt: [{ text }] }) {
     const [kind, ...numbers] = text.split(" ", 3);
     if (ENDLESS[kind]) await repeat(ENDLESS[kind], sessionId);
-    if (kind === "afterwards") setTimeout(() => repeat(ENDLESS.text, sessionId), 100);
     if (kind === "print") await print(sessionId, ...numbers.map(Number));
     say(sessionId, `Read ${text.length} characters.`);
     return { stopReason: "end_turn" };
