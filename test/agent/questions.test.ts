@@ -37,6 +37,7 @@ test.each([
     await session.send(steps({ ask: { title: "make", kind: "execute", content: text(said) } })),
     "permission",
   );
-  const [{ cwd, detail }] = (await session.status()).questions;
+  const [{ id, cwd, detail }] = (await session.status()).questions;
   expect({ cwd, detail }).toEqual(shown);
+  await session.deny(id);
 });
