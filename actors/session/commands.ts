@@ -34,7 +34,10 @@ export class Commands {
     if (type === "close" || type === "rename") this.#assertUndeclared(session, type === "close" ? "closed" : "renamed");
     if (type === "play" || type === "restart" || type === "reset") this.registry.revive(session.id);
     if (command.type !== "cancel") return { command };
-    const running = this.registry.live(session.id)?.context.run?.turn.id;
+    const live = this.registry.live(session.id);
+    // The turn that a full disk kept from being dispatched runs when the session is up again.
+    const { context } = live ?? (this.registry.fullDisk(session.id) && this.registry.snapshot(session.id)) ?? {};
+    const running = context?.run?.turn.id;
     const turn = command.turn ?? running;
     return { command: { ...command, turn }, stopsRunningTurn: turn !== undefined && turn === running };
   }
@@ -52,7 +55,7 @@ export class Commands {
         command.type === "cancel" ? command.turn : undefined,
       ),
     }));
-    const applied = taken.then(({ applied }) => applied);
+    const applied = taken.then(({ applied }) => applied).catch((error) => this.#blameFullDisk(session, command, error));
     const done = this.#conclude(session, command, applied);
     // The caller hears of a failure through `done`.
     await Promise.race([taken, done]).catch(() => {});
@@ -107,6 +110,20 @@ export class Commands {
     else
       live.send({ type: "cancel", turn: command.turn ?? (run?.turn.id === command.next ? command.next : undefined) });
     return wasOpen;
+  }
+
+  /** A failed commit ends the session's lane, whose own error does not say why. */
+  #blameFullDisk({ id }: KnownSession, command: Signal, error: unknown): never {
+    const codes = ["signal_cancelled", "session_unavailable", "store_failed"];
+    const full = error instanceof HoldfastError && codes.includes(error.code) && this.registry.fullDisk(id);
+    if (!full) throw error;
+    const turn = command.type === "cancel" ? command.turn : undefined;
+    if (turn !== undefined) this.registry.keepCancelling(id, turn);
+    const effect =
+      turn === undefined ? "" : " The turn will not run, unless Holdfast is restarted before there is space.";
+    throw new HoldfastError("store_failed", `The disk is full, so the ${command.type} was not stored.${effect}`, {
+      cause: full,
+    });
   }
 
   #rename(live: LiveSession, name: string, signal: AbortSignal) {

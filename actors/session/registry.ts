@@ -1,6 +1,7 @@
 import { HoldfastError } from "../../machines/errors.js";
 import { describeWait, type SessionView } from "../../machines/session/status.js";
 import { type StoredSession, sessionReads } from "../store/sessions.js";
+import { isDiskFull } from "../store/store.js";
 import type { Child, ChildSnapshot } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
@@ -19,6 +20,8 @@ const isDown = (child: ChildSnapshot) => child.matches("backoff") || child.match
 export class Registry {
   readonly #supervisor: Supervisor;
   readonly #latest = new Map<string, LiveSession>();
+  /** By session id: turns whose cancel a full disk kept from being stored. */
+  readonly #unstoredCancels = new Map<string, Set<string>>();
 
   constructor(
     private readonly scope: Scope,
@@ -67,8 +70,15 @@ export class Registry {
     const { clock } = this.scope;
     const overdue = new AbortController();
     const timer = clock.setTimeout(() => overdue.abort(), this.services.options().timeouts.control);
-    await child.until((snapshot) => !!child.value?.isActive || snapshot.matches("parked"), overdue.signal);
+    const earlier = child.cause;
+    // One more attempt shows whether the disk is still full, which is not worth a wait.
+    const isStillFull = () => child.cause !== earlier && isDiskFull(child.cause) && !child.value;
+    if (isDiskFull(earlier) && child.actor.getSnapshot().matches("backoff")) child.revive();
+    const isSettled = (snapshot: ChildSnapshot) =>
+      !!child.value?.isActive || snapshot.matches("parked") || isStillFull();
+    await child.until(isSettled, overdue.signal);
     clock.clearTimeout(timer);
+    if (isStillFull()) throw child.cause;
     const snapshot = child.actor.getSnapshot();
     if (!overdue.signal.aborted && !snapshot.matches("parked")) return;
     if (child.cause instanceof Error && child.cause.cause instanceof HoldfastError && snapshot.context.fault?.final) {
@@ -84,6 +94,18 @@ export class Registry {
     const ids = await this.services.store.read(sessionReads.unsettled(this.services.homes().here));
     const children = [...new Set([...ids, ...also])].map((id) => this.#child(id) ?? this.#start(id));
     await Promise.all(children.map((child) => child.until((snapshot) => !snapshot.matches("starting"))));
+  }
+
+  /** The store's error, if a full disk ended the session's latest failed attempt. */
+  fullDisk(id: string): HoldfastError | undefined {
+    const cause = this.#child(id)?.cause;
+    return isDiskFull(cause) ? cause : undefined;
+  }
+
+  /** Each new actor of the session cancels this turn before it can run. */
+  keepCancelling(id: string, turn: string): void {
+    this.#unstoredCancels.set(id, (this.#unstoredCancels.get(id) ?? new Set<string>()).add(turn));
+    this.live(id)?.send({ type: "cancel", turn });
   }
 
   revive(id: string): void {
@@ -152,6 +174,7 @@ export class Registry {
           row ? loadNew(scope, services, row) : await load(scope, services, id),
         );
         if (!scope.signal.aborted) this.#latest.set(id, live);
+        for (const turn of this.#unstoredCancels.get(id) ?? []) live.send({ type: "cancel", turn });
         return live;
       },
     });
@@ -162,6 +185,7 @@ export class Registry {
         services.views.delete(id);
         const latest = this.#latest.get(id);
         this.#latest.delete(id);
+        this.#unstoredCancels.delete(id);
         if (latest) this.onUnload(latest.snapshot);
       },
     });

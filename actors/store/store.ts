@@ -44,6 +44,10 @@ interface Writer {
 const failed = (error: unknown) =>
   new HoldfastError("store_failed", `The store failed: ${messageOf(error)}`, { cause: error });
 
+/** SQLite's words, or PostgreSQL's. Unlike most failures of the store, this one does not pass by itself. */
+export const isDiskFull = (error: unknown): error is HoldfastError =>
+  error instanceof HoldfastError && error.code === "store_failed" && /disk is full|No space left/.test(error.message);
+
 /** Made once, since every session's journal ends with it and hardly any has a write to refuse. */
 const WRITER_ENDED = failed("its writer ended before the change was stored");
 

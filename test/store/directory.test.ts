@@ -17,6 +17,7 @@ import { createSystem } from "holdfast";
 import { SimulatedClock } from "holdfast/testing";
 import { lastValueFrom } from "rxjs";
 import { expect, onTestFinished, test } from "vitest";
+import { readProcessTable } from "../../actors/agent/process-table.js";
 import { findSocket } from "../../src/server/socket.js";
 import { startSystem } from "../../src/system.js";
 import { createHome, echoAgent } from "../cli/home.js";
@@ -140,14 +141,14 @@ test("an idle host whose directory was replaced closes, and leaves the new owner
 test("a daemon makes its socket again, and ends with its agents when its directory goes", async () => {
   const home = createHome(echoAgent());
   const daemon = await home.serve();
-  const waiting = home.start("send", "s", "wait");
+  const waiting = home.start("send", "s", "stubborn");
   await waiting.shows("pid");
   rmSync(join(home.stateDir, "run"), { recursive: true });
   await expect.poll(home.daemon).toMatchObject({ pid: daemon.child.pid });
 
   rmSync(home.stateDir, { recursive: true });
   expect(await daemon.done).toMatchObject({ code: 1, stderr: expect.stringContaining("was removed or replaced") });
-  expect(() => process.kill(Number(waiting.seen.stdout.split(" ")[1]), 0)).toThrow("ESRCH");
+  expect(readProcessTable().map(({ pid }) => pid)).not.toContain(Number(waiting.seen.stdout.split(" ")[1]));
   expect(existsSync(home.stateDir)).toBe(false);
 });
 
