@@ -48,7 +48,7 @@ export function storeContract(name, create) {
       await store.commit(
         turnWrites.accept("s", turn, 1),
         output,
-        turnWrites.end("s", 1, { kind: "completed", text }, 2),
+        turnWrites.end("s", 1, { kind: "completed", text, answer: text }, 2),
       );
       expect(await store.read(turnReads.byId("s", turn.id))).toMatchObject({ prompt: text, outcome: { text } });
       expect(await store.read(outputReads.pageAfter("s", 1, 0))).toEqual([
@@ -102,7 +102,7 @@ export function storeContract(name, create) {
       const { store } = await open();
       await store.commit(
         ...[1, 2, 3, 4].map((seq) => accept(seq)),
-        turnWrites.end("s", 1, { kind: "completed", text: "a" }, 5),
+        turnWrites.end("s", 1, { kind: "completed", text: "a", answer: "a" }, 5),
       );
       expect(await ids(store, { after: "t1", limit: 2 })).toEqual(["t2", "t3"]);
       expect(await ids(store, { before: "t4", limit: 2 })).toEqual(["t2", "t3"]);

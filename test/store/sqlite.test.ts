@@ -16,7 +16,7 @@ storeContract("SQLite", () => {
 async function storedState() {
   const stateDir = join(temporaryDirectory(), "state");
   const system = await createSystem({ stateDir });
-  await system.session("kept");
+  await system.session("kept", { agent: "demo" });
   await system.close();
   return { stateDir, file: join(stateDir, "holdfast.db") };
 }
@@ -47,7 +47,7 @@ test("a state directory has one owner at a time", async () => {
   const stateDir = temporaryDirectory();
   const first = await createSystem({ stateDir });
   await expect(createSystem({ stateDir })).rejects.toMatchObject(refusal("state_locked", new RegExp(stateDir)));
-  await first.session("still-works");
+  await first.session("still-works", { agent: "demo" });
   await first.close();
   await (await createSystem({ stateDir })).close();
 });
