@@ -31,7 +31,8 @@ cancelGrace = "${process.env.HEAP ? "5s" : "500ms"}"`);
 
 test("agents that never stop, in every way and all at once, fail their own turns only", async () => {
   const { send, expectAlive, pid } = await startDaemon();
-  const kinds = process.env.KINDS?.split(",") ?? ["text", "text", "thoughts", "letters", "line", "calls", "nothings"];
+  // KINDS=letters,nothings takes far longer, with millions of events.
+  const kinds = process.env.KINDS?.split(",") ?? ["text", "text", "thoughts", "line", "calls"];
   const outcomes = await Promise.all(kinds.map((kind, index) => send(`loud${index}`, kind)));
   expect(outcomes.map(({ reason }) => reason)).toEqual(kinds.map(() => "reply_too_large"));
   await expectAlive(pid);
