@@ -1,6 +1,6 @@
 import type { Platforms } from "../actors/chat/api.js";
 import { ChatPlatforms } from "../actors/chat/chat.js";
-import type { Leadership } from "../actors/cluster/index.js";
+import type { Leader } from "../actors/cluster/index.js";
 import type { Core } from "../actors/core.js";
 import type { Schedules } from "../actors/schedule/api.js";
 import { forwardedSchedules, SCHEDULE_METHODS } from "../actors/schedule/forwarded.js";
@@ -84,7 +84,7 @@ export const ownDuties = (duties: Duties): DutyAccess => ({ ...duties, here: () 
 export async function leadersDuties(
   root: Supervisor,
   supervision: Supervision,
-  lead: (scope: Scope) => Leadership<Duties>,
+  lead: (scope: Scope) => Leader<Duties>,
 ): Promise<DutyAccess> {
   const leader = await root.start({
     ...supervision,

@@ -1,4 +1,4 @@
-import type { Cluster, Leadership } from "../actors/cluster/index.js";
+import type { Cluster, Leader } from "../actors/cluster/index.js";
 import type { Secrets } from "../actors/secrets.js";
 import type { Sessions } from "../actors/session/sessions.js";
 import { type OnLost, StateDirectory } from "../actors/store/directory.js";
@@ -15,7 +15,7 @@ export interface Clustering {
   /** Of this node. */
   name: string;
   homes(scope: Scope, sessions: Sessions): Cluster;
-  lead(scope: Scope, start: (supervisor: Supervisor, store: Store) => Promise<Duties>): Leadership<Duties>;
+  lead(scope: Scope, start: (supervisor: Supervisor, store: Store) => Promise<Duties>): Leader<Duties>;
 }
 
 export interface Storage {
@@ -41,7 +41,7 @@ export async function openStorage(
   }
   if (options.url === undefined) return { store: await open(local.openDriver(local.stateDir, local.onLost)) };
 
-  const { Cluster, ClusterNode, Leadership } = await import("../actors/cluster/index.js");
+  const { Cluster, ClusterNode, Leader } = await import("../actors/cluster/index.js");
   const directory = new StateDirectory(local.stateDir, local.onLost);
   scope.defer(() => directory.release());
   const node = await ClusterNode.open(scope, options, local.stateDir, local.secrets);
@@ -49,7 +49,7 @@ export async function openStorage(
   const cluster: Clustering = {
     name: node.name,
     homes: (scope, sessions) => new Cluster(scope, node, sessions),
-    lead: (scope, start) => new Leadership(scope, node, options.lease, store, start),
+    lead: (scope, start) => new Leader(scope, node, options.lease, store, start),
   };
   return { store, cluster, stop: () => store.close().then(() => node.stop()) };
 }

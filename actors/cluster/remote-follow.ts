@@ -56,9 +56,11 @@ export function shareStreams(scope: Scope, node: ClusterNode, { events, hints }:
     hints.keyed.subscribe(
       ([sessionId, hint]) => foreign.has(hint) || gather(() => gathered.hints.push({ ...hint, sessionId })),
     ),
-    merge(memberChanges, node.wire.connected).subscribe(resync),
-    // A node that has just joined may have listened before this one knew of it.
-    memberChanges.subscribe(() => gather(() => Object.assign(gathered, { followsGap: true }))),
+    // This node may have missed events, and others' calls for a status; a new member may have missed this node's events.
+    merge(memberChanges, node.wire.connected).subscribe(() => {
+      resync();
+      gather(() => Object.assign(gathered, { followsGap: true }));
+    }),
     node.wire.messages.subscribe((message) => {
       if (message.type !== "events" || message.from === node.name) return;
       for (const item of [...message.events, ...message.hints]) foreign.add(item);

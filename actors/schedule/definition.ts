@@ -5,9 +5,9 @@ import type { Definition } from "../../machines/schedule/options.js";
 import type { Standing } from "../../machines/schedule/records.js";
 import { canonical, existingDirectory } from "../paths.js";
 import type { StoredSchedule } from "../store/schedules.js";
+import { headOf } from "../workspace/worktree.js";
 import { calendarOf, faultOfTrigger, hostZone } from "./calendar.js";
 import type { ScheduleServices, SchedulesOptions } from "./services.js";
-import { headOf } from "./worktree.js";
 
 type Surrounding = Pick<SchedulesOptions, "agents" | "defaultAgent" | "sessions" | "platforms">;
 

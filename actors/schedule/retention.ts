@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import type { Worktree } from "../../machines/schedule/records.js";
+import type { Worktree } from "../../machines/workspace/worktree.js";
 import { scheduleReads, scheduleWrites } from "../store/schedules.js";
 import type { Sweep } from "../store/sweeper.js";
-import { removeIfUnchanged } from "./worktree.js";
+import { removeIfUnchanged } from "../workspace/worktree.js";
 
 const stillHoldsWork = async (worktree: Worktree | undefined) =>
   !!worktree && existsSync(worktree.path) && !(await removeIfUnchanged(worktree).catch(() => false));

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { afterGate, afterPromptHook, afterResultHook } from "../../machines/schedule/commands.js";
 import { needsIn } from "../../machines/schedule/heartbeat.js";
+import { LONGEST_PROMPT } from "../../machines/schedule/options.js";
 import type { Run, RunChange } from "../../machines/schedule/records.js";
 import { blockedChanges, resultOf, skippedFor } from "../../machines/schedule/rules.js";
 import { scheduledRunMachine } from "../../machines/schedule/run.js";
@@ -12,10 +13,12 @@ import type { Outcome } from "../../machines/session/outcome.js";
 import { INTERRUPTED } from "../../machines/session/recovery.js";
 import { shifted } from "../clock.js";
 import type { Session } from "../session/api.js";
+import { mayBeOpen } from "../session/lookups.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
+import { runShell } from "../workspace/shell.js";
+import { makeWorktree, planWorktree, removeIfUnchanged } from "../workspace/worktree.js";
 import type { ScheduleServices } from "./services.js";
-import { runShell } from "./shell.js";
 import {
   type Draft,
   heartbeatFor,
@@ -27,7 +30,6 @@ import {
   workerOverrides,
 } from "./target.js";
 import { publicRun } from "./view.js";
-import { makeWorktree, planWorktree, removeIfUnchanged } from "./worktree.js";
 
 export interface RunOwner {
   /** Resolves once these and all earlier changes are on disk. */
@@ -53,7 +55,6 @@ export const labelOf = (dueAt: number) =>
   `${new Date(dueAt).toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-")}-${randomBytes(3).toString("hex")}`;
 
 const LABEL = /^\d{8}-\d{6}-[0-9a-f]{6}$/;
-const LOOK_EVERY = 5000;
 const NO_SESSION = { session: undefined, sessionId: undefined, turn: undefined };
 /** These steps only wait for others, and leave nothing behind when they are abandoned. */
 const PASSIVE: readonly Step[] = ["awaitTurn", "stop"];
@@ -156,8 +157,7 @@ export class Runner {
       return { ...NO_SESSION, worktree: undefined };
     }
     this.#hearQuestions(session, run);
-    await this.#askOpenQuestions(session, run);
-    if (run.target === "worker") await narrowWorker(this.services, session, this.schedule.definition);
+    if (run.target === "worker") await narrowWorker(session, this.schedule.definition);
     return { turn: run.turn };
   }
 
@@ -190,7 +190,8 @@ export class Runner {
     const { definition } = this.schedule;
     const { promptHook: command = "" } = definition;
     const input = { schedule, id, dueAt, manual, ...this.#draft };
-    const exit = await runShell(this.services, { command, cwd: await this.#directory(schedule), input }, signal);
+    const cwd = await this.#directory(schedule);
+    const exit = await runShell(this.services, { command, cwd, input, longestOutput: LONGEST_PROMPT }, signal);
     const prompt = afterPromptHook(exit, this.#draft.prompt);
     if (typeof prompt !== "string") return prompt;
     this.#draft = { prompt };
@@ -325,30 +326,14 @@ export class Runner {
   }
 
   #hearQuestions(session: Session, run: Run) {
-    if (this.#over.signal.aborted) return;
-    const subscription = session.events.subscribe((event) => {
-      // What a worker asks outside its turn has nobody else to go to.
-      const isOurs = event.turn === run.turn || run.target === "worker";
-      if (event.type === "permission" && isOurs) void this.#ask(session, event, run);
-    });
-    this.#over.signal.addEventListener("abort", () => subscription.unsubscribe());
-    if (run.target === "session" && this.services.sessions.homes.here !== undefined)
-      void this.#keepLooking(session, run);
-  }
-
-  /** The events of a session on another node can be lost. */
-  async #keepLooking(session: Session, run: Run) {
-    const { signal } = this.#over;
-    for (;;) {
-      await this.scope.sleep(LOOK_EVERY, signal);
-      if (signal.aborted || this.scope.signal.aborted) return;
-      await this.#askOpenQuestions(session, run).catch(() => {});
-    }
-  }
-
-  async #askOpenQuestions(session: Session, run: Run) {
-    const { turn, questions } = await session.status();
-    if (turn === run.turn) for (const question of questions) void this.#ask(session, question, run);
+    const hear = async () => {
+      for await (const event of session.follow({ signal: this.#over.signal })) {
+        // What a worker asks outside its turn has nobody else to go to.
+        if (event.type !== "permission" || (event.turn !== run.turn && run.target !== "worker")) continue;
+        if (await mayBeOpen(session, event.id)) await this.#ask(session, event, run);
+      }
+    };
+    hear().catch((error) => this.#over.signal.aborted || this.scope.fail(error));
   }
 
   /** Nobody watches an unattended run, so its question goes to the chat, or is refused at once. */

@@ -8,9 +8,9 @@ import { isNarrower, settingsOf } from "../../machines/session/access.js";
 import { covers } from "../../machines/session/allow-commands.js";
 import type { SessionSummary, SessionView } from "../../machines/session/status.js";
 import type { Session } from "../session/api.js";
+import { turnEntry } from "../session/lookups.js";
 import { isDeclared } from "../session/services.js";
-import { sessionReads, sessionWrites } from "../store/sessions.js";
-import { turnReads } from "../store/turns.js";
+import { sessionWrites } from "../store/sessions.js";
 import type { ScheduleServices } from "./services.js";
 
 /** A worker gets only what its schedule grants, whatever its agent may do elsewhere. */
@@ -24,10 +24,9 @@ export const workerOverrides = ({ access = "read-only", allowCommands = [], mode
 const admits = (allowCommands: string[]) => (entry: string) => covers(allowCommands, entry);
 
 /** Takes from a running worker what its schedule no longer grants. It gains nothing. */
-export async function narrowWorker({ store }: ScheduleServices, worker: Session, definition: Definition) {
-  const row = await store.read(sessionReads.byId(worker.id));
-  if (!row || row.damage) return;
-  const { access, allowCommands: held = [] } = settingsOf(row.record, undefined);
+export async function narrowWorker(worker: Session, definition: Definition) {
+  if ((await worker.status()).error?.code === "record_damaged") return;
+  const { access, allowCommands: held = [] } = settingsOf(worker.actor.getSnapshot().context.record, undefined);
   const granted = workerOverrides(definition);
   const kept = held.filter(admits(granted.allowCommands));
   const change = {
@@ -60,8 +59,10 @@ export const skipsAsBusy = (
 ) => ifBusy === "skip" && state !== "parked" && (state !== "idle" || queued > 0);
 
 /** The run's turn, if its prompt was accepted. */
-export const storedTurn = async ({ store }: ScheduleServices, { sessionId, turn }: Run) =>
-  sessionId && turn ? store.read(turnReads.byId(sessionId, turn)) : undefined;
+export async function storedTurn({ sessions }: ScheduleServices, { sessionId, turn }: Run) {
+  const session = sessionId && (await sessions.get(sessionId));
+  return session && turn ? turnEntry(session, turn) : undefined;
+}
 
 /** Removes a worker that never got as far as a prompt, or as a conversation for it. Resolves to whether the run has no session now. */
 export async function removeUnstartedWorker(services: ScheduleServices, run: Run): Promise<boolean> {

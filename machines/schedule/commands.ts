@@ -1,16 +1,7 @@
 import { formatDuration } from "../values.js";
+import type { Exit } from "../workspace/shell.js";
 import { LONGEST_PROMPT } from "./options.js";
 import type { RunChange } from "./records.js";
-
-/** How a gate or a hook ended. */
-export interface Exit {
-  /** Its exit code, or the name of the signal that ended it. */
-  ending: number | string | null;
-  /** Cut off somewhere past the length of the longest prompt. */
-  stdout: string;
-  /** The end of both its outputs, masked. */
-  tail: string;
-}
 
 const LAST_WORDS = 2000;
 /** What `test` and `grep` say for "no". Other codes mean trouble, such as a command that is not found. */

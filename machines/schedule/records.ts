@@ -1,18 +1,9 @@
 import { z } from "zod";
 import { Usage } from "../agent/content.js";
+import { Worktree } from "../workspace/worktree.js";
 
 export const RunOutcome = z.enum(["completed", "review", "failed", "timed_out", "interrupted", "cancelled", "skipped"]);
 export type RunOutcome = z.output<typeof RunOutcome>;
-
-export const Worktree = z.object({
-  path: z.string(),
-  branch: z.string(),
-  /** The directory that it was made from. */
-  source: z.string(),
-  /** Set once it has been made: the commit that it began at, git's own folder for it, and the machine. */
-  made: z.object({ base: z.string(), gitDir: z.string(), host: z.string() }).optional(),
-});
-export type Worktree = z.output<typeof Worktree>;
 
 /** One occurrence, whether it ran or not. */
 export const Run = z.object({

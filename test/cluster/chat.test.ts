@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { MemoryPlatform } from "../chat/memory.js";
-import { sql } from "./postgres.js";
+import { loseMessages } from "./postgres.js";
 import { startPair, usePostgres } from "./systems.js";
 
 const postgres = usePostgres();
@@ -13,15 +13,7 @@ test("a question and its ending reach the chat even if the events that tell of t
   });
   const chat = fake.openChat("direct");
   const questions = () => fake.posts(chat.chat).filter(({ text }) => text.includes("Delete it"));
-  const listeners = "FROM pg_stat_activity WHERE state = 'idle' AND (query LIKE 'LISTEN%' OR query = 'SELECT 1')";
-  const ended = [];
-  const bothListen = () =>
-    expect.poll(() => sql(url, `SELECT pid ${listeners} AND pid <> ALL($1)`, ended)).toHaveLength(2);
-  const stopListening = async () => {
-    await bothListen();
-    const rows = await sql(url, `SELECT pid, pg_terminate_backend(pid) ${listeners}`);
-    ended.push(...rows.map(({ pid }) => pid));
-  };
+  const stopListening = loseMessages(url);
   b.agent.when("hold", { hold: true });
   fake.say({ ...chat, from: "owner", text: "hold" });
   const turn = await b.agent.received("hold");
@@ -31,7 +23,7 @@ test("a question and its ending reach the chat even if the events that tell of t
   await expect.poll(questions).toHaveLength(1);
   const [question] = questions();
   // The answer is a call from `a` to `b`, and one that nobody hears is refused.
-  await bothListen();
+  await stopListening.bothListen();
   fake.press(question, question.buttons[0].data, "owner");
   expect(await answer).toBe(true);
 

@@ -89,3 +89,17 @@ export async function sql(url: string, text: string, ...values: unknown[]) {
   await client.connect();
   return (await client.query(text, values).finally(() => client.end())).rows;
 }
+
+/** Each call ends the listening connections of two nodes, which miss every message until they are back. */
+export function loseMessages(url: string) {
+  const listeners = "FROM pg_stat_activity WHERE state = 'idle' AND (query LIKE 'LISTEN%' OR query = 'SELECT 1')";
+  const ended = [];
+  const bothListen = async () => {
+    while ((await sql(url, `SELECT pid ${listeners} AND pid <> ALL($1)`, ended)).length < 2);
+  };
+  const lose = async () => {
+    await bothListen();
+    ended.push(...(await sql(url, `SELECT pid, pg_terminate_backend(pid) ${listeners}`)).map(({ pid }) => pid));
+  };
+  return Object.assign(lose, { bothListen });
+}

@@ -1,8 +1,4 @@
-import { SimulatedClock } from "holdfast/testing";
-import { NEVER } from "rxjs";
 import { describe, expect, test } from "vitest";
-import { Runner } from "../../actors/schedule/run.js";
-import { Scope } from "../../actors/supervisor/scope.js";
 import { NOTIFY, scheduled } from "./harness.js";
 
 const command = (line: string) => ({ title: line, kind: "execute", command: line });
@@ -348,32 +344,4 @@ describe("an existing session", () => {
     await runNow();
     expect(agent.journal.map(({ session }) => session)).toEqual([first.id, second.id]);
   });
-});
-
-test("in a cluster, a question whose event was lost is still refused", async () => {
-  const clock = new SimulatedClock();
-  const scope = new Scope({ clock }, "root", () => {});
-  const questions = [];
-  const session = {
-    events: NEVER,
-    status: async () => ({ id: "ops", state: "idle", turn: runner.run.turn, questions }),
-    send: async () => questions.push({ id: "open" }),
-    turn: async () => ({ outcome: new Promise(() => {}) }),
-    deny: async () => questions.pop(),
-  };
-  const sessions = { homes: { here: "leader" }, declared: new Set(["ops"]), get: async () => session };
-  const services = { sessions, options: () => ({ timeouts: {} }) };
-  const start = { run: { schedule: "job", id: "first", dueAt: 0 }, timeLeft: 60_000 };
-  const runner = new Runner(
-    scope,
-    services,
-    { definition: { session: "ops" }, standing: {} },
-    { store: async () => {} },
-    start,
-  );
-  await clock.advance("4s");
-  expect(questions).toHaveLength(1);
-  await clock.advance("1s");
-  await scope.close();
-  expect([questions, clock.pending]).toEqual([[], []]);
 });

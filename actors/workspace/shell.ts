@@ -1,22 +1,29 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { inheritedEnvironment } from "../../machines/agent/environment.js";
-import type { Exit } from "../../machines/schedule/commands.js";
-import { LONGEST_PROMPT } from "../../machines/schedule/options.js";
+import type { Exit } from "../../machines/workspace/shell.js";
 import { MARKER } from "../agent/process-table.js";
 import { newMarker, Tree } from "../agent/tree.js";
 import { existingDirectory } from "../paths.js";
-import type { ScheduleServices } from "./services.js";
+import type { Secrets } from "../secrets.js";
+
+/** The system whose marker a command's processes carry. */
+interface ShellHost {
+  owner: string;
+  store: { epoch: number };
+  secrets: Secrets;
+  stateDir: string;
+}
 
 const LONGEST_TAIL = 20_000;
 
 /**
- * Runs a gate or a hook with an agent's basic environment and marker, and ends whatever it started.
+ * Runs a command with an agent's basic environment and marker, and ends whatever it started.
  * `input` reaches it only as a line of JSON on its standard input, so no shell ever reads it.
  */
 export async function runShell(
-  { owner, store, secrets, stateDir }: ScheduleServices,
-  { command, cwd, input }: { command: string; cwd: string; input?: object },
+  { owner, store, secrets, stateDir }: ShellHost,
+  { command, cwd, input, longestOutput = 0 }: { command: string; cwd: string; input?: object; longestOutput?: number },
   signal: AbortSignal,
 ): Promise<Exit> {
   signal.throwIfAborted();
@@ -29,7 +36,7 @@ export async function runShell(
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding("utf8").on("data", (text) => {
       tail = (tail + text).slice(-LONGEST_TAIL);
-      if (stream === child.stdout && stdout.length <= LONGEST_PROMPT) stdout += text;
+      if (stream === child.stdout && stdout.length <= longestOutput) stdout += text;
     });
   }
   const drained = new Promise((resolve) => child.on("close", resolve));

@@ -5,7 +5,7 @@ import { hostname } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { messageOf } from "../../machines/errors.js";
-import type { Worktree } from "../../machines/schedule/records.js";
+import type { Worktree } from "../../machines/workspace/worktree.js";
 import { Sequences } from "../sequence.js";
 
 /** For a call that no run's deadline covers. */
@@ -45,8 +45,8 @@ async function git(cwd: string, args: string[], signal?: AbortSignal): Promise<s
 /** The commit that a new worktree of this directory would begin at. */
 export const headOf = (directory: string) => git(directory, ["rev-parse", "--verify", "HEAD^{commit}"]);
 
-export function planWorktree(stateDir: string, source: string, worker: string): Worktree {
-  const name = worker.replaceAll(".", "-");
+export function planWorktree(stateDir: string, source: string, session: string): Worktree {
+  const name = session.replaceAll(".", "-");
   return { path: join(stateDir, "worktrees", name), branch: `holdfast/${name}`, source };
 }
 
