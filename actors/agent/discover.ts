@@ -2,22 +2,21 @@ import { createReadStream } from "node:fs";
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { classify, isForgotten } from "../../machines/agent/faults.js";
+import { isForgotten } from "../../machines/agent/faults.js";
 import { AgentError, type FoundConversation } from "../../machines/agent/port.js";
 import type { Preset } from "../../machines/agent/presets/preset.js";
 import { Listing } from "../../machines/agent/updates.js";
 import { messageOf } from "../../machines/errors.js";
+import { type AcpClient, RpcError } from "./acp/client.js";
 import { agentPath, type Launch } from "./launch.js";
-import { type AgentProcess, isComplaint } from "./process.js";
 
 type FileLayout = NonNullable<Preset["conversationFiles"]>;
 
 const canonical = (path: string) => realpath(path).catch(() => path);
 
 /** Every page of ACP's `session/list`. */
-export async function listConversations(process: AgentProcess, cwd: string): Promise<FoundConversation[]> {
-  const { name } = process.launch;
-  if (!process.greeting?.agentCapabilities?.sessionCapabilities?.list) {
+export async function listConversations(client: AcpClient, { name, cwd }: Launch): Promise<FoundConversation[]> {
+  if (!client.capabilities.sessionCapabilities?.list) {
     throw new AgentError(
       "agent_unavailable",
       `Agent ${name} cannot list its conversations. Name the one to adopt by its id.`,
@@ -27,9 +26,7 @@ export async function listConversations(process: AgentProcess, cwd: string): Pro
   const found = new Map<string, FoundConversation>();
   const cursors = new Set<string | undefined>([undefined]);
   for (const cursor of cursors) {
-    const answer = await process.request("session/list", { cwd, cursor }).catch((error) => {
-      throw isComplaint(error) ? classify(error, process.launch, process.owner.now()) : error;
-    });
+    const answer = await client.request("session/list", { cwd, cursor }).catch(client.explain);
     const page = Listing.safeParse(answer).data;
     if (!page || (page.nextCursor && cursors.has(page.nextCursor))) {
       throw new AgentError("agent_error", `Agent ${name} sent a list of conversations that cannot be read.`);
@@ -42,15 +39,12 @@ export async function listConversations(process: AgentProcess, cwd: string): Pro
   return [...found.values()];
 }
 
-export async function canResume(process: AgentProcess, sessionId: string, cwd: string): Promise<boolean> {
-  // The process then holds the conversation, and may not let go of it.
-  process.send({ type: "drain" });
+export async function canResume(client: AcpClient, { cwd, preset }: Launch, sessionId: string): Promise<boolean> {
   try {
-    await process.request("session/resume", { sessionId, cwd, mcpServers: [] });
+    await client.request("session/resume", { sessionId, cwd, mcpServers: [] });
     return true;
   } catch (error) {
-    if (isComplaint(error) && isForgotten(error, process.launch.preset)) return false;
-    throw isComplaint(error) ? classify(error, process.launch, process.owner.now()) : error;
+    return error instanceof RpcError && isForgotten(error, preset) ? false : client.explain(error);
   }
 }
 

@@ -1,86 +1,282 @@
+import { waitFor } from "xstate";
 import type { Prompt } from "../../machines/agent/content.js";
+import { loanMachine } from "../../machines/agent/loan.js";
 import type { Access } from "../../machines/agent/options.js";
-import type { Health, Loan } from "../../machines/agent/port.js";
-import type { Conversation } from "./conversation.js";
-import type { Place } from "./place.js";
-import type { AgentProcess } from "./process.js";
+import { AgentError, type Health, type Loan, type PoolWait } from "../../machines/agent/port.js";
+import type { Timeouts } from "../../machines/options.js";
+import { formatDuration } from "../../machines/values.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
+import { Scope } from "../supervisor/scope.js";
+import type { AcpClient } from "./acp/client.js";
+import type { AcpConversation } from "./acp/conversation.js";
+import { BackgroundWork } from "./background-work.js";
+import type { Launch } from "./launch.js";
+import type { AgentProcess, ProcessLoan } from "./process.js";
 
-/** The session's handle on a conversation that is open in a process. */
-export class AcpLoan implements Loan {
-  readonly conversation: string;
-  readonly canSteer: boolean;
-  readonly speaksLate: boolean;
-  readonly #process: AgentProcess;
-  /** Why the access could not be narrowed, which is the real cause when the turn is then stopped. */
-  #refusal: unknown;
+/** What a loan is taken out for. */
+export interface LoanPurpose {
+  session: string;
+  launch: Launch;
+  /** The conversation to continue. */
+  conversation?: string | undefined;
+  keepAlive?: boolean | undefined;
+  waiting?(wait: PoolWait | undefined): void;
+  /** Runs once the loan has a process. A discovery does all its work here, and opens no conversation. */
+  open(client: AcpClient, process: AgentProcess): Promise<AcpConversation | undefined>;
+}
+
+/** What a loan needs of its pool. */
+export interface LoanOwner {
+  /** One of a process's turns has become free. */
+  vacated(): void;
+  reviewWait(loan: AcpLoan): void;
+  /** Has every process of a kind make way for a new one, once its turns have ended. */
+  replace(kind: string): void;
+}
+
+/** An agent that cannot close conversations keeps each in memory, so its process is replaced after this many. */
+const MOST_UNRELEASED = 64;
+
+/** Performs the loan chart: a session's way into an agent process, its turns there, and its way out. */
+export class AcpLoan implements Loan, ProcessLoan {
+  /** Resolves once the loan holds nothing any more. */
+  readonly ended: Promise<void>;
+  readonly actor: ChartActor<typeof loanMachine>;
+  /** Set once the pool has chosen one. */
+  process: AgentProcess | undefined;
+  #open: { process: AgentProcess; conversation: AcpConversation; work: BackgroundWork } | undefined;
+  /** What failed the opening, or the narrowing of access. A turn that is then stopped has this as its real cause. */
+  #failure: unknown;
 
   constructor(
-    private readonly place: Place,
-    private readonly talk: Conversation,
-    private readonly onFailure: (error: unknown) => void,
+    parent: Scope,
+    readonly purpose: LoanPurpose,
+    readonly timeouts: Timeouts,
+    private readonly owner: LoanOwner,
   ) {
-    this.conversation = talk.conversation as string;
-    this.canSteer = talk.canSteer;
-    this.speaksLate = place.launch.preset.speaksLate ?? false;
-    this.#process = place.process as AgentProcess;
+    const scope: Scope = new Scope(parent.world, `${parent.path}/${purpose.session}`, (error) => {
+      this.#failure ??= error?.cause;
+      void scope.close();
+    });
+    const disown = parent.defer(() => scope.close());
+    this.ended = new Promise((resolve) => {
+      scope.defer(() => {
+        disown();
+        this.process?.loans.delete(this);
+        this.#vacate();
+        resolve();
+      });
+    });
+    // Only a chart that did not reach `closed` leaves this to be done.
+    const withdraw = scope.defer(() => this.endProcess());
+    const input = { startDeadline: timeouts.start, poolDeadline: timeouts.pool };
+    this.actor = scope.spawn(loanMachine, { input, effects: this });
+    this.actor.subscribe({
+      next: (snapshot) => {
+        // A turn that is given up on the way out stays taken until the loan has ended.
+        if (snapshot.hasTag("occupying")) this.process?.occupy(this, true);
+        else if (this.#isHeld) this.#vacate();
+      },
+      complete: () => {
+        withdraw();
+        scope.finish();
+      },
+      error: scope.fail,
+    });
+  }
+
+  get session() {
+    return this.purpose.session;
+  }
+
+  get keepAlive() {
+    return this.purpose.keepAlive;
+  }
+
+  get work() {
+    return this.actor.getSnapshot().hasTag("background") ? "background" : "turn";
+  }
+
+  get conversation() {
+    return this.#held.conversation.id;
+  }
+
+  get canSteer() {
+    return this.#held.conversation.canSteer;
+  }
+
+  get speaksLate() {
+    return this.purpose.launch.preset.speaksLate ?? false;
+  }
+
+  placeIn(process: AgentProcess): void {
+    this.process = process;
+    process.admit(this);
+    this.actor.send({ type: "placed" });
+  }
+
+  /** Resolves once the conversation is open. Otherwise it rejects, when nothing is held any more. */
+  async opened(signal: AbortSignal): Promise<void> {
+    await waitFor(this.actor, (snapshot) => snapshot.matches("held"), { signal }).catch(() => {});
+    if (this.#isHeld && !signal.aborted) return;
+    await this.release();
+    signal.throwIfAborted();
+    throw this.#heeded(this.#whyUnopened());
   }
 
   async check(): Promise<Health> {
-    const process = this.#process;
-    // Otherwise a queue of turns that use tools would never let a waiting session have the process.
-    const { looking } = this.place;
-    if (looking) await looking;
-    if (process.connection.isDying) process.send({ type: "exited" });
-    if (process.phase === "ending" && !process.wasDismissed) {
+    const { process, conversation } = this.#held;
+    if (process.transport.isDying) process.send({ type: "exited" });
+    if (process.phase === "ending" && process.ending !== "dismissed") {
       await process.gone;
       return { state: "dead", cause: process.fault().message };
     }
     const hasRoom = process.phase === "running" && process.turns < process.turnLimit;
-    const mayStay = process.occupants.has(this.place) ? process.phase !== "ending" : hasRoom;
-    if (!mayStay || !this.place.isHeld || this.talk.isTooWide) return { state: "recalled" };
-    this.place.send({ type: "claim" });
-    if (!(await this.talk.wasShutDown())) return { state: "ready" };
-    return { state: "dead", cause: `Agent ${this.place.launch.name} shut the conversation down.` };
+    const mayStay = process.occupants.has(this) ? process.phase !== "ending" : hasRoom;
+    if (!mayStay || !this.#isHeld || conversation.isTooWide) return { state: "recalled" };
+    this.actor.send({ type: "claim" });
+    if (!(await conversation.wasShutDown())) return { state: "ready" };
+    return { state: "dead", cause: `Agent ${process.launch.name} shut the conversation down.` };
   }
 
-  prompt(prompt: Prompt) {
-    return this.talk.prompt(prompt).catch((error) => {
-      this.onFailure(error);
-      throw this.#refusal ?? error;
-    });
+  async prompt(prompt: Prompt) {
+    const { process, conversation, work } = this.#held;
+    process.forgetDiagnostics();
+    work.beginTurn();
+    try {
+      return { ...(await conversation.prompt(prompt)), diagnostics: () => process.diagnostics() };
+    } catch (error) {
+      throw this.#heeded(this.#failure ?? error);
+    } finally {
+      await work.endTurn();
+    }
   }
 
   steer(prompt: Prompt) {
-    return this.talk.steer(prompt);
+    return this.#held.conversation.steer(prompt);
   }
 
   cancel(how?: "regardless") {
-    this.talk.cancel(how);
+    this.#held.conversation.cancel(how);
   }
 
   restrict(access: Access) {
-    return this.talk.restrict(access).catch((error) => {
-      this.#refusal = error;
-      throw error;
-    });
+    return this.#held.conversation.restrict(access).catch(this.#fail);
   }
 
   rest() {
-    this.place.send({ type: "rest", usedTools: this.talk.usedTools });
+    this.actor.send({ type: "rest", hasBackgroundWork: this.#held.work.wasFound });
   }
 
   async hasBackgroundWork() {
-    return this.place.isHeld && this.talk.hasBackgroundWork();
+    return this.#isHeld && this.#held.work.look();
   }
 
   release() {
-    return this.place.end(this.talk.isPrompting ? "discard" : "release");
+    this.actor.send({ type: this.#open?.conversation.isPrompting ? "discard" : "release" });
+    return this.ended;
   }
 
   async discard() {
-    const { mustSpareOthers } = this.place;
-    if (mustSpareOthers) this.#process.send({ type: "drain" });
-    await this.place.end(mustSpareOthers ? "release" : "discard");
-    if (this.#process.survivors) throw this.#process.survivors;
+    const sparesOthers = this.#mustSpareOthers;
+    if (sparesOthers) this.process?.send({ type: "drain" });
+    this.actor.send({ type: sparesOthers ? "release" : "discard" });
+    await this.ended;
+    if (this.process?.survivors) throw this.process.survivors;
+  }
+
+  reviewWait() {
+    this.owner.reviewWait(this);
+  }
+
+  async awaitProcess() {
+    await this.process?.connected().catch(this.#fail);
+  }
+
+  async openConversation() {
+    const process = this.process as AgentProcess;
+    const opening = process.connected().then((client) => this.purpose.open(client, process));
+    const conversation = await opening.catch(this.#fail);
+    if (!conversation) return;
+    const work = new BackgroundWork(process, conversation.translator, this.timeouts.toolSilence);
+    this.#open = { process, conversation, work };
+  }
+
+  async applySettings() {
+    await this.#open?.conversation.applySettings().catch(this.#fail);
+  }
+
+  async closeConversation() {
+    const process = this.process as AgentProcess;
+    this.#open?.conversation.detach();
+    if (!process.shared) process.send({ type: "stop" });
+    if (!process.shared || process.phase === "ending") return process.gone;
+    if (!this.#open) return;
+    const sessionId = this.conversation;
+    process.unreleased.add(sessionId);
+    // Nothing outlives its session, and only the end of the process is sure to end background work.
+    if (await this.#open.work.look()) process.send({ type: "drain" });
+    const client = await process.connected();
+    if (client.capabilities.sessionCapabilities?.close) {
+      await client.request("session/close", { sessionId });
+      process.unreleased.delete(sessionId);
+    } else if (process.unreleased.size >= MOST_UNRELEASED) process.send({ type: "drain" });
+  }
+
+  async endProcess() {
+    const { process } = this;
+    this.#open?.conversation.detach();
+    if (this.#mustSpareOthers) return process?.send({ type: "drain" });
+    if (this.#open?.conversation.isPrompting || process?.phase !== "ending") process?.send({ type: "terminate" });
+    await process?.gone;
+  }
+
+  /** A session gets its loan only once the conversation is open. */
+  get #held() {
+    if (!this.#open) throw new Error("The loan has no open conversation.");
+    return this.#open;
+  }
+
+  get #isHeld(): boolean {
+    const { status, value } = this.actor.getSnapshot();
+    // `matches` parses its argument each time.
+    return status === "active" && typeof value === "object" && "held" in value;
+  }
+
+  /** Only a prompt that will not stop is worth the turns of other sessions. */
+  get #mustSpareOthers(): boolean {
+    if (!this.process || this.process.phase === "ending" || this.#open?.conversation.isPrompting) return false;
+    return [...this.process.occupants].some((loan) => loan !== this);
+  }
+
+  readonly #fail = (error: unknown): never => {
+    this.#failure ??= error;
+    throw error;
+  };
+
+  /** A new login or quota is seen only by a new process. */
+  #heeded(error: unknown) {
+    const reason = error instanceof AgentError && error.reason;
+    if (reason === "login_required" || reason === "quota_exhausted") this.owner.replace(this.purpose.launch.kind);
+    return error;
+  }
+
+  #whyUnopened(): unknown {
+    const { overdue } = this.actor.getSnapshot().context;
+    const { name } = this.purpose.launch;
+    if (!overdue) return this.#failure ?? new AgentError("agent_exited", `Agent ${name} was stopped.`);
+    if (overdue === "waiting") {
+      const cause = `background work holds every agent process, and the wait passed ${formatDuration(this.timeouts.pool)}`;
+      const fix = "End the work of an idle session with `holdfast restart NAME`, or raise pool.maxProcesses";
+      return new AgentError("agent_unavailable", `Agent ${name} cannot start: ${cause} (timeouts.pool). ${fix}.`);
+    }
+    const task = overdue === "loading" ? "open the conversation" : "apply the mode and model";
+    const limit = `${formatDuration(this.timeouts.start)} (timeouts.start)`;
+    return new AgentError("start_timeout", `Agent ${name} did not ${task} within ${limit}.`);
+  }
+
+  #vacate() {
+    this.process?.occupy(this, false);
+    this.owner.vacated();
   }
 }

@@ -1,80 +1,75 @@
-import type { InitializeResponse } from "@agentclientprotocol/sdk";
-import { accountFault, type Complaint, classify, missingCommand } from "../../machines/agent/faults.js";
-import type { Host } from "../../machines/agent/placement.js";
+import { stripVTControlCharacters } from "node:util";
+import { accountFault, classify, missingCommand } from "../../machines/agent/faults.js";
+import type { ProcessFacts } from "../../machines/agent/placement.js";
 import { AgentError, type PoolHolder, SurvivorsError } from "../../machines/agent/port.js";
 import { type ProcessEvent, type ProcessPolicy, processMachine } from "../../machines/agent/process.js";
+import { messageOf } from "../../machines/errors.js";
 import { formatDuration } from "../../machines/values.js";
 import { deferred } from "../deferred.js";
+import type { Logger } from "../observe/log.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
-import { Connection } from "./connection.js";
+import { AcpClient, RpcError } from "./acp/client.js";
+import { LineTooLong } from "./acp/lines.js";
 import type { Launch } from "./launch.js";
-import type { WireListener } from "./wire.js";
+import type { Transport } from "./transport/transport.js";
 
-/** Hears what the agent says in one conversation. */
-export interface Addressee {
-  update(update: unknown): void;
-  permission: WireListener["permission"];
+/** What a process knows of a loan on it. */
+export interface ProcessLoan extends PoolHolder {
+  readonly keepAlive: boolean | undefined;
 }
 
 /** What a process needs of its pool. */
 export interface ProcessOwner {
+  readonly log: Logger;
   now(): number;
-  phaseChanged(process: AgentProcess): void;
+  phaseChanged(): void;
   turnBegan(process: AgentProcess): void;
   askForSpare(process: AgentProcess): void;
   offerToRetire(process: AgentProcess): void;
 }
 
 const COMMAND_NOT_FOUND = 127;
+const DIAGNOSTICS_KEPT = 16_000;
+const DIAGNOSTICS_SHOWN = 1500;
 
-/** Whether the agent itself answered with this error, as opposed to the connection breaking. */
-export const isComplaint = (error: unknown): error is Complaint => Object(error).name === "RequestError";
-
-/** One agent process, as the pool and the loans see it. */
-export class AgentProcess implements Host {
-  readonly connection: Connection;
-  readonly addressees = new Map<string, Addressee>();
-  readonly loans = new Set<{ tenant: { keepAlive?: boolean | undefined } }>();
+/** Performs the process chart: one agent process, with its transport, its client and the loans on it. */
+export class AgentProcess implements ProcessFacts {
+  readonly kind: string;
+  readonly shared: boolean;
+  readonly loans = new Set<ProcessLoan>();
   /** The loans that run a turn or background work. */
-  readonly occupants = new Set<{ holder: PoolHolder }>();
+  readonly occupants = new Set<ProcessLoan>();
   readonly unreleased = new Set<string>();
   readonly #gone = deferred();
-  readonly #settled = deferred();
-  /** Resolves when its whole tree is gone. */
+  readonly #started = deferred();
+  /** Resolves when the whole tree is gone, or has been given up on. */
   readonly gone = this.#gone.promise;
-  /** Resolves when it is no longer starting, for better or worse. */
-  readonly settled = this.#settled.promise;
-  phase: Host["phase"] = "starting";
+  phase: ProcessFacts["phase"] = "starting";
   lastUsed: number;
-  greeting: InitializeResponse | undefined;
-  /** Set if its tree could not be ended. */
+  /** Set if the tree could not be ended. */
   survivors: SurvivorsError | undefined;
-  /** The first two sessions that it was lent to. */
-  readonly #sessions = new Set<string>();
-  #scope: Scope | undefined;
   #actor: ChartActor<typeof processMachine> | undefined;
-  #refusal: unknown;
-  /** Its supervisor starts it a moment after the pool has counted it. */
-  readonly #early: ProcessEvent[] = [];
+  /** The supervisor starts the chart a moment after the pool has counted the process. */
+  readonly #earlyEvents: ProcessEvent[] = [];
+  #client: AcpClient | undefined;
+  /** What failed the start, or the reading of the output. */
+  #error: unknown;
+  /** The end of what the agent wrote outside the protocol. */
+  #diagnostics = "";
+  /** The first two sessions that the process was lent to. */
+  readonly #sessions = new Set<string>();
 
   constructor(
     readonly launch: Launch,
-    marker: string,
+    readonly transport: Transport,
     readonly turnLimit: number,
     private readonly policy: ProcessPolicy,
-    readonly owner: ProcessOwner,
+    private readonly owner: ProcessOwner,
   ) {
-    this.connection = new Connection(launch, marker);
+    this.kind = launch.kind;
+    this.shared = launch.shared;
     this.lastUsed = owner.now();
-  }
-
-  get kind() {
-    return this.launch.kind;
-  }
-
-  get shared() {
-    return this.launch.shared;
   }
 
   get turns() {
@@ -86,31 +81,24 @@ export class AgentProcess implements Host {
   }
 
   get isKept() {
-    return [...this.loans].some(({ tenant }) => tenant.keepAlive);
+    return [...this.loans].some(({ keepAlive }) => keepAlive);
   }
 
-  /** Whether the pool ended it, as opposed to it failing. */
-  get wasDismissed(): boolean {
-    return this.#actor?.getSnapshot().context.ending === "dismissed";
+  /** Why the process is ending, if it is. */
+  get ending() {
+    return this.#actor?.getSnapshot().context.ending;
   }
 
-  /** A child of a killed agent can still answer, while its commands are being ended. That answer counts for nothing. */
-  get #wasKilled(): boolean {
-    return this.connection.exit.signal !== null;
-  }
-
-  /** Its attempt as a supervised child. */
+  /** The attempt of a supervised child. */
   run(scope: Scope) {
-    this.#scope = scope;
-    const withdraw = scope.defer(() => this.connection.tree.end());
+    const withdraw = scope.defer(() => this.transport.tree.end());
     scope.signal.addEventListener("abort", () => this.#enter("ending"));
-    const actor = scope.spawn(processMachine, { input: this.policy, effects: this });
-    this.#actor = actor;
-    actor.subscribe({
+    this.#actor = scope.spawn(processMachine, { input: this.policy, effects: this });
+    this.#actor.subscribe({
       next: (snapshot) => {
-        if (snapshot.matches("starting")) return;
-        if (!snapshot.matches("running")) return this.#enter("ending");
-        this.#enter(snapshot.matches({ running: "draining" }) ? "draining" : "running");
+        if (snapshot.matches("running"))
+          this.#enter(snapshot.matches({ running: "draining" }) ? "draining" : "running");
+        else if (!snapshot.matches("starting")) this.#enter("ending");
       },
       complete: () => {
         withdraw();
@@ -118,7 +106,7 @@ export class AgentProcess implements Host {
       },
       error: scope.fail,
     });
-    for (const event of this.#early.splice(0)) this.send(event);
+    for (const event of this.#earlyEvents.splice(0)) this.send(event);
     return {
       stop: () => {
         this.send({ type: "stop" });
@@ -127,32 +115,33 @@ export class AgentProcess implements Host {
     };
   }
 
-  /** Called once its supervisor has let go of it, however it ended. */
-  async bury(): Promise<void> {
+  /** Called once the supervisor has let go of the process, however it ended. */
+  async close(): Promise<void> {
     this.#enter("ending");
-    await this.connection.close();
+    await this.transport.close();
+    this.#client?.close(() => this.fault());
     this.#gone.resolve();
   }
 
   send(event: ProcessEvent): void {
-    if (!this.#actor) this.#early.push(event);
-    else this.#actor.send(event);
+    if (this.#actor) this.#actor.send(event);
+    else this.#earlyEvents.push(event);
   }
 
-  admit(loan: { id: string; tenant: { keepAlive?: boolean | undefined } }): void {
+  /** Resolves after the handshake. If the process is ending, it rejects with the cause once the tree is gone. */
+  async connected(): Promise<AcpClient> {
+    await this.#started.promise;
+    if (this.#client && this.phase !== "ending") return this.#client;
+    await this.gone;
+    throw this.fault();
+  }
+
+  admit(loan: ProcessLoan): void {
     this.loans.add(loan);
-    if (this.#sessions.size < 2) this.#sessions.add(loan.id);
+    if (this.#sessions.size < 2) this.#sessions.add(loan.session);
   }
 
-  /** What it wrote outside the protocol. Nothing says for which session, so once it has served two only the log gets that. */
-  diagnostics(): string {
-    const words = this.connection.diagnostics();
-    if (!words || !this.greeting || this.#sessions.size < 2) return words;
-    this.#scope?.log.warn({ agent: this.launch.name, pid: this.connection.pid, words }, "A shared agent process wrote");
-    return "something that is only in Holdfast's log, because other sessions have used its process.";
-  }
-
-  occupy(loan: { holder: PoolHolder }, isOccupying: boolean): void {
+  occupy(loan: ProcessLoan, isOccupying: boolean): void {
     if (this.occupants.has(loan) === isOccupying) return;
     if (isOccupying) this.occupants.add(loan);
     else this.occupants.delete(loan);
@@ -161,69 +150,88 @@ export class AgentProcess implements Host {
     this.#reportUse();
   }
 
-  /** Rejects with the agent's own complaint, or with an `AgentError` once a broken process is gone. */
-  async request<Response = unknown>(method: string, params: object): Promise<Response> {
-    try {
-      const response = await this.connection.request<Response>(method, params);
-      if (!this.#wasKilled) return response;
-    } catch (error) {
-      if (isComplaint(error) && !this.#wasKilled) throw error;
-    }
-    this.send({ type: "exited" });
-    await this.gone;
-    throw this.fault();
+  /** Standard error names no session, so that of a process which has served two goes only to the log. */
+  diagnostics(): string {
+    const text = stripVTControlCharacters(this.#diagnostics).trim();
+    // From the start of a line, so that no secret is cut in two.
+    const words = text.length <= DIAGNOSTICS_SHOWN ? text : text.slice(-DIAGNOSTICS_SHOWN).replace(/^(.*\n|\S*)/, "…");
+    if (!words || !this.#client?.greeting || this.#sessions.size < 2) return words;
+    this.owner.log.warn({ agent: this.launch.name, pid: this.transport.pid, words }, "A shared agent process wrote");
+    return "something that is only in Holdfast's log, because other sessions have used its process.";
   }
 
-  /** Why it ended, with the fix where one is known. */
+  forgetDiagnostics(): void {
+    this.#diagnostics = "";
+  }
+
+  /** Why the process ended, with the fix where one is known. */
   fault(): AgentError {
-    const { name, preset, command } = this.launch;
-    const ending = this.#actor?.getSnapshot().context.ending;
+    const { launch, ending } = this;
+    const { name, preset, command } = launch;
+    const error = this.#error;
+    if (ending === "refused" && error instanceof AgentError) return error;
+    if (error instanceof RpcError) return classify(error, launch, this.owner.now(), "agent_unavailable");
+    if (error instanceof LineTooLong)
+      return new AgentError("reply_too_large", `Agent ${name} ${error.message}, so it was stopped.`);
+    if (ending === "dismissed") return new AgentError("agent_exited", `Agent ${name} was stopped.`);
     const words = this.diagnostics();
     const said = words ? ` It wrote: ${words}` : "";
-    const refusal = this.#refusal;
-    if (ending === "refused" && refusal instanceof AgentError) return refusal;
-    if (isComplaint(refusal)) return classify(refusal, this.launch, this.owner.now(), "agent_unavailable");
-    const { overflow } = this.connection;
-    if (overflow) return new AgentError("reply_too_large", `Agent ${name} ${overflow.message}, so it was stopped.`);
-    if (ending === "dismissed") return new AgentError("agent_exited", `Agent ${name} was stopped.`);
-    const byAccount = !this.greeting && accountFault({ message: words }, this.launch, this.owner.now());
+    const { code, signal } = this.transport.exit;
+    const how = signal ? `was ended by ${signal}` : code === null ? "broke its connection" : `exited with code ${code}`;
+    if (this.#client?.greeting) return new AgentError("agent_exited", `Agent ${name} ${how}.${said}`);
+    const byAccount = accountFault({ message: words }, launch, this.owner.now());
     if (byAccount) return byAccount;
     if (ending === "overdue") {
       const limit = `${formatDuration(this.policy.startDeadline)} (timeouts.start)`;
       return new AgentError("start_timeout", `Agent ${name} did not answer the ACP handshake within ${limit}.${said}`);
     }
-    const { code, signal } = this.connection.exit;
-    const how = signal ? `was ended by ${signal}` : code === null ? "broke its connection" : `exited with code ${code}`;
-    if (this.greeting) return new AgentError("agent_exited", `Agent ${name} ${how}.${said}`);
-    if (code === COMMAND_NOT_FOUND)
-      return new AgentError("agent_unavailable", missingCommand(this.launch, command) + said);
+    if (code === COMMAND_NOT_FOUND) return new AgentError("agent_unavailable", missingCommand(launch, command) + said);
     const mayBeOld = preset.node && preset.node > Number.parseInt(process.versions.node, 10);
     const hint = mayBeOld ? ` It needs Node ${preset.node} or later; \`holdfast doctor\` checks that.` : "";
     return new AgentError("agent_exited", `Agent ${name} ${how} while starting.${hint}${said}`);
   }
 
   async spawn(signal: AbortSignal) {
-    const listener: Omit<WireListener, "noise"> = {
-      update: (conversation, update) => this.#deliver(conversation, update),
-      permission: async (request, withdrawn) =>
-        this.addressees.get(request.sessionId)?.permission(request, withdrawn) ?? { outcome: { outcome: "cancelled" } },
-    };
-    await this.#notingRefusal(this.connection.open(listener, () => this.send({ type: "exited" }), signal));
-    this.#scope?.log.debug({ agent: this.launch.name, pid: this.connection.pid }, "Started an agent process");
+    const { launch, transport, owner } = this;
+    const streams = await transport
+      .open(() => this.send({ type: "exited" }), signal)
+      .catch((error) => {
+        const other = `Agent ${launch.name} cannot start: ${messageOf(error)}. Check agents.${launch.name}.command.`;
+        this.#error = new AgentError(
+          "agent_unavailable",
+          error.code === "ENOENT" ? missingCommand(launch, launch.command) : other,
+        );
+        throw this.#error;
+      });
+    streams.errors.setEncoding("utf8").on("data", (text) => this.#noteDiagnostics(text));
+    streams.output.on("error", (error) => {
+      this.#error ??= error;
+    });
+    this.#client = new AcpClient(streams, launch, {
+      now: () => owner.now(),
+      wasKilled: () => transport.exit.signal !== null,
+      noise: (line) => this.#noteDiagnostics(`${line}\n`),
+      handlerFailed: (error) =>
+        owner.log.error({ agent: launch.name, cause: messageOf(error) }, "An update could not be delivered"),
+    });
+    owner.log.debug({ agent: launch.name, pid: transport.pid }, "Started an agent process");
   }
 
   async handshake() {
-    this.greeting = await this.#notingRefusal(this.connection.greet());
+    await this.#client?.initialize().catch((error) => {
+      this.#error ??= error;
+      throw error;
+    });
   }
 
-  closeInput() {
+  async closeInput() {
     // While the agent lives, even descendants that carry no marker can still be traced to it.
-    this.connection.tree.tryMembers();
-    this.connection.closeInput();
+    await this.transport.tree.scan();
+    this.#client?.closeInput();
   }
 
   signalTree(name: "SIGTERM" | "SIGKILL", signal: AbortSignal) {
-    return this.connection.signal(name, signal);
+    return this.transport.tree.signal(name, signal);
   }
 
   askForSpare() {
@@ -235,40 +243,28 @@ export class AgentProcess implements Host {
   }
 
   logSurvivors() {
-    const pids = this.connection.tree.tryMembers()?.map(({ pid }) => pid);
+    const pids = this.transport.tree.lastSeen?.map(({ pid }) => pid);
     const cause = pids
       ? `${pids.join(", ")} survived being killed`
       : "the process table cannot be read, as when no file descriptor is free";
     const message = `Processes of agent ${this.launch.name} may still be running: ${cause}. Holdfast tries again when it shuts down.`;
     this.survivors = new SurvivorsError(message);
-    this.#scope?.log.error({ agent: this.launch.name, pids }, "Agent processes survived being killed");
+    this.owner.log.error({ agent: this.launch.name, pids }, "Agent processes survived being killed");
   }
 
-  #deliver(conversation: string, update: unknown) {
-    try {
-      this.addressees.get(conversation)?.update(update);
-    } catch (error) {
-      // This runs inside the pipe's own event, where a throw would end the host.
-      this.#scope?.log.error({ conversation, cause: String(error) }, "An update could not be delivered");
-    }
+  #noteDiagnostics(text: string) {
+    this.#diagnostics = (this.#diagnostics + text).slice(-DIAGNOSTICS_KEPT);
   }
 
-  #notingRefusal<Value>(step: Promise<Value>): Promise<Value> {
-    step.catch((error) => {
-      this.#refusal = error;
-    });
-    return step;
-  }
-
-  #enter(phase: Host["phase"]) {
+  #enter(phase: ProcessFacts["phase"]) {
     if (phase === this.phase || this.phase === "ending") return;
     this.phase = phase;
-    this.#settled.resolve();
+    this.#started.resolve();
     if (this.turns === 0 && phase !== "ending") this.#reportUse();
-    this.owner.phaseChanged(this);
+    this.owner.phaseChanged();
   }
 
-  /** A process of one session stays lent to it between turns. */
+  /** An unshared process stays lent to its session between turns. */
   #reportUse() {
     if (this.shared || this.phase === "draining") this.send({ type: this.turns > 0 ? "lent" : "freed" });
   }

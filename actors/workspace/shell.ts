@@ -2,8 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { inheritedEnvironment } from "../../machines/agent/environment.js";
 import type { Exit } from "../../machines/workspace/shell.js";
-import { MARKER } from "../agent/process-table.js";
-import { newMarker, Tree } from "../agent/tree.js";
+import { MARKER } from "../agent/transport/process-table.js";
+import { newMarker, treeOf } from "../agent/transport/process-tree.js";
 import { existingDirectory } from "../paths.js";
 import type { Secrets } from "../secrets.js";
 
@@ -29,6 +29,7 @@ export async function runShell(
   signal.throwIfAborted();
   const marker = newMarker({ owner, epoch: store.epoch });
   const env = { ...inheritedEnvironment(process.env, {}), HOLDFAST_HOME: stateDir, [MARKER]: marker };
+  const tree = treeOf(marker, () => child);
   const child = spawn(command, { cwd: existingDirectory(cwd, "cwd"), env, shell: true, detached: true });
   // It need not read its input.
   child.stdin.on("error", () => {}).end(input && `${JSON.stringify(input)}\n`);
@@ -44,7 +45,7 @@ export async function runShell(
   try {
     await once(child, "exit", { signal });
   } finally {
-    await new Tree((row) => row.group === child.pid || row.marker() === marker).end();
+    await tree.end();
   }
   await Promise.race([drained, aborted]);
   return { ending: child.signalCode ?? child.exitCode, stdout, tail: secrets.mask(tail) };

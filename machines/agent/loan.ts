@@ -15,30 +15,15 @@ export type LoanEvent =
   /** Background work holds every process, so nothing is sure to free one. */
   | { type: "starved" }
   | { type: "claim" }
-  | { type: "rest"; usedTools: boolean }
+  | { type: "rest"; hasBackgroundWork: boolean }
   | { type: "release" }
   | { type: "discard" };
 
 const RELEASE_DEADLINE = 5000;
 const WORK_CHECK_INTERVAL = 5000;
 
-const lookForWork = {
-  invoke: {
-    src: "findBackgroundWork",
-    onDone: [
-      {
-        guard: { type: "foundWork", params: ({ event }: { event: { output: boolean } }) => event.output },
-        target: "working",
-      },
-      { target: "#resting" },
-    ],
-    onError: "working",
-  },
-  after: { workCheckInterval: "working" },
-} as const;
-
 /**
- * A session's place in an agent process. While it is tagged `occupying` it takes one of the
+ * A session's use of an agent process. While it is tagged `occupying` it takes one of the
  * process's turns, so that the process is neither lent to another session nor evicted.
  */
 export const loanMachine = setup({
@@ -52,12 +37,12 @@ export const loanMachine = setup({
     awaitProcess: fromPromise(async () => {}),
     openConversation: fromPromise(async () => {}),
     applySettings: fromPromise(async () => {}),
-    findBackgroundWork: fromPromise(async () => false),
+    hasBackgroundWork: fromPromise(async () => false),
     closeConversation: fromPromise(async () => {}),
     endProcess: fromPromise(async () => {}),
   },
   actions: { reviewWait: effect(), recordOverdue: assign((_, overdue: LoanContext["overdue"]) => ({ overdue })) },
-  guards: { usedTools: (_, used: boolean) => used, foundWork: (_, found: boolean) => found },
+  guards: { foundWork: (_, found: boolean) => found },
   delays: {
     startDeadline: ({ context }) => context.startDeadline,
     poolDeadline: ({ context }) => context.poolDeadline,
@@ -115,20 +100,29 @@ export const loanMachine = setup({
           ...boundedBy("runLoop"),
           on: {
             rest: [
-              { guard: { type: "usedTools", params: ({ event }) => event.usedTools }, target: "lingering" },
+              { guard: { type: "foundWork", params: ({ event }) => event.hasBackgroundWork }, target: "background" },
               { target: "resting" },
             ],
             ...ignore("it is claimed already", "claim"),
           },
         },
-        lingering: {
-          description: "A tool may have left something running, which a move or an eviction would end.",
-          tags: "occupying",
-          initial: "looking",
+        background: {
+          description: "A tool has left something running, which a move or an eviction would end.",
+          tags: ["occupying", "background"],
+          initial: "working",
           states: {
-            looking: lookForWork,
-            working: { tags: "background", after: { workCheckInterval: "lookingAgain" } },
-            lookingAgain: { tags: "background", ...lookForWork },
+            working: { after: { workCheckInterval: "looking" } },
+            looking: {
+              invoke: {
+                src: "hasBackgroundWork",
+                onDone: [
+                  { guard: { type: "foundWork", params: ({ event }) => event.output }, target: "working" },
+                  { target: "#resting" },
+                ],
+                onError: "working",
+              },
+              after: { workCheckInterval: "working" },
+            },
           },
         },
         resting: { id: "resting", ...rests("the session gives it up when it has been idle for long enough") },

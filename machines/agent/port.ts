@@ -52,7 +52,7 @@ export type AgentEvent =
   /** A remark of the agent's program, rather than of its model. */
   | { type: "notice"; code: "agent_info" | "agent_warning"; message: string };
 
-/** The session's ear. It hears nothing of a replayed history, and nothing after the loan has ended. */
+/** Receives what the agent sends for a session: nothing of a replayed history, and nothing after the loan has ended. */
 export interface LoanListener {
   output(event: AgentEvent): void;
   /** `signal` aborts when the agent withdraws the question. Never rejects. */
@@ -159,7 +159,7 @@ export interface Pool {
   /** The sessions, by id, that keep a process from the others. */
   holders(): PoolHolder[];
   /** The ids of the sessions that a live process may act for. Nothing unless it is in the tree of an agent. */
-  sessionsBehind(pid: number): string[] | undefined;
+  sessionsBehind(pid: number): Promise<string[] | undefined>;
   /** The agent's own command for continuing a conversation in a terminal. */
   resumeCommand(agent: AgentOptions, conversation: string): string | undefined;
 }

@@ -79,6 +79,13 @@ export const Answered = z.object({
   usage: maybe(z.object({ inputTokens: Count, outputTokens: Count, totalTokens: Count })),
 });
 
+export const PermissionAsked = z.object({
+  sessionId: z.string(),
+  toolCall: z.looseObject({ toolCallId: z.string(), kind: Text }),
+  options: z.array(z.object({ optionId: z.string(), kind: z.string() })),
+});
+export type PermissionAsked = z.output<typeof PermissionAsked>;
+
 export const Listing = z.object({
   sessions: z.array(z.object({ sessionId: z.string(), cwd: z.string(), title: Text, updatedAt: Text })),
   nextCursor: z.string().nullish(),

@@ -65,6 +65,25 @@ describe("streaming", () => {
     expect(printed).not.toHaveBeenCalled();
   });
 
+  test("a request that Holdfast does not serve, or cannot read, is answered with an error", async () => {
+    const { session } = await withFake();
+    const requests = ["fs/read_text_file", "session/request_permission"].map((method) => ({ request: method }));
+    expect((await outcomeOf(session, steps(...requests))).text).toBe("-32601-32602");
+  });
+
+  test("a question that the agent withdraws is no longer open", async () => {
+    const params = { sessionId: "talk", toolCall: { toolCallId: "t", title: "Delete" }, options: [] };
+    const asks = written({ id: "q", method: "session/request_permission", params });
+    const withdraws = written({ method: "$/cancel_request", params: { requestId: "q" } });
+    const { session } = await withFake({ offers: { sessionId: "talk" }, "_session/steering": [withdraws] });
+    const turn = await session.send(steps(asks, { wait: "cancel" }));
+    await firstEvent(turn, "permission");
+    await session.send("never mind", { mode: "steer" });
+    expect(await firstEvent(turn, "answer")).toMatchObject({ answer: "withdrawn" });
+    expect(await session.status()).toMatchObject({ state: "running", questions: [] });
+    await turn.cancel();
+  });
+
   test("what the agent says between turns is activity of its own", async () => {
     const { session } = await withFake();
     const late = new Promise((resolve) => session.events.subscribe((event) => event.text === "done" && resolve(event)));

@@ -1,15 +1,9 @@
-import { setImmediate as settle } from "node:timers/promises";
+import { SimulatedClock, settle } from "holdfast/testing";
 import { expect, test, vi } from "vitest";
-import { startPool } from "../../actors/agent/pool.js";
 import { silentLogger } from "../../actors/observe/log.js";
-import { Secrets } from "../../actors/secrets.js";
-import { Scope } from "../../actors/supervisor/scope.js";
 import { AgentError } from "../../machines/agent/port.js";
-import { CoreOptions } from "../../machines/options.js";
-import { machine } from "./simulated-connection.js";
+import { greeting, SimulatedTransport, simulatedPool } from "./simulated-transport.js";
 
-vi.mock("../../actors/agent/connection.js", () => import("./simulated-connection.js"));
-vi.mock("../../actors/agent/process-table.js", () => ({ readProcessTable: () => [] }));
 vi.mock("node:fs/promises", () => ({ stat: async () => ({ isDirectory: () => true }) }));
 
 const SEEDS = Number(process.env.POOL_SEEDS ?? 15);
@@ -24,43 +18,82 @@ function seeded(seed: number) {
   };
 }
 
-function steppedClock() {
-  const timers = new Set<{ due: number; callback(): void }>();
-  let now = 0;
-  return {
-    timers,
-    now: () => now,
-    onWake: () => () => {},
-    setTimeout(callback, ms) {
-      const timer = { due: now + ms, callback };
-      timers.add(timer);
-      return timer;
-    },
-    clearTimeout: (timer) => void timers.delete(timer),
-    async step() {
-      const [next] = [...timers].sort((a, b) => a.due - b.due);
-      if (next) {
-        timers.delete(next);
-        now = next.due;
-        next.callback();
-      }
-      await settle();
-    },
+/** What the processes of one run share. `lengths` has how many prompts each conversation has had, as on disk. */
+let machine;
+
+const delay = (most: number) => new Promise((resolve) => machine.clock.setTimeout(resolve, machine.random() * most));
+const happens = (chance: number) => machine.random() < chance;
+const never = () => new Promise(() => {});
+
+/** It is slow, fails, hangs and crashes at random. */
+class UnreliableAgent extends SimulatedTransport {
+  /** Its own copy of each conversation that it has open. */
+  readonly held = new Map<string, number>();
+  readonly prompting = new Set<string>();
+
+  open(onExit) {
+    machine.live.add(this);
+    return super.open(onExit);
+  }
+
+  serve = async (method: string, { sessionId = `conversation-${machine.lengths.size}`, prompt }) => {
+    if (!machine.live.has(this)) await never();
+    if (method === "session/new") machine.lengths.set(sessionId, 0);
+    if (method === "session/prompt") return this.#prompt(sessionId, prompt[0].text);
+    await delay(500);
+    if (happens(0.02)) this.crash();
+    if (happens(0.02)) await never();
+    if (happens(0.02)) throw new Error("Busy");
+    if (method === "initialize") return greeting(machine.closes ? { close: {} } : {});
+    if (method === "session/close") this.held.delete(sessionId);
+    else if (!this.held.has(sessionId)) this.held.set(sessionId, machine.lengths.get(sessionId));
+    return { sessionId };
   };
+
+  async #prompt(sessionId: string, text: string) {
+    const length = machine.lengths.get(sessionId);
+    if (this.held.get(sessionId) !== length) machine.violations.push("A prompt went to an outdated copy.");
+    if ([...machine.live].some(({ prompting }) => prompting.has(sessionId))) {
+      machine.violations.push("A conversation ran two prompts at once.");
+    }
+    for (const copy of [machine.lengths, this.held]) copy.set(sessionId, length + 1);
+    this.prompting.add(sessionId);
+    await (text === "stubborn" ? never() : delay(3000));
+    this.prompting.delete(sessionId);
+    return { stopReason: "end_turn" };
+  }
+
+  crash() {
+    this.errors.push("crashed");
+    this.die();
+  }
+
+  endOfInput() {
+    if (!happens(0.1)) void delay(200).then(() => this.die());
+  }
+
+  async signal(name: string) {
+    if (name === "SIGTERM" && machine.live.has(this) && happens(0.2)) await never();
+    await delay(50);
+    this.die();
+  }
+
+  die() {
+    if (machine.live.delete(this)) super.die();
+  }
 }
 
 /** Uses the pool as a session does, with cancels at any moment. */
 async function behaveAsSession(pool, request, turnLimit: number) {
-  const { clock, random, violations } = machine;
-  const wait = (most: number) => new Promise((resolve) => clock.setTimeout(resolve, random() * most));
+  const { random, violations } = machine;
   let loan;
   for (let turn = 0; turn < TURNS; turn++) {
-    await wait(random() < 0.1 ? 60_000 : 2000);
+    await delay(random() < 0.1 ? 60_000 : 2000);
     const { state } = (await loan?.check()) ?? {};
     if (state !== "ready") {
       await (state === "dead" ? loan.discard() : loan?.release());
       const cancel = new AbortController();
-      if (random() < 0.15) void wait(1500).then(() => cancel.abort());
+      if (random() < 0.15) void delay(1500).then(() => cancel.abort());
       loan = await pool.acquire(request, cancel.signal).catch((error) => {
         if (!(error instanceof AgentError) && error !== cancel.signal.reason) throw error;
       });
@@ -69,7 +102,7 @@ async function behaveAsSession(pool, request, turnLimit: number) {
     }
     const isStubborn = random() < 0.1;
     const result = loan.prompt(isStubborn ? "stubborn" : "work").catch((error) => error);
-    if (isStubborn) await wait(2000).then(() => loan.discard());
+    if (isStubborn) await delay(2000).then(() => loan.discard());
     const { reason, message } = await result;
     if (reason && !isStubborn && turnLimit === 1 && !message.includes("It wrote"))
       violations.push(`A turn was lost: ${message}`);
@@ -83,23 +116,15 @@ async function behaveAsSession(pool, request, turnLimit: number) {
 }
 
 async function simulate(seed: number) {
-  const [random, clock] = [seeded(seed), steppedClock()];
+  const [random, clock] = [seeded(seed), new SimulatedClock()];
   const upTo = (most: number) => 1 + Math.floor(random() * most);
   const violations = [];
-  Object.assign(machine, { clock, random, closes: random() < 0.7, live: new Set(), lengths: new Map(), violations });
+  machine = { clock, random, closes: random() < 0.7, live: new Set(), lengths: new Map(), violations };
   const caps = { maxProcesses: upTo(5), maxStarting: upTo(2), turnsPerProcess: random() < 0.7 ? 1 : 2 };
-  const options = CoreOptions.parse({ pool: caps, timeouts: { start: "5s" } });
+  const options = { pool: caps, timeouts: { start: "5s" } };
   const log = { ...silentLogger, error: (fields, message) => violations.push(`${message}: ${fields.cause}`) };
-  const scope = new Scope({ clock, random, log }, "pool", (error) =>
-    violations.push(`The pool failed: ${error?.cause}`),
-  );
-  const pool = await startPool(scope, {
-    options: () => options,
-    secrets: new Secrets(),
-    stateDir: "/state",
-    owner: "test",
-    epoch: 1,
-  });
+  const onFailure = (error) => violations.push(`The pool failed: ${error?.cause}`);
+  const { scope, pool } = await simulatedPool(() => new UnreliableAgent(), { options, clock, random, log, onFailure });
 
   let working = SESSIONS;
   for (let index = 0; index < SESSIONS; index++) {
@@ -110,14 +135,15 @@ async function simulate(seed: number) {
       agent,
       cwd: "/",
       settings: { access: "ask" },
-      waiting() {},
+      listener: {},
     };
-    void behaveAsSession(pool, { ...request, listener: {} }, caps.turnsPerProcess)
+    void behaveAsSession(pool, request, caps.turnsPerProcess)
       .catch((error) => violations.push(error.stack))
       .then(() => working--);
   }
-  while ((working > 0 || machine.live.size > 0) && clock.now() < 3_600_000 && clock.timers.size > 0) {
-    await clock.step();
+  const giveUp = clock.now() + 3_600_000;
+  while ((working > 0 || machine.live.size > 0) && clock.now() < giveUp && clock.fireNext()) {
+    await settle();
     const live = [...machine.live];
     if (live.length > caps.maxProcesses) violations.push("Too many processes lived.");
     if (live.some(({ prompting }) => prompting.size > caps.turnsPerProcess))

@@ -2,10 +2,12 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { readProcessTable, readPs } from "../../actors/agent/process-table.js";
+import { readLineage, readPs, scanProcesses } from "../../actors/agent/transport/process-table.js";
 import { fakeAgent, isAlive, steps } from "../fakes/faulty-agent.js";
 import { begin, openSystem, outcomeOf, scratch, withFake } from "./harness.js";
+import { SimulatedTransport, simulatedPool } from "./simulated-transport.js";
 
 const HANG = [{ say: "working" }, { wait: "ever" }];
 
@@ -98,7 +100,7 @@ describe("the process tree", () => {
     const session = await system.session("one", { agent: "wrapped", cwd: folder });
     const turn = await session.send(steps({ say: "begun" }, { wait: 800 }));
     for await (const event of turn) if (event.type === "text") break;
-    process.kill(readProcessTable().find(({ pid }) => pid === fake.alive()[0]).parent, "SIGKILL");
+    process.kill((await readLineage(fake.alive()[0]))[0].parent, "SIGKILL");
     expect(await turn.outcome).toMatchObject({ kind: "failed", reason: "agent_exited", text: "begun" });
   });
 
@@ -145,12 +147,24 @@ describe("the process tree", () => {
     const child = spawn("sleep", ["600"], { env: { PATH: process.env.PATH, HOLDFAST_AGENT: "a/1/b" }, detached: true });
     onTestFinished(() => void child.kill());
     await once(child, "spawn");
-    for (const table of [readProcessTable(), readPs(["axeww"])]) {
+    for (const table of [await Readable.from(scanProcesses()).toArray(), await readPs("axeww")]) {
       const row = table.find(({ pid }) => pid === child.pid);
       expect(row).toMatchObject({ parent: process.pid, group: child.pid, name: "sleep" });
       expect(row.marker()).toBe("a/1/b");
     }
   });
+});
+
+test("an agent is stopped by closing its input, by SIGTERM after 3 s, and by SIGKILL after 1 s more", async () => {
+  const agent = new SimulatedTransport((method) => (method === "session/new" ? { sessionId: "new" } : undefined));
+  const { pool, clock } = await simulatedPool(() => agent);
+  const request = { session: "one", agentName: "a", agent: { command: "a" }, cwd: "/", settings: { access: "ask" } };
+  const loan = await pool.acquire(request, new AbortController().signal);
+  const [start, seen] = [clock.now(), {}];
+  agent.signal = (name) => new Promise(() => Object.assign(seen, { [name]: clock.now() - start }));
+  agent.endOfInput = () => agent.signal("input");
+  await clock.until(loan.release());
+  expect(seen).toEqual({ input: 0, SIGTERM: 3000, SIGKILL: 4000 });
 });
 
 describe("a start that fails", () => {

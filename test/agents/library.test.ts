@@ -3,7 +3,7 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
-import { readProcessTable } from "../../actors/agent/process-table.js";
+import { readLineage } from "../../actors/agent/transport/process-table.js";
 import { begin, eventsOf, firstEvent, openSystem, outcomeOf, scratch } from "../agent/harness.js";
 import { mcpServer, OTHER_MODEL, realAgent } from "./launcher.js";
 import { chosenAgents, installed } from "./packages.js";
@@ -97,7 +97,8 @@ describe.each(chosenAgents())("%s", (name) => {
     const turn = await session.send("{{run second touch begun && sleep 600}}");
     await expect.poll(() => existsSync(join(directory("one"), "begun"))).toBe(true);
     const before = processes();
-    const agent = readProcessTable().find((row) => row.parent === process.pid && before.includes(row.pid));
+    const lineages = await Promise.all(before.map(readLineage));
+    const agent = lineages.flat().find(({ parent }) => parent === process.pid);
     process.kill(agent.pid, "SIGKILL");
     expect(await turn.outcome).toMatchObject({ kind: "failed", reason: "agent_exited" });
     expect(await outcomeOf(session, "{{say third}}")).toMatchObject({ kind: "completed", text: "answer-third" });

@@ -83,7 +83,7 @@ export const CONTENDERS: Record<string, (agent: Agent) => Promise<Client>> = {
 
   /** The floor: bare JSON lines to one process, with nothing checked or stored. */
   async raw({ command, args, env }) {
-    const { readLines } = await import("#dist/actors/agent/lines.js");
+    const { readLines } = await import("#dist/actors/agent/acp/lines.js");
     const child = spawn(command, args, { env, cwd: scratch(), stdio: ["pipe", "pipe", "ignore"], detached: true });
     const [answers, listeners] = [new Map(), new Map()];
     let serial = 0;

@@ -10,7 +10,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { appendFileSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { say, serve } from "#dist/actors/agent/demo/rpc.js";
+import { say, serve } from "./rpc.mjs";
 
 const { journal } = parseArgs({ options: { journal: { type: "string" } } }).values;
 const cancels = new Map();

@@ -9,7 +9,7 @@ import { randomUUID } from "node:crypto";
 import { appendFileSync, closeSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
-import { RpcError, request, say, serve, update } from "#dist/actors/agent/demo/rpc.js";
+import { request, say, serve, update } from "./rpc.mjs";
 
 const folder = process.argv[2];
 const script = () => JSON.parse(readFileSync(join(folder, "script.json"), "utf8"));
@@ -23,13 +23,15 @@ const OPTIONS = ["allow_always", "allow_once", "reject_always", "reject_once"];
 /** A step is an object with one of these keys. One that returns something answers the request. */
 const STEPS = {
   result: (value) => value,
-  error: ({ code = -32603, message, data }) => Promise.reject(new RpcError(code, message, data)),
+  error: (error) => Promise.reject(error),
   say: (text, id) => void say(id, text),
   update: (change, id) => void update(id, change),
   stdout: (text) => void process.stdout.write(text),
   stderr: (text) => void process.stderr.write(text),
   /** Says the process's `env`, `pid` or `cwd`. */
   tell: (what, id) => void say(id, JSON.stringify({ env: process.env, pid: process.pid, cwd: process.cwd() }[what])),
+  /** Sends a request of this method without parameters, and says the code of the error. */
+  request: async (method, id) => void say(id, String((await request(method, {})).error.code)),
   /** Asks for permission, and says the kind of option that was chosen. */
   async ask({ kinds = OPTIONS, ...call }, sessionId) {
     const options = kinds.map((kind) => ({ kind, optionId: kind, name: kind }));

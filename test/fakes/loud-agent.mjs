@@ -1,7 +1,7 @@
 // An ACP agent with far too much to say. The prompt names what it does; it goes on until it is ended.
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { say, serve, update } from "#dist/actors/agent/demo/rpc.js";
+import { say, serve, update } from "./rpc.mjs";
 
 /** Two bytes for each character, in memory. */
 const PAGE = "слово word ".repeat(6000);

@@ -4,7 +4,7 @@
 //   ask COMMAND    asks for permission first, runs the command while the question is open, and says the answer last
 import { exec } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { request, say, serve } from "#dist/actors/agent/demo/rpc.js";
+import { request, say, serve } from "./rpc.mjs";
 
 const options = ["allow_once", "reject_once"].map((kind) => ({ optionId: kind, name: kind, kind }));
 const run = (command) =>

@@ -1,11 +1,12 @@
 import { InProcessLoan } from "../../actors/agent/in-process.js";
+import { SimulatedTransport } from "../agent/simulated-transport.js";
 
 /** What the simulated processes have seen. */
 export const processes = {
   /** The latest request of each session, by the directory that stands for it. */
   requests: new Map(),
   /** The process that last opened each conversation. */
-  holders: new Map<string, Connection>(),
+  holders: new Map<string, PooledAgent>(),
   /** How often a conversation was closed in one process and loaded in another. */
   moves: 0,
   /** How often one was opened beside another. */
@@ -14,18 +15,15 @@ export const processes = {
 };
 
 /** Has the real pool serve an in-process agent from shared ACP processes, as it would serve any other. */
-export const asSharedProcesses = (pool) => ({
-  acquire(request, signal) {
+export function asSharedProcesses(pool) {
+  const acquire = pool.acquire.bind(pool);
+  pool.acquire = (request, signal) => {
     const cwd = `/simulated/${request.session}`;
     processes.requests.set(cwd, request);
-    return pool.acquire({ ...request, cwd, agent: { command: "simulated", shared: true } }, signal);
-  },
-  discover: (...where) => pool.discover(...where),
-  sessionsBehind: (pid) => pool.sessionsBehind(pid),
-  holders: () => pool.holders(),
-  resumeCommand: (...which) => pool.resumeCommand(...which),
-  stop: () => pool.stop(),
-});
+    return acquire({ ...request, cwd, agent: { command: "simulated", shared: true } }, signal);
+  };
+  return pool;
+}
 
 const COMPLAINTS = {
   login_required: () => "Authentication required",
@@ -35,45 +33,28 @@ const COMPLAINTS = {
 
 const OPTIONS = ["allow_once", "reject_once"].map((kind) => ({ kind, optionId: kind }));
 
-/** Stands in for a process and its pipes, and speaks ACP for the in-process agent inside it. */
-export class Connection {
-  readonly tree = { tryMembers: () => [], busySince: () => [], end: async () => this.#die() };
-  readonly exit = { code: 1, signal: null };
+/** Speaks ACP for the in-process agent inside it. */
+export class PooledAgent extends SimulatedTransport {
   readonly #loans = new Map<string, InProcessLoan>();
-  readonly #death = new AbortController();
-  #listener;
   #prompts = 0;
 
-  async open(listener, onExit) {
-    this.#listener = listener;
-    this.#death.signal.addEventListener("abort", () => queueMicrotask(onExit));
-  }
-
-  async greet() {
-    return { protocolVersion: 1, agentCapabilities: { loadSession: true, sessionCapabilities: { close: {} } } };
-  }
-
-  async request(method: string, { sessionId, cwd, prompt }) {
-    this.#death.signal.throwIfAborted();
+  serve = async (method: string, { sessionId, cwd, prompt }) => {
+    if (this.exit.code !== null) return;
     if (method === "session/new" || method === "session/load") return this.#load(sessionId, cwd);
     if (method === "session/prompt") return this.#prompt(sessionId, prompt[0].text);
-    if (method !== "session/close") return {};
+    if (method === "session/cancel") return this.#loans.get(sessionId)?.cancel();
+    if (method !== "session/close") return;
     await this.#loans.get(sessionId)?.release();
     this.#loans.delete(sessionId);
-    return {};
-  }
-
-  notify(_cancel, { sessionId }) {
-    this.#loans.get(sessionId)?.cancel();
-  }
+  };
 
   #load(conversation: string | undefined, cwd: string) {
     const listener = {
       output: ({ text }) =>
-        this.#listener.update(sessionId, { sessionUpdate: "agent_message_chunk", content: { type: "text", text } }),
-      ask: async ({ title }, signal) => {
-        const question = { sessionId, toolCall: { toolCallId: title, title }, options: OPTIONS };
-        return (await this.#listener.permission(question, signal)).outcome.optionId === "allow_once" ? "allow" : "deny";
+        text && this.update(sessionId, { sessionUpdate: "agent_message_chunk", content: { type: "text", text } }),
+      ask: async ({ title }) => {
+        const { outcome } = await this.ask({ sessionId, toolCall: { toolCallId: title, title }, options: OPTIONS });
+        return outcome.optionId === "allow_once" ? "allow" : "deny";
       },
     };
     const request = processes.requests.get(cwd);
@@ -94,30 +75,15 @@ export class Connection {
       return await this.#loans.get(sessionId).prompt(text);
     } catch (error) {
       const message = COMPLAINTS[error.reason]?.(error);
-      if (!message) this.#die();
-      throw message ? Object.assign(new Error(message), { name: "RequestError", code: -32603 }) : error;
+      if (!message) this.die();
+      throw { message };
     } finally {
       this.#prompts--;
     }
   }
 
-  closeInput() {
-    this.#die();
-  }
-
-  async signal() {
-    this.#die();
-  }
-
-  diagnostics() {
-    return "";
-  }
-
-  forgetDiagnostics() {}
-  async close() {}
-
-  #die() {
-    this.#death.abort();
+  die() {
+    super.die();
     for (const loan of this.#loans.values()) void loan.discard();
   }
 }

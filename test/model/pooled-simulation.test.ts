@@ -1,12 +1,12 @@
 import { checkHistories } from "holdfast/testing";
 import { expect, test, vi } from "vitest";
-import { processes } from "./pooled-agent.js";
+import { asSharedProcesses, PooledAgent, processes } from "./pooled-agent.js";
 import "./quiet.js";
 
-vi.mock("../../actors/agent/connection.js", () => import("./pooled-agent.js"));
 vi.mock("../../actors/agent/pool.js", async (original) => {
-  const [{ startPool }, { asSharedProcesses }] = [await original(), await import("./pooled-agent.js")];
-  return { startPool: async (...where) => asSharedProcesses(await startPool(...where)) };
+  const { startPool } = await original();
+  const transport = () => new PooledAgent();
+  return { startPool: async (scope, deps) => asSharedProcesses(await startPool(scope, { ...deps, transport })) };
 });
 vi.mock("node:fs/promises", async (original) => {
   const real = await original();

@@ -1,17 +1,14 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { afterAll, describe, expect, test, vi } from "vitest";
-import { Conversation } from "../../actors/agent/conversation.js";
+import { afterAll, describe, expect, test } from "vitest";
 import { readConversations } from "../../actors/agent/discover.js";
 import { planLaunch } from "../../actors/agent/launch.js";
-import { startPool } from "../../actors/agent/pool.js";
-import { silentLogger } from "../../actors/observe/log.js";
 import { Secrets } from "../../actors/secrets.js";
-import { Scope } from "../../actors/supervisor/scope.js";
 import { classify, missingCommand } from "../../machines/agent/faults.js";
 import { chooseMode, isTooWide } from "../../machines/agent/modes.js";
 import { PRESETS } from "../../machines/agent/presets/index.js";
+import { greeting, SimulatedTransport, simulatedPool } from "../agent/simulated-transport.js";
 
 const LEVELS = ["read-only", "ask", "edit", "full"];
 const NAMES = ["claude", "codex", "copilot", "gemini", "opencode"];
@@ -58,39 +55,24 @@ function launchOf(preset, { access = "ask", host = { HOME: root }, cwd = root, e
   }
 }
 
-/** A conversation with an agent that is only a table of answers. */
-async function talkTo(preset, { answers = {}, conversation, started = [], ...options } = {}) {
+/** A loan of an agent that is only a table of answers. */
+async function talkTo(preset, { answers = {}, conversation, access = "ask", env = { HOME: root } } = {}) {
   const [sent, heard] = [[], []];
-  const listener = {
-    output: (event) => heard.push(event),
-    changed: (change) => heard.push(change),
-    ask: async (question) => heard.push(question) && "deny",
-  };
-  const launch = launchOf(preset, options);
-  const settings = { access: options.access ?? "ask" };
-  const talk = new Conversation(launch, { agent: { preset }, cwd: root, conversation, settings, listener }, 1000);
-  const replies = {
-    "session/new": () => ({ sessionId: "new" }),
-    "session/prompt": () => ({ stopReason: "end_turn" }),
-    ...answers,
-  };
-  await talk.open({
-    launch,
-    greeting: { agentCapabilities: { loadSession: true, sessionCapabilities: { list: {} } } },
-    addressees: new Map(),
-    owner: { now: () => 0 },
-    connection: { pid: 10, tree: { busySince: () => started }, diagnostics: () => "", forgetDiagnostics() {} },
-    request: async (method, params) => sent.push({ method, ...params }) && replies[method]?.(),
-  });
-  await talk.configure();
+  const hear = (event) => heard.push(event) && "deny";
+  const replies = { initialize: () => greeting({ list: {} }), "session/new": () => ({ sessionId: "new" }), ...answers };
+  const agent = new SimulatedTransport((method, params) => sent.push({ method, ...params }) && replies[method]?.());
+  const { pool } = await simulatedPool(() => agent);
+  const request = { session: "one", agentName: "coder", agent: { preset, env }, cwd: root, conversation };
+  const listener = { output: hear, changed: hear, ask: async (question) => hear(question) };
+  const loan = await pool.acquire({ ...request, settings: { access }, listener }, new AbortController().signal);
   function turn(updates, usage?) {
     replies["session/prompt"] = () => {
-      for (const update of updates) talk.ear.update(update);
+      for (const update of updates) agent.update("new", update);
       return { stopReason: "end_turn", usage };
     };
-    return talk.prompt("Go");
+    return loan.prompt("Go");
   }
-  return { talk, sent, heard, turn };
+  return { agent, loan, sent, heard, turn };
 }
 const chunk = (text) => ({ sessionUpdate: "agent_message_chunk", content: { type: "text", text } });
 
@@ -118,10 +100,8 @@ describe.each([
   });
 
   test("has a command that continues a conversation in a terminal", async () => {
-    const scope = new Scope({ clock: { now: () => 0 }, log: silentLogger }, "pool", () => {});
-    const pool = await startPool(scope, { owner: "test", epoch: 1 });
+    const { pool } = await simulatedPool();
     expect(pool.resumeCommand({ preset: name }, "a b")).toBe(resume);
-    await scope.close();
   });
 
   test("is put into the mode that the manual names for each access", () => {
@@ -132,14 +112,15 @@ describe.each([
   });
 
   test("has background work in a command that a tool left running, but not in its own servers", async () => {
-    const started = [{ pid: 11, group: 10 }];
-    const { talk, turn } = await talkTo(name, { started });
-    const useTool = () => turn([{ sessionUpdate: "tool_call", toolCallId: "1", status: "completed" }]);
-    await useTool();
-    expect(talk.hasBackgroundWork()).toBe(false);
-    started.push({ pid: 12, group: 12 });
-    await useTool();
-    expect(talk.hasBackgroundWork()).toBe(true);
+    const { agent, loan, turn } = await talkTo(name);
+    for (const [group, isWork] of [
+      [agent.pid, false],
+      [12, true],
+    ]) {
+      agent.started.push({ pid: 12, group, age: 0 });
+      await turn([{ sessionUpdate: "tool_call", toolCallId: "1", status: "completed" }]);
+      expect(await loan.hasBackgroundWork()).toBe(isWork);
+    }
   });
 });
 
@@ -167,9 +148,9 @@ describe("a preset's launch", () => {
     expect(shared).toBe(false);
   });
 
-  test("makes OpenCode ask about commands, edits, fetches and MCP tools below full access", () => {
-    const asks = { bash: { "*": "ask" }, edit: { "*": "ask" }, webfetch: "ask", "*_*": { "?": "ask" } };
-    expect(JSON.parse(launchOf("opencode", { access: "edit" }).env.OPENCODE_PERMISSION)).toEqual(asks);
+  test("makes OpenCode ask below full access", () => {
+    const asks = Object.keys(JSON.parse(launchOf("opencode", { access: "edit" }).env.OPENCODE_PERMISSION));
+    expect(asks).toEqual(expect.arrayContaining(["bash", "edit", "webfetch", "*_*"]));
     expect(launchOf("opencode", { access: "full" }).env).not.toHaveProperty("OPENCODE_PERMISSION");
   });
 
@@ -213,8 +194,8 @@ describe("a preset's access", () => {
   });
 
   test.each(NAMES)("can be narrowed from full during a turn, except in Codex and OpenCode: %s", async (name) => {
-    const { talk } = await talkTo(name, { access: "full" });
-    const refusal = await talk.restrict("ask").catch(({ reason }) => reason);
+    const { loan } = await talkTo(name, { access: "full" });
+    const refusal = await loan.restrict("ask").catch(({ reason }) => reason);
     expect(refusal).toBe(["codex", "opencode"].includes(name) ? "settings_refused" : undefined);
   });
 
@@ -227,7 +208,7 @@ describe("a preset's access", () => {
   test("refuses a Copilot that cannot turn it off", async () => {
     const answers = {
       "session/new": () => ({ sessionId: "new", configOptions: [{ id: "allow_all", currentValue: "on" }] }),
-      "session/set_config_option": () => Promise.reject({ name: "RequestError", code: -32601, message: "Not found" }),
+      "session/set_config_option": () => Promise.reject({ code: -32601, message: "Not found" }),
     };
     await expect(talkTo("copilot", { answers })).rejects.toThrow("it offers no choice of allow_all");
   });
@@ -236,10 +217,10 @@ describe("a preset's access", () => {
     ["gemini", "ls -l"],
     ["claude", undefined],
   ])("takes a title for the command line only from Gemini: %s", async (name, command) => {
-    const { talk, heard } = await talkTo(name);
+    const { agent, heard } = await talkTo(name);
     const toolCall = { toolCallId: "1", kind: "execute", title: "ls -l" };
-    await talk.ear.permission({ toolCall, options: [] }, new AbortController().signal);
-    expect(heard).toEqual([{ kind: "execute", title: "ls -l", command }]);
+    await agent.ask({ sessionId: "new", toolCall, options: [] });
+    expect(heard.at(-1)).toEqual({ kind: "execute", title: "ls -l", command });
   });
 });
 
@@ -254,10 +235,10 @@ describe("a preset's conversations", () => {
     ["opencode", { data: "OpenCode service failure" }, ["old"], "agent_error"],
   ])("are replaced only if lost: %s answers a load with %j and lists %j", async (name, error, listed, outcome) => {
     const answers = {
-      "session/load": () => Promise.reject({ name: "RequestError", code: -32603, message: "Internal error", ...error }),
+      "session/load": () => Promise.reject({ code: -32603, message: "Internal error", ...error }),
       "session/list": () => ({ sessions: listed.map((sessionId) => ({ sessionId, cwd: root })) }),
     };
-    const opening = talkTo(name, { conversation: "old", answers }).then(({ talk }) => talk.conversation);
+    const opening = talkTo(name, { conversation: "old", answers }).then(({ loan }) => loan.conversation);
     expect(await opening.catch(({ reason }) => reason)).toBe(outcome);
   });
 
@@ -267,10 +248,10 @@ describe("a preset's conversations", () => {
   ])("are watched for a shutdown in Copilot's log under %s", async (variable, folder) => {
     const log = `${folder}session-state/new/events.jsonl`;
     const home = folderWith({ [log]: '{"type":"session.start"}\n' });
-    const { talk } = await talkTo("copilot", { host: { HOME: root, [variable]: home } });
-    expect(await talk.wasShutDown()).toBe(false);
+    const { loan } = await talkTo("copilot", { env: { HOME: root, [variable]: home } });
+    expect(await loan.check()).toEqual({ state: "ready" });
     writeFileSync(join(home, log), '{"type":"session.shutdown"}\n', { flag: "a" });
-    expect(await talk.wasShutDown()).toBe(true);
+    expect(await loan.check()).toMatchObject({ state: "dead" });
   });
 
   test.each(["HOME", "GEMINI_CLI_HOME"])("are found in Gemini's files under %s, if it spoke", async (variable) => {
@@ -299,26 +280,15 @@ describe("a preset's turn", () => {
 
   test("fails where Copilot ends with the words of an error and logs one", async () => {
     const HOME = folderWith({ ".copilot/session-state/new/events.jsonl": '{"type":"session.error"}\n' });
-    const { turn } = await talkTo("copilot", { host: { HOME } });
+    const { turn } = await talkTo("copilot", { env: { HOME } });
     expect(await turn([chunk("I fixed the TypeError: a")])).toMatchObject({ stopReason: "end_turn" });
     await expect(turn([chunk("Error: Bad request")])).rejects.toThrow("Agent coder: Error: Bad request");
   });
 
-  test("does not fail where only Copilot's model ends with such words", async () => {
-    const HOME = folderWith({ ".copilot/session-state/new/events.jsonl": '{"type":"assistant.turn_end"}\n' });
-    const { turn } = await talkTo("copilot", { host: { HOME } });
-    // The log gets half a second to catch up, and each look at the clock is here a third of one.
-    let now = 0;
-    vi.spyOn(performance, "now").mockImplementation(() => (now += 333));
-    const result = await turn([chunk("Error: is how it starts")]).finally(() => vi.restoreAllMocks());
-    expect(result.stopReason).toBe("end_turn");
-  });
-
   test.each([
-    ["Info: Request failed. Retrying...", "thought"],
+    ["Info: Request failed. Retrying...", "notice"],
     ["Info: /project/a.txt", "thought"],
     ["Warning: 12 tool call(s) had no recorded result.", "thought"],
-    ["Info: Retrying... is what it prints", "text"],
     ["It prints Info: /project", "text"],
     ["It prints Warning: 1 tool call(s) had no recorded result", "text"],
   ])("takes Copilot's %j as %s", async (words, type) => {

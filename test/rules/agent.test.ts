@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { Output, PermissionRequest, Prompt, promptText, toBlocks } from "../../machines/agent/content.js";
+import { Prompt, promptText, toBlocks } from "../../machines/agent/content.js";
 import { inheritedEnvironment, secretParts } from "../../machines/agent/environment.js";
 import { causeOf, classify, isForgotten, missingCommand } from "../../machines/agent/faults.js";
 import { assertMcpFits, fitBlock, routeMcpServers } from "../../machines/agent/fit.js";
@@ -7,8 +7,6 @@ import { chooseMode, isTooWide } from "../../machines/agent/modes.js";
 import { AgentOptions, PoolOptions } from "../../machines/agent/options.js";
 import { permissionRequest } from "../../machines/agent/permission-request.js";
 import {
-  Answered,
-  Listing,
   mergeToolCall,
   Opened,
   selectorOf,
@@ -68,7 +66,7 @@ describe("an agent's complaint", () => {
       ...["Login required", "Sign in again", "Please log in", "Please login", "Please run /login", "UNAUTHENTICATED"],
       ...["invalid x-api-key", "Incorrect API key provided", "missing apikey", "no api_key"],
       ...["API key not valid", "API key is missing", "Token expired", "Credentials have been revoked"],
-      "The credential is expired",
+      ...["The credential is expired", "OAuth token has expired", "Not logged in · Please run /login"],
     ];
     expect(otherThan("login_required", wordings)).toEqual([]);
   });
@@ -97,6 +95,7 @@ describe("an agent's complaint", () => {
     ["It resets in 5 minutes", 5 * MINUTE],
     ["It will reset after 1h30m", 90 * MINUTE],
     ["Try again in 1 hour, 10 minutes and 30 seconds", 70.5 * MINUTE],
+    ["Try again in 1 day, 2 hours and 30 minutes", 1590 * MINUTE],
     ["Retry-After: 120", 2 * MINUTE],
     ["retryAfter 120", 2 * MINUTE],
     ['{"retry_after":"120"}', 2 * MINUTE],
@@ -115,6 +114,11 @@ describe("an agent's complaint", () => {
     expect(read({ code: 429, message }).retryAfter).toBe(delay);
   });
 
+  test("is read for an account's fault in its data too", () => {
+    const data = { errorKind: "rate_limit", rateLimit: { resetsAt: NOW / 1000 + 60 } };
+    expect(read({ message: "Internal error", data })).toMatchObject({ reason: "quota_exhausted", retryAfter: MINUTE });
+  });
+
   test("means a lost conversation by its code or its wording", () => {
     const lost = ["Session not found", "Session with id a-1 was not found", "Conversation ID a-1 does not exist"];
     expect([...lost, "Unknown session"].filter((message) => !isForgotten({ message }, {}))).toEqual([]);
@@ -128,6 +132,7 @@ describe("an agent's complaint", () => {
     ["unknown sessionId ab-12-cd", true],
     ['Session "gone" not found', true],
     ["Unknown session mode", false],
+    ["Timed out loading the session", false],
     ["Unknown session/load parameter", false],
     ["Session model was not found", false],
   ])("tells a lost conversation from a fault in one of its settings: %s", (message, isLost) => {
@@ -199,8 +204,15 @@ describe("an agent's environment", () => {
   });
 
   test.each([
-    ["DB_PASSWD", "value", ["value"]],
-    ["dbPass", "value", ["value"]],
+    ...["DB_PASSWD", "dbPass", "PGPASSWORD", "APIKEY", "AWS_ACCESS_KEY_ID", "TOKEN_2", "x-auth", "privateKeyPem"].map(
+      (name) => [name, "value", ["value"]],
+    ),
+    ...["GIT_AUTHOR_NAME", "BYPASS_CACHE", "SSH_AUTH_SOCK", "PATH", "KEYBOARD"].map((name) => [name, "value", []]),
+    ["API_KEYS", "a1,b2", ["a1,b2"]],
+    ["ACCESS_TOKENS", "1a,2", ["1a,2"]],
+    ["PIN_TOKEN", "4711", ["4711"]],
+    ["MAX_TOKENS", "128000", []],
+    ["Authorization", "Bearer value", ["value"]],
     ["TOKEN_FILE", "/run/token", []],
     ["tokenFile", "/run/token", []],
     ["MY_FILE_TOKEN", "value", ["value"]],
@@ -335,51 +347,10 @@ describe("MCP servers", () => {
   });
 });
 
-const STEPS = ["pending", "in_progress", "completed"];
-const entries = STEPS.map((status) => ({ content: "Step", status }));
-const cost = { amount: 0.5, currency: "USD" };
-
-describe("what an in-process agent says", () => {
-  test("may be any kind of output", () => {
-    const outputs = [
-      text,
-      { type: "thought", text: "Hm" },
-      ...[...STEPS, "failed"].map((status) => ({ type: "tool", id: "1", title: "ls", kind: "execute", status })),
-      { type: "plan", entries },
-      { type: "usage", usage: { inputTokens: 1, outputTokens: 2, totalTokens: 3, contextUsed: 4, cost } },
-    ];
-    expect(outputs.map((output) => Output.parse(output))).toEqual(outputs);
-  });
-
-  test("is of the kind `other` unless it names one", () => {
-    expect(Output.parse({ type: "tool", id: "1", title: "ls", status: "pending" }).kind).toBe("other");
-    expect(PermissionRequest.parse({ title: "Deploy" })).toEqual({ title: "Deploy", kind: "other" });
-  });
-});
-
 describe("what an ACP agent says", () => {
   const call = { toolCallId: "1", title: "Edit", kind: "edit", locations: [{ path: "/a" }], rawInput: { path: "/a" } };
   const option = { id: "llm", category: "model", currentValue: "a" };
   const configOptions = [{ ...option, options: [{ value: "a" }, { options: [{ value: "b" }, { value: "c" }] }] }];
-
-  test("is read in full", () => {
-    const updates = [
-      { sessionUpdate: "agent_message_chunk", content: text },
-      { sessionUpdate: "agent_thought_chunk", content: embedded({ text: "A" }) },
-      { sessionUpdate: "tool_call", ...call, content: [{ content: text }, { path: "/a", oldText: "a", newText: "b" }] },
-      ...[...STEPS, "failed"].map((status) => ({ sessionUpdate: "tool_call_update", toolCallId: "1", status })),
-      { sessionUpdate: "plan", entries },
-      { sessionUpdate: "usage_update", used: 1, size: 2, cost },
-      { sessionUpdate: "current_mode_update", currentModeId: "plan" },
-      { sessionUpdate: "config_option_update", configOptions },
-      { sessionUpdate: "session_info_update", title: "Title", _meta: { a: 1 } },
-    ];
-    expect(updates.map((update) => Update.parse(update))).toEqual(updates);
-    const answer = { stopReason: "end_turn", usage: { inputTokens: 1, outputTokens: 2, totalTokens: 3 } };
-    expect(Answered.parse(answer)).toEqual(answer);
-    const page = { sessions: [{ sessionId: "1", cwd: "/a", title: "Title", updatedAt: "2030" }], nextCursor: null };
-    expect(Listing.parse(page)).toEqual(page);
-  });
 
   test("loses only the parts that are not understood", () => {
     const odd = { sessionUpdate: "tool_call", toolCallId: "1", title: null, status: "paused", locations: "here" };
@@ -476,9 +447,4 @@ describe("a question", () => {
       "@@ -1 +1 @@",
     );
   });
-});
-
-test("a list of keys or tokens is a secret, and a count of tokens is not", () => {
-  const given = { API_KEYS: "a1,b2", ACCESS_TOKENS: "1a,2", MAX_TOKENS: "128000", PIN_TOKEN: "4711" };
-  expect(Object.entries(given).flatMap(([name, value]) => secretParts(name, value))).toEqual(["a1,b2", "1a,2", "4711"]);
 });

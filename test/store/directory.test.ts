@@ -17,10 +17,10 @@ import { createSystem } from "holdfast";
 import { SimulatedClock } from "holdfast/testing";
 import { lastValueFrom } from "rxjs";
 import { expect, onTestFinished, test } from "vitest";
-import { readProcessTable } from "../../actors/agent/process-table.js";
 import { findSocket } from "../../src/server/socket.js";
 import { startSystem } from "../../src/system.js";
 import { createHome, echoAgent } from "../cli/home.js";
+import { isAlive } from "../fakes/faulty-agent.js";
 import { httpClient } from "../server/http.js";
 import { refusal, temporaryDirectory } from "../session/setup.js";
 import { formatOne } from "./format-1/check.js";
@@ -148,7 +148,7 @@ test("a daemon makes its socket again, and ends with its agents when its directo
 
   rmSync(home.stateDir, { recursive: true });
   expect(await daemon.done).toMatchObject({ code: 1, stderr: expect.stringContaining("was removed or replaced") });
-  expect(readProcessTable().map(({ pid }) => pid)).not.toContain(Number(waiting.seen.stdout.split(" ")[1]));
+  expect(isAlive(Number(waiting.seen.stdout.split(" ")[1]))).toBe(false);
   expect(existsSync(home.stateDir)).toBe(false);
 });
 

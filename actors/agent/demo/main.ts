@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import type { LoadSessionRequest, NewSessionRequest, PromptRequest } from "@agentclientprotocol/sdk";
+import { Readable, Writable } from "node:stream";
+import { agent, ndJsonStream, type PromptRequest, RequestError, type SessionUpdate } from "@agentclientprotocol/sdk";
 import { conversationsIn, recall, remember } from "./memory.js";
-import { RpcError, say, serve, update } from "./rpc.js";
 import { type Turn, WORDS } from "./words.js";
 
 interface Conversation {
@@ -11,7 +11,7 @@ interface Conversation {
 }
 
 const conversations = new Map<string, Conversation>();
-const notFound = (id: string) => new RpcError(-32002, `Session ${id} not found`);
+const notFound = (id: string) => new RequestError(-32002, `Session ${id} not found`);
 
 function find(sessionId: string): Conversation {
   const conversation = conversations.get(sessionId);
@@ -19,7 +19,7 @@ function find(sessionId: string): Conversation {
   return conversation;
 }
 
-function hear({ sessionId, prompt }: PromptRequest): string {
+function recordPrompt({ sessionId, prompt }: PromptRequest): string {
   const text = prompt.map((block) => (block.type === "text" ? block.text : `[${block.type}]`)).join("\n");
   const { cwd, prompts } = find(sessionId);
   prompts.push(text);
@@ -34,8 +34,13 @@ function sayBack({ say }: Turn, text: string) {
   for (let at = 0; at < words.length; at += step) say(words.slice(at, at + step).join(""));
 }
 
-serve({
-  initialize: () => ({
+const message = (role: "user" | "agent", text: string): SessionUpdate => ({
+  sessionUpdate: `${role}_message_chunk`,
+  content: { type: "text", text },
+});
+
+const connection = agent({ name: "holdfast-demo" })
+  .onRequest("initialize", () => ({
     protocolVersion: 1,
     agentInfo: { name: "holdfast-demo", version: "1" },
     agentCapabilities: {
@@ -44,49 +49,43 @@ serve({
       sessionCapabilities: { list: {}, close: {} },
     },
     _meta: { steering: { supported: true } },
-  }),
-
-  "session/new"({ cwd }: NewSessionRequest) {
+  }))
+  .onRequest("session/new", ({ params: { cwd } }) => {
     const sessionId = randomUUID();
     conversations.set(sessionId, { cwd, prompts: [] });
     remember(cwd, sessionId);
     return { sessionId };
-  },
-
-  "session/load"({ sessionId, cwd }: LoadSessionRequest) {
+  })
+  .onRequest("session/load", async ({ params: { sessionId, cwd }, client }) => {
     const lines = recall(cwd, sessionId);
     if (!lines) throw notFound(sessionId);
     conversations.set(sessionId, { cwd, prompts: lines.flatMap(({ role, text }) => (role === "user" ? text : [])) });
-    for (const { role, text } of lines) {
-      update(sessionId, { sessionUpdate: `${role}_message_chunk`, content: { type: "text", text } });
-    }
-  },
-
-  "session/list": ({ cwd = process.cwd() }: { cwd?: string }) => ({ sessions: conversationsIn(cwd) }),
-
-  "session/close": ({ sessionId }: { sessionId: string }) => void conversations.delete(sessionId),
-
-  "session/set_model"() {},
-
-  async "session/prompt"(request: PromptRequest) {
-    const { sessionId } = request;
+    for (const { role, text } of lines)
+      await client.notify("session/update", { sessionId, update: message(role, text) });
+  })
+  .onRequest("session/list", ({ params }) => ({ sessions: conversationsIn(params.cwd ?? process.cwd()) }))
+  .onRequest("session/close", ({ params }) => void conversations.delete(params.sessionId))
+  .onRequest("session/set_model", Object, () => ({}))
+  .onRequest("session/prompt", async ({ params, client }) => {
+    const { sessionId } = params;
     const conversation = find(sessionId);
     const { cwd } = conversation;
-    const text = hear(request);
+    const text = recordPrompt(params);
     const [, word = "", rest = ""] = text.match(/^\s*(\S*)\s*(.*)/) ?? [];
     const cancellation = new AbortController();
     let reply = "";
     const turn: Turn = {
       sessionId,
+      client,
       cwd,
       rest,
-      get earlierPrompts() {
-        return conversation.prompts.slice(0, -1);
-      },
+      earlierPrompts: conversation.prompts.slice(0, -1),
       cancelled: cancellation.signal,
+      // A write fails only once the client has gone, and then this process ends.
+      update: (update) => client.notify("session/update", { sessionId, update }).catch(() => {}),
       say(more) {
         reply += more;
-        say(sessionId, more);
+        return turn.update(message("agent", more));
       },
     };
     conversation.running = { cancellation, say: turn.say };
@@ -99,13 +98,23 @@ serve({
       remember(cwd, sessionId, { role: "agent", text: reply });
     }
     return { stopReason: turn.cancelled.aborted ? "cancelled" : "end_turn" };
-  },
+  })
+  .onNotification("session/cancel", ({ params }) => conversations.get(params.sessionId)?.running?.cancellation.abort())
+  .onRequest(
+    "_session/steering",
+    (params) => params as PromptRequest,
+    ({ params }) => {
+      const { running } = find(params.sessionId);
+      running?.say(`(You added: ${recordPrompt(params)}) `);
+      return { outcome: running ? "injected" : "promptRequired" };
+    },
+  )
+  // How long a prompt may be is for the client to limit.
+  .connect(
+    ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin), {
+      maxMessageBytes: Number.MAX_SAFE_INTEGER,
+    }),
+  );
 
-  "session/cancel": ({ sessionId }: { sessionId: string }) => find(sessionId).running?.cancellation.abort(),
-
-  "_session/steering"(request: PromptRequest) {
-    const { running } = find(request.sessionId);
-    running?.say(`(You added: ${hear(request)}) `);
-    return { outcome: running ? "injected" : "promptRequired" };
-  },
-});
+await connection.closed;
+process.exit();

@@ -3,17 +3,26 @@ import { once } from "node:events";
 import { readdir } from "node:fs/promises";
 import { resolve } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
-import type { RequestPermissionResponse } from "@agentclientprotocol/sdk";
-import { RpcError, request, update } from "./rpc.js";
+import {
+  type AgentContext,
+  type PermissionOption,
+  type PlanEntryStatus,
+  RequestError,
+  type SessionUpdate,
+  type ToolCall,
+} from "@agentclientprotocol/sdk";
 
 export interface Turn {
   sessionId: string;
+  client: AgentContext;
   cwd: string;
   /** The prompt after its first word. */
   rest: string;
   earlierPrompts: string[];
   cancelled: AbortSignal;
-  say(text: string): void;
+  /** These resolve once the message is written. Messages keep their order whether or not they are awaited. */
+  say(text: string): Promise<void>;
+  update(change: SessionUpdate): Promise<void>;
 }
 
 const HELP = `I am Holdfast's demo agent. I have no model, and I change nothing. Begin a prompt with:
@@ -28,13 +37,18 @@ const HELP = `I am Holdfast's demo agent. I have no model, and I change nothing.
   fail         answer with an error
 Anything else I say back.`;
 
-async function useTool(turn: Turn, call: object, needsPermission: boolean, work: () => Promise<string>) {
-  const { sessionId } = turn;
+async function useTool(
+  turn: Turn,
+  call: Omit<ToolCall, "toolCallId">,
+  needsPermission: boolean,
+  work: () => Promise<string>,
+) {
+  const { update } = turn;
   const toolCallId = randomUUID();
-  const report = (change: object) => update(sessionId, { sessionUpdate: "tool_call_update", toolCallId, ...change });
+  const report = (change: object) => update({ sessionUpdate: "tool_call_update", toolCallId, ...change });
   turn.say(needsPermission ? "I will ask first." : "I will look.");
-  update(sessionId, { sessionUpdate: "tool_call", toolCallId, status: "pending", ...call });
-  if (needsPermission && !(await isAllowed(sessionId, { toolCallId, ...call }))) {
+  update({ sessionUpdate: "tool_call", toolCallId, status: "pending", ...call });
+  if (needsPermission && !(await isAllowed(turn, { toolCallId, ...call }))) {
     report({ status: "failed" });
     turn.cancelled.throwIfAborted();
     return turn.say("Permission was refused, so I did nothing.");
@@ -45,17 +59,13 @@ async function useTool(turn: Turn, call: object, needsPermission: boolean, work:
   turn.say(text);
 }
 
-async function isAllowed(sessionId: string, toolCall: object) {
-  const options = [
+async function isAllowed({ client, sessionId }: Turn, toolCall: ToolCall) {
+  const options: PermissionOption[] = [
     { optionId: "allow", name: "Allow", kind: "allow_once" },
     { optionId: "reject", name: "Reject", kind: "reject_once" },
   ];
-  const answer = await request<RequestPermissionResponse>("session/request_permission", {
-    sessionId,
-    toolCall,
-    options,
-  });
-  return answer?.outcome.outcome === "selected" && answer.outcome.optionId === "allow";
+  const answer = await client.request("session/request_permission", { sessionId, toolCall, options });
+  return answer.outcome.outcome === "selected" && answer.outcome.optionId === "allow";
 }
 
 /** What the demo agent does when a prompt begins with one of these words. */
@@ -68,12 +78,9 @@ export const WORDS: Record<string, (turn: Turn) => unknown> = {
     }
   },
   async tool(turn) {
-    const plan = (status: string) =>
-      update(turn.sessionId, {
-        sessionUpdate: "plan",
-        entries: [{ content: "Look around", priority: "high", status }],
-      });
-    update(turn.sessionId, { sessionUpdate: "agent_thought_chunk", content: { type: "text", text: "Let me look." } });
+    const plan = (status: PlanEntryStatus) =>
+      turn.update({ sessionUpdate: "plan", entries: [{ content: "Look around", priority: "high", status }] });
+    turn.update({ sessionUpdate: "agent_thought_chunk", content: { type: "text", text: "Let me look." } });
     plan("in_progress");
     const list = async () => `This directory has ${(await readdir(turn.cwd)).length} entries.`;
     await useTool(turn, { title: "List the directory", kind: "read" }, false, list);
@@ -81,14 +88,14 @@ export const WORDS: Record<string, (turn: Turn) => unknown> = {
   },
   ask(turn) {
     const command = turn.rest || "npm test";
-    const call = { title: `Run ${command}`, kind: "execute", rawInput: { command } };
+    const call = { title: `Run ${command}`, kind: "execute" as const, rawInput: { command } };
     return useTool(turn, call, true, async () => `Permission was given. A real agent would now run ${command}.`);
   },
   edit(turn) {
     const file = turn.rest || "notes.txt";
     const path = resolve(turn.cwd, file);
-    const content = [{ type: "diff", path, oldText: null, newText: "A note from the demo agent.\n" }];
-    const call = { title: `Edit ${file}`, kind: "edit", locations: [{ path }], content };
+    const content = [{ type: "diff" as const, path, oldText: null, newText: "A note from the demo agent.\n" }];
+    const call = { title: `Edit ${file}`, kind: "edit" as const, locations: [{ path }], content };
     return useTool(turn, call, true, async () => `Permission was given. A real agent would now edit ${file}.`);
   },
   history: ({ earlierPrompts, say }) =>
@@ -102,11 +109,11 @@ export const WORDS: Record<string, (turn: Turn) => unknown> = {
     await new Promise(() => {});
   },
   async crash({ say }) {
-    say("Crashing now.");
+    await say("Crashing now.");
     process.stderr.write("The demo agent crashed because it was told to.\n");
     await new Promise(() => process.stdout.write("", () => process.exit(1)));
   },
   fail() {
-    throw new RpcError(-32603, "The demo agent failed because it was told to.");
+    throw new RequestError(-32603, "The demo agent failed because it was told to.");
   },
 };

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { readProcessTable } from "../../../actors/agent/process-table.js";
+import { readLineage } from "../../../actors/agent/transport/process-table.js";
 import type { DaemonStatus } from "../../server/routes/daemon.js";
 import { call } from "../client.js";
 import { codeOf } from "../failure.js";
@@ -16,6 +16,6 @@ export async function shutdown(): Promise<void> {
   if (!daemon) return note("No daemon was running.");
   while ((await call<DaemonStatus>("GET", "/v1/daemon").catch(() => undefined))?.pid === daemon.pid) await sleep(POLL);
   const deadline = Date.now() + LAST_STEPS;
-  while (Date.now() < deadline && readProcessTable().some(({ pid }) => pid === daemon.pid)) await sleep(POLL);
+  while (Date.now() < deadline && (await readLineage(daemon.pid)).length > 0) await sleep(POLL);
   note("The daemon has stopped.");
 }

@@ -7,9 +7,9 @@ export default chartModel(machines.loan, {
     placed: [{}],
     starved: [{}],
     claim: [{}],
-    rest: [{ usedTools: true }, { usedTools: false }],
+    rest: [{ hasBackgroundWork: true }, { hasBackgroundWork: false }],
     release: [{}],
     discard: [{}],
   },
-  outputs: { findBackgroundWork: [true, false] },
+  outputs: { hasBackgroundWork: [true, false] },
 });

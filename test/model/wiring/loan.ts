@@ -1,70 +1,68 @@
 import { expect, vi } from "vitest";
-import { Place } from "../../../actors/agent/place.js";
-import { deferred } from "../../../actors/deferred.js";
+import { AcpLoan } from "../../../actors/agent/loan.js";
 import { pendingCalls } from "../stage.js";
 
 export default function wire({ scope, input }) {
-  const [open, configure, findWork, request] = [pendingCalls(), pendingCalls(), pendingCalls(), pendingCalls()];
-  const [settled, gone] = [deferred(), deferred()];
+  const [connect, open, applySettings, scan, ending] = Array.from({ length: 5 }, pendingCalls);
+  const request = vi.fn(() => ending());
+  const client = { capabilities: { sessionCapabilities: { close: {} } }, request };
   const process = {
-    shared: true,
+    // Without a conversation, only an unshared process takes time to hand back.
+    get shared() {
+      return applySettings.calls.length > 0;
+    },
+    get gone() {
+      return ending();
+    },
     phase: "running",
-    greeting: { agentCapabilities: { sessionCapabilities: { close: {} } } },
-    addressees: new Map([["c", {}]]),
     loans: new Set(),
     occupants: new Set(),
     unreleased: new Set(),
-    settled: settled.promise,
-    gone: gone.promise,
-    request,
+    connected: async () => (connect.calls.length > 0 ? client : connect()),
     send: vi.fn(),
     admit: (loan) => process.loans.add(loan),
     occupy: (loan, isOccupying) => process.occupants[isOccupying ? "add" : "delete"](loan),
   };
-  const tenant = {
-    conversation: "c",
-    isPrompting: false,
-    open,
-    configure,
-    // Only the look between turns waits for a move.
-    hasBackgroundWork: () => tenant.leave.mock.calls.length === 0 && findWork(),
-    leave: vi.fn(),
-  };
-  const place = new Place(scope, "session", { name: "a" }, tenant, input, { vacated() {}, reviewWait() {} });
+  const conversation = { id: "c", applySettings, detach: vi.fn(), translator: { hasRunningTool: () => false } };
+  const timeouts = { start: input.startDeadline, pool: input.poolDeadline };
+  const owner = { vacated() {}, reviewWait() {} };
+  const loan = Object.assign(new AcpLoan(scope, { session: "s", open }, timeouts, owner), { hasBackgroundWork: scan });
   let hasEnded = false;
-  void place.ended.then(() => (hasEnded = true));
+  void loan.ended.then(() => (hasEnded = true));
   const failure = new Error("It failed.");
   return {
     moves: {
-      placed: () => place.moveInto(process),
-      release: () => void place.end("release"),
-      discard: () => void place.end("discard"),
-      "done:awaitProcess": () => settled.resolve(),
-      "error:awaitProcess": () => settled.reject(failure),
-      "done:openConversation": () => open.resolve(),
+      placed: () => loan.placeIn(process),
+      release: () => void loan.release(),
+      "done:awaitProcess": () => connect.resolve(),
+      "error:awaitProcess": () => connect.reject(failure),
+      "done:openConversation": () => open.resolve(conversation),
       "error:openConversation": () => open.reject(failure),
-      "done:applySettings": () => configure.resolve(),
-      "error:applySettings": () => configure.reject(failure),
-      "done:findBackgroundWork": ({ output }) => findWork.resolve(output),
-      "error:findBackgroundWork": () => findWork.reject(failure),
-      "done:closeConversation": () => request.resolve(),
-      "error:closeConversation": () => request.reject(failure),
-      "done:endProcess": () => gone.resolve(),
-      "error:endProcess": () => gone.reject(failure),
+      "done:applySettings": () => applySettings.resolve(),
+      "error:applySettings": () => applySettings.reject(failure),
+      "done:hasBackgroundWork": ({ output }) => scan.resolve(output),
+      "error:hasBackgroundWork": () => scan.reject(failure),
+      "done:closeConversation": () => ending.resolve(),
+      "error:closeConversation": () => ending.reject(failure),
+      "done:endProcess": () => ending.resolve(),
+      "error:endProcess": () => ending.reject(failure),
     },
     check({ snapshot }, trail) {
       const reached = (state) => trail.some((move) => move.snapshot.matches(state));
       const isOver = snapshot.matches("closed");
       expect(hasEnded).toBe(isOver);
-      expect(process.loans.has(place)).toBe(reached("opening") && !isOver);
-      if (snapshot.hasTag("occupying")) expect(process.occupants.has(place)).toBe(true);
-      if (snapshot.matches({ held: "resting" }) || isOver) expect(process.occupants.has(place)).toBe(false);
-      expect(process.send.mock.calls).toEqual(reached("revoking") ? [[{ type: "terminate" }]] : []);
-      expect(tenant.leave.mock.calls.length > 0).toBe(reached("releasing") || reached("revoking"));
+      expect(process.loans.has(loan)).toBe(reached("opening") && !isOver);
+      if (snapshot.hasTag("occupying")) expect(process.occupants.has(loan)).toBe(true);
+      if (snapshot.matches({ held: "resting" }) || isOver) expect(process.occupants.has(loan)).toBe(false);
+      expect(process.send.mock.calls.some(([{ type }]) => type === "terminate")).toBe(reached("revoking"));
+      const wasOpened = trail.some(({ name }) => name === "done:openConversation");
+      expect(conversation.detach.mock.calls.length > 0).toBe(
+        wasOpened && (reached("releasing") || reached("revoking")),
+      );
       // A conversation counts as still open in the process until the agent has confirmed otherwise.
       const isConfirmed = trail.some(({ name }) => name === "done:closeConversation");
-      expect(process.unreleased.has("c")).toBe(request.calls.length > 0 && !isConfirmed);
+      expect(process.unreleased.has("c")).toBe(request.mock.calls.length > 0 && !isConfirmed);
     },
-    close: () => gone.resolve(),
+    close: () => Object.defineProperty(process, "gone", { value: undefined }),
   };
 }

@@ -1,25 +1,30 @@
 import { expect, vi } from "vitest";
 import { AgentProcess } from "../../../actors/agent/process.js";
-import { AgentError } from "../../../machines/agent/port.js";
+import { SimulatedTransport } from "../../agent/simulated-transport.js";
 import { pendingCalls } from "../stage.js";
 
 export default function wire({ scope, clock, logs, ends, input }) {
   const [open, greet, signal] = [pendingCalls(), pendingCalls(), pendingCalls()];
-  const owner = { now: () => clock.now(), phaseChanged() {}, askForSpare: vi.fn(), offerToRetire: vi.fn() };
-  const process = new AgentProcess({ name: "a", preset: {}, shared: true }, "marker", 1, input, owner);
-  const closeInput = vi.fn();
-  Object.assign(process.connection, { open, greet, signal, closeInput, tree: { tryMembers: () => [], end() {} } });
+  const owner = {
+    log: scope.log,
+    now: () => clock.now(),
+    phaseChanged() {},
+    askForSpare: vi.fn(),
+    offerToRetire: vi.fn(),
+  };
+  const transport = Object.assign(new SimulatedTransport(greet), { open, signal, endOfInput: vi.fn() });
+  const process = new AgentProcess({ name: "a", preset: {}, shared: true }, transport, 1, input, owner);
   // Or it would report itself free as soon as it runs.
   process.occupants.add({});
   const child = process.run(scope);
-  const refusal = new AgentError("agent_unavailable", "It is not installed.");
+  const refusal = new Error("It is not installed.");
   return {
     moves: {
-      exited: () => open.calls[0].args[1](),
+      exited: () => open.calls[0].args[0](),
       stop: () => void child.stop(),
-      "done:spawn": () => open.resolve(),
+      "done:spawn": () => open.resolve(SimulatedTransport.prototype.open.call(transport)),
       "error:spawn": () => open.reject(refusal),
-      "done:handshake": () => greet.resolve({ protocolVersion: 1 }),
+      "done:handshake": () => greet.resolve(),
       "error:handshake": () => greet.reject(refusal),
       "done:signalTree": () => signal.resolve(),
       "error:signalTree": () => signal.reject(new Error("The process table cannot be read.")),
@@ -30,7 +35,7 @@ export default function wire({ scope, clock, logs, ends, input }) {
       const running = snapshot.matches({ running: "draining" }) ? "draining" : "running";
       const later = snapshot.matches("running") ? running : "ending";
       expect(process.phase).toBe(snapshot.matches("starting") ? "starting" : later);
-      expect(closeInput).toHaveBeenCalledTimes(Number(reached("stopping")));
+      expect(transport.endOfInput).toHaveBeenCalledTimes(Number(reached("stopping") && count("done:spawn") > 0));
       expect(signal.calls.map(({ args }) => args[0])).toEqual([
         ...(reached({ stopping: "terminating" }) ? ["SIGTERM"] : []),
         ...(reached("killing") ? ["SIGKILL"] : []),

@@ -1,22 +1,21 @@
-import type { RequestPermissionRequest, RequestPermissionResponse } from "@agentclientprotocol/sdk";
 import { filter, firstValueFrom, race, Subject, timer } from "rxjs";
 import type { z } from "zod";
-import { askedCall, permissionRequest } from "../../machines/agent/permission-request.js";
-import type { LoanListener, PromptResult } from "../../machines/agent/port.js";
-import type { Preset } from "../../machines/agent/presets/preset.js";
+import { askedCall, permissionRequest } from "../../../machines/agent/permission-request.js";
+import type { LoanListener, PromptResult } from "../../../machines/agent/port.js";
+import type { Preset } from "../../../machines/agent/presets/preset.js";
 import {
   type Answered,
   mergeToolCall,
+  type PermissionAsked,
   selectorOf,
   type ToolCall,
   textOf,
   toolEvent,
   Update,
-} from "../../machines/agent/updates.js";
+} from "../../../machines/agent/updates.js";
+import { type ConversationHandler, UNANSWERED } from "./client.js";
 import type { Meter } from "./meter.js";
-import type { Addressee } from "./process.js";
 
-const UNANSWERED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
 const OPTION_KINDS = { allow: "allow_once", deny: "reject_once", cancelled: undefined };
 /** How long a request waits for the arguments that it lacks. */
 const ARGUMENTS_DEADLINE = 2000;
@@ -25,8 +24,8 @@ const ERROR_OPENING = 40;
 
 const matches = (pattern: RegExp | undefined, meta: unknown) => Boolean(meta && pattern?.test(JSON.stringify(meta)));
 
-/** What has been heard in one turn, and after it. */
-class Heard {
+/** What the agent has sent since the latest turn began. */
+class TurnSoFar {
   readonly tools = new Map<string, { call: ToolCall; at: number }>();
   /** The calls that are in progress or were, for an agent that asks early. */
   readonly begun = new Set<string>();
@@ -41,35 +40,33 @@ class Heard {
   denials = 0;
 }
 
-/** Turns what an agent says in one conversation into what its session hears. */
-export class Ear implements Addressee {
+/** Translates the ACP updates and permission requests of one conversation into events and questions for its session. */
+export class UpdateTranslator implements ConversationHandler {
   mode: string | undefined;
   #model: string | undefined;
   #title: string | undefined;
   /** Only between the opening of the conversation and the end of the loan. */
   #listener: LoanListener | undefined;
-  #heard = new Heard();
-  #meter: Meter | undefined;
+  #turn = new TurnSoFar();
   readonly #begins = new Subject<string>();
   readonly #questions = new Set<AbortController>();
 
   constructor(
     private readonly preset: Preset,
-    private readonly session: LoanListener,
+    private readonly meter: Meter,
   ) {}
 
   get usedTools(): boolean {
-    return this.#heard.tools.size > 0;
+    return this.#turn.tools.size > 0;
   }
 
-  startListening(mode: string | undefined, model: string | undefined, meter: Meter) {
-    this.#meter = meter;
+  attach(listener: LoanListener, mode: string | undefined, model: string | undefined) {
     this.mode = mode;
     this.#model = model;
-    this.#listener = this.session;
+    this.#listener = listener;
   }
 
-  stopListening() {
+  detach() {
     this.#releaseSuspect();
     this.#listener = undefined;
     this.withdrawQuestions();
@@ -80,37 +77,37 @@ export class Ear implements Addressee {
   }
 
   beginTurn() {
-    this.#heard = new Heard();
-    this.#meter?.beginTurn();
+    this.#turn = new TurnSoFar();
+    this.meter.beginTurn();
   }
 
   endTurn(failure: string | undefined) {
-    const heard = this.#heard;
-    if (heard.suspect && failure?.includes(heard.suspect.trim().slice(0, ERROR_OPENING))) heard.suspect = undefined;
+    const turn = this.#turn;
+    if (turn.suspect && failure?.includes(turn.suspect.trim().slice(0, ERROR_OPENING))) turn.suspect = undefined;
     this.#releaseSuspect();
-    heard.errorText = undefined;
-    heard.delegations.clear();
-    this.#meter?.endTurn();
+    turn.errorText = undefined;
+    turn.delegations.clear();
+    this.meter.endTurn();
   }
 
   /** The error that the agent reported as ordinary text. */
   failure(): string | undefined {
-    const { errorText, lastText } = this.#heard;
+    const { errorText, lastText } = this.#turn;
     if (errorText !== undefined) return errorText.trim() || "The turn failed, and the agent did not say why.";
     return this.preset.failureText?.test(lastText) ? lastText : undefined;
   }
 
   resultOf({ stopReason, usage }: z.output<typeof Answered>): PromptResult {
     // Agents leave the calls of a cancelled turn as they were.
-    if (stopReason === "cancelled") for (const tool of this.#heard.tools.values()) tool.call.status = "failed";
+    if (stopReason === "cancelled") for (const tool of this.#turn.tools.values()) tool.call.status = "failed";
     // An agent may call a turn cancelled because a permission was refused, although nobody cancelled it.
-    const ending = stopReason === "cancelled" && this.#heard.denials > 0 ? "end_turn" : stopReason;
-    return { stopReason: ending, usage: usage && this.#meter?.tokens(usage) };
+    const ending = stopReason === "cancelled" && this.#turn.denials > 0 ? "end_turn" : stopReason;
+    return { stopReason: ending, usage: usage && this.meter.tokens(usage) };
   }
 
   /** A call that has been silent for longer than `patience` was probably just never marked as ended. */
   hasRunningTool(patience: number): boolean {
-    const tools = [...this.#heard.tools.values()];
+    const tools = [...this.#turn.tools.values()];
     return tools.some(({ call, at }) => call.status === "in_progress" && performance.now() - at < patience);
   }
 
@@ -134,7 +131,7 @@ export class Ear implements Addressee {
       case "plan":
         return listener.output({ type: "plan", entries: update.entries });
       case "usage_update": {
-        const cost = update.cost && this.#meter?.cost(update.cost, this.usedTools || this.#heard.lastText !== "");
+        const cost = update.cost && this.meter.cost(update.cost, this.usedTools || this.#turn.lastText !== "");
         const usage = { contextUsed: update.used, contextSize: update.size, ...(cost && { cost }) };
         return listener.output({ type: "usage", usage });
       }
@@ -145,14 +142,14 @@ export class Ear implements Addressee {
       case "config_option_update":
         return this.#change({ mode: selectorOf(update, "mode").current, model: selectorOf(update, "model").current });
       case "session_info_update":
-        if (matches(this.preset.failureMeta, _meta)) this.#heard.errorText ??= "";
+        if (matches(this.preset.failureMeta, _meta)) this.#turn.errorText ??= "";
         return this.#change({ title: update.title });
     }
   }
 
-  async permission({ toolCall, options }: RequestPermissionRequest, withdrawn: AbortSignal) {
+  async permission({ toolCall, options }: PermissionAsked, withdrawn: AbortSignal) {
     if (!this.#listener) return UNANSWERED;
-    const heard = this.#heard;
+    const turn = this.#turn;
     if (!matches(this.preset.subAgentMeta, toolCall._meta)) this.#noteCall(toolCall.toolCallId);
     const question = new AbortController();
     withdrawn.addEventListener("abort", () => question.abort());
@@ -161,14 +158,14 @@ export class Ear implements Addressee {
       new Promise<"cancelled">((resolve) => question.signal.addEventListener("abort", () => resolve("cancelled"))),
       this.#ask(toolCall, question.signal),
     ]).finally(() => this.#questions.delete(question));
-    if (answer === "deny") heard.denials++;
+    if (answer === "deny") turn.denials++;
     // An "always" would be kept by the agent, where no later change of access reaches it.
     const option = options.find(({ kind }) => kind === OPTION_KINDS[answer]);
     return option ? ({ outcome: { outcome: "selected", optionId: option.optionId } } as const) : UNANSWERED;
   }
 
-  async #ask(request: RequestPermissionRequest["toolCall"], withdrawn: AbortSignal) {
-    const { tools, begun } = this.#heard;
+  async #ask(request: PermissionAsked["toolCall"], withdrawn: AbortSignal) {
+    const { tools, begun } = this.#turn;
     const id = request.toolCallId;
     const isEarly = this.preset.asksEarly?.includes(request.kind ?? "other") && !begun.has(id);
     if (isEarly)
@@ -184,32 +181,32 @@ export class Ear implements Addressee {
   #text(text: string, messageId: unknown, meta: unknown) {
     if (!text) return;
     const { preset } = this;
-    const heard = this.#heard;
+    const turn = this.#turn;
     const mode = preset.modeText?.exec(text)?.[1];
     if (mode) return this.#change({ mode });
     if (preset.asideText?.test(text)) return this.#listener?.output({ type: "thought", text: `${text}\n` });
     if (preset.noticeText?.test(text)) return this.#notice(text, text.startsWith("Warning"));
-    if (heard.delegations.size > 0 || matches(preset.subAgentMeta, meta)) {
+    if (turn.delegations.size > 0 || matches(preset.subAgentMeta, meta)) {
       return this.#listener?.output({ type: "thought", text });
     }
-    heard.lastText = text;
-    if (heard.errorText !== undefined) {
-      heard.errorText += text;
+    turn.lastText = text;
+    if (turn.errorText !== undefined) {
+      turn.errorText += text;
       return;
     }
     this.#releaseSuspect();
     if (typeof messageId === "string") {
-      if (messageId !== (heard.messageId ?? messageId)) this.#endMessage();
-      heard.messageId = messageId;
+      if (messageId !== (turn.messageId ?? messageId)) this.#endMessage();
+      turn.messageId = messageId;
     }
     if (matches(preset.retryMeta, meta)) this.#endMessage();
-    if ((preset.failureText ?? preset.errorText)?.test(text)) heard.suspect = text;
+    if ((preset.failureText ?? preset.errorText)?.test(text)) turn.suspect = text;
     else this.#listener?.output({ type: "text", text });
   }
 
   #releaseSuspect() {
-    const text = this.#heard.suspect;
-    this.#heard.suspect = undefined;
+    const text = this.#turn.suspect;
+    this.#turn.suspect = undefined;
     if (text) this.#listener?.output({ type: "text", text });
   }
 
@@ -220,7 +217,7 @@ export class Ear implements Addressee {
 
   /** Only a new call ends a message: news of one that runs in the background can come in the middle of a word. */
   #noteCall(id: string) {
-    if (!this.#heard.tools.has(id)) this.#endMessage();
+    if (!this.#turn.tools.has(id)) this.#endMessage();
   }
 
   #notice(message: string, isWarning: boolean) {
@@ -228,7 +225,7 @@ export class Ear implements Addressee {
   }
 
   #track(update: ToolCall): ToolCall {
-    const { tools, delegations } = this.#heard;
+    const { tools, delegations } = this.#turn;
     const call = mergeToolCall(tools.get(update.toolCallId)?.call, update);
     // Inputs and outputs can be whole files, and a turn can make thousands of calls.
     const { toolCallId, title, kind, status } = call;
@@ -238,7 +235,7 @@ export class Ear implements Addressee {
     else if (subAgentArgument && Object(call.rawInput)[subAgentArgument]) delegations.add(toolCallId);
     tools.set(toolCallId, { call: hasEnded ? { toolCallId, title, kind, status } : call, at: performance.now() });
     if (status === "in_progress" && this.preset.asksEarly) {
-      this.#heard.begun.add(toolCallId);
+      this.#turn.begun.add(toolCallId);
       this.#begins.next(toolCallId);
     }
     return call;

@@ -1,7 +1,10 @@
-import { execFileSync } from "node:child_process";
-import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
+import { execFile } from "node:child_process";
+import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
+import { readdir } from "node:fs/promises";
 import { uptime } from "node:os";
 import { basename } from "node:path";
+import { setImmediate as nextTask } from "node:timers/promises";
+import { promisify } from "node:util";
 
 /** The variable that every agent process inherits, and hands on to its commands. */
 export const MARKER = "HOLDFAST_AGENT";
@@ -18,10 +21,23 @@ export interface ProcessRow {
   marker(): string | undefined;
 }
 
+/** Files of /proc are read between tasks, this many at a time, since the thread pool would cost far more CPU. */
+const ROWS_PER_TASK = 50;
+
 /** The live processes of this machine. Windows has no such table here. Throws rather than leave one out. */
-export function readProcessTable(): ProcessRow[] {
-  if (process.platform === "linux") return readProc();
-  return process.platform === "win32" ? [] : readPs(["-axEww"]);
+export async function* scanProcesses(): AsyncGenerator<ProcessRow> {
+  if (process.platform === "win32") return;
+  if (process.platform !== "linux") return yield* await readPs();
+  const sinceBoot = uptime() * 1000;
+  const read = new Set<string>();
+  // The second listing has the child of a process that forked and ended during the first pass.
+  for (let pass = 0; pass < 2; pass++) {
+    for (const entry of (await readdir("/proc")).filter((entry) => !read.has(entry))) {
+      if (read.add(entry).size % ROWS_PER_TASK === 0) await nextTask();
+      const row = readProcRow(Number(entry), sinceBoot);
+      if (row) yield row;
+    }
+  }
 }
 
 const TICK = 10;
@@ -38,11 +54,6 @@ function readIfThere(path: string): string {
     if (GONE_OR_FOREIGN.includes(Object(error).code)) return "";
     throw error;
   }
-}
-
-function readProc(): ProcessRow[] {
-  const sinceBoot = uptime() * 1000;
-  return readdirSync("/proc").flatMap((entry) => readProcRow(Number(entry), sinceBoot) ?? []);
 }
 
 function readProcRow(pid: number, sinceBoot: number): ProcessRow | undefined {
@@ -63,8 +74,8 @@ function readProcRow(pid: number, sinceBoot: number): ProcessRow | undefined {
 }
 
 /** A live process, its parent, and so on. It ends before this host, which an agent may have started. */
-export function readLineage(pid: number): ProcessRow[] {
-  const table = process.platform === "linux" ? undefined : readProcessTable();
+export async function readLineage(pid: number): Promise<ProcessRow[]> {
+  const table = process.platform === "linux" ? undefined : process.platform === "win32" ? [] : await readPs();
   const read = (pid: number) => (table ? table.find((row) => row.pid === pid) : readProcRow(pid, uptime() * 1000));
   const lineage: ProcessRow[] = [];
   for (let row = read(pid); row && row.pid !== process.pid; row = row.parent ? read(row.parent) : undefined)
@@ -78,7 +89,7 @@ const PENDING_SIGKILL = 0x100;
 const statBuffer = Buffer.alloc(1024);
 
 /** Tells whether the kernel is ending a process, which its parent hears only a little later. Linux alone can. */
-export class Pulse {
+export class ExitWatch {
   /** Kept open, because this is read before every prompt. */
   #file: number | undefined;
 
@@ -86,7 +97,7 @@ export class Pulse {
     if (existsSync(`/proc/${pid}/task/${pid}`)) this.#file = openSync(`/proc/${pid}/task/${pid}/stat`, "r");
   }
 
-  get isFading(): boolean {
+  get isDying(): boolean {
     if (this.#file === undefined) return false;
     try {
       const stat = statBuffer.toString("latin1", 0, readSync(this.#file, statBuffer, { position: 0 }));
@@ -104,13 +115,13 @@ export class Pulse {
 }
 
 /** `flags` select every process, with its environment after its command. */
-export function readPs(flags: string[]): ProcessRow[] {
-  const listing = execFileSync("/bin/ps", [...flags, "-o", "pid=,ppid=,pgid=,state=,lstart=,command="], {
-    encoding: "utf8",
+export async function readPs(flags = "-axEww"): Promise<ProcessRow[]> {
+  const { stdout } = await promisify(execFile)("/bin/ps", [flags, "-o", "pid=,ppid=,pgid=,state=,lstart=,command="], {
+    timeout: 10_000,
     env: { LC_ALL: "C", TZ: "UTC" },
     maxBuffer: Number.POSITIVE_INFINITY,
   });
-  const rows = listing.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(\w+ \w+ +\d+ [\d:]+ \d+) +(\S+)(.*)$/gm);
+  const rows = stdout.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(\w+ \w+ +\d+ [\d:]+ \d+) +(\S+)(.*)$/gm);
   return [...rows].map(([, pid, parent, group, started, command = "", rest = ""]) => ({
     pid: Number(pid),
     parent: Number(parent),

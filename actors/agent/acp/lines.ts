@@ -1,5 +1,5 @@
 import type { Readable } from "node:stream";
-import { LONGEST_JSON } from "../heap.js";
+import { LONGEST_JSON } from "../../heap.js";
 
 const LONGEST_LINE = Math.min(256_000_000, LONGEST_JSON);
 const NEWLINE = 0x0a;

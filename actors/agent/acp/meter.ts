@@ -1,6 +1,6 @@
-import type { Usage } from "../../machines/agent/content.js";
-import { type Charged, type Cost, difference, openingTotal } from "../../machines/agent/cost.js";
-import type { Preset } from "../../machines/agent/presets/preset.js";
+import type { Usage } from "../../../machines/agent/content.js";
+import { type Charged, type Cost, difference, openingTotal } from "../../../machines/agent/cost.js";
+import type { Preset } from "../../../machines/agent/presets/preset.js";
 
 type Totals = Omit<Charged, "conversation">;
 

@@ -1,0 +1,176 @@
+import { createRequire } from "node:module";
+import type { InitializeResponse, RequestPermissionResponse } from "@agentclientprotocol/sdk";
+import { type Complaint, classify, METHOD_NOT_FOUND, type Speaker } from "../../../machines/agent/faults.js";
+import { AgentError } from "../../../machines/agent/port.js";
+import { PermissionAsked } from "../../../machines/agent/updates.js";
+import { messageOf } from "../../../machines/errors.js";
+import type { AgentStreams } from "../transport/transport.js";
+import { readLines } from "./lines.js";
+
+const PROTOCOL_VERSION = 1;
+const INVALID_MESSAGE = -32600;
+const INVALID_PARAMS = -32602;
+const INTERNAL_ERROR = -32603;
+
+export const UNANSWERED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
+
+/** An error that the agent itself answered with, as opposed to a broken connection. */
+export class RpcError extends Error implements Complaint {
+  constructor(
+    readonly code: number,
+    message: string,
+    readonly data?: unknown,
+  ) {
+    super(message);
+  }
+}
+
+/** Receives what the agent sends about one conversation. */
+export interface ConversationHandler {
+  update(update: unknown): void;
+  permission(request: PermissionAsked, withdrawn: AbortSignal): Promise<RequestPermissionResponse>;
+}
+
+export interface ClientOwner {
+  now(): number;
+  /** A child of a killed agent can still answer, while its commands are being ended. That answer counts for nothing. */
+  wasKilled(): boolean;
+  /** A line that is no JSON-RPC message. */
+  noise(line: string): void;
+  handlerFailed(error: unknown): void;
+}
+
+interface Message {
+  id?: unknown;
+  method?: string;
+  params?: { sessionId?: string; update?: unknown; requestId?: unknown };
+  result?: unknown;
+  error?: { code?: unknown; message?: unknown; data?: unknown };
+}
+
+/** The JSON-RPC client of one agent process. It handles each message at once, so none overtakes another. */
+export class AcpClient {
+  /** By the conversation's id. */
+  readonly handlers = new Map<string, ConversationHandler>();
+  /** The agent's answer to `initialize`. */
+  greeting: InitializeResponse | undefined;
+  #nextId = 0;
+  readonly #awaitedAnswers = new Map<unknown, { resolve(result: never): void; reject(error: unknown): void }>();
+  readonly #openQuestions = new Map<unknown, AbortController>();
+  #closedBy: (() => AgentError) | undefined;
+
+  constructor(
+    private readonly streams: AgentStreams,
+    private readonly agent: Speaker,
+    readonly owner: ClientOwner,
+  ) {
+    readLines(streams.output, (line) => {
+      try {
+        this.#receive(line);
+      } catch (error) {
+        // This runs inside the stream's own event, where a throw would end the host.
+        owner.handlerFailed(error);
+      }
+    });
+  }
+
+  get capabilities() {
+    return this.greeting?.agentCapabilities ?? {};
+  }
+
+  async initialize(): Promise<void> {
+    const { version } = createRequire(import.meta.url)("holdfast/package.json");
+    const greeting = await this.request<InitializeResponse>("initialize", {
+      protocolVersion: PROTOCOL_VERSION,
+      // Without `notices`, agents put their warnings into the reply.
+      clientCapabilities: { session: { notices: {} } },
+      clientInfo: { name: "holdfast", version },
+    });
+    if (greeting?.protocolVersion !== PROTOCOL_VERSION) {
+      const versions = `version ${greeting?.protocolVersion} of ACP, and Holdfast version ${PROTOCOL_VERSION}`;
+      throw new AgentError("agent_unavailable", `Agent ${this.agent.name} speaks ${versions}.`);
+    }
+    this.greeting = greeting;
+  }
+
+  /** Rejects with the agent's `RpcError`, or with the cause that `close` was given. */
+  request<Result = unknown>(method: string, params: object): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      if (this.#closedBy) throw this.#closedBy();
+      const id = this.#nextId++;
+      this.#awaitedAnswers.set(id, { resolve, reject });
+      this.#send({ id, method, params });
+    });
+  }
+
+  notify(method: string, params: object): void {
+    this.#send({ method, params });
+  }
+
+  /** For `catch`: throws the agent's own error as the `AgentError` that it means. */
+  readonly explain = (error: unknown): never => {
+    throw error instanceof RpcError ? classify(error, this.agent, this.owner.now()) : error;
+  };
+
+  closeInput(): void {
+    this.streams.input.end();
+  }
+
+  /** For a process that is gone. Every request fails with `cause`, now and later. */
+  close(cause: () => AgentError): void {
+    this.#closedBy = cause;
+    for (const { reject } of this.#awaitedAnswers.values()) reject(cause());
+    for (const question of this.#openQuestions.values()) question.abort();
+  }
+
+  #send(message: object) {
+    const { input } = this.streams;
+    if (input.writable) input.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  }
+
+  #receive(line: string) {
+    const message = parseMessage(line);
+    if (!message) return this.owner.noise(line);
+    const { id, method, params } = message;
+    if (method === "session/update") this.handlers.get(params?.sessionId ?? "")?.update(params?.update);
+    else if (method === "$/cancel_request") this.#openQuestions.get(params?.requestId)?.abort();
+    else if (!method) this.#takeAnswer(message);
+    else if (id === undefined) return;
+    else if (method === "session/request_permission") void this.#answerQuestion(id, params);
+    else this.#send({ id, error: { code: METHOD_NOT_FOUND, message: "Method not found", data: { method } } });
+  }
+
+  #takeAnswer(answer: Message) {
+    const { id, error } = answer;
+    const request = this.#awaitedAnswers.get(id);
+    if (!request || this.owner.wasKilled()) return;
+    this.#awaitedAnswers.delete(id);
+    if (!error && "result" in answer) request.resolve(answer.result as never);
+    else if (typeof error?.code === "number" && typeof error.message === "string")
+      request.reject(new RpcError(error.code, error.message, error.data));
+    else request.reject(new RpcError(INVALID_MESSAGE, "Malformed answer", error));
+  }
+
+  async #answerQuestion(id: unknown, params: unknown) {
+    const request = PermissionAsked.safeParse(params).data;
+    if (!request) return this.#send({ id, error: { code: INVALID_PARAMS, message: "Invalid params" } });
+    const question = new AbortController();
+    this.#openQuestions.set(id, question);
+    try {
+      const result = await this.handlers.get(request.sessionId)?.permission(request, question.signal);
+      this.#send({ id, result: result ?? UNANSWERED });
+    } catch (error) {
+      this.#send({ id, error: { code: INTERNAL_ERROR, message: messageOf(error) } });
+    }
+    this.#openQuestions.delete(id);
+  }
+}
+
+function parseMessage(line: string): Message | undefined {
+  try {
+    const message = JSON.parse(line);
+    return message.jsonrpc === "2.0" ? message : undefined;
+  } catch {
+    return undefined;
+  }
+}

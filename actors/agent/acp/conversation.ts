@@ -1,0 +1,208 @@
+import { setTimeout as pause } from "node:timers/promises";
+import { type Prompt, toBlocks } from "../../../machines/agent/content.js";
+import { accountFault, causeOf, classify, isForgotten, METHOD_NOT_FOUND } from "../../../machines/agent/faults.js";
+import { assertMcpFits, fitBlock } from "../../../machines/agent/fit.js";
+import { chooseMode, isTooWide } from "../../../machines/agent/modes.js";
+import type { Access } from "../../../machines/agent/options.js";
+import { AgentError, type LoanRequest, type PromptResult, type Settings } from "../../../machines/agent/port.js";
+import { Answered, Opened, type Selector, selectorOf } from "../../../machines/agent/updates.js";
+import { messageOf } from "../../../machines/errors.js";
+import { listConversations } from "../discover.js";
+import { agentPath, type Launch } from "../launch.js";
+import { type AcpClient, RpcError } from "./client.js";
+import { readLastEvent } from "./event-log.js";
+import { Meter } from "./meter.js";
+import { UpdateTranslator } from "./translator.js";
+
+/** How long an agent may take to write to its log what it has already said. */
+const LOG_LAG = 500;
+
+/** Continues the requested conversation, or starts a fresh one if there is none or the agent has lost it. */
+export async function openConversation(client: AcpClient, launch: Launch, request: LoanRequest) {
+  const { conversation: known, cwd, settings } = request;
+  assertMcpFits(settings.mcpServers, client.capabilities.mcpCapabilities ?? {}, launch.name);
+  const reopened = known && (await reopen(client, launch, known).catch(client.explain));
+  if (reopened) return new AcpConversation(known, client, launch, request, reopened);
+  const answer = await client.request("session/new", { cwd, mcpServers: launch.mcpServers }).catch(client.explain);
+  const opened = Opened.parse(answer);
+  const id = opened.sessionId;
+  if (!id) throw new AgentError("agent_error", `Agent ${launch.name} started a conversation without an id.`);
+  const charged = { conversation: id, total: 0, opening: 0 };
+  return new AcpConversation(id, client, launch, { ...request, charged }, opened);
+}
+
+/** Nothing, if the conversation is definitely lost. Any doubt is an error, so that its identity is kept. */
+async function reopen(client: AcpClient, launch: Launch, sessionId: string): Promise<Opened | undefined> {
+  const { preset, cwd, mcpServers } = launch;
+  const { loadSession, sessionCapabilities } = client.capabilities;
+  const method = sessionCapabilities?.resume ? "session/resume" : loadSession ? "session/load" : undefined;
+  if (!method) return undefined;
+  try {
+    return Opened.parse(await client.request(method, { sessionId, cwd, mcpServers }));
+  } catch (error) {
+    if (!(error instanceof RpcError)) throw error;
+    if (isForgotten(error, preset)) return undefined;
+    const listed = preset.confirmsLossByListing ? await listConversations(client, launch) : undefined;
+    if (listed?.every(({ id }) => id !== sessionId)) return undefined;
+    throw error;
+  }
+}
+
+/** A conversation that is open in one agent process. */
+export class AcpConversation {
+  readonly translator: UpdateTranslator;
+  isPrompting = false;
+  /** The last line of the agent's event log when the conversation was opened. */
+  #logMark: string | undefined;
+
+  constructor(
+    readonly id: string,
+    private readonly client: AcpClient,
+    private readonly launch: Launch,
+    private readonly request: LoanRequest,
+    private readonly opened: Opened,
+  ) {
+    const { charged, listener } = request;
+    const meter = new Meter(launch.preset, charged?.conversation === id ? charged : undefined, (totals) =>
+      listener.changed({ charged: { conversation: id, ...totals } }),
+    );
+    this.translator = new UpdateTranslator(launch.preset, meter);
+    // Only now, because a load replays the history first.
+    client.handlers.set(id, this.translator);
+  }
+
+  get canSteer(): boolean {
+    return Object(this.client.greeting?._meta?.steering).supported === true;
+  }
+
+  /** The agent has moved to a mode that the session's access does not allow. */
+  get isTooWide(): boolean {
+    return isTooWide(this.launch.preset, this.request.settings, this.translator.mode);
+  }
+
+  async applySettings() {
+    const { settings, listener } = this.request;
+    const models = selectorOf(this.opened, "model");
+    await this.#select("model", models, settings.model);
+    const mode = await this.#applyAccess(settings, selectorOf(this.opened, "mode"));
+    this.#logMark = (await this.#lastEvent())?.mark;
+    this.translator.attach(listener, mode, settings.model ?? models.current);
+  }
+
+  async restrict(access: Access) {
+    const { preset, name } = this.launch;
+    const settings = { ...this.request.settings, access };
+    const wasFull = this.request.settings.access === "full";
+    if (wasFull && access !== "full" && (preset.guardEnv || preset.fixesModeForTurn)) {
+      throw new AgentError("settings_refused", `Agent ${name} cannot give up full access in the middle of a turn.`);
+    }
+    const modes = { ...selectorOf(this.opened, "mode"), current: this.translator.mode };
+    // The agent's echo of the new mode is then no change.
+    this.translator.mode = chooseMode(preset, settings, modes.offered) ?? modes.current;
+    await this.#applyAccess(settings, modes);
+  }
+
+  /** Whether the agent has ended the conversation since it was opened, without telling its client. */
+  async wasShutDown(): Promise<boolean> {
+    const last = await this.#lastEvent();
+    return last?.type === "session.shutdown" && last.mark !== this.#logMark;
+  }
+
+  async prompt(prompt: Prompt): Promise<PromptResult> {
+    const { client, launch, translator } = this;
+    const params = { sessionId: this.id, prompt: this.#fit(prompt) };
+    let failure: string | undefined;
+    translator.beginTurn();
+    this.isPrompting = true;
+    try {
+      const answer = Answered.safeParse(await client.request("session/prompt", params).catch(client.explain)).data;
+      if (!answer) throw new AgentError("agent_error", `Agent ${launch.name} ended the turn without a stop reason.`);
+      const message = answer.stopReason === "cancelled" ? undefined : await this.#confirmed(translator.failure());
+      if (message) throw classify({ message }, launch, client.owner.now());
+      return translator.resultOf(answer);
+    } catch (error) {
+      failure = messageOf(error);
+      throw error;
+    } finally {
+      translator.endTurn(failure);
+      this.isPrompting = false;
+    }
+  }
+
+  async steer(prompt: Prompt): Promise<boolean> {
+    if (!this.isPrompting || !this.canSteer) return false;
+    try {
+      // Without this, a steer that arrives as the turn ends would start a turn that nobody awaits.
+      const _meta = { steering: { idleBehavior: "promptRequired" } };
+      const params = { sessionId: this.id, prompt: this.#fit(prompt), _meta };
+      const { outcome } = Object(await this.client.request("_session/steering", params));
+      return outcome !== "promptRequired" && outcome !== "failed";
+    } catch (error) {
+      return error instanceof AgentError && error.reason === "agent_exited";
+    }
+  }
+
+  cancel(how?: "regardless") {
+    if (!this.isPrompting && how !== "regardless") return;
+    this.client.notify("session/cancel", { sessionId: this.id });
+    this.translator.withdrawQuestions();
+  }
+
+  /** The session hears nothing more. Can be repeated. */
+  detach() {
+    this.translator.detach();
+    if (this.client.handlers.get(this.id) === this.translator) this.client.handlers.delete(this.id);
+  }
+
+  /** Resolves to the mode that the agent is now in. */
+  async #applyAccess(settings: Settings, modes: Selector): Promise<string | undefined> {
+    const { preset, name } = this.launch;
+    const mode = chooseMode(preset, settings, modes.offered) ?? modes.current;
+    if (isTooWide(preset, settings, mode)) {
+      const offer = `no mode that fits the access ${settings.access}, only ${modes.offered.join(", ")}`;
+      throw new AgentError("settings_refused", `Agent ${name} offers ${offer}.`);
+    }
+    await this.#select("mode", modes, mode);
+    for (const [option, value] of Object.entries(settings.access === "full" ? {} : (preset.guardOptions ?? {}))) {
+      const offered = this.opened.configOptions?.find(({ id }) => id === option);
+      if (offered) await this.#select(option, { option, current: offered.currentValue, offered: [] }, value);
+    }
+    return mode;
+  }
+
+  async #select(setting: string, { option, current, offered }: Selector, value: string | undefined) {
+    if (value === undefined || value === current) return;
+    const { id: sessionId, client, launch } = this;
+    try {
+      if (option) await client.request("session/set_config_option", { sessionId, configId: option, value });
+      else await client.request(`session/set_${setting}`, { sessionId, [`${setting}Id`]: value });
+    } catch (error) {
+      if (!(error instanceof RpcError)) throw error;
+      const why = error.code === METHOD_NOT_FOUND ? `it offers no choice of ${setting}` : causeOf(error);
+      const choices = offered.length > 0 ? ` It offers ${offered.slice(0, 30).join(", ")}.` : "";
+      const refusal = `Agent ${launch.name} refused the ${setting} ${value}: ${why}.${choices}`;
+      throw accountFault(error, launch, client.owner.now()) ?? new AgentError("settings_refused", refusal);
+    }
+  }
+
+  #fit(prompt: Prompt) {
+    const takes = this.client.capabilities.promptCapabilities ?? {};
+    return toBlocks(prompt).map((block) => fitBlock(block, takes, this.launch.name));
+  }
+
+  /** A model, too, can end its reply with the words of an error. The agent's log tells the two apart. */
+  async #confirmed(failure: string | undefined): Promise<string | undefined> {
+    const { failureEvent } = this.launch.preset;
+    if (!failure || !failureEvent) return failure;
+    for (const giveUp = performance.now() + LOG_LAG; performance.now() < giveUp; await pause(20)) {
+      const last = await this.#lastEvent();
+      if (!last || last.type === failureEvent) return failure;
+    }
+    return undefined;
+  }
+
+  #lastEvent() {
+    const template = this.request.agent.eventLog ?? this.launch.preset.eventLog;
+    return template ? readLastEvent(agentPath(template, this.launch, this.id)) : undefined;
+  }
+}

@@ -1,0 +1,58 @@
+import type { UpdateTranslator } from "./acp/translator.js";
+import type { AgentProcess } from "./process.js";
+import type { ProcessRow } from "./transport/process-table.js";
+
+const START_TIME_PRECISION = 20;
+const SHELL = /^-?(ba|z|da|k|fi|tc|c)?sh$/;
+
+/** Finds out whether something that a conversation's tools started is still running. */
+export class BackgroundWork {
+  /** The answer of the latest `look`. */
+  wasFound = false;
+  /** The turns since a look last found nothing. Each new turn replaces the object, which outdates a running look. */
+  #unchecked: { since: number; usedTools: boolean } | undefined;
+
+  constructor(
+    private readonly process: AgentProcess,
+    private readonly tools: UpdateTranslator,
+    private readonly toolSilence: number,
+  ) {}
+
+  beginTurn(): void {
+    this.#unchecked = { since: performance.now(), usedTools: false, ...this.#attributable };
+  }
+
+  /** Looks before the turn's end is known, so that the pool never has to wait for the answer. */
+  async endTurn(): Promise<void> {
+    if (this.#unchecked && this.tools.usedTools) this.#unchecked.usedTools = true;
+    if (this.#unchecked?.usedTools) await this.look();
+  }
+
+  async look(): Promise<boolean> {
+    const turns = this.#unchecked;
+    const found =
+      this.process.phase !== "ending" && (this.tools.hasRunningTool(this.toolSilence) || (await this.#hasProcess()));
+    if (turns !== this.#unchecked) return true;
+    if (!found) this.#unchecked = undefined;
+    this.wasFound = found;
+    return found;
+  }
+
+  /** What a shared process started since a turn without tools is some other session's. */
+  get #attributable() {
+    return this.#unchecked?.usedTools || !this.process.shared ? this.#unchecked : undefined;
+  }
+
+  async #hasProcess() {
+    const since = this.#attributable?.since;
+    if (since === undefined) return false;
+    const { transport, launch } = this.process;
+    const oldest = performance.now() - since + START_TIME_PRECISION;
+    const members = await transport.tree.scan();
+    if (!members) return true;
+    const isAgent = ({ pid, group }: ProcessRow) => (launch.preset.detachesCommands ? group : pid) === transport.pid;
+    const isIdleShell = ({ name, pid }: ProcessRow) =>
+      SHELL.test(name) && !members.some(({ parent }) => parent === pid);
+    return members.some((row) => row.age <= oldest && !isAgent(row) && !isIdleShell(row));
+  }
+}
