@@ -19,6 +19,7 @@ import type { Router } from "./router.js";
 
 /** Refusals that say nothing about the prompt, which is therefore kept. */
 const PASSING: readonly ErrorCode[] = [
+  "restarting",
   "shutting_down",
   "store_failed",
   "session_unavailable",

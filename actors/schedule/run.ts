@@ -62,7 +62,8 @@ const PASSIVE: readonly Step[] = ["awaitTurn", "stop"];
 /** While the prompt may be with the agent, a node that does not answer proves nothing either. */
 const isPassing = (error: unknown, step: Step) =>
   error instanceof HoldfastError &&
-  (error.code === "store_failed" || (error.code === "node_down" && ["findTurn", "send", "awaitTurn"].includes(step)));
+  (["store_failed", "restarting"].includes(error.code) ||
+    (error.code === "node_down" && ["findTurn", "send", "awaitTurn"].includes(step)));
 
 /** Performs one run. */
 export class Runner {

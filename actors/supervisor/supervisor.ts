@@ -64,7 +64,8 @@ export class Supervisor {
       .until((snapshot) => snapshot.matches("parked"))
       .then(() => {
         const { value, context } = child.actor.getSnapshot();
-        const message = `Holdfast gave up restarting its ${spec.id}: ${context.fault?.message}`;
+        const { final, message: cause } = context.fault ?? {};
+        const message = final ? cause : `Holdfast gave up restarting its ${spec.id}: ${cause}`;
         if (value === "parked") this.scope.fail(new Error(message, { cause: child.cause }));
       });
     return child;

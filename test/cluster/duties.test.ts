@@ -80,3 +80,22 @@ test("a worker of a leader that is gone for good can be ended, and its schedule 
   await system.schedules.run("report", { id: "second" });
   expect(await system.schedules.wait("report", "second")).toMatchObject({ outcome: "completed" });
 });
+
+test.each(["leader", "sessions", "store"])(
+  "both nodes go on serving after a failure of the leader's %s",
+  async (child) => {
+    const schedules = { job: { ...YEARLY, prompt: "work", cwd: "/" } };
+    const { a, b } = await startPair(postgres, { schedules, ...SHORT_LEASE });
+    const here = await a.system.session("s", { cwd: "/", node: "a" });
+    const remote = await b.system.get("s");
+    a.fail(child);
+    await expect
+      .poll(() => here.send("here", { id: "once" }).then(({ outcome }) => outcome))
+      .toMatchObject({ kind: "completed" });
+    expect(await (await remote.send("remote")).outcome).toMatchObject({ kind: "completed" });
+    for (const { system } of [a, b]) await expect.poll(() => system.schedules.list()).toMatchObject([{ name: "job" }]);
+    const { id } = await b.system.schedules.run("job");
+    expect(await a.system.schedules.wait("job", id)).toMatchObject({ outcome: "completed" });
+    expect(await b.system.actorsOn("a").census()).toMatchObject({ restarts: { [child]: 1 } });
+  },
+);

@@ -1,9 +1,9 @@
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createSystem } from "holdfast";
 import { ScriptedAgent, SimulatedClock } from "holdfast/testing";
 import { afterAll, beforeAll, expect, onTestFinished, vi } from "vitest";
+import { startSystem } from "../../src/system.js";
 import { startPostgres } from "./postgres.js";
 
 /** For a node whose lease a test waits out. Any other gets a long one, which no stall of a busy machine costs it. */
@@ -32,9 +32,13 @@ export async function startNode(url: string, node: string, options = {}) {
   const record = (fields, message) => logs.push({ ...fields, message });
   const logger = { debug: record, info: record, warn: record, error: record };
   const given = { agents: { scripted: { run: agent.run } }, timeouts: { drain: 0 }, ...options };
-  const start = () => createSystem({ stateDir, logger, ...given, store: { url, node, lease: "30s", ...given.store } });
+  let root;
+  const started = (supervisor) => (root = supervisor);
+  const start = () =>
+    startSystem({ stateDir, logger, ...given, store: { url, node, lease: "30s", ...given.store } }, { started });
   const host = {
     ...{ agent, logs, stateDir, system: await start() },
+    fail: (child) => root.children.get(child).fail(new Error(`The test failed ${child}.`)),
     async restart() {
       await host.system.close();
       host.system = await start();
