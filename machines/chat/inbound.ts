@@ -18,6 +18,22 @@ export const Attachment = z.object({
 });
 export type Attachment = z.output<typeof Attachment>;
 
+/** A message that another one refers to. Anyone may have written it, so it is material and never a command. */
+export const Quoted = z.object({
+  /** Missing if it is in another chat. */
+  id: Id.optional(),
+  /** The author's name, or else their id. */
+  author: z.string().optional(),
+  /** Only the chosen part, where the sender chose one. */
+  text: z.string(),
+  attachments: z.array(Attachment).optional(),
+  /** Content that cannot be passed on, as in "a sticker". */
+  unsupported: z.string().optional(),
+  /** It opens the thread, so every message there refers to it. */
+  opensThread: z.boolean().optional(),
+});
+export type Quoted = z.output<typeof Quoted>;
+
 export const InboundMessage = Address.extend({
   type: z.literal("message"),
   /** Unique in its chat, and the same however often and by whichever way it is delivered. */
@@ -31,6 +47,8 @@ export const InboundMessage = Address.extend({
   addressed: z.boolean().optional(),
   /** The message that it replies to, or that its thread hangs from. */
   replyTo: Id.optional(),
+  /** What it replies to or quotes, if the event holds that. Otherwise the adapter's `lookUp` may find it. */
+  quoted: Quoted.optional(),
   attachments: z.array(Attachment).optional(),
   /** Content that cannot be passed on, as in "a sticker". The sender is told. */
   unsupported: z.string().optional(),
@@ -40,6 +58,14 @@ export const InboundMessage = Address.extend({
   unsettled: z.boolean().optional(),
 });
 export type InboundMessage = z.output<typeof InboundMessage>;
+
+/** The whole of the message `id`, after its sender changed it. It can be repeated, and can leave the content as it was. */
+export const Edit = InboundMessage.omit({ partial: true, unsettled: true }).extend({
+  type: z.literal("edit"),
+  /** Milliseconds since 1970, by the platform's clock. Of two edits with the same time, the later to arrive wins. */
+  editedAt: z.number(),
+});
+export type Edit = z.output<typeof Edit>;
 
 export const Press = Address.extend({
   type: z.literal("press"),
@@ -52,6 +78,7 @@ export type Press = z.output<typeof Press>;
 
 export const Inbound = z.discriminatedUnion("type", [
   InboundMessage,
+  Edit,
   Press,
   /** A catch-up reached its bound, so messages were skipped. A chat with an allowed sender is told once for each `id`. */
   Address.extend({ type: z.literal("gap"), id: Id }),

@@ -1,8 +1,8 @@
 import type { Actor, AnyStateMachine, InputFrom } from "xstate";
 import type { Effects } from "../declare.js";
-import type { Address, Attachment, Inbound, Press } from "./inbound.js";
+import type { Address, Attachment, Inbound, InboundMessage, Press } from "./inbound.js";
 
-export type { Address, Attachment, Inbound, InboundMessage, Press, Sender } from "./inbound.js";
+export type { Address, Attachment, Edit, Inbound, InboundMessage, Press, Quoted, Sender } from "./inbound.js";
 
 /**
  * All that differs between chat platforms. An adapter connects, translates and classifies errors.
@@ -25,6 +25,13 @@ export interface PlatformAdapter {
   answer?(press: Press, text: string, call: Call): Promise<void>;
   /** The file's bytes, as they arrive. The caller counts them and stops reading at its limit. */
   download?(attachment: Attachment, call: Call): Promise<AsyncIterable<Uint8Array>>;
+  /** Posts a file of at most `traits.uploadLimit` bytes. Resolves with the message's id, if the platform tells it. */
+  upload?(to: Address, file: Upload, call: Call & { key: string }): Promise<string | undefined>;
+  /**
+   * Fetches what the event lacked: what the message refers to, and its sender's name. Called only for a message that
+   * becomes a prompt, so that no acknowledgement waits for it. What is deleted or forbidden is left out.
+   */
+  lookUp?(message: InboundMessage, call: Call): Promise<Pick<InboundMessage, "sender" | "quoted">>;
   /** The size of this Markdown once rendered, as the platform counts it. The default is its length. */
   measure?(markdown: string): number;
   /** For a platform that keeps each message's state itself. Its chats then run one message at a time. */
@@ -43,12 +50,18 @@ export interface Traits {
   workingEvery?: number;
   /** Without buttons, questions are answered with the commands `approve` and `deny`. */
   buttons?: boolean;
+  /** How many buttons one message holds. The default is 2. */
+  buttonLimit?: number;
+  /** The longest label that a button shows whole. The adapter shortens a longer one, so the text has to spell it out. */
+  labelLimit?: number;
   /** The platform drops a second `send` with the same key, so repeating an uncertain one doubles nothing. */
   deduplicates?: boolean;
   /** What help shows before a command. Both "/" and "!" are always understood. */
   commandPrefix?: "/" | "!";
   /** The largest file, in bytes, that the platform lets a bot download. */
   fileLimit?: number;
+  /** The largest file, in bytes, that `upload` takes. */
+  uploadLimit?: number;
 }
 
 export interface Call {
@@ -67,6 +80,14 @@ export interface Outgoing {
   replyTo?: { message: string; sender: string } | undefined;
   /** Deliver without a notification, where the platform can. */
   silent?: boolean | undefined;
+}
+
+/** A file on this machine. It is not empty. */
+export interface Upload extends Pick<Outgoing, "replyTo" | "silent"> {
+  path: string;
+  /** What the chat calls it. */
+  name: string;
+  mimeType: string;
 }
 
 export interface Receipts {
