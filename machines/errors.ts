@@ -3,6 +3,7 @@ export type ErrorCode =
   | "invalid_argument"
   | "unknown_agent"
   | "not_found"
+  | "forbidden"
   | "name_taken"
   | "identity_conflict"
   | "identity_ambiguous"

@@ -10,6 +10,7 @@ export { AgentError, type HistoryEntry, type InProcessRun, type InProcessTurn } 
 export * from "../machines/chat/port.js";
 export type { Moved, MoveOptions, NodeStatus } from "../machines/cluster/options.js";
 export { type ErrorCode, HoldfastError } from "../machines/errors.js";
+export type { Answerer } from "../machines/session/answerer.js";
 export type { FollowedEvent, Question, SessionEvent } from "../machines/session/events.js";
 export type { FailureReason, Outcome } from "../machines/session/outcome.js";
 export type { Origin, SendMode } from "../machines/session/records.js";

@@ -11,6 +11,7 @@ import { Sequences } from "../actors/sequence.js";
 import { SessionPort } from "../actors/session/port.js";
 import { STOP_MARGIN } from "../actors/session/registry.js";
 import { relocateChats } from "../actors/session/relocation.js";
+import { agentBehind } from "../actors/session/rights.js";
 import { Sessions } from "../actors/session/sessions.js";
 import type { Driver } from "../actors/store/driver.js";
 import { openSqlite } from "../actors/store/sqlite.js";
@@ -168,10 +169,11 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
       inspect: (options) => listening.use(() => inspector.open(options)),
       nodes: () => sessions.use((it) => it.homes.nodes()),
       move: (name, options) => sessions.use((it) => it.homes.move(name, options)),
-      session: (name, options) => sessions.use((it) => it.open(name, options)),
+      session: (name, options, caller) => sessions.use((it) => it.open(name, options, "interactive", caller)),
       get: (name) => sessions.use((it) => it.get(name)),
       list: (options) => sessions.use((it) => it.list(options)),
-      adopt: (name, options) => sessions.use((it) => it.adopt(name, options)),
+      adopt: (name, options, caller) => sessions.use((it) => it.adopt(name, options, caller)),
+      agentBehind: (pid) => sessions.use((it) => agentBehind(it.services, pid)),
       configure: (change, { replace = false } = {}) =>
         changes.run("options", async () => {
           root.assertRunning();

@@ -52,7 +52,7 @@ const answer =
   (allow: boolean) =>
   ({ platform, entry }: Invocation) =>
     entry.intent.text
-      ? platform.questions.command(entry.record.message.chat, entry.intent.text, allow)
+      ? platform.questions.command(entry.record.message, entry.intent.text, allow)
       : "Add the code that the question shows, or press its button.";
 
 /** Each resolves with its answer. `steer` is a prompt, and so not here. */

@@ -1,4 +1,4 @@
-import type { Address, Press } from "../../machines/chat/inbound.js";
+import type { Address, InboundMessage, Press, Sender } from "../../machines/chat/inbound.js";
 import type { Traits } from "../../machines/chat/port.js";
 import type { TextLetter } from "../../machines/chat/records.js";
 import { EXPIRED, questionText, settledText, tooLongToAllow } from "../../machines/chat/wording.js";
@@ -64,23 +64,24 @@ export class Questions {
   }
 
   /** The sender has been checked. Resolves with what to tell them. */
-  press({ chat, data }: Press): Promise<string> {
+  press({ chat, data, sender }: Press): Promise<string> {
     const [, word, id = ""] = /^(approve|deny):(.+)$/.exec(data) ?? [];
     const open = this.#open.get(id);
-    return this.#answer(open?.to.chat === chat ? open.question : undefined, word === "approve");
+    return this.#answer(open?.to.chat === chat ? open.question : undefined, word === "approve", sender);
   }
 
   /** A bare "approve" could be meant for an earlier question, so the code is required. */
-  command(chat: string, code: string, allow: boolean): Promise<string> {
+  command({ chat, sender }: InboundMessage, code: string, allow: boolean): Promise<string> {
     const found = [...this.#open].find(
       ([id, { to }]) => to.chat === chat && [id, codeOf(id)].includes(code.toLowerCase()),
     );
-    return this.#answer(found?.[1].question, allow);
+    return this.#answer(found?.[1].question, allow, sender);
   }
 
-  async #answer(question: Asked | undefined, allow: boolean): Promise<string> {
+  async #answer(question: Asked | undefined, allow: boolean, sender?: Sender): Promise<string> {
     if (question && allow && !questionText(question.session, question)) return tooLongToAllow(question.session);
-    const session = question && (await this.sessions.get(question.sessionId));
+    const caller = { kind: "chat", platform: this.outbox.platform, sender: sender?.id } as const;
+    const session = question && (await this.sessions.get(question.sessionId))?.as(caller);
     const counted = question && (await (allow ? session?.approve(question.id) : session?.deny(question.id)));
     if (!counted) return EXPIRED;
     // The event that says so may be lost between nodes.

@@ -7,7 +7,7 @@ import { HoldfastError } from "../../machines/errors.js";
 import { Name } from "../../machines/values.js";
 import { canonical } from "../paths.js";
 import type { Session } from "../session/api.js";
-import { defaultDirectory, isUnfitDefault } from "../session/default-directory.js";
+import { isUnfitDefault } from "../session/default-directory.js";
 import { inboxReads, routeReads, routeWrites } from "../store/chat.js";
 import { outboxReads } from "../store/chat-outbox.js";
 import { type StoredSession, sessionReads } from "../store/sessions.js";
@@ -56,7 +56,7 @@ export class Router {
       .slice(0, 12);
     const place = {
       agent: options.agent,
-      cwd: options.cwd ?? defaultDirectory(core.stateDir, `platforms.${name}.cwd`),
+      cwd: options.cwd,
     };
     const ownName = ownSessionName(name, this.address, digest);
     // One that was made with other settings makes way, and finishes the work that it has.

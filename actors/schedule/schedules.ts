@@ -12,6 +12,7 @@ import {
 import type { Run } from "../../machines/schedule/records.js";
 import { objectionTo } from "../../machines/schedule/rules.js";
 import { assertStorable } from "../../machines/session/arguments.js";
+import { type Caller, isLimited, LIBRARY } from "../../machines/session/caller.js";
 import { Name, parse } from "../../machines/values.js";
 import { deferred } from "../deferred.js";
 import { scheduleReads } from "../store/schedules.js";
@@ -19,6 +20,7 @@ import type { Scope } from "../supervisor/scope.js";
 import type { RunsOptions, ScheduledRun, ScheduleStatus, Schedules } from "./api.js";
 import { checkSchedule, resumed, standingFor, storedForm, vet } from "./definition.js";
 import type { LiveSchedule } from "./live-schedule.js";
+import { authorizeSchedule } from "./rights.js";
 import { type Entry, Roster } from "./roster.js";
 import type { ScheduleServices, SchedulesDependencies, SchedulesOptions } from "./services.js";
 import { parkedStatus, statusOf, withDelivery } from "./view.js";
@@ -59,12 +61,13 @@ export class Scheduler implements Schedules {
     return this.#roster.supervisor.stop();
   }
 
-  add(input: string, options: ScheduleOptions, { replace }: { replace?: boolean | undefined } = {}) {
+  add(input: string, options: ScheduleOptions, { replace }: { replace?: boolean | undefined } = {}, caller = LIBRARY) {
     return this.#change(input, async (name) => {
       const configured = this.#services.options();
       const schema = ScheduleOptions.superRefine((given, check) => checkSchedule(given, configured, check));
       const definition = storedForm(parse(schema, options, `schedule ${name}`), false);
       assertStorable(definition);
+      await authorizeSchedule(this.#services, caller, `add the schedule ${name}`, definition);
       const before = this.#roster.entries.get(name);
       if (before?.declared) throw isDeclared(name, "replaced");
       if (isDeepStrictEqual(before?.definition, definition)) return this.status(name);
@@ -116,8 +119,9 @@ export class Scheduler implements Schedules {
     });
   }
 
-  play(name: string): Promise<void> {
+  play(name: string, caller = LIBRARY): Promise<void> {
     return this.#control(name, async (live) => {
+      await this.#authorize(caller, "play", nameOf(name));
       const sessionId = await this.#sessionToBind(live);
       const { definition, standing } = live.snapshot.context;
       const times = standing.paused && resumed(definition, standing, live.now);
@@ -129,9 +133,10 @@ export class Scheduler implements Schedules {
     });
   }
 
-  run(input: string, options = {}): Promise<ScheduledRun> {
+  run(input: string, options = {}, caller = LIBRARY): Promise<ScheduledRun> {
     return this.#change(input, async (name) => {
       const { id } = parse(RunArguments, options, "run options");
+      await this.#authorize(caller, "run", name);
       const known = id && (await this.#services.store.read(scheduleReads.run(name, id)));
       const run = known || (await this.#read(name, await (await this.#live(name)).runNow(id)));
       return withDelivery(this.#services.chat, run);
@@ -187,6 +192,14 @@ export class Scheduler implements Schedules {
       await signal(live);
       await live.store();
     });
+  }
+
+  async #authorize(caller: Caller, verb: string, name: string) {
+    if (!isLimited(caller)) return;
+    const { definition, standing } = (await this.#live(name)).snapshot.context;
+    // A declaration's MCP servers are not stored.
+    const whole = this.#services.options().schedules[name] ?? definition;
+    await authorizeSchedule(this.#services, caller, `${verb} the schedule ${name}`, whole, standing.sessionId);
   }
 
   #entry(name: string): Entry {

@@ -3,7 +3,8 @@ import type { Observer, SnapshotFrom, Subscription } from "xstate";
 import type { z } from "zod";
 import type { Prompt } from "../../machines/agent/content.js";
 import type { Overrides } from "../../machines/agent/options.js";
-import type { EventSource, FollowedEvent, Question, SessionEvent } from "../../machines/session/events.js";
+import type { Answerer } from "../../machines/session/answerer.js";
+import type { Answer, EventSource, FollowedEvent, Question, SessionEvent } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import type { SendMode } from "../../machines/session/records.js";
 import type { sessionMachine } from "../../machines/session/session.js";
@@ -27,6 +28,16 @@ export interface TurnEntry {
   outcome: Outcome | undefined;
   acceptedAt: number;
   endedAt: number | undefined;
+  /** With the option `answers`, for a turn that had questions. */
+  answers?: AnsweredQuestion[];
+}
+
+export interface AnsweredQuestion {
+  id: string;
+  /** The question's command, or else its title. */
+  subject: string;
+  answer: Answer;
+  by: Answerer | undefined;
 }
 
 export interface SendOptions {
@@ -53,6 +64,8 @@ export interface TurnsOptions {
   limit?: number | undefined;
   /** Include what the agent said between turns. */
   activity?: boolean | undefined;
+  /** Include how each question was answered, and by whom. */
+  answers?: boolean | undefined;
 }
 
 export interface FollowOptions {

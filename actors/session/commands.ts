@@ -1,5 +1,5 @@
 import { HoldfastError } from "../../machines/errors.js";
-import type { Caller } from "../../machines/session/caller.js";
+import { answererOf, type Caller } from "../../machines/session/caller.js";
 import { type Command, changeFor, type SendCommand } from "../../machines/session/commands.js";
 import { sizeOf } from "../../machines/session/queue.js";
 import type { Clock } from "../clock.js";
@@ -94,12 +94,16 @@ export class Commands {
   }
 
   /** Runs on the session's lane. False if it had no effect, because the session or the question was closed. */
-  #change(live: LiveSession, command: Signal, _caller: Caller, signal: AbortSignal): boolean | Promise<boolean> {
+  #change(live: LiveSession, command: Signal, caller: Caller, signal: AbortSignal): boolean | Promise<boolean> {
     const { record, run } = live.context;
     switch (command.type) {
       case "approve":
       case "deny":
-        return live.runs.questions.answer(command.question, command.type === "approve" ? "allowed" : "denied");
+        return live.runs.questions.answer(
+          command.question,
+          command.type === "approve" ? "allowed" : "denied",
+          answererOf(caller),
+        );
       case "set":
         return !live.isClosed && live.update(changeFor(command.settings, record));
       case "rename":

@@ -7,6 +7,7 @@ import { NO_REPLY } from "../../machines/session/messages.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import { parse } from "../../machines/values.js";
 import { Sequences } from "../sequence.js";
+import { withAnswers } from "../store/answers.js";
 import { type SessionRow, sessionReads } from "../store/sessions.js";
 import { turnReads } from "../store/turns.js";
 import type { Scope } from "../supervisor/scope.js";
@@ -21,6 +22,7 @@ import type { CommandOptions, FoundTurn, Taken } from "./homes.js";
 import { KnownSession } from "./known-session.js";
 import { announce } from "./ledger.js";
 import type { Registry } from "./registry.js";
+import { authorize } from "./rights.js";
 import type { SessionServices, SessionStreams } from "./services.js";
 import { restingSnapshot, statusOf } from "./status.js";
 
@@ -78,14 +80,16 @@ export class SessionPort {
   }
 
   /**
-   * Validates a command, and takes it to the session's home. Commands for one session take effect in the order of
+   * Validates and authorizes a command, and takes it to the session's home. Commands for one session take effect in the order of
    * their calls; only a cancel of the running turn waits for none.
    */
   command(session: KnownSession, input: Command, caller: Caller, options: CommandOptions = {}): Promise<Taken> {
     return this.whenUp(async () => {
       const { signal } = options;
       const { commands, services } = this.#runtime;
-      const { command, stopsRunningTurn } = commands.receive(session, parseCommand(input));
+      const parsed = parseCommand(input);
+      authorize(services, session, parsed, caller);
+      const { command, stopsRunningTurn } = commands.receive(session, parsed);
       const apply = (command: Command) => commands.apply(session, command, caller, signal);
       if (stopsRunningTurn) return apply(command);
       return this.#order.run(session.id, () => services.homes().carry(session, command, caller, apply, options));
@@ -115,7 +119,8 @@ export class SessionPort {
   turns(session: KnownSession, options: TurnsOptions): Promise<TurnEntry[]> {
     return this.whenUp(async () => {
       const { store, homes } = this.#runtime.services;
-      return homes().turns(session.id, parse(TurnsArguments, options, "turns options"), async (bounds) => {
+      const { answers, ...wanted } = parse(TurnsArguments, options, "turns options");
+      const entries = await homes().turns(session.id, wanted, async (bounds) => {
         const page = await store.read(turnReads.page(session.id, bounds));
         // An unknown id selects nothing, which would pass for the end of the history.
         for (const side of page.length > 0 ? [] : (["after", "before"] as const)) {
@@ -126,6 +131,7 @@ export class SessionPort {
         }
         return page;
       });
+      return answers ? withAnswers(store, session.id, entries) : entries;
     });
   }
 

@@ -3,8 +3,9 @@ import type { PermissionRequest } from "../../machines/agent/content.js";
 import type { PermissionAnswer } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
 import { decide } from "../../machines/session/access.js";
+import type { Answerer } from "../../machines/session/answerer.js";
 import type { Answer, EventSource, Question, TranscriptEvent } from "../../machines/session/events.js";
-import { questionMachine } from "../../machines/session/question.js";
+import { questionMachine, type Settlement } from "../../machines/session/question.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { deferred } from "../deferred.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
@@ -29,6 +30,8 @@ interface Open {
   since: number;
   actor: ChartActor<typeof questionMachine>;
 }
+
+const HANDLER: Answerer = { kind: "handler" };
 
 const TO_AGENT: Record<Answer, PermissionAnswer> = {
   allowed: "allow",
@@ -64,9 +67,9 @@ export class Questions {
   }
 
   /** False if the question is not open. */
-  answer(id: string, answer: Answer): boolean {
+  answer(id: string, answer: Answer, by?: Answerer): boolean {
     const open = this.scope.signal.aborted ? undefined : this.#open.get(id);
-    open?.actor.send({ type: "answer", answer });
+    open?.actor.send({ type: "answer", answer, by });
     return open !== undefined;
   }
 
@@ -95,12 +98,12 @@ export class Questions {
       result.resolve(answer);
     };
     const stopWatchingScope = this.scope.defer(() => conclude("withdrawn"));
-    const settle = (answer: Answer) => {
+    const settle = ({ answer, by }: Settlement) => {
       this.#open.delete(id);
       stopWatchingScope();
       conclude(answer);
       if (TO_AGENT[answer] === "deny") this.owner.refused(question.command ?? question.title);
-      this.owner.tell({ type: "answer", id, answer });
+      this.owner.tell({ type: "answer", id, answer, ...(by && { by }) });
       this.owner.changed();
     };
     const input = { deadline: this.services.options().timeouts.permission };
@@ -118,9 +121,9 @@ export class Questions {
   async #askHost(question: Question, signal: AbortSignal) {
     try {
       const allowed = await this.services.options().onPermission?.({ ...question, ...this.owner.source() }, { signal });
-      if (allowed !== undefined) this.answer(question.id, allowed === true ? "allowed" : "denied");
+      if (allowed !== undefined) this.answer(question.id, allowed === true ? "allowed" : "denied", HANDLER);
     } catch (error) {
-      if (this.answer(question.id, "denied")) {
+      if (this.answer(question.id, "denied", HANDLER)) {
         this.scope.log.error({ ...this.owner.source(), cause: messageOf(error) }, "onPermission threw, which refuses");
       }
     }

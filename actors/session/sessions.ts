@@ -7,7 +7,7 @@ import type { Overrides } from "../../machines/agent/options.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { chooseAgent, defaultAgentOf, SessionOptions } from "../../machines/options.js";
 import { AdoptArguments, assertStorable, defined, Id, ListArguments } from "../../machines/session/arguments.js";
-import type { Caller } from "../../machines/session/caller.js";
+import { assertWithinRights, type Caller, LIBRARY } from "../../machines/session/caller.js";
 import { changeFor } from "../../machines/session/commands.js";
 import type { SessionEvent } from "../../machines/session/events.js";
 import type { SessionRecord } from "../../machines/session/records.js";
@@ -21,6 +21,7 @@ import { conversationToAdopt } from "./adoption.js";
 import type { AdoptOptions, ListOptions } from "./api.js";
 import { Commands } from "./commands.js";
 import { Declared } from "./declared.js";
+import { defaultDirectory } from "./default-directory.js";
 import { SessionHandle } from "./handle.js";
 import { type Homes, singleMachine } from "./homes.js";
 import type { KnownSession } from "./known-session.js";
@@ -28,6 +29,7 @@ import { Names } from "./names.js";
 import type { SessionPort } from "./port.js";
 import { ReadModel } from "./read-model.js";
 import { Registry } from "./registry.js";
+import { rightsOf } from "./rights.js";
 import { type Given, isDeclared, type SessionServices } from "./services.js";
 import { viewOf } from "./status.js";
 
@@ -40,7 +42,6 @@ export interface SessionsDependencies
 export type SessionOptionsInput = z.input<typeof SessionOptions>;
 type NewSession = Omit<SessionRecord, "id" | "chosen">;
 
-const LIBRARY: Caller = { kind: "library" };
 const handles = new WeakMap<KnownSession, SessionHandle>();
 
 /** Finds and creates sessions by name. Identity is never guessed. */
@@ -100,6 +101,7 @@ export class Sessions {
     input: string,
     options: SessionOptionsInput = {},
     origin: "interactive" | "chat" = "interactive",
+    caller: Caller = LIBRARY,
   ): Promise<SessionHandle> {
     const name = parse(Name, input, "session name");
     const { agent, cwd, node, keepAlive, ...overrides } = defined(parse(SessionOptions, options, "session options"));
@@ -111,12 +113,14 @@ export class Sessions {
       if (!row) {
         const wanted = {
           agent: this.agentFor(agent, name),
-          cwd: cwd?.startsWith("~") ? cwd : resolve(cwd ?? "."),
+          cwd: this.#directory(cwd),
           node,
         };
         const place = await this.homes.place(wanted);
+        const fields = { name, agent: wanted.agent, ...place, origin, overrides, keepAlive };
+        this.#assertMayCreate(caller, fields);
         try {
-          return { session: await this.create({ name, agent: wanted.agent, ...place, origin, overrides, keepAlive }) };
+          return { session: await this.create(fields) };
         } catch (error) {
           // Another node may have been first.
           row = await this.#lookUp(name);
@@ -129,7 +133,7 @@ export class Sessions {
       const differs = !isDeepStrictEqual(defined({ ...record, ...changeFor(changes, record) }), defined(record));
       return { session: this.#handleOf(row), differs };
     });
-    if (differs) await session.set(changes);
+    if (differs) await session.as(caller).set(changes);
     return session;
   }
 
@@ -166,10 +170,15 @@ export class Sessions {
   }
 
   /** Takes over a conversation that was begun elsewhere. */
-  async adopt(input: string, options: AdoptOptions = {}): Promise<SessionHandle> {
+  async adopt(input: string, options: AdoptOptions = {}, caller: Caller = LIBRARY): Promise<SessionHandle> {
     const name = parse(Name, input, "session name");
     const given = parse(AdoptArguments, options, "adopt options");
-    const place = { agent: this.agentFor(given.agent, name), cwd: existingDirectory(given.cwd ?? ".", "cwd") };
+    const place = {
+      agent: this.agentFor(given.agent, name),
+      cwd: existingDirectory(this.#directory(given.cwd), "cwd"),
+    };
+    const fields: NewSession = { name, ...place, origin: "interactive", overrides: {} };
+    this.#assertMayCreate(caller, fields);
     // One at a time, or two names could claim one conversation. No name is empty.
     return this.#names.run("", () =>
       this.#names.claim(name, undefined, async () => {
@@ -177,7 +186,7 @@ export class Sessions {
           ...place,
           conversation: given.conversation,
         });
-        return this.create({ name, ...place, origin: "interactive", overrides: {}, conversation });
+        return this.create({ ...fields, conversation });
       }),
     );
   }
@@ -240,6 +249,18 @@ export class Sessions {
 
   get #store() {
     return this.services.store;
+  }
+
+  /** A `~` is left to the session's home, which may be another node. */
+  #directory(cwd: string | undefined): string {
+    if (cwd === undefined) return defaultDirectory(this.services.stateDir);
+    return cwd.startsWith("~") ? cwd : resolve(cwd);
+  }
+
+  #assertMayCreate(caller: Caller, fields: NewSession) {
+    assertWithinRights(caller, `create ${fields.name}`, () =>
+      rightsOf(this.services, { ...fields, id: "", chosen: {} }),
+    );
   }
 
   #lookUp(name: string): Promise<SessionRow | undefined> {

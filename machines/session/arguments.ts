@@ -22,6 +22,7 @@ export const TurnsArguments = z.strictObject({
   newest: z.boolean().optional(),
   limit: z.int().positive().max(PAGE_LIMIT).optional(),
   activity: z.boolean().optional(),
+  answers: z.boolean().optional(),
 });
 
 export const ListArguments = z.strictObject({

@@ -1,6 +1,54 @@
-/** Who gives a command. It is plain data, so that it can be stored and carried to another node. */
-export type Caller =
-  | { kind: "library" }
-  | { kind: "http" }
-  | { kind: "chat"; platform: string; sender?: string | undefined }
-  | { kind: "schedule"; schedule: string };
+import { HoldfastError } from "../errors.js";
+import type { Answerer } from "./answerer.js";
+import { excessOf, type Rights } from "./rights.js";
+
+/** A process in the tree of an agent. One that is shared may act for several sessions, and one that is left, for none. */
+export interface AgentCaller {
+  kind: "agent";
+  sessions: { id: string; name: string; rights: Rights }[];
+}
+
+/** Who gives a command. It is plain data, so that it can be carried to another node. */
+export type Caller = Exclude<Answerer, { kind: "agent" }> | AgentCaller;
+
+export const LIBRARY: Caller = { kind: "library" };
+
+const namesOf = ({ sessions }: AgentCaller) => sessions.map(({ name }) => name).join(" or ") || "no open session";
+
+export const answererOf = (caller: Caller): Answerer =>
+  caller.kind === "agent" ? { kind: "agent", session: namesOf(caller) } : caller;
+
+const refusal = (caller: AgentCaller, deed: string) =>
+  new HoldfastError("forbidden", `The agent of ${namesOf(caller)} cannot ${deed}. A person has to do that.`);
+
+/** Whether the caller is an agent that could gain by what it asks for. */
+export const isLimited = (caller: Caller): caller is AgentCaller =>
+  caller.kind === "agent" &&
+  (caller.sessions.length === 0 || caller.sessions.some(({ rights }) => rights.access !== "full"));
+
+export function assertNoAgent(caller: Caller, deed: string): void {
+  if (caller.kind === "agent") throw refusal(caller, deed);
+}
+
+/** For what can grant any access, or run any command. */
+export function assertUnlimited(caller: Caller, deed: string): void {
+  if (isLimited(caller)) throw refusal(caller, `${deed} without full access`);
+}
+
+/** For what sets a session or a schedule going with `wanted`. */
+export function assertWithinRights(caller: Caller, deed: string, wanted: () => Rights): void {
+  if (!isLimited(caller)) return;
+  if (caller.sessions.length === 0) throw refusal(caller, deed);
+  const rights = wanted();
+  for (const own of caller.sessions) {
+    const excess = excessOf(rights, own.rights);
+    if (excess) throw refusal(caller, `${deed}, which would have ${excess}`);
+  }
+}
+
+/** Below `full` an agent answers no other session either, or a session that it starts could answer for it. */
+export function assertMayAnswer(caller: Caller, session: string): void {
+  if (caller.kind === "agent" && caller.sessions.some(({ id }) => id === session))
+    throw refusal(caller, "answer its own question");
+  assertUnlimited(caller, "answer a question");
+}

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Output, PermissionRequest } from "../agent/content.js";
+import { Answerer } from "./answerer.js";
 import type { Outcome } from "./outcome.js";
 import type { SendMode } from "./records.js";
 import type { SessionState, Wait } from "./status.js";
@@ -14,7 +15,8 @@ export type Question = z.output<typeof Question>;
 export const TranscriptEvent = z.discriminatedUnion("type", [
   ...Output.options,
   Question.extend({ type: z.literal("permission") }),
-  z.object({ type: z.literal("answer"), id: z.string(), answer: Answer }),
+  /** `by` is missing where nobody answered: the question expired, was withdrawn, or fell to narrowed access. */
+  z.object({ type: z.literal("answer"), id: z.string(), answer: Answer, by: Answerer.optional() }),
   z.object({
     type: z.literal("notice"),
     /** After `resumed`, a paused turn starts over, and only the text that follows is its reply. */

@@ -44,7 +44,11 @@ export async function open(method: Method, path: string, body?: unknown, accept 
   // The daemon would hang up on the rest, and its refusal could be lost with it.
   if (Buffer.byteLength(text) > LARGEST_PROMPT_BODY) throw tooLarge();
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    const headers = { accept, ...(body !== undefined && { "content-type": "application/json" }) };
+    const headers = {
+      accept,
+      "user-agent": "holdfast",
+      ...(body !== undefined && { "content-type": "application/json" }),
+    };
     const request = http.request({ socketPath, method, path, headers, agent: false, timeout: ANSWER_DEADLINE });
     request.on("response", (response) => {
       request.setTimeout(0);

@@ -22,7 +22,7 @@ export async function serveInspector(
   { port = 0, token: chosen }: { port?: number | undefined; token?: Secret | undefined },
 ): Promise<InspectorAddress> {
   const token = reveal(secrets, chosen ?? randomBytes(24).toString("base64url"));
-  const app = createApp(system, { scope, stateDir: system.stateDir });
+  const app = createApp(system, { scope, stateDir: system.stateDir, caller: { kind: "page" } });
   app.get("/", async (c) => {
     const { html, policy } = await readPage();
     return c.html(html, 200, { "content-security-policy": policy });

@@ -1,7 +1,8 @@
-import { Hono } from "hono";
+import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { LONGEST_JSON } from "../../actors/heap.js";
 import { messageOf } from "../../machines/errors.js";
+import { identifyCaller } from "./caller.js";
 import { asRefusal, HttpError } from "./errors.js";
 import type { Host, Routes, System } from "./host.js";
 import { LARGEST_BODY, LARGEST_PROMPT_BODY } from "./limits.js";
@@ -27,12 +28,14 @@ const ROUTES: readonly Routes[] = [
   healthRoutes,
 ];
 
-/** The whole HTTP API. It trusts its caller: whoever serves it decides who gets that far. */
+/** The whole HTTP API. It trusts every caller but an agent: whoever serves it decides who gets that far. */
 export function createApp(system: System, options: Omit<Host, "system">): Hono {
   const app = new Hono();
   const [forPrompts, forOthers] = [limitBody(Math.min(LARGEST_PROMPT_BODY, LONGEST_JSON)), limitBody(LARGEST_BODY)];
   app.on(["POST", "PUT", "PATCH"], "*", (c, next) => (c.req.path.endsWith("/turns") ? forPrompts : forOthers)(c, next));
-  for (const register of ROUTES) register(app, { ...options, system });
+  const host = { ...options, system };
+  app.on(["POST", "PUT", "PATCH", "DELETE"], "*", identifyCaller(host));
+  for (const register of ROUTES) register(app, host);
 
   app.notFound((c) => {
     throw new HttpError(404, "no_route", `There is no route ${c.req.method} ${c.req.path}.`);
@@ -46,9 +49,17 @@ export function createApp(system: System, options: Omit<Host, "system">): Hono {
   return app;
 }
 
-function limitBody(maxSize: number) {
+function limitBody(maxSize: number): MiddlewareHandler {
   const onError = () => {
     throw new HttpError(413, "too_large", `The request is larger than ${Math.floor(maxSize / 1_000_000)} MB.`);
   };
-  return bodyLimit({ maxSize, onError });
+  const limit = bodyLimit({ maxSize, onError });
+  return (c, next) => {
+    // `bodyLimit` copies a request of unknown length, and the Node adapter's stand-in for one cannot be copied.
+    if (c.req.header("content-length") === undefined) {
+      const { url, method, headers, body, signal } = c.req.raw;
+      c.req.raw = new Request(url, { method, headers, body, signal, duplex: "half" } as RequestInit);
+    }
+    return limit(c, next);
+  };
 }

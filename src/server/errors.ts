@@ -17,6 +17,7 @@ const STATUS: Partial<Record<ErrorCode, ContentfulStatusCode>> = {
   invalid_options: 400,
   invalid_argument: 400,
   unknown_agent: 400,
+  forbidden: 403,
   not_found: 404,
   too_large: 413,
   queue_full: 429,

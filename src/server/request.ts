@@ -3,6 +3,7 @@ import { z } from "zod";
 import type { SessionHandle } from "../../actors/session/handle.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { parse } from "../../machines/values.js";
+import { callerOf } from "./caller.js";
 import type { System } from "./host.js";
 import { LONGEST_PAGE } from "./limits.js";
 
@@ -29,10 +30,10 @@ export const Page = z.strictObject({
   limit: z.coerce.number().int().min(1).max(LONGEST_PAGE).default(LONGEST_PAGE),
 });
 
-/** The session that the path's `:name` stands for. */
+/** The session that the path's `:name` stands for, bound to the request's caller. */
 export async function namedSession(c: Context, system: System): Promise<SessionHandle> {
   const name = c.req.param("name") ?? "";
   const session = await system.get(name);
-  if (session) return session;
+  if (session) return session.as(callerOf(c));
   throw new HoldfastError("not_found", `There is no open session named ${name}. See \`holdfast list --all\`.`);
 }

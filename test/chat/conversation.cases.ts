@@ -305,6 +305,8 @@ describe("replies", () => {
     await trial.sees(chat, "allowed: true");
     await trial.outboxEmpties();
     expect(texts()).toEqual(["✅ Allowed: `Edit`", "allowed: true"]);
+    const [{ answers }] = await (await trial.system.get(trial.prompts[0].session)).turns({ answers: true });
+    expect(answers).toMatchObject([{ by: { kind: "chat", platform: "chat", sender: "friend" } }]);
   });
 });
 

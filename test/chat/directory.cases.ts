@@ -24,6 +24,14 @@ test.each(["/", "STATE", "STATE/run"])("a platform without cwd does not work in 
   expect(trial.prompts).toMatchObject([{ cwd: fallback }]);
 });
 
+test("a host's own session without cwd keeps out of the state directory, unless it names it", async () => {
+  const { trial, stateDir, fallback } = await hostIn("STATE");
+  await trial.start({}, { stateDir });
+  await trial.system.session("a");
+  await trial.system.session("c", { cwd: stateDir });
+  expect((await trial.system.list()).map(({ cwd }) => cwd)).toEqual([fallback, stateDir]);
+});
+
 test("a platform without cwd works in any other directory of the host's", async () => {
   const { trial, tell, stateDir, own, fallback } = await hostIn("HOME/app");
   await trial.start({}, { stateDir });
@@ -53,7 +61,7 @@ test.each(["/", "STATE"])("a chat's session leaves %s with its history and its q
 });
 
 test("a platform without cwd keeps out of the state directory of a daemon that send started", async () => {
-  const { home, fake, say, sees } = await homeWithPhone(undefined, { cwd: undefined });
+  const { home, fake, say, sees } = await homeWithPhone(undefined, { cwd: undefined, agent: "demo" });
   await home.run("send", "demo", "hello");
   const chat = fake.openChat("direct");
   say(chat, "from the phone");

@@ -1,13 +1,14 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { TurnEntry } from "../../../actors/session/api.js";
 import type { PlatformStatus } from "../../../machines/chat/status.js";
+import { describeAnswer } from "../../../machines/session/answerer.js";
 import type { SessionStatus, SessionSummary } from "../../../machines/session/status.js";
 import { LONGEST_PAGE } from "../../server/limits.js";
 import type { DaemonStatus } from "../../server/routes/daemon.js";
 import { call, pages, route, withQuery } from "../client.js";
 import { describeOutcome, describeQuestion } from "../describe.js";
 import { CliError, codeOf } from "../failure.js";
-import { JSON_FLAG, type JsonFlag, localTime, print, printPages, table } from "../output.js";
+import { inertLine, JSON_FLAG, type JsonFlag, localTime, print, printPages, table } from "../output.js";
 
 export function readCommands(program: Command) {
   program
@@ -79,13 +80,19 @@ async function* turnsOf(session: string, { last, turn }: LogFlags): AsyncGenerat
   const path = `${session}/turns`;
   if (turn !== undefined) yield [await call("GET", path + route`/${turn}`)];
   else if (last) yield* await newestPages(path, last);
-  else yield* pages(path, { activity: true });
+  else yield* pages(path, { activity: true, answers: true });
 }
 
 async function newestPages(path: string, count: number): Promise<TurnEntry[][]> {
   const found: TurnEntry[][] = [];
   for (let left = count; left > 0 && found[0]?.length !== 0; left -= found[0]?.length ?? 0) {
-    const query = { activity: true, newest: true, before: found[0]?.[0]?.id, limit: Math.min(left, LONGEST_PAGE) };
+    const query = {
+      activity: true,
+      answers: true,
+      newest: true,
+      before: found[0]?.[0]?.id,
+      limit: Math.min(left, LONGEST_PAGE),
+    };
     found.unshift(await call("GET", withQuery(path, query)));
   }
   return found;
@@ -143,7 +150,7 @@ function describeSessions(sessions: SessionSummary[], first: boolean, withIds = 
   return table(first ? [heading, ...rows] : rows);
 }
 
-function describeTurn({ id, prompt, mode, outcome, acceptedAt }: TurnEntry) {
+function describeTurn({ id, prompt, mode, outcome, acceptedAt, answers = [] }: TurnEntry) {
   const asked =
     typeof prompt === "string"
       ? prompt
@@ -152,6 +159,7 @@ function describeTurn({ id, prompt, mode, outcome, acceptedAt }: TurnEntry) {
   const lines = [
     `── ${localTime(acceptedAt)}  ${id}  ${end}`,
     asked && `> ${asked.trimEnd().replaceAll("\n", "\n> ")}`,
+    ...answers.map((answered) => `? ${inertLine(answered.subject)}: ${inertLine(describeAnswer(answered))}`),
   ];
   return `${[...lines, outcome?.text.trimEnd()].filter(Boolean).join("\n")}\n`;
 }

@@ -1,3 +1,4 @@
+import { describeAnswer } from "../../../machines/session/answerer.js";
 import type { Question, SessionEvent } from "../../../machines/session/events.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { call, route } from "../client.js";
@@ -68,7 +69,7 @@ export class TurnView {
       case "answer":
         this.#questions.get(event.id)?.abort();
         this.#questions.delete(event.id);
-        return this.screen.say(`Permission ${event.answer}.`);
+        return this.screen.say(`Permission ${describeAnswer(event)}.`);
       case "outcome":
         await this.screen.endReply();
         if (event.outcome.kind !== "completed")

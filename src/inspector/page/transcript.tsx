@@ -2,6 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Condition } from "../../../actors/observe/api.js";
 import type { TurnEntry } from "../../../actors/session/api.js";
 import { promptText } from "../../../machines/agent/content.js";
+import { describeAnswer } from "../../../machines/session/answerer.js";
 import type { SessionEvent } from "../../../machines/session/events.js";
 import { revealed } from "../../../machines/session/question-parts.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
@@ -139,7 +140,7 @@ function Part({ part }: { part: SessionEvent }) {
       </details>
     );
   }
-  if (part.type === "answer") return <p class="aside">The question was {part.answer}.</p>;
+  if (part.type === "answer") return <p class="aside">The question was {describeAnswer(part)}.</p>;
   if (part.type === "notice") return <p class="aside">{part.message}</p>;
   if (part.type === "plan") {
     const MARKS = { pending: "○", in_progress: "◐", completed: "●" };

@@ -4,7 +4,9 @@ import { z } from "zod";
 import type { Step } from "../../../actors/observe/api.js";
 import type { NodeActors } from "../../../actors/session/homes.js";
 import { HoldfastError } from "../../../machines/errors.js";
+import { assertNoAgent } from "../../../machines/session/caller.js";
 import { InspectOptions } from "../../inspector/options.js";
+import { callerOf } from "../caller.js";
 import type { Routes } from "../host.js";
 import { LONGEST_PAGE } from "../limits.js";
 import { Flag, readBody, readQuery } from "../request.js";
@@ -34,7 +36,11 @@ const newRun = () => randomUUID().slice(0, 8);
 export const actorRoutes: Routes = (app, { system }) => {
   const run = newRun();
 
-  app.post("/v1/inspector", async (c) => c.json(await system.inspect(await readBody(c, InspectOptions))));
+  app.post("/v1/inspector", async (c) => {
+    // Whoever has the address acts as a person.
+    assertNoAgent(callerOf(c), "get the inspector's address");
+    return c.json(await system.inspect(await readBody(c, InspectOptions)));
+  });
 
   app.get("/v1/tree", async (c) => {
     const { node, ...filter } = readQuery(c, Filter);

@@ -1,4 +1,6 @@
+import { assertUnlimited } from "../../../machines/session/caller.js";
 import { version } from "../../version.js";
+import { callerOf } from "../caller.js";
 import { HttpError } from "../errors.js";
 import type { Routes } from "../host.js";
 
@@ -19,12 +21,15 @@ export const daemonRoutes: Routes = (app, { scope, stateDir, reload, shutdown })
 
   app.post("/v1/daemon/reload", async (c) => {
     if (!reload) throw embedded("reloads");
+    assertUnlimited(callerOf(c), "reload the configuration");
     await reload();
     return c.json(status);
   });
 
   app.post("/v1/daemon/shutdown", (c) => {
     if (!shutdown) throw embedded("stops");
+    // The next start would read the configuration anew.
+    assertUnlimited(callerOf(c), "stop the daemon");
     shutdown();
     return c.json(status, 202);
   });

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { ScheduleOptions } from "../../../actors/schedule/api.js";
 import { CancelArguments } from "../../../machines/schedule/options.js";
+import { callerOf } from "../caller.js";
 import type { Routes } from "../host.js";
 import { Flag, Page, readBody, readQuery } from "../request.js";
 import { Directory } from "./sessions.js";
@@ -21,7 +22,7 @@ export const scheduleRoutes: Routes = (app, { system: { schedules } }) => {
 
   app.put("/v1/schedules/:name", async (c) => {
     const options: ScheduleOptions = await readBody(c, Definition);
-    return c.json(await schedules.add(c.req.param("name"), options, readQuery(c, Adding)));
+    return c.json(await schedules.add(c.req.param("name"), options, readQuery(c, Adding), callerOf(c)));
   });
 
   app.delete("/v1/schedules/:name", async (c) => {
@@ -32,7 +33,7 @@ export const scheduleRoutes: Routes = (app, { system: { schedules } }) => {
 
   for (const signal of ["pause", "play"] as const) {
     app.post(`/v1/schedules/:name/${signal}`, async (c) => {
-      await schedules[signal](c.req.param("name"));
+      await schedules[signal](c.req.param("name"), callerOf(c));
       return c.json(await schedules.status(c.req.param("name")));
     });
   }
@@ -43,7 +44,7 @@ export const scheduleRoutes: Routes = (app, { system: { schedules } }) => {
   });
 
   app.post("/v1/schedules/:name/runs", async (c) =>
-    c.json(await schedules.run(c.req.param("name"), await readBody(c, NewRun))),
+    c.json(await schedules.run(c.req.param("name"), await readBody(c, NewRun), callerOf(c))),
   );
 
   app.get("/v1/schedules/:name/runs", async (c) =>

@@ -5,6 +5,7 @@ import type { Session } from "../../../actors/session/api.js";
 import { Overrides } from "../../../machines/agent/options.js";
 import { HoldfastError } from "../../../machines/errors.js";
 import { SessionOptions } from "../../../machines/options.js";
+import { callerOf } from "../caller.js";
 import type { Routes } from "../host.js";
 import { Flag, namedSession, Page, readBody, readQuery } from "../request.js";
 import { assertNoOtherTurn, SeenTurn } from "../seen-turn.js";
@@ -33,7 +34,7 @@ export const sessionRoutes: Routes = (app, { system }) => {
   app.get("/v1/sessions/:name", async (c) => c.json(await (await namedSession(c, system)).status()));
 
   app.put("/v1/sessions/:name", async (c) => {
-    const session = await system.session(c.req.param("name"), await readBody(c, NewSession));
+    const session = await system.session(c.req.param("name"), await readBody(c, NewSession), callerOf(c));
     return c.json(await session.status());
   });
 
@@ -43,7 +44,7 @@ export const sessionRoutes: Routes = (app, { system }) => {
   );
 
   app.post("/v1/sessions/:name/adopt", async (c) => {
-    const session = await system.adopt(c.req.param("name"), await readBody(c, Adoption));
+    const session = await system.adopt(c.req.param("name"), await readBody(c, Adoption), callerOf(c));
     return c.json(await session.status());
   });
 

@@ -4,6 +4,7 @@ import type { Session, Turn, TurnEntry } from "../../../actors/session/api.js";
 import { Prompt } from "../../../machines/agent/content.js";
 import { HoldfastError } from "../../../machines/errors.js";
 import { SendMode } from "../../../machines/session/records.js";
+import { callerOf } from "../caller.js";
 import { framesOf } from "../frames.js";
 import type { Routes, System } from "../host.js";
 import { Flag, namedSession, Page, readBody, readQuery } from "../request.js";
@@ -26,12 +27,12 @@ const Sending = z.strictObject({
   turn: SeenTurn,
   session: Wanted.optional(),
 });
-const History = Page.extend({ before: z.string().optional(), newest: Flag, activity: Flag });
+const History = Page.extend({ before: z.string().optional(), newest: Flag, activity: Flag, answers: Flag });
 
 export const turnRoutes: Routes = (app, { system }) => {
   app.post("/v1/sessions/:name/turns", async (c) => {
     const { prompt, id, mode, turn: seen, session: wanted } = await readBody(c, Sending);
-    const session = await (wanted ? findOrCreate(system, c.req.param("name"), wanted) : namedSession(c, system));
+    const session = await (wanted ? findOrCreate(c, system, wanted) : namedSession(c, system));
     // A repeated prompt may itself be the turn that runs now.
     if (seen !== undefined && !(id && (await session.turn(id)))) await assertNoOtherTurn(session, seen);
     const { id: turn } = await session.send(prompt, { id, mode });
@@ -64,11 +65,14 @@ export const turnRoutes: Routes = (app, { system }) => {
   });
 };
 
-async function findOrCreate(system: System, name: string, wanted: z.output<typeof Wanted>) {
+async function findOrCreate(c: Context, system: System, wanted: z.output<typeof Wanted>) {
+  const [name, caller] = [c.req.param("name") ?? "", callerOf(c)];
   const { agent, node, cwd, defaultCwd } = wanted;
   const existing = cwd === undefined ? await system.get(name) : undefined;
-  if (existing && agent === undefined && node === undefined) return existing;
-  return system.session(name, { agent, node, cwd: existing ? undefined : (cwd ?? defaultCwd) });
+  if (existing && agent === undefined && node === undefined) return existing.as(caller);
+  return (await system.session(name, { agent, node, cwd: existing ? undefined : (cwd ?? defaultCwd) }, caller)).as(
+    caller,
+  );
 }
 
 async function namedTurn(c: Context, session: Session): Promise<Turn> {
@@ -80,7 +84,7 @@ async function namedTurn(c: Context, session: Session): Promise<Turn> {
 
 async function entryOf(session: Session, { id }: Turn): Promise<TurnEntry> {
   const [previous] = await session.turns({ before: id, limit: 1, activity: true });
-  const [entry] = await session.turns({ after: previous?.id, limit: 1, activity: true });
+  const [entry] = await session.turns({ after: previous?.id, limit: 1, activity: true, answers: true });
   if (entry?.id === id) return entry;
   throw new HoldfastError("not_found", `The turn ${id} is older than the retention period.`);
 }

@@ -1,0 +1,32 @@
+import type { Definition } from "../../machines/schedule/options.js";
+import { assertUnlimited, assertWithinRights, type Caller, isLimited } from "../../machines/session/caller.js";
+import { canonical } from "../paths.js";
+import { rightsIn, rightsOf } from "../session/rights.js";
+import { sessionReads } from "../store/sessions.js";
+import type { ScheduleServices } from "./services.js";
+import { workerOverrides } from "./target.js";
+
+/** Refuses an agent a schedule whose runs would have more access than it has. `boundTo` is the id of its session. */
+export async function authorizeSchedule(
+  { sessions, store, options }: ScheduleServices,
+  caller: Caller,
+  deed: string,
+  definition: Definition,
+  boundTo?: string,
+): Promise<void> {
+  if (!isLimited(caller)) return;
+  const { gate, promptHook, resultHook, session, agent, cwd = "" } = definition;
+  if (gate || promptHook || resultHook) assertUnlimited(caller, `${deed}, which has a gate or a hook,`);
+  if (!session) {
+    const { mcpServers = options().agents[sessions.agentFor(agent)]?.mcpServers } = definition;
+    return assertWithinRights(caller, deed, () =>
+      rightsIn(canonical(cwd), workerOverrides({ ...definition, mcpServers })),
+    );
+  }
+  // The session that it is bound to may have been renamed since, and another may have its name.
+  for (const read of [sessionReads.byName(session), ...(boundTo ? [sessionReads.byId(boundTo)] : [])]) {
+    const { record } = (await store.read(read)) ?? {};
+    if (record) assertWithinRights(caller, deed, () => rightsOf(sessions.services, record));
+    else if (!boundTo) assertUnlimited(caller, `${deed}, whose session is not known,`);
+  }
+}

@@ -1,0 +1,58 @@
+import { createHash } from "node:crypto";
+import type { Settings } from "../../machines/agent/port.js";
+import {
+  type AgentCaller,
+  assertMayAnswer,
+  assertUnlimited,
+  assertWithinRights,
+  type Caller,
+} from "../../machines/session/caller.js";
+import { type Command, changeFor } from "../../machines/session/commands.js";
+import type { SessionRecord } from "../../machines/session/records.js";
+import type { Rights } from "../../machines/session/rights.js";
+import { sessionReads } from "../store/sessions.js";
+import type { KnownSession } from "./known-session.js";
+import { currentSettings } from "./link.js";
+import { isDeclared, type SessionServices } from "./services.js";
+
+const digest = (value: unknown) => createHash("sha256").update(JSON.stringify(value)).digest("hex");
+
+export function rightsIn(cwd: string, { access, allowCommands = [], mcpServers = {} }: Settings): Rights {
+  const digests = Object.entries(mcpServers).map(([name, server]) => [name, digest(server)]);
+  return { access, cwd, allowCommands: [...allowCommands], mcpServers: Object.fromEntries(digests) };
+}
+
+export const rightsOf = (services: SessionServices, record: SessionRecord): Rights =>
+  rightsIn(record.cwd, currentSettings(services, record));
+
+/** The caller that may be an agent, but acts for no session. */
+export const UNKNOWN_AGENT: AgentCaller = { kind: "agent", sessions: [] };
+
+/** Nothing unless the process is in the tree of one of this host's agents. */
+export async function agentBehind(services: SessionServices, pid: number): Promise<AgentCaller | undefined> {
+  const ids = await services.pool.sessionsBehind(pid);
+  if (!ids) return undefined;
+  const rows = await Promise.all(ids.map((id) => services.store.read(sessionReads.byId(id))));
+  const records = rows.flatMap((row) => row?.record ?? []);
+  const sessions = records.map((record) => ({ id: record.id, name: record.name, rights: rightsOf(services, record) }));
+  return { kind: "agent", sessions };
+}
+
+const GRANTS_NOTHING: readonly Command["type"][] = ["cancel", "pause", "restart", "close"];
+
+/** Refuses a command by which an agent would gain access. */
+export function authorize(services: SessionServices, session: KnownSession, command: Command, caller: Caller): void {
+  if (caller.kind !== "agent") return;
+  const { id, name, record } = session;
+  function assertWithin(deed: string, change?: (record: SessionRecord) => Partial<SessionRecord>) {
+    if (!record) assertUnlimited(caller, deed);
+    else assertWithinRights(caller, deed, () => rightsOf(services, { ...record, ...change?.(record) }));
+  }
+  if (command.type === "approve" || command.type === "deny") assertMayAnswer(caller, id);
+  else if (command.type === "set") assertWithin(`change ${name}`, (record) => changeFor(command.settings, record));
+  else if (command.type === "rename") {
+    // The session would get the access of the declaration.
+    if (isDeclared(services, command.name)) assertUnlimited(caller, "take a declared name");
+  } else if (!GRANTS_NOTHING.includes(command.type))
+    assertWithin(`${command.type === "send" ? "prompt" : command.type} ${name}`);
+}

@@ -1,0 +1,31 @@
+import type { Access } from "../agent/options.js";
+import { isNarrower } from "./access.js";
+
+/** What a session's agent may do without asking. It holds no secret, so it can be carried to another node. */
+export interface Rights {
+  access: Access;
+  /** Canonical. */
+  cwd: string;
+  allowCommands: string[];
+  /** By name, a digest of each server's options. */
+  mcpServers: Record<string, string>;
+}
+
+/** A hidden folder, such as `.git`, may hold files that an agent has to ask about from further up. */
+const isWithin = (directory: string, outer: string) =>
+  `${directory}/`.startsWith(outer.replace(/\/?$/, "/")) && !`/${directory.slice(outer.length)}`.includes("/.");
+
+/** Says what `wanted` allows and `own` does not, if anything. An agent with `full` can do all of it by itself. */
+export function excessOf(wanted: Rights, own: Rights): string | undefined {
+  if (own.access === "full") return undefined;
+  if (isNarrower(own.access, wanted.access)) return `${wanted.access} access, and the agent has ${own.access}`;
+  const command = wanted.allowCommands.find((entry) => !own.allowCommands.includes(entry));
+  if (command) return `${JSON.stringify(command)} in allowCommands, and the agent does not`;
+  const servers = Object.values(own.mcpServers);
+  const [server] = Object.entries(wanted.mcpServers).find(([, digest]) => !servers.includes(digest)) ?? [];
+  if (server) return `the MCP server ${server}, and the agent does not`;
+  const actsUnasked = wanted.access !== "ask" || wanted.allowCommands.length > 0;
+  if (actsUnasked && !isWithin(wanted.cwd, own.cwd))
+    return `access to ${wanted.cwd}, and the agent works in ${own.cwd}`;
+  return undefined;
+}
