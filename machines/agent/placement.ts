@@ -10,9 +10,9 @@ export interface ProcessFacts {
   readonly turns: number;
   readonly turnLimit: number;
   readonly loanCount: number;
-  /** One of its sessions asked to keep its agent. */
+  /** One of the process's sessions has `keepAlive`. */
   readonly isKept: boolean;
-  /** Conversations that it could not release. Its copy of them is out of date. */
+  /** Conversations that the process could not close, and of which it has an outdated copy. */
   readonly unreleased: ReadonlySet<string>;
   readonly lastUsed: number;
 }

@@ -15,7 +15,7 @@ export const AGENT_FAULTS = [
   "agent_exited",
   /** The agent is alive and answered with an error. */
   "agent_error",
-  /** Its output passed a limit, or what memory holds. */
+  /** The agent's output passed a limit, or what memory holds. */
   "reply_too_large",
 ] as const;
 export type AgentFault = (typeof AGENT_FAULTS)[number];
@@ -79,7 +79,7 @@ export interface PoolHolder {
 }
 
 export interface LoanRequest {
-  /** The session's id. Its earlier loan has fully ended before a new one opens the conversation. */
+  /** The session's id. The session's earlier loan has fully ended before a new one opens the conversation. */
   session: string;
   agentName: string;
   agent: AgentOptions;
@@ -89,7 +89,7 @@ export interface LoanRequest {
   charged?: Charged | undefined;
   settings: Settings;
   listener: LoanListener;
-  /** Its process does not retire, and is the last to make room for another. */
+  /** The session's process does not retire, and is the last to make room for another. */
   keepAlive?: boolean | undefined;
   /** The stored turns of `conversation`, for agents that keep none themselves. */
   history(): Promise<HistoryEntry[]>;

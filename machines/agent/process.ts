@@ -16,9 +16,9 @@ export interface ProcessContext {
 }
 
 export type ProcessEvent =
-  /** It exited, or closed its output. */
+  /** The process exited, or closed its output. */
   | { type: "exited" }
-  /** Whether a session depends on it at this moment. */
+  /** Whether a session depends on the process at this moment. */
   | { type: "lent" }
   | { type: "freed" }
   /** Take no more turns, and stop after those that run. */

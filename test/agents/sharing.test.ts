@@ -19,22 +19,25 @@ function recorder() {
 }
 
 describe.each(chosenAgents().filter((name) => PRESETS[name].shared))("%s shares", (name) => {
-  test("each session in a process has its own directory, instructions, model and permissions", async () => {
+  test("each session in a process has its own directory, instructions, model, permissions and usage", async () => {
     const { seen, logger } = recorder();
     const { open, directory, model } = await world(name, { logger });
     const sessions = { one: await open("one", { model: OTHER_MODEL[name] }), two: await open("two") };
     for (const own of ["one", "two"]) {
       for (const file of INSTRUCTIONS) writeFileSync(join(directory(own), file), `rule-of-${own}`);
     }
+    const tokens = new Set();
     for (const own of ["one", "two", "one", "two"]) {
       // The same command each time, so that an approval that leaked would show.
-      const { questions } = await answering(sessions[own], `{{run ${own} touch made}}`, "approve");
+      const { questions, usage } = await answering(sessions[own], `{{run ${own} touch made}}`, "approve");
       expect(questions).toHaveLength(1);
+      tokens.add(usage.outputTokens);
       rmSync(join(directory(own), "made"));
       const request = model.requestFor(own);
       expect(new Set(request.text.match(/rule-of-(one|two)/g))).toEqual(new Set([`rule-of-${own}`]));
       expect(request.model.includes(OTHER_MODEL[name].split("/").at(-1))).toBe(own === "one");
     }
+    expect(tokens.size, "equal turns count equal tokens").toBe(1);
     expect(seen).toEqual({ started: 1, warnings: [] });
   });
 

@@ -199,9 +199,13 @@ describe("a preset's access", () => {
     expect(refusal).toBe(["codex", "opencode"].includes(name) ? "settings_refused" : undefined);
   });
 
-  test("turns off Copilot's allow_all", async () => {
-    const opened = { sessionId: "new", configOptions: [{ id: "allow_all", currentValue: "on" }] };
-    const { sent } = await talkTo("copilot", { answers: { "session/new": () => opened } });
+  test.each([
+    ["when a conversation opens", "ask", "on"],
+    ["when full access is narrowed", "full", "off"],
+  ])("turns off Copilot's allow_all %s", async (_, access, currentValue) => {
+    const opened = { sessionId: "new", configOptions: [{ id: "allow_all", currentValue }] };
+    const { loan, sent } = await talkTo("copilot", { access, answers: { "session/new": () => opened } });
+    if (access === "full") await loan.restrict("ask");
     expect(sent.at(-1)).toMatchObject({ method: "session/set_config_option", configId: "allow_all", value: "off" });
   });
 

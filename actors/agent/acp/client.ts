@@ -12,7 +12,7 @@ const INVALID_MESSAGE = -32600;
 const INVALID_PARAMS = -32602;
 const INTERNAL_ERROR = -32603;
 
-export const UNANSWERED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
+const UNANSWERED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
 
 /** An error that the agent itself answered with, as opposed to a broken connection. */
 export class RpcError extends Error implements Complaint {
@@ -28,7 +28,7 @@ export class RpcError extends Error implements Complaint {
 /** Receives what the agent sends about one conversation. */
 export interface ConversationHandler {
   update(update: unknown): void;
-  permission(request: PermissionAsked, withdrawn: AbortSignal): Promise<RequestPermissionResponse>;
+  permission(request: PermissionAsked, withdrawn: AbortSignal): Promise<RequestPermissionResponse | undefined>;
 }
 
 export interface ClientOwner {
@@ -48,7 +48,7 @@ interface Message {
   error?: { code?: unknown; message?: unknown; data?: unknown };
 }
 
-/** The JSON-RPC client of one agent process. It handles each message at once, so none overtakes another. */
+/** The JSON-RPC client of one agent process. Each message is handled at once, so none overtakes another. */
 export class AcpClient {
   /** By the conversation's id. */
   readonly handlers = new Map<string, ConversationHandler>();
@@ -56,7 +56,7 @@ export class AcpClient {
   greeting: InitializeResponse | undefined;
   #nextId = 0;
   readonly #awaitedAnswers = new Map<unknown, { resolve(result: never): void; reject(error: unknown): void }>();
-  readonly #openQuestions = new Map<unknown, AbortController>();
+  readonly #openQuestions = new Map<unknown, { sessionId: string; withdraw(): void }>();
   #closedBy: (() => AgentError) | undefined;
 
   constructor(
@@ -107,6 +107,10 @@ export class AcpClient {
     this.#send({ method, params });
   }
 
+  withdrawQuestions(conversation: string): void {
+    for (const { sessionId, withdraw } of this.#openQuestions.values()) if (sessionId === conversation) withdraw();
+  }
+
   /** For `catch`: throws the agent's own error as the `AgentError` that it means. */
   readonly explain = (error: unknown): never => {
     throw error instanceof RpcError ? classify(error, this.agent, this.owner.now()) : error;
@@ -120,7 +124,7 @@ export class AcpClient {
   close(cause: () => AgentError): void {
     this.#closedBy = cause;
     for (const { reject } of this.#awaitedAnswers.values()) reject(cause());
-    for (const question of this.#openQuestions.values()) question.abort();
+    for (const question of this.#openQuestions.values()) question.withdraw();
   }
 
   #send(message: object) {
@@ -133,7 +137,7 @@ export class AcpClient {
     if (!message) return this.owner.noise(line);
     const { id, method, params } = message;
     if (method === "session/update") this.handlers.get(params?.sessionId ?? "")?.update(params?.update);
-    else if (method === "$/cancel_request") this.#openQuestions.get(params?.requestId)?.abort();
+    else if (method === "$/cancel_request") this.#openQuestions.get(params?.requestId)?.withdraw();
     else if (!method) this.#takeAnswer(message);
     else if (id === undefined) return;
     else if (method === "session/request_permission") void this.#answerQuestion(id, params);
@@ -154,15 +158,19 @@ export class AcpClient {
   async #answerQuestion(id: unknown, params: unknown) {
     const request = PermissionAsked.safeParse(params).data;
     if (!request) return this.#send({ id, error: { code: INVALID_PARAMS, message: "Invalid params" } });
-    const question = new AbortController();
-    this.#openQuestions.set(id, question);
+    const { sessionId } = request;
+    const withdrawn = new AbortController();
+    const answer = (message: object) => this.#openQuestions.delete(id) && this.#send({ id, ...message });
+    const withdraw = () => {
+      answer({ result: UNANSWERED });
+      withdrawn.abort();
+    };
+    this.#openQuestions.set(id, { sessionId, withdraw });
     try {
-      const result = await this.handlers.get(request.sessionId)?.permission(request, question.signal);
-      this.#send({ id, result: result ?? UNANSWERED });
+      answer({ result: (await this.handlers.get(sessionId)?.permission(request, withdrawn.signal)) ?? UNANSWERED });
     } catch (error) {
-      this.#send({ id, error: { code: INTERNAL_ERROR, message: messageOf(error) } });
+      answer({ error: { code: INTERNAL_ERROR, message: messageOf(error) } });
     }
-    this.#openQuestions.delete(id);
   }
 }
 

@@ -99,6 +99,9 @@ export class AcpConversation {
     const modes = { ...selectorOf(this.opened, "mode"), current: this.translator.mode };
     // The agent's echo of the new mode is then no change.
     this.translator.mode = chooseMode(preset, settings, modes.offered) ?? modes.current;
+    // Under full access, an option may have been changed since the conversation was opened.
+    for (const option of this.opened.configOptions ?? [])
+      if (preset.guardOptions?.[option.id]) option.currentValue = undefined;
     await this.#applyAccess(settings, modes);
   }
 
@@ -145,13 +148,15 @@ export class AcpConversation {
   cancel(how?: "regardless") {
     if (!this.isPrompting && how !== "regardless") return;
     this.client.notify("session/cancel", { sessionId: this.id });
-    this.translator.withdrawQuestions();
+    this.client.withdrawQuestions(this.id);
   }
 
   /** The session hears nothing more. Can be repeated. */
   detach() {
     this.translator.detach();
-    if (this.client.handlers.get(this.id) === this.translator) this.client.handlers.delete(this.id);
+    if (this.client.handlers.get(this.id) !== this.translator) return;
+    this.client.handlers.delete(this.id);
+    this.client.withdrawQuestions(this.id);
   }
 
   /** Resolves to the mode that the agent is now in. */

@@ -13,7 +13,7 @@ import {
   toolEvent,
   Update,
 } from "../../../machines/agent/updates.js";
-import { type ConversationHandler, UNANSWERED } from "./client.js";
+import type { ConversationHandler } from "./client.js";
 import type { Meter } from "./meter.js";
 
 const OPTION_KINDS = { allow: "allow_once", deny: "reject_once", cancelled: undefined };
@@ -49,7 +49,6 @@ export class UpdateTranslator implements ConversationHandler {
   #listener: LoanListener | undefined;
   #turn = new TurnSoFar();
   readonly #begins = new Subject<string>();
-  readonly #questions = new Set<AbortController>();
 
   constructor(
     private readonly preset: Preset,
@@ -69,11 +68,6 @@ export class UpdateTranslator implements ConversationHandler {
   detach() {
     this.#releaseSuspect();
     this.#listener = undefined;
-    this.withdrawQuestions();
-  }
-
-  withdrawQuestions() {
-    for (const question of this.#questions) question.abort();
   }
 
   beginTurn() {
@@ -148,20 +142,14 @@ export class UpdateTranslator implements ConversationHandler {
   }
 
   async permission({ toolCall, options }: PermissionAsked, withdrawn: AbortSignal) {
-    if (!this.#listener) return UNANSWERED;
+    if (!this.#listener) return undefined;
     const turn = this.#turn;
     if (!matches(this.preset.subAgentMeta, toolCall._meta)) this.#noteCall(toolCall.toolCallId);
-    const question = new AbortController();
-    withdrawn.addEventListener("abort", () => question.abort());
-    this.#questions.add(question);
-    const answer = await Promise.race([
-      new Promise<"cancelled">((resolve) => question.signal.addEventListener("abort", () => resolve("cancelled"))),
-      this.#ask(toolCall, question.signal),
-    ]).finally(() => this.#questions.delete(question));
+    const answer = await this.#ask(toolCall, withdrawn);
     if (answer === "deny") turn.denials++;
     // An "always" would be kept by the agent, where no later change of access reaches it.
     const option = options.find(({ kind }) => kind === OPTION_KINDS[answer]);
-    return option ? ({ outcome: { outcome: "selected", optionId: option.optionId } } as const) : UNANSWERED;
+    return option && ({ outcome: { outcome: "selected", optionId: option.optionId } } as const);
   }
 
   async #ask(request: PermissionAsked["toolCall"], withdrawn: AbortSignal) {

@@ -73,7 +73,7 @@ function readProcRow(pid: number, sinceBoot: number): ProcessRow | undefined {
   };
 }
 
-/** A live process, its parent, and so on. It ends before this host, which an agent may have started. */
+/** A live process, its parent, and so on. The list ends before this host, which an agent may have started. */
 export async function readLineage(pid: number): Promise<ProcessRow[]> {
   const table = process.platform === "linux" ? undefined : process.platform === "win32" ? [] : await readPs();
   const read = (pid: number) => (table ? table.find((row) => row.pid === pid) : readProcRow(pid, uptime() * 1000));

@@ -6,23 +6,23 @@ export interface Preset {
   args?: string[];
   /** A module of this package that the host's own Node runs, in place of a command. */
   script?: string;
-  /** The command that installs it. */
+  /** The command that installs the agent. */
   install?: string;
-  /** The oldest major version of Node that it runs on. */
+  /** The oldest major version of Node that the agent runs on. */
   node?: number;
   /** What a person does to log in, as the end of "To log in, …". */
   login?: string;
-  /** Its own command for continuing the conversation `{id}`. */
+  /** The agent's own command for continuing the conversation `{id}`. */
   resume?: string;
-  /** The host's variables that it inherits. A trailing `*` matches any ending. */
+  /** The host's variables that the agent inherits. A trailing `*` matches any ending. */
   inherits?: string[];
-  /** Variables without which it would act unasked. They are set for every access but `full`. */
+  /** Variables without which the agent would act unasked. They are set for every access but `full`. */
   guardEnv?: Record<string, string>;
-  /** Likewise, values of its session options. */
+  /** Values of the agent's session options, which are set for every access but `full`. */
   guardOptions?: Record<string, string>;
-  /** It ignores the MCP servers of a session that have a command, but takes them as JSON after this flag. */
+  /** The agent ignores the MCP servers of a session that have a command, but takes them as JSON after this flag. */
   localMcpFlag?: string;
-  /** Its own folder, `{home}` in the paths below: the first of these whose `$VARIABLE` is set. */
+  /** The agent's own folder, `{home}` in the paths below: the first of these whose `$VARIABLE` is set. */
   home?: string[];
   eventLog?: string;
   /** For an agent without `session/list`: it keeps a folder per project in `projects`. */
@@ -37,15 +37,15 @@ export interface Preset {
 
   /** A load that fails like this means that the conversation is gone for good. */
   forgotten?: RegExp;
-  /** Its errors do not tell a lost conversation from a passing failure, but its listing does. */
+  /** The agent's errors do not tell a lost conversation from a passing failure, but its listing does. */
   confirmsLossByListing?: boolean;
   /** A conversation goes on working where it began, whatever directory it is loaded in. */
   keepsDirectory?: boolean;
-  /** It can resume conversations that it does not list. */
+  /** The agent can resume conversations that it does not list. */
   listsOnlySome?: boolean;
   /** A turn whose last chunk of text matches has failed, although the agent ends it normally. */
   failureText?: RegExp;
-  /** The last event in its log after such a turn. Without that, the text was the model's own. */
+  /** The last event in the agent's log after such a turn. Without that, the text was the model's own. */
   failureEvent?: string;
   /** A turn with an update whose `_meta` matches has failed. The text after it is the error. */
   failureMeta?: RegExp;
@@ -65,21 +65,21 @@ export interface Preset {
   modeText?: RegExp;
   /** The title of an `execute` call is its exact command line. */
   commandInTitle?: boolean;
-  /** Opens the text of an `execute` call. Its first group is the command's own directory, if it has one. */
+  /** Opens the text of an `execute` call. The first group is the command's own directory, if it has one. */
   directoryText?: RegExp;
-  /** Its requests of these kinds lack arguments. Those come when the call is reported as in progress, maybe later. */
+  /** The agent's requests of these kinds lack arguments. Those come when the call is reported as in progress, maybe later. */
   asksEarly?: string[];
-  /** It reports the tokens of the whole connection, not of the turn. */
+  /** The agent reports the tokens of the whole connection, not of the turn. */
   cumulativeUsage?: boolean;
   /** A conversation's total cost is known to survive a load. */
   keepsCost?: boolean;
   speaksLate?: boolean;
-  /** Its commands leave its process group, so what stays inside is its own servers and not background work. */
+  /** The agent's commands leave its process group, so what stays inside is its own servers and not background work. */
   detachesCommands?: boolean;
 
   /** One process can hold many sessions, and they can move between processes. */
   shared?: boolean;
-  /** Variables that make it let go of a closed conversation. If the user sets one, it is not shared by default. */
+  /** Variables that make the agent let go of a closed conversation. If the user sets one, processes are not shared by default. */
   sharingEnv?: Record<string, string>;
   /** Files, in a session's directory or above, that change the whole process. Only sessions with the same ones share. */
   processWideFiles?: string[];
