@@ -9,7 +9,7 @@ export async function homeWithPhone(more = (_home) => ({}), phone = {}) {
   onTestFinished(() => fake.close());
   const home = createHome();
   const platforms = { phone: { ...fake.options, allow: [Number(fake.users.owner)], cwd: home.cwd, ...phone } };
-  home.configure(stringify({ ...more(home), platforms }));
+  home.configure(stringify({ agents: { demo: { preset: "demo" } }, ...more(home), platforms }));
   const posts = ({ chat }, words = "") => fake.posts(chat).filter(({ text }) => text.includes(words));
   return {
     ...{ home, fake, posts },

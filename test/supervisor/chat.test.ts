@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { simulated } from "./harness.js";
+import { simulated } from "../chat/harness.js";
 
 test.each([
   ["chat", /^echo: hold$/],
