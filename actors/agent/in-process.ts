@@ -1,16 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { setImmediate as nextTask } from "node:timers/promises";
 import { Output, PermissionRequest, type Prompt, promptText, toBlocks } from "../../machines/agent/content.js";
-import {
-  AgentError,
-  type Health,
-  type HistoryEntry,
-  type InProcessRun,
-  type InProcessTurn,
-  type Loan,
-  type LoanRequest,
-  type PromptResult,
-} from "../../machines/agent/port.js";
+import type { HistoryEntry, InProcessRun, InProcessTurn } from "../../machines/agent/in-process.js";
+import { AgentError, type Health, type Loan, type LoanRequest, type PromptResult } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
 import { MessageJoiner } from "../../machines/session/messages.js";
 import { parse } from "../../machines/values.js";

@@ -1,7 +1,7 @@
 import { waitFor } from "xstate";
+import type { Access } from "../../machines/agent/access.js";
 import type { Prompt } from "../../machines/agent/content.js";
 import { loanMachine } from "../../machines/agent/loan.js";
-import type { Access } from "../../machines/agent/options.js";
 import { AgentError, type Health, type Loan, type PoolWait } from "../../machines/agent/port.js";
 import type { Timeouts } from "../../machines/options.js";
 import { formatDuration } from "../../machines/values.js";

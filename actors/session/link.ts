@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Access } from "../../machines/agent/options.js";
+import type { Access } from "../../machines/agent/access.js";
 import {
   AgentError,
   type Loan,

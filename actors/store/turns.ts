@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Prompt, promptText } from "../../machines/agent/content.js";
-import type { HistoryEntry } from "../../machines/agent/port.js";
+import type { HistoryEntry } from "../../machines/agent/in-process.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { PAGE_LIMIT } from "../../machines/session/arguments.js";
 import { NO_REPLY, replyOf } from "../../machines/session/messages.js";

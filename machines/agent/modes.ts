@@ -1,4 +1,4 @@
-import { ACCESS_LEVELS, type Access } from "./options.js";
+import { ACCESS_LEVELS, type Access } from "./access.js";
 import type { Settings } from "./port.js";
 import type { Preset } from "./presets/preset.js";
 

@@ -1,11 +1,8 @@
 import { z } from "zod";
 import { Name, PositiveDuration, Secret } from "../values.js";
-import type { InProcessRun } from "./port.js";
+import { Access } from "./access.js";
+import type { InProcessRun } from "./in-process.js";
 import { PRESET_NAMES } from "./presets/index.js";
-
-export const ACCESS_LEVELS = ["read-only", "ask", "edit", "full"] as const;
-export const Access = z.enum(ACCESS_LEVELS);
-export type Access = z.output<typeof Access>;
 
 export const McpServer = z.union(
   [

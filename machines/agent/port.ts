@@ -1,7 +1,8 @@
-import type { z } from "zod";
-import type { ContentBlock, Output, PermissionRequest, Prompt, Usage } from "./content.js";
+import type { Access } from "./access.js";
+import type { Output, PermissionRequest, Prompt, Usage } from "./content.js";
 import type { Charged } from "./cost.js";
-import type { Access, AgentOptions, Overrides } from "./options.js";
+import type { HistoryEntry } from "./in-process.js";
+import type { AgentOptions, Overrides } from "./options.js";
 
 export const AGENT_FAULTS = [
   /** The command, the directory or a secret is missing, or the agent cannot do what the session needs. */
@@ -59,11 +60,6 @@ export interface LoanListener {
   ask(request: PermissionRequest, signal: AbortSignal): Promise<PermissionAnswer>;
   /** The agent itself changed one of these. Echoes of our own settings are not reported. */
   changed(change: { title?: string; mode?: string; model?: string; charged?: Charged }): void;
-}
-
-export interface HistoryEntry {
-  prompt: string;
-  reply: string;
 }
 
 export interface PoolWait {
@@ -163,20 +159,3 @@ export interface Pool {
   /** The agent's own command for continuing a conversation in a terminal. */
   resumeCommand(agent: AgentOptions, conversation: string): string | undefined;
 }
-
-export interface InProcessTurn {
-  /** The prompt's text. `content` has every block. */
-  prompt: string;
-  content: ContentBlock[];
-  history: readonly HistoryEntry[];
-  signal: AbortSignal;
-  /** Asks for permission under the session's access level. */
-  ask(request: string | z.input<typeof PermissionRequest>): Promise<boolean>;
-  session: string;
-  conversation: string;
-  cwd: string;
-  model: string | undefined;
-}
-
-/** A host's own model loop. A yielded string is text. */
-export type InProcessRun = (turn: InProcessTurn) => AsyncIterable<string | z.input<typeof Output>>;

@@ -1,5 +1,6 @@
+import { ACCESS_LEVELS, type Access } from "../agent/access.js";
 import type { PermissionRequest } from "../agent/content.js";
-import { ACCESS_LEVELS, type Access, type AgentOptions, type Overrides } from "../agent/options.js";
+import type { AgentOptions, Overrides } from "../agent/options.js";
 import type { Settings } from "../agent/port.js";
 import { admits, covers, type Reach } from "./allow-commands.js";
 import type { SessionRecord } from "./records.js";

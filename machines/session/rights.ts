@@ -1,4 +1,4 @@
-import type { Access } from "../agent/options.js";
+import type { Access } from "../agent/access.js";
 import { isNarrower } from "./access.js";
 
 /** What a session's agent may do without asking. It holds no secret, so it can be carried to another node. */

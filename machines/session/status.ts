@@ -1,5 +1,5 @@
+import type { Access } from "../agent/access.js";
 import type { PermissionRequest } from "../agent/content.js";
-import type { Access } from "../agent/options.js";
 import type { PoolHolder } from "../agent/port.js";
 import type { Timeouts } from "../options.js";
 import { formatDuration } from "../values.js";

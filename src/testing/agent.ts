@@ -1,6 +1,7 @@
 import type { Clock } from "../../actors/clock.js";
 import { deferred } from "../../actors/deferred.js";
-import { AgentError, type AgentFault, type InProcessRun, type InProcessTurn } from "../../machines/agent/port.js";
+import type { InProcessRun, InProcessTurn } from "../../machines/agent/in-process.js";
+import { AgentError, type AgentFault } from "../../machines/agent/port.js";
 import { Duration, parse } from "../../machines/values.js";
 
 type Part = ReturnType<InProcessRun> extends AsyncIterable<infer Yielded> ? Yielded : never;

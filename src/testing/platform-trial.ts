@@ -6,7 +6,7 @@ import type { AnyMachineSnapshot } from "xstate";
 import type { Driver } from "../../actors/store/driver.js";
 import { openMemory } from "../../actors/store/sqlite.js";
 import type { Observer } from "../../actors/supervisor/scope.js";
-import type { InProcessRun, InProcessTurn } from "../../machines/agent/port.js";
+import type { InProcessRun, InProcessTurn } from "../../machines/agent/in-process.js";
 import type { PlatformStatus } from "../../machines/chat/status.js";
 import type { System } from "../api.js";
 import type { SystemOptions } from "../config/options.js";

@@ -1,5 +1,5 @@
+import type { Access } from "../../machines/agent/access.js";
 import { type Output, type Prompt, promptText } from "../../machines/agent/content.js";
-import type { Access } from "../../machines/agent/options.js";
 import type { AgentFault, Health, Loan, LoanRequest, Pool, PromptResult } from "../../machines/agent/port.js";
 import { asError } from "./agent.js";
 

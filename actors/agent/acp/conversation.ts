@@ -1,9 +1,9 @@
 import { setTimeout as pause } from "node:timers/promises";
+import type { Access } from "../../../machines/agent/access.js";
 import { type Prompt, toBlocks } from "../../../machines/agent/content.js";
 import { accountFault, causeOf, classify, isForgotten, METHOD_NOT_FOUND } from "../../../machines/agent/faults.js";
 import { assertMcpFits, fitBlock } from "../../../machines/agent/fit.js";
 import { chooseMode, isTooWide } from "../../../machines/agent/modes.js";
-import type { Access } from "../../../machines/agent/options.js";
 import { AgentError, type LoanRequest, type PromptResult, type Settings } from "../../../machines/agent/port.js";
 import { Answered, Opened, type Selector, selectorOf } from "../../../machines/agent/updates.js";
 import { messageOf } from "../../../machines/errors.js";

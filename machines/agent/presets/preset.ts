@@ -1,4 +1,4 @@
-import type { Access } from "../options.js";
+import type { Access } from "../access.js";
 
 /** Everything that is particular to one agent. The code that reads it knows no agent by name. */
 export interface Preset {

@@ -1,6 +1,6 @@
 import { select } from "@clack/prompts";
 import { diagnoseAgent } from "../../../actors/agent/diagnose.js";
-import { Access } from "../../../machines/agent/options.js";
+import { Access } from "../../../machines/agent/access.js";
 import { PRESET_NAMES } from "../../../machines/agent/presets/index.js";
 import { CliError } from "../failure.js";
 import { note } from "../output.js";

@@ -1,0 +1,24 @@
+import type { z } from "zod";
+import type { ContentBlock, Output, PermissionRequest } from "./content.js";
+
+export interface HistoryEntry {
+  prompt: string;
+  reply: string;
+}
+
+export interface InProcessTurn {
+  /** The prompt's text. `content` has every block. */
+  prompt: string;
+  content: ContentBlock[];
+  history: readonly HistoryEntry[];
+  signal: AbortSignal;
+  /** Asks for permission under the session's access level. */
+  ask(request: string | z.input<typeof PermissionRequest>): Promise<boolean>;
+  session: string;
+  conversation: string;
+  cwd: string;
+  model: string | undefined;
+}
+
+/** A host's own model loop. A yielded string is text. */
+export type InProcessRun = (turn: InProcessTurn) => AsyncIterable<string | z.input<typeof Output>>;
