@@ -15,6 +15,7 @@ export type ErrorCode =
   | "queue_full"
   | "too_large"
   | "question_expired"
+  | "turn_changed"
   | "node_down"
   | "no_node"
   | "session_moved"

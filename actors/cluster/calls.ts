@@ -4,7 +4,7 @@ import { type ErrorCode, HoldfastError, messageOf } from "../../machines/errors.
 import { type Deferred, deferred } from "../deferred.js";
 import { leases } from "../store/cluster.js";
 import type { Scope } from "../supervisor/scope.js";
-import type { Roster } from "./membership.js";
+import type { Roster } from "./lease.js";
 import type { Message, Wire } from "./wire.js";
 
 /** For a call whose message was lost. One to a node that has died ends with that node's lease. */

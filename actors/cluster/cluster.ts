@@ -3,13 +3,13 @@ import { type Moved, MoveOptions, type NodeStatus } from "../../machines/cluster
 import { chooseHome, type Offer } from "../../machines/cluster/placement.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { chooseAgent } from "../../machines/options.js";
+import { closedError, lastsOneTurn } from "../../machines/session/lifetime.js";
 import type { SessionSummary } from "../../machines/session/status.js";
 import { parse } from "../../machines/values.js";
 import type { Actors } from "../observe/api.js";
 import { existingDirectory } from "../paths.js";
 import type { Homes, NodeActors, Wanted } from "../session/homes.js";
 import { isDeclared } from "../session/services.js";
-import { closedError } from "../session/session-logic.js";
 import type { Sessions } from "../session/sessions.js";
 import { clusterReads } from "../store/cluster.js";
 import { type SessionRow, sessionReads } from "../store/sessions.js";
@@ -134,7 +134,7 @@ export class Cluster implements Homes {
     const { row, isUp } = route;
     if (row.queue === "closed") throw closedError(row.record ?? row);
     // A worker never runs again, so taking it from a dead home only ends it, and needs no directory.
-    const isWorker = row.record?.origin === "scheduled";
+    const isWorker = lastsOneTurn(row.record);
     if (isWorker && isUp)
       throw new HoldfastError("invalid_argument", `${name} is a scheduled run, which ends where it began.`);
     const to = isWorker

@@ -1,10 +1,10 @@
 import { messageOf } from "../../machines/errors.js";
 import { PAGE_LIMIT } from "../../machines/session/arguments.js";
+import { closedError } from "../../machines/session/lifetime.js";
 import { overflowOf, sizeOf } from "../../machines/session/queue.js";
 import { Sequences } from "../sequence.js";
 import type { TurnEntry, TurnsOptions } from "../session/api.js";
 import { refusesAsClosed } from "../session/commands.js";
-import { closedError } from "../session/session-logic.js";
 import type { Sessions } from "../session/sessions.js";
 import { clusterReads, clusterWrites, type Deposit } from "../store/cluster.js";
 import { type SessionRow, sessionReads } from "../store/sessions.js";

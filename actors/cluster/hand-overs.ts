@@ -1,6 +1,7 @@
 import type { Home } from "../../machines/cluster/move.js";
 import type { Moved } from "../../machines/cluster/options.js";
 import { HoldfastError } from "../../machines/errors.js";
+import { lastsOneTurn } from "../../machines/session/lifetime.js";
 import type { Sessions } from "../session/sessions.js";
 import { clusterWrites } from "../store/cluster.js";
 import { sessionReads } from "../store/sessions.js";
@@ -45,7 +46,7 @@ export class HandOvers implements MoveCalls {
     registry.wake(session).catch(() => {});
     void this.reconcile();
     const agent = record && services.options().agents[record.agent];
-    if (!record?.conversation || !agent || record.origin === "scheduled") return "none";
+    if (!record?.conversation || !agent || lastsOneTurn(record)) return "none";
     // An in-process agent gets its history from the store.
     if (agent.run) return "kept";
     const found = await services.pool.discover(record.agent, agent, record.cwd, record.conversation);

@@ -10,7 +10,7 @@ import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
 import { Calls } from "./calls.js";
 import { instanceOf, nodeName, revealUrl } from "./identity.js";
-import { Membership, type Roster } from "./membership.js";
+import { Membership, type Roster } from "./lease.js";
 import { Wire } from "./wire.js";
 
 /** This machine's place in a cluster. It stays the same while epochs come and go. */

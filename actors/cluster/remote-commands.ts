@@ -1,10 +1,10 @@
 import { HoldfastError } from "../../machines/errors.js";
 import type { Caller } from "../../machines/session/caller.js";
-import type { Command, SendCommand } from "../../machines/session/commands.js";
+import { assertSeen, type Command, type SendCommand } from "../../machines/session/commands.js";
+import { closedError, lastsOneTurn } from "../../machines/session/lifetime.js";
 import { describeWait, explain, type SessionStatus } from "../../machines/session/status.js";
 import type { ApplyHere, CommandOptions, FoundTurn, Taken } from "../session/homes.js";
 import type { KnownSession } from "../session/known-session.js";
-import { closedError } from "../session/session-logic.js";
 import type { Sessions } from "../session/sessions.js";
 import { newTurnId } from "../session/turn-id.js";
 import { clusterReads, clusterWrites, type Route } from "../store/cluster.js";
@@ -47,7 +47,7 @@ export class RemoteCommands {
     const route = await this.#route(session, options.isCarried);
     const command = given.type === "cancel" ? { next: route?.firstDeposit, ...given } : given;
     if (route && route.row.home !== this.node.name) {
-      if (command.type === "send") return { turn: await this.#deposit(route, command) };
+      if (command.type === "send") return { turn: await this.#deposit(session, route, command) };
       options.signal?.throwIfAborted();
       return route.isUp ? this.#call(session, route, command, caller) : this.#applyWithoutHome(route, command, apply);
     }
@@ -99,12 +99,14 @@ export class RemoteCommands {
     return route;
   }
 
-  async #deposit({ row, isUp }: Route, { prompt, id: given, mode = "queue" }: SendCommand): Promise<FoundTurn> {
+  async #deposit(session: KnownSession, { row, isUp }: Route, command: SendCommand): Promise<FoundTurn> {
+    const { prompt, id: given, mode = "queue" } = command;
     const acceptedAt = this.sessions.clock.now();
     const id = given ?? newTurnId(acceptedAt);
     if (given !== undefined && (await this.#store.read(clusterReads.isAccepted(row.id, id)))) return { id };
+    if (command.seenTurn !== undefined) assertSeen(command, (await this.sessions.port.status(session)).turn);
     // A worker ends with its home, and so would only cancel the prompt.
-    if (!isUp && row.record?.origin === "scheduled") throw closedError(row.record);
+    if (!isUp && lastsOneTurn(row.record)) throw closedError(row.record ?? row);
     await this.deposits.make(row, { id, mode, prompt, acceptedAt });
     return { id };
   }
@@ -130,7 +132,7 @@ export class RemoteCommands {
       this.sessions.services.hints.publish(id, { type: "turn", turn: command.turn });
       if ((await this.#store.read(turnReads.outlineOf(id, command.turn)))?.hasEnded) return {};
     }
-    const closesWorker = command.type === "close" && record?.origin === "scheduled";
+    const closesWorker = command.type === "close" && lastsOneTurn(record);
     if (!closesWorker || (await this.#store.read(turnReads.outline(id, 0))).some(({ hasEnded }) => !hasEnded))
       throw homeIsDown(route);
     await this.#store.commit(...clusterWrites.seize(id, home, { home: this.node.name, cwd }));

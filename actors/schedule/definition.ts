@@ -3,6 +3,7 @@ import { type ErrorCode, HoldfastError, messageOf } from "../../machines/errors.
 import { chooseAgent } from "../../machines/options.js";
 import type { Definition } from "../../machines/schedule/options.js";
 import type { Standing } from "../../machines/schedule/records.js";
+import { lastsOneTurn } from "../../machines/session/lifetime.js";
 import { canonical, existingDirectory } from "../paths.js";
 import type { StoredSchedule } from "../store/schedules.js";
 import { headOf } from "../workspace/worktree.js";
@@ -64,8 +65,7 @@ export async function vet(
   }
   if (!session || Object.hasOwn(declared, session)) return undefined;
   const target = await (await sessions.get(session))?.status();
-  if (target?.origin === "scheduled")
-    throw refusal("session", `${session} is a worker, which takes no further prompt.`);
+  if (lastsOneTurn(target)) throw refusal("session", `${session} is a worker, which takes no further prompt.`);
   if (target && target.state !== "closed") return target.id;
   throw refusal("session", `there is no session named ${session}. Create it first, or declare it under sessions.`);
 }

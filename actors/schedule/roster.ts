@@ -8,7 +8,7 @@ import { type Child, Failure } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
 import { standingFor, storedForm, vet } from "./definition.js";
-import { LiveSchedule } from "./live-schedule.js";
+import { LiveSchedule } from "./schedule.js";
 import type { ScheduleServices, SchedulesOptions } from "./services.js";
 
 export interface Entry {

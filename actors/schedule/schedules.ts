@@ -19,9 +19,9 @@ import { scheduleReads } from "../store/schedules.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { RunsOptions, ScheduledRun, ScheduleStatus, Schedules } from "./api.js";
 import { checkSchedule, resumed, standingFor, storedForm, vet } from "./definition.js";
-import type { LiveSchedule } from "./live-schedule.js";
 import { authorizeSchedule } from "./rights.js";
 import { type Entry, Roster } from "./roster.js";
+import type { LiveSchedule } from "./schedule.js";
 import type { ScheduleServices, SchedulesDependencies, SchedulesOptions } from "./services.js";
 import { parkedStatus, statusOf, withDelivery } from "./view.js";
 

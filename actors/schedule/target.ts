@@ -6,11 +6,11 @@ import type { Definition } from "../../machines/schedule/options.js";
 import type { Run, Standing } from "../../machines/schedule/records.js";
 import { isNarrower, settingsOf } from "../../machines/session/access.js";
 import { covers } from "../../machines/session/allow-commands.js";
+import { lastsOneTurn } from "../../machines/session/lifetime.js";
 import type { SessionSummary, SessionView } from "../../machines/session/status.js";
 import type { Session } from "../session/api.js";
 import { turnEntry } from "../session/lookups.js";
 import { isDeclared } from "../session/services.js";
-import { sessionWrites } from "../store/sessions.js";
 import type { ScheduleServices } from "./services.js";
 
 /** A worker gets only what its schedule grants, whatever its agent may do elsewhere. */
@@ -66,18 +66,18 @@ export async function storedTurn({ sessions }: ScheduleServices, { sessionId, tu
 
 /** Removes a worker that never got as far as a prompt, or as a conversation for it. Resolves to whether the run has no session now. */
 export async function removeUnstartedWorker(services: ScheduleServices, run: Run): Promise<boolean> {
-  const { sessions, store } = services;
+  const { sessions } = services;
   const key = run.sessionId ?? run.session;
   const worker = run.target === "worker" && key ? await sessions.get(key) : undefined;
   if (!worker) return run.target === "worker";
-  const { origin, conversation } = await worker.status();
+  const status = await worker.status();
+  const { conversation } = status;
   const turn = await storedTurn(services, run);
   const failedToStart = (run.outcome === "failed" || run.outcome === "timed_out") && !run.output && !conversation;
-  if (origin !== "scheduled" || (turn && !failedToStart)) return false;
+  if (!lastsOneTurn(status) || (turn && !failedToStart)) return false;
   // After any other failure, the agent may have opened a conversation and not said so.
   const openedNone = !run.sessionId || run.reason === "agent_unavailable" || run.reason === "login_required";
-  if (openedNone && !conversation) await store.commit(sessionWrites.dropUnknownClaim(worker.id));
-  await worker.close();
+  await worker.command({ type: "close", hadNoConversation: openedNone && !conversation });
   return true;
 }
 

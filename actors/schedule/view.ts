@@ -3,7 +3,7 @@ import { describeTarget, explainSchedule, type ScheduleStatus } from "../../mach
 import type { Chat, Delivery } from "../chat/api.js";
 import type { ScheduledRun } from "./api.js";
 import { calendarOf, inWords } from "./calendar.js";
-import type { LiveSchedule } from "./live-schedule.js";
+import type { LiveSchedule } from "./schedule.js";
 
 export function statusOf(live: LiveSchedule, declared: boolean, count: number): ScheduleStatus {
   const { name, now, current, snapshot } = live;

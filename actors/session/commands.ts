@@ -1,17 +1,17 @@
 import { HoldfastError } from "../../machines/errors.js";
 import { answererOf, type Caller } from "../../machines/session/caller.js";
-import { type Command, changeFor, type SendCommand } from "../../machines/session/commands.js";
+import { assertSeen, type Command, changeFor, type SendCommand } from "../../machines/session/commands.js";
+import { closedError, lastsOneTurn } from "../../machines/session/lifetime.js";
 import { sizeOf } from "../../machines/session/queue.js";
 import type { Clock } from "../clock.js";
 import { sessionWrites } from "../store/sessions.js";
 import { turnReads } from "../store/turns.js";
 import type { FoundTurn, Taken } from "./homes.js";
 import type { KnownSession } from "./known-session.js";
-import type { LiveSession } from "./live-session.js";
 import type { Names } from "./names.js";
 import type { Registry } from "./registry.js";
 import { isDeclared, type SessionServices } from "./services.js";
-import { closedError } from "./session-logic.js";
+import type { LiveSession } from "./session.js";
 import { newTurnId } from "./turn-id.js";
 
 type Signal = Exclude<Command, SendCommand>;
@@ -65,7 +65,7 @@ export class Commands {
   /** No limit refuses a prompt that another node has `acknowledged`. */
   async admit(
     session: KnownSession,
-    { prompt, id, mode = "queue" }: SendCommand,
+    { prompt, id, mode = "queue", seenTurn }: SendCommand,
     { signal, acknowledged }: { signal?: AbortSignal | undefined; acknowledged?: boolean },
   ): Promise<Taken> {
     const earlierSignals = this.registry.live(session.id)?.signalsApplied();
@@ -73,6 +73,7 @@ export class Commands {
     const turn =
       (id !== undefined && (await this.findTurn(session, id))) ||
       (await this.#use(session, (live): FoundTurn => {
+        assertSeen({ seenTurn }, live.context.run?.turn.id);
         const turn = { id: id ?? newTurnId(this.clock.now()), prompt, size: sizeOf(prompt) };
         // A prompt that was withdrawn already interrupts nothing, and the agent never hears of it.
         const feed = live.admit({ ...turn, mode: signal?.aborted ? "queue" : mode }, acknowledged);
@@ -96,6 +97,7 @@ export class Commands {
   /** Runs on the session's lane. False if it had no effect, because the session or the question was closed. */
   #change(live: LiveSession, command: Signal, caller: Caller, signal: AbortSignal): boolean | Promise<boolean> {
     const { record, run } = live.context;
+    assertSeen(command, run?.turn.id);
     switch (command.type) {
       case "approve":
       case "deny":
@@ -136,13 +138,14 @@ export class Commands {
       // A session that a person has named is no longer any declaration's to claim.
       const { origin } = live.context.record;
       live.update({ name, origin: origin === "declared" ? "interactive" : origin });
-      await live.ledger.write();
+      await live.journal.write();
       return true;
     });
   }
 
   /** Most signals can be repeated on a closed session. Those that need an open one are refused. */
-  async #conclude(session: KnownSession, { type }: Signal, applied: Promise<boolean>): Promise<boolean> {
+  async #conclude(session: KnownSession, command: Signal, applied: Promise<boolean>): Promise<boolean> {
+    const { type } = command;
     const { store, hints } = this.services;
     const tookEffect = await applied.catch(async (error) => {
       if (refusesAsClosed(error)) return false;
@@ -151,10 +154,11 @@ export class Commands {
       await store.commit(sessionWrites.setQueue(session.id, "closed", undefined, this.clock.now()));
       return true;
     });
-    const isWorker = session.record?.origin === "scheduled";
-    if (type === "close" && isWorker) {
+    const isWorker = lastsOneTurn(session.record);
+    if (command.type === "close" && isWorker) {
       await this.registry.unloaded(session.id);
-      await store.commit(...sessionWrites.remove(session.id));
+      const claims = command.hadNoConversation ? [sessionWrites.dropUnknownClaim(session.id)] : [];
+      await store.commit(...claims, ...sessionWrites.remove(session.id));
       hints.publish(session.id, { type: "resync" });
     }
     const resumesWorker = isWorker && (type === "play" || type === "restart" || type === "reset");
@@ -171,7 +175,7 @@ export class Commands {
   }
 
   #assertUndeclared({ id, name }: KnownSession, verb: string) {
-    if (!this.services.given.get(id)?.declared || !isDeclared(this.services, name)) return;
+    if (!this.services.ownerSettings.get(id)?.declared || !isDeclared(this.services, name)) return;
     throw new HoldfastError(
       "declared_session",
       `${name} is declared in the configuration, so it cannot be ${verb}. Change sessions.${name} there instead.`,

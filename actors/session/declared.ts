@@ -10,7 +10,7 @@ import { type SessionRow, sessionReads } from "../store/sessions.js";
 import { Child, Failure } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { Registry } from "./registry.js";
-import type { Given, SessionServices } from "./services.js";
+import type { OwnerSettings, SessionServices } from "./services.js";
 
 /** Makes sure that each session in the configuration exists exactly once. */
 export class Declared {
@@ -22,7 +22,10 @@ export class Declared {
     private readonly scope: Scope,
     private readonly services: SessionServices,
     private readonly registry: Registry,
-    private readonly create: (fields: Omit<SessionRecord, "id" | "chosen">, given: Given) => Promise<{ id: string }>,
+    private readonly create: (
+      fields: Omit<SessionRecord, "id" | "chosen">,
+      given: OwnerSettings,
+    ) => Promise<{ id: string }>,
   ) {
     scope.defer(() => this.#retries?.releaseScope());
   }
@@ -128,7 +131,7 @@ export class Declared {
   }
 
   /** Restores a drifted name through the session's id. */
-  async #repair(row: SessionRow | undefined, name: string, { overrides }: Given) {
+  async #repair(row: SessionRow | undefined, name: string, { overrides }: OwnerSettings) {
     if (!row?.record || row.home !== this.services.homes().here) return;
     const { mcpServers: _, ...given } = overrides;
     const { record } = row;
@@ -139,19 +142,19 @@ export class Declared {
     await this.registry.use(row.id, (live) => live.control("declare", () => live.update(change)));
   }
 
-  #givenBy({ name, agent, cwd }: Declaration): Given {
+  #givenBy({ name, agent, cwd }: Declaration): OwnerSettings {
     const { agent: _, cwd: __, node: ___, keepAlive, ...overrides } = this.services.options().sessions[name] ?? {};
     return { overrides: defined(overrides), keepAlive, declared: { agent, cwd } };
   }
 
   #bind(declaration: Declaration, id: string) {
     this.#ids.set(declaration.name, id);
-    this.services.given.set(id, this.#givenBy(declaration));
+    this.services.ownerSettings.set(id, this.#givenBy(declaration));
     this.registry.live(id)?.reconfigure();
   }
 
   #forgetAllBut(kept: Set<string | undefined>) {
-    for (const id of this.#ids.values()) if (!kept.has(id)) this.services.given.delete(id);
+    for (const id of this.#ids.values()) if (!kept.has(id)) this.services.ownerSettings.delete(id);
     this.#ids.clear();
   }
 }

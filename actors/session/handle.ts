@@ -2,7 +2,7 @@ import type { Observable } from "rxjs";
 import { toObserver } from "xstate";
 import type { Prompt } from "../../machines/agent/content.js";
 import type { Caller } from "../../machines/session/caller.js";
-import { type Command, parseSignal, type SessionSettings } from "../../machines/session/commands.js";
+import { type Command, parseSignal, type SeenTurn, type SessionSettings } from "../../machines/session/commands.js";
 import type { FollowedEvent, SessionEvent } from "../../machines/session/events.js";
 import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Outcome } from "../../machines/session/outcome.js";
@@ -59,7 +59,7 @@ export class SessionHandle implements api.Session {
     return this.#port.followTurn(this.#session, turn, options);
   }
 
-  async send(prompt: Prompt, { signal: given, ...options }: api.SendOptions = {}): Promise<api.Turn> {
+  async send(prompt: Prompt, { signal: given, ...options }: api.SendOptions & SeenTurn = {}): Promise<api.Turn> {
     const signal = parseSignal(given);
     const taken = await this.#port.command(this.#session, { ...options, type: "send", prompt }, this.#caller, {
       signal,

@@ -1,5 +1,6 @@
 import { HoldfastError } from "../../machines/errors.js";
 import type { SessionInput, SessionPolicy } from "../../machines/session/context.js";
+import { lastsOneTurn } from "../../machines/session/lifetime.js";
 import { RANK, type SessionRecord } from "../../machines/session/records.js";
 import { type Recovery, recover } from "../../machines/session/recovery.js";
 import { type StoredSession, sessionReads, sessionWrites } from "../store/sessions.js";
@@ -7,7 +8,7 @@ import type { Journal } from "../store/store.js";
 import { turnReads, turnWrites } from "../store/turns.js";
 import { Failure } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
-import { announce } from "./ledger.js";
+import { announce } from "./journal.js";
 import type { SessionServices } from "./services.js";
 import { withStoredReply } from "./stored-reply.js";
 
@@ -21,10 +22,10 @@ export interface Loaded {
   queueAt: number;
 }
 
-export function policyOf({ options, given }: SessionServices, record: SessionRecord): SessionPolicy {
+export function policyOf({ options, ownerSettings }: SessionServices, record: SessionRecord): SessionPolicy {
   const { timeouts, limits, reconnect, agents } = options();
   const { preset, resumeAfterQuota = false } = agents[record.agent] ?? {};
-  return { timeouts, limits, reconnect, resumeAfterQuota, preset, declared: given.get(record.id)?.declared };
+  return { timeouts, limits, reconnect, resumeAfterQuota, preset, declared: ownerSettings.get(record.id)?.declared };
 }
 
 function openJournal(scope: Scope, { store }: SessionServices) {
@@ -63,7 +64,7 @@ export async function load(scope: Scope, services: SessionServices, id: string):
   const { queue, held, ended } = recover(record, await store.read(turnReads.unfinished(id)));
   const now = scope.clock.now();
   // A worker lives for one actor. Whatever became of that, it never runs again.
-  const storedAs = record.origin === "scheduled" ? "closed" : row.queue;
+  const storedAs = lastsOneTurn(record) ? "closed" : row.queue;
   const writes = held.map((turn) => turnWrites.requeue(id, turn));
   if (storedAs !== row.queue) writes.push(sessionWrites.setQueue(id, storedAs, undefined, now));
   await journal.write(...writes);

@@ -5,13 +5,14 @@ import { messageOf } from "../../machines/errors.js";
 import { decide } from "../../machines/session/access.js";
 import type { Answerer } from "../../machines/session/answerer.js";
 import type { Answer, EventSource, Question, TranscriptEvent } from "../../machines/session/events.js";
-import { questionMachine, type Settlement } from "../../machines/session/question.js";
+import { isAttended } from "../../machines/session/lifetime.js";
+import { questionMachine, type Settlement } from "../../machines/session/questions.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { deferred } from "../deferred.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
+import { currentSettings } from "./connection.js";
 import { movedSettings, sessionDirectory } from "./directory.js";
-import { currentSettings } from "./link.js";
 import type { SessionServices } from "./services.js";
 
 export interface QuestionOwner {
@@ -112,9 +113,7 @@ export class Questions {
     withdrawn.addEventListener("abort", () => this.answer(id, "withdrawn"), { signal: settled.signal });
     this.owner.changed();
     if (!settled.signal.aborted) this.owner.tell({ type: "permission", ...question });
-    // A worker's questions are its schedule's: a handler that was written for attended work must not widen it.
-    if (!settled.signal.aborted && this.owner.record().origin !== "scheduled")
-      void this.#askHost(question, settled.signal);
+    if (!settled.signal.aborted && isAttended(this.owner.record())) void this.#askHost(question, settled.signal);
     return result.promise;
   }
 

@@ -1,4 +1,5 @@
 import { HoldfastError } from "../../machines/errors.js";
+import { closedError } from "../../machines/session/lifetime.js";
 import { describeWait, type SessionView } from "../../machines/session/status.js";
 import { type StoredSession, sessionReads } from "../store/sessions.js";
 import { isDiskFull } from "../store/store.js";
@@ -6,10 +7,9 @@ import type { Child, ChildSnapshot } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
 import type { SessionSnapshot } from "./api.js";
-import { LiveSession } from "./live-session.js";
 import { load, loadNew } from "./load.js";
 import type { SessionServices } from "./services.js";
-import { closedError } from "./session-logic.js";
+import { LiveSession } from "./session.js";
 
 /** What a session gets on top of the drain, to store how its turn ended. */
 export const STOP_MARGIN = 5000;
@@ -121,9 +121,9 @@ export class Registry {
 
   /** Stops the session's actor as a shutdown would. Resolves once its agent has let go of the conversation. */
   async unload(id: string): Promise<void> {
-    const link = this.live(id)?.link;
+    const connection = this.live(id)?.connection;
     await this.#child(id)?.stop();
-    await link?.ended;
+    await connection?.ended;
   }
 
   /** Ends every actor and its agent at once, storing nothing. Those with work wake again by `wakeUnsettled`. */

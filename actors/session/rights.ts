@@ -11,8 +11,8 @@ import { type Command, changeFor } from "../../machines/session/commands.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import type { Rights } from "../../machines/session/rights.js";
 import { sessionReads } from "../store/sessions.js";
+import { currentSettings } from "./connection.js";
 import type { KnownSession } from "./known-session.js";
-import { currentSettings } from "./link.js";
 import { isDeclared, type SessionServices } from "./services.js";
 
 const digest = (value: unknown) => createHash("sha256").update(JSON.stringify(value)).digest("hex");

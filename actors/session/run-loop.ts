@@ -18,7 +18,7 @@ import { shifted } from "../clock.js";
 import { OUTPUT_ROOM } from "../heap.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
-import type { Link } from "./link.js";
+import type { AgentConnection } from "./connection.js";
 import { Questions } from "./questions.js";
 import type { SessionServices } from "./services.js";
 import { Transcript } from "./transcript.js";
@@ -38,7 +38,7 @@ type ToolCall = Extract<Output, { type: "tool" }>;
 const FLOOD = OUTPUT_ROOM / 16;
 const isFlooded = ({ dropped = 0 }: Transcript) => dropped > FLOOD;
 
-interface Flight {
+interface ActiveRun {
   source: EventSource;
   /** Or why it could not be read from the store. */
   prompt: Prompt | HoldfastError;
@@ -66,21 +66,21 @@ export class RunLoop {
   readonly questions: Questions;
   /** When the loop last changed state or saw progress. */
   since = 0;
-  #flight: Flight | undefined;
+  #run: ActiveRun | undefined;
   #activity: Transcript | undefined;
 
   constructor(
     private readonly scope: Scope,
     private readonly services: SessionServices,
-    readonly link: Link,
+    readonly connection: AgentConnection,
     private readonly owner: RunOwner,
   ) {
     this.questions = new Questions(scope, services, {
       record: owner.record,
-      source: () => this.#flight?.source ?? { session: owner.record().name, sessionId: owner.record().id },
+      source: () => this.#run?.source ?? { session: owner.record().name, sessionId: owner.record().id },
       changed: () => this.#questionsChanged(),
       tell: (event) => this.#tell(event),
-      refused: (subject) => this.#flight?.transcript.refused.push(subject),
+      refused: (subject) => this.#run?.transcript.refused.push(subject),
     });
     this.actor = scope.spawn(runLoopMachine, { input: services.options().timeouts, effects: this });
     let seen = this.actor.getSnapshot();
@@ -89,7 +89,7 @@ export class RunLoop {
       seen = snapshot;
       this.since = scope.clock.now();
       // Between runs, the session waits for nothing of the loop's.
-      if (this.#flight) owner.changed();
+      if (this.#run) owner.changed();
     };
     this.actor.subscribe({ next, error: scope.fail });
     scope.defer(() => this.abandonLoan());
@@ -98,32 +98,35 @@ export class RunLoop {
 
   /** The title of a tool call that is under way. */
   get tool(): string | undefined {
-    return this.#flight?.openTools.values().next().value;
+    return this.#run?.openTools.values().next().value;
   }
 
   /** How much of the turn's limit the agent had used at `since`. */
   get worked(): number {
-    return this.actor.getSnapshot().context.worked + this.since - (this.#flight?.workingSince ?? this.since);
+    return this.actor.getSnapshot().context.worked + this.since - (this.#run?.workingSince ?? this.since);
   }
 
-  start(source: EventSource, prompt: Flight["prompt"], transcript: Transcript): void {
+  start(source: EventSource, prompt: ActiveRun["prompt"], transcript: Transcript): void {
     const workingSince = this.scope.clock.now();
     const calls = { tools: new Map(), openTools: new Map() };
-    const { loan, uptime } = this.link;
-    this.#flight = { source, prompt, transcript, loan, uptime, workingSince, steers: Promise.resolve(), ...calls };
+    const { loan, uptime } = this.connection;
+    this.#run = { source, prompt, transcript, loan, uptime, workingSince, steers: Promise.resolve(), ...calls };
     this.send({ type: "start", timeouts: this.services.options().timeouts });
   }
 
   /** Sends a steer once `stored` has resolved. The run does not end before the agent has answered it. */
-  steer(stored: Promise<Flight["prompt"]>, refused: () => void): void {
-    const flight = this.#flight;
-    if (!flight) return;
-    flight.steers = Promise.all([stored, flight.steers])
+  steer(stored: Promise<ActiveRun["prompt"]>, refused: () => void): void {
+    const run = this.#run;
+    if (!run) return;
+    run.steers = Promise.all([stored, run.steers])
       .then(async ([prompt]) => {
-        const isOpen = this.#flight === flight && !flight.answer && this.actor.getSnapshot().matches("running");
+        const isOpen = this.#run === run && !run.answer && this.actor.getSnapshot().matches("running");
         const taken =
-          isOpen && !(prompt instanceof HoldfastError) && !this.link.wasNarrowed && (await flight.loan?.steer(prompt));
-        if (!taken && this.#flight === flight) refused();
+          isOpen &&
+          !(prompt instanceof HoldfastError) &&
+          !this.connection.wasNarrowed &&
+          (await run.loan?.steer(prompt));
+        if (!taken && this.#run === run) refused();
       })
       // A steer that may have been taken shares the run's outcome.
       .catch(() => {});
@@ -132,13 +135,13 @@ export class RunLoop {
   /** After the host has slept: the gap is nobody's time, and a running turn's connection is checked at once. */
   async woke(gap: number): Promise<void> {
     const now = this.scope.clock.now();
-    const flight = this.#flight;
+    const run = this.#run;
     this.since = shifted(this.since, gap, now);
     for (const open of this.questions.open) open.since = shifted(open.since, gap, now);
-    if (!flight) return;
-    flight.workingSince = shifted(flight.workingSince, gap, now);
-    const health = await flight.loan?.check().catch(() => undefined);
-    if (health?.state === "dead" && this.#flight === flight) await this.link.discard();
+    if (!run) return;
+    run.workingSince = shifted(run.workingSince, gap, now);
+    const health = await run.loan?.check().catch(() => undefined);
+    if (health?.state === "dead" && this.#run === run) await this.connection.discard();
   }
 
   send(event: RunLoopEvent): void {
@@ -146,11 +149,11 @@ export class RunLoop {
   }
 
   hear(event: AgentEvent): void {
-    const flight = this.#flight;
-    if (flight?.transcript.dropped !== undefined) this.#drop(flight.transcript, event);
-    else if (event.type === "message_end") (flight?.transcript ?? this.#activity)?.endMessage();
-    else if (!flight && event.type === "usage") this.owner.publish(event);
-    else if (!flight || isNews(flight, event)) this.#tell(event, event.type !== "usage");
+    const run = this.#run;
+    if (run?.transcript.dropped !== undefined) this.#drop(run.transcript, event);
+    else if (event.type === "message_end") (run?.transcript ?? this.#activity)?.endMessage();
+    else if (!run && event.type === "usage") this.owner.publish(event);
+    else if (!run || isNews(run, event)) this.#tell(event, event.type !== "usage");
   }
 
   async ask(request: PermissionRequest, signal: AbortSignal): Promise<PermissionAnswer> {
@@ -161,25 +164,25 @@ export class RunLoop {
   }
 
   async sendPrompt() {
-    const flight = this.#flight;
-    if (!flight) return;
+    const run = this.#run;
+    if (!run) return;
     try {
-      if (!flight.loan) throw new AgentError("agent_exited", "The connection was ended before the prompt was sent.");
-      if (flight.prompt instanceof HoldfastError) throw flight.prompt;
-      const result = await flight.loan.prompt(flight.prompt);
+      if (!run.loan) throw new AgentError("agent_exited", "The connection was ended before the prompt was sent.");
+      if (run.prompt instanceof HoldfastError) throw run.prompt;
+      const result = await run.loan.prompt(run.prompt);
       if (result.usage) this.hear({ type: "usage", usage: result.usage });
-      flight.answer = { result };
+      run.answer = { result };
     } catch (error) {
-      const isDamage = error instanceof HoldfastError && error === flight.prompt;
-      flight.answer = { failure: isDamage ? { reason: "record_damaged", message: error.message } : toFailure(error) };
+      const isDamage = error instanceof HoldfastError && error === run.prompt;
+      run.answer = { failure: isDamage ? { reason: "record_damaged", message: error.message } : toFailure(error) };
     }
     // Another steer can join during the wait.
-    for (let awaited: unknown; awaited !== flight.steers; await awaited) awaited = flight.steers;
-    if (this.#flight === flight) this.send({ type: "ended" });
+    for (let awaited: unknown; awaited !== run.steers; await awaited) awaited = run.steers;
+    if (this.#run === run) this.send({ type: "ended" });
   }
 
   askAgentToStop() {
-    this.link.loan?.cancel();
+    this.connection.loan?.cancel();
   }
 
   /** The session logs a second stop. */
@@ -190,14 +193,14 @@ export class RunLoop {
   }
 
   discardLoan() {
-    return this.link.discard();
+    return this.connection.discard();
   }
 
   report({ forced }: { forced: boolean }, { failure: stopped }: { failure: RunFailure | undefined }) {
-    const flight = this.#flight;
-    if (!flight) return;
-    this.#flight = undefined;
-    const { answer, transcript, tools } = flight;
+    const run = this.#run;
+    if (!run) return;
+    this.#run = undefined;
+    const { answer, transcript, tools } = run;
     const deeds = { spoke: transcript.hasText, usedTools: tools.size > 0, wasRefused: transcript.refused.length > 0 };
     const seen = stopped
       ? { failure: stopped }
@@ -209,21 +212,21 @@ export class RunLoop {
     this.owner.ended(
       this.services.secrets.maskContent({
         ...seen,
-        forced: (forced || isFlooded(transcript)) && !flight.hasSurvivors,
-        uptime: this.link.uptime || flight.uptime,
+        forced: (forced || isFlooded(transcript)) && !run.hasSurvivors,
+        uptime: this.connection.uptime || run.uptime,
       }),
     );
   }
 
   reportSurvivors(message: string) {
-    if (this.#flight) this.#flight.hasSurvivors = true;
+    if (this.#run) this.#run.hasSurvivors = true;
     this.#tell({ type: "notice", code: "agent_not_ended", message });
   }
 
   /** A connection that still has a prompt is never used again. */
   abandonLoan() {
-    if (this.#flight) void this.link.discard();
-    this.#flight = undefined;
+    if (this.#run) void this.connection.discard();
+    this.#run = undefined;
   }
 
   storeActivity() {
@@ -233,33 +236,33 @@ export class RunLoop {
   }
 
   #tell(event: TranscriptEvent, isProgress = false) {
-    const flight = this.#flight;
+    const run = this.#run;
     const limit = this.services.options().limits.replySize;
-    if (!flight && (event.type === "text" || event.type === "thought")) this.link.noteLateSpeech();
-    const transcript = flight?.transcript ?? this.#openActivity();
+    if (!run && (event.type === "text" || event.type === "thought")) this.connection.noteLateSpeech();
+    const transcript = run?.transcript ?? this.#openActivity();
     if (transcript.dropped !== undefined) return;
     transcript.add(event);
     if (transcript.size > limit || transcript.share.isExceeded) {
       transcript.dropped = 0;
       // Between turns there is no prompt to cancel, and the next activity would only fill up in its turn.
-      if (!flight) void this.link.discard();
+      if (!run) void this.connection.discard();
       this.send({ type: "overflow", limit: transcript.size > limit ? limit : "memory" });
     }
-    if (!flight || (isProgress && event.type === "tool")) this.#reportProgress();
+    if (!run || (isProgress && event.type === "tool")) this.#reportProgress();
     // One event for all that arrives together keeps the watchdog exact and the machine out of the hot path.
-    else if (isProgress) flight.progress ??= setImmediate(() => this.#reportLateProgress(flight));
+    else if (isProgress) run.progress ??= setImmediate(() => this.#reportLateProgress(run));
   }
 
   #drop(transcript: Transcript, event: AgentEvent) {
     if (isFlooded(transcript)) return;
     transcript.dropped = (transcript.dropped ?? 0) + JSON.stringify(event).length;
-    if (isFlooded(transcript)) void this.link.discard();
+    if (isFlooded(transcript)) void this.connection.discard();
   }
 
-  #reportLateProgress(flight: Flight) {
-    flight.progress = undefined;
+  #reportLateProgress(run: ActiveRun) {
+    run.progress = undefined;
     try {
-      if (this.#flight === flight && this.scope.clock.now() !== this.since) this.#reportProgress();
+      if (this.#run === run && this.scope.clock.now() !== this.since) this.#reportProgress();
     } catch (error) {
       this.scope.fail(error);
     }
@@ -280,13 +283,13 @@ export class RunLoop {
   }
 
   #questionsChanged() {
-    const flight = this.#flight;
+    const run = this.#run;
     const snapshot = this.actor.getSnapshot();
     const now = this.scope.clock.now();
-    if (flight && this.questions.open.length > 0) {
-      this.send({ type: "asked", worked: snapshot.context.worked + now - flight.workingSince });
-    } else if (flight && snapshot.matches({ running: "permission" })) {
-      flight.workingSince = now;
+    if (run && this.questions.open.length > 0) {
+      this.send({ type: "asked", worked: snapshot.context.worked + now - run.workingSince });
+    } else if (run && snapshot.matches({ running: "permission" })) {
+      run.workingSince = now;
       this.send({ type: "answered", usingTool: this.tool !== undefined });
     }
     this.owner.changed();
@@ -294,17 +297,17 @@ export class RunLoop {
 }
 
 /** Keeps track of tool calls and the plan. Saying the same again is noise, which must not keep a dead turn alive. */
-function isNews(flight: Flight, event: AgentEvent): boolean {
+function isNews(run: ActiveRun, event: AgentEvent): boolean {
   if (event.type === "text" || event.type === "thought") return event.text !== "";
   if (event.type === "plan") {
-    const before = flight.plan;
-    flight.plan = JSON.stringify(event.entries);
-    return flight.plan !== before;
+    const before = run.plan;
+    run.plan = JSON.stringify(event.entries);
+    return run.plan !== before;
   }
   if (event.type !== "tool") return true;
-  const before = flight.tools.get(event.id);
-  flight.tools.set(event.id, event);
-  if (event.status === "pending" || event.status === "in_progress") flight.openTools.set(event.id, event.title);
-  else flight.openTools.delete(event.id);
+  const before = run.tools.get(event.id);
+  run.tools.set(event.id, event);
+  if (event.status === "pending" || event.status === "in_progress") run.openTools.set(event.id, event.title);
+  else run.openTools.delete(event.id);
   return before?.status !== event.status || before.output !== event.output || before.title !== event.title;
 }

@@ -14,7 +14,7 @@ import type { ReadModel } from "./read-model.js";
 export type SessionsOptions = CoreOptions & { onPermission?: PermissionHandler | undefined };
 
 /** What a declaration or a schedule sets for a session. It is not stored, so it may hold secrets. */
-export interface Given {
+export interface OwnerSettings {
   overrides: Overrides;
   keepAlive?: boolean | undefined;
   declared?: { agent: string; cwd: string } | undefined;
@@ -39,7 +39,7 @@ export interface SessionServices extends SessionStreams {
   stateDir: string;
   options(): SessionsOptions;
   /** By session id. */
-  given: Map<string, Given>;
+  ownerSettings: Map<string, OwnerSettings>;
   /** By name: why a declared session cannot be used. */
   problems: Map<string, HoldfastError>;
   homes(): Homes;

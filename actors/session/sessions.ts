@@ -30,7 +30,7 @@ import type { SessionPort } from "./port.js";
 import { ReadModel } from "./read-model.js";
 import { Registry } from "./registry.js";
 import { rightsOf } from "./rights.js";
-import { type Given, isDeclared, type SessionServices } from "./services.js";
+import { isDeclared, type OwnerSettings, type SessionServices } from "./services.js";
 import { viewOf } from "./status.js";
 
 export interface SessionsDependencies
@@ -77,7 +77,7 @@ export class Sessions {
     this.services = {
       ...dependencies,
       ...port.streams,
-      given: new Map(),
+      ownerSettings: new Map(),
       problems: new Map(),
       homes: () => this.homes,
       views: new ReadModel(events),
@@ -86,7 +86,7 @@ export class Sessions {
       const { record, storedAs } = last.context;
       port.remember(last);
       if (storedAs !== "closed") return;
-      this.services.given.delete(record.id);
+      this.services.ownerSettings.delete(record.id);
       for (const channels of [events, snapshots]) channels.complete(record.id);
     });
     this.#names = new Names(this.services);
@@ -128,7 +128,7 @@ export class Sessions {
         }
       }
       if (row.damage) throw row.damage;
-      assertSamePlace({ ...row, ...this.services.given.get(row.id)?.declared }, { agent, cwd, node });
+      assertSamePlace({ ...row, ...this.services.ownerSettings.get(row.id)?.declared }, { agent, cwd, node });
       const record = this.port.know(row).record ?? row.record;
       const differs = !isDeepStrictEqual(defined({ ...record, ...changeFor(changes, record) }), defined(record));
       return { session: this.#handleOf(row), differs };
@@ -201,7 +201,7 @@ export class Sessions {
   }
 
   /** Its home is this node, unless it names another. */
-  async create(fields: NewSession, given?: Given): Promise<SessionHandle> {
+  async create(fields: NewSession, given?: OwnerSettings): Promise<SessionHandle> {
     this.registry.assertRunning();
     const { mcpServers: _, ...storable } = given?.overrides ?? {};
     const record: SessionRecord = {
@@ -224,7 +224,7 @@ export class Sessions {
       queueAt: this.clock.now(),
     };
     await this.#store.commit(...sessionWrites.create(record, row.queueAt));
-    if (given) this.services.given.set(id, given);
+    if (given) this.services.ownerSettings.set(id, given);
     if (home === this.homes.here) await this.registry.wake(id, row);
     return this.#handleOf(row);
   }

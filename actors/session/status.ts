@@ -8,7 +8,7 @@ import {
 } from "../../machines/session/status.js";
 import type { SessionRow } from "../store/sessions.js";
 import type { SessionSnapshot } from "./api.js";
-import { currentSettings } from "./link.js";
+import { currentSettings } from "./connection.js";
 import { policyOf } from "./load.js";
 import type { Registry } from "./registry.js";
 import type { SessionServices } from "./services.js";
@@ -80,7 +80,7 @@ function poolUseOf(
   const { pool, views } = services;
   const holders = pool.holders();
   if (holders.some(({ session, work }) => session === id && work === "background")) return { backgroundWork: true };
-  if (!registry.live(id)?.link.waitsFor) return {};
+  if (!registry.live(id)?.connection.waitsFor) return {};
   return {
     poolHolders: holders.flatMap(({ session, work }) => {
       const name = views.get(session)?.name;

@@ -11,7 +11,7 @@ import {
 import type { Secrets } from "../secrets.js";
 import type { SessionRow } from "../store/sessions.js";
 import type { SessionSnapshot } from "./api.js";
-import type { Link } from "./link.js";
+import type { AgentConnection } from "./connection.js";
 import type { RunLoop } from "./run-loop.js";
 
 export type Waiting = { phase: Phase } & Partial<Pick<PhaseFacts, "since" | "subject" | "delay" | "block">>;
@@ -24,13 +24,13 @@ export const hasMoved = (from: SessionSnapshot, to: SessionSnapshot) =>
 /** `moved` is when the session's machine last changed state. It runs at every step, hence no spreads. */
 export function viewOfLive(
   snapshot: SessionSnapshot,
-  { runs, link }: { runs: RunLoop; link: Link },
+  { runs, connection }: { runs: RunLoop; connection: AgentConnection },
   moved: number,
   secrets: Secrets,
 ): SessionView {
   const { record, queue, run, block, policy } = snapshot.context;
   const { id, name, agent, cwd, origin, title, conversation, home: node } = record;
-  const { phase, since = moved, subject, delay } = waitingOf(snapshot, runs, link, moved) ?? {};
+  const { phase, since = moved, subject, delay } = waitingOf(snapshot, runs, connection, moved) ?? {};
   const wait = phase && describeWait(phase, { name, timeouts: policy.timeouts, since, subject, delay, block });
   if (wait) wait.for = secrets.mask(wait.for);
   const state = stateOf(snapshot);
@@ -63,16 +63,22 @@ function stateOf({ value: { queue, work }, context }: SessionSnapshot): SessionS
   return context.block || isOutdated(context) ? "blocked" : "idle";
 }
 
-function waitingOf(snapshot: SessionSnapshot, runs: RunLoop, link: Link, moved: number): Waiting | undefined {
+function waitingOf(
+  snapshot: SessionSnapshot,
+  runs: RunLoop,
+  connection: AgentConnection,
+  moved: number,
+): Waiting | undefined {
   const { value, context } = snapshot;
   const step = stepOf(snapshot);
   const [asking] = runs.questions.open;
   if (asking) return { phase: "permission", since: asking.since, subject: asking.question.title };
   if (step === "prompting" || step === "cancelling") return waitingForAgent(runs);
   if (step === "checking" || step === "disposing") return { phase: "check" };
-  if (step === "connecting") return waitingForPool(link.waitsFor, moved);
+  if (step === "connecting") return waitingForPool(connection.waitsFor, moved);
   if (step === "starting" || step === "settling") return { phase: "store" };
-  if (step === "retrying") return { phase: "retry", subject: context.lastFailure?.message, delay: link.retryDelay };
+  if (step === "retrying")
+    return { phase: "retry", subject: context.lastFailure?.message, delay: connection.retryDelay };
   if (value.queue === "paused") return { phase: "play" };
   if (value.queue === "outdated") return { phase: "reset" };
   if (value.queue !== "blocked") return undefined;

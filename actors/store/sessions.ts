@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
+import { lastsOneTurn, ONE_TURN_ORIGINS } from "../../machines/session/lifetime.js";
 import { Block, QueueState, SessionRecord } from "../../machines/session/records.js";
 import { parse } from "../../machines/values.js";
 import { query, type Row, write } from "./driver.js";
@@ -71,13 +72,15 @@ const first = ([row]: Row[]) => row && readSession(row);
 const details = ({ preset, overrides, given, keepAlive, chosen, title, charged }: SessionRecord) =>
   JSON.stringify({ preset, overrides, given, keepAlive, chosen, title, charged });
 
+const LASTS_ONE_TURN = `origin IN (${ONE_TURN_ORIGINS.map((origin) => `'${origin}'`)})`;
+
 export const sessionReads = {
   byId: (id: string) => query("SELECT * FROM sessions WHERE id = ?", [id], first),
 
   /** A finished worker keeps its name, so that nothing sent to it can start a new session instead. */
   byName: (name: string) =>
     query(
-      `SELECT * FROM sessions WHERE name = ? AND (queue <> 'closed' OR origin = 'scheduled')
+      `SELECT * FROM sessions WHERE name = ? AND (queue <> 'closed' OR ${LASTS_ONE_TURN})
        ORDER BY queue = 'closed', queue_at DESC LIMIT 1`,
       [name],
       first,
@@ -114,7 +117,7 @@ export const sessionReads = {
     query(
       `SELECT id FROM sessions WHERE COALESCE(home, '') = ? AND id IN
        (SELECT session_id FROM turns WHERE state IN ('queued', 'dispatched')
-        UNION SELECT id FROM sessions WHERE queue <> 'closed' AND origin = 'scheduled') ORDER BY name`,
+        UNION SELECT id FROM sessions WHERE queue <> 'closed' AND ${LASTS_ONE_TURN}) ORDER BY name`,
       [home],
       (rows) => rows.map((row) => String(row.id)),
     ),
@@ -155,7 +158,7 @@ export const sessionWrites = {
       at,
       record.home ?? null,
     ),
-    ...(record.conversation || record.origin === "scheduled" ? [claim(record, record.conversation ?? "")] : []),
+    ...(record.conversation || lastsOneTurn(record) ? [claim(record, record.conversation ?? "")] : []),
   ],
 
   update: (record: SessionRecord) => [

@@ -1,19 +1,34 @@
 import { z } from "zod";
 import { Prompt } from "../agent/content.js";
+import { HoldfastError } from "../errors.js";
 import { Name, parse } from "../values.js";
 import { assertStorable, defined, SendArguments, SetArguments } from "./arguments.js";
 import type { SendMode, SessionRecord } from "./records.js";
 
 export type SessionSettings = z.input<typeof SetArguments>;
 
-export type SendCommand = { type: "send"; prompt: Prompt; id?: string | undefined; mode?: SendMode | undefined };
+export type SendCommand = SeenTurn & {
+  type: "send";
+  prompt: Prompt;
+  id?: string | undefined;
+  mode?: SendMode | undefined;
+};
 
 /** Everything that a client can ask of a session. It is plain data, so that it can be carried to another node. */
-export type Command =
+export type Command = Request & SeenTurn;
+
+export type SeenTurn = {
+  /** The turn that the caller saw running, or null if it saw none. If another runs by now, the command is refused. */
+  seenTurn?: string | null | undefined;
+};
+
+type Request =
   | SendCommand
   /** Without `turn`, the turn that is running on arrival, or else `next` if that one has started since. */
   | { type: "cancel"; turn?: string | undefined; next?: string | undefined }
-  | { type: "pause" | "play" | "restart" | "reset" | "close" }
+  | { type: "pause" | "play" | "restart" | "reset" }
+  /** `hadNoConversation` says that a worker's agent certainly opened none, so `adopt` need not beware of one. */
+  | { type: "close"; hadNoConversation?: boolean }
   | { type: "rename"; name: string }
   | { type: "set"; settings: SessionSettings }
   | { type: "approve" | "deny"; question: string };
@@ -22,8 +37,8 @@ export function parseCommand(command: Command): Command {
   if (command.type === "rename") return { type: "rename", name: parse(Name, command.name, "name") };
   if (command.type === "set") return { type: "set", settings: parseSettings(command.settings) };
   if (command.type !== "send") return command;
-  const { type, prompt, ...options } = command;
-  return { type, prompt: parse(Prompt, prompt, "prompt"), ...parse(SendArguments, options, "send options") };
+  const { type, prompt, seenTurn, ...options } = command;
+  return { type, seenTurn, prompt: parse(Prompt, prompt, "prompt"), ...parse(SendArguments, options, "send options") };
 }
 
 export function parseSignal(signal: unknown): AbortSignal | undefined {
@@ -41,6 +56,11 @@ function parseSettings(input: SessionSettings) {
   const settings = defined(parse(SetArguments, input, "settings"));
   assertStorable(settings);
   return settings;
+}
+
+export function assertSeen({ seenTurn }: SeenTurn, running: string | undefined): void {
+  if (seenTurn === undefined || running === undefined || running === seenTurn) return;
+  throw new HoldfastError("turn_changed", "Another turn has started since, and was left alone. Look at it first.");
 }
 
 /** What `set` changes in a session's record. */

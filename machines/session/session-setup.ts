@@ -2,6 +2,7 @@ import { and, assign, fromPromise, not, or, raise, setup, stateIn } from "xstate
 import { effect } from "../declare.js";
 import { backoffDelay } from "../supervisor/backoff.js";
 import type { Connected, RunReport, SessionContext, SessionInput, SessionMachineEvent } from "./context.js";
+import { lastsOneTurn } from "./lifetime.js";
 import { asOwnTurn, enqueue } from "./queue.js";
 import type { PendingTurn, QueueState, StopReason } from "./records.js";
 import * as rules from "./rules.js";
@@ -153,7 +154,7 @@ export const sessionSetup = setup({
     hasStoppedWork: stateIn({ work: "closed" }),
     namesQueuedTurn: ({ context, event }) => !!named(event, context.queue),
     namesWorkersHeldTurn: ({ context, event }) =>
-      context.record.origin === "scheduled" && named(event, context.queue)?.seq === 1,
+      lastsOneTurn(context.record) && named(event, context.queue)?.seq === 1,
     namesRunningTurn: ({ context, event }) => !!named(event, rules.turnsOf(context.run)),
     namesWantedSteer: ({ context: { run }, event }) =>
       !!named(event, run?.joined.filter(({ id }) => !run.cancelled.includes(id)) ?? []),
@@ -162,7 +163,7 @@ export const sessionSetup = setup({
     resumesAfterQuota: ({ context }) => context.policy.resumeAfterQuota && context.block?.retryAfter !== undefined,
     isOutdated,
     isUpToDate: not(isOutdated),
-    isFinishedWorker: ({ context }) => context.record.origin === "scheduled" && context.run?.verdict !== undefined,
+    isFinishedWorker: ({ context }) => lastsOneTurn(context.record) && context.run?.verdict !== undefined,
     hasJustFinishedAsWorker: and(["isFinishedWorker", ({ context }) => context.storedAs !== "closed"]),
     isReady: ({ event }) => event.type === "checked" && event.check.state === "ready",
     isDead: ({ event }) => event.type === "checked" && event.check.state === "dead",

@@ -23,6 +23,9 @@ function toJson(text: string): unknown {
 export const readQuery = <Schema extends z.ZodType>(c: Context, schema: Schema) =>
   parse(schema, c.req.query(), "query");
 
+/** The turn that a client saw running, or null if it saw none. */
+export const SeenTurn = z.string().nullable().optional();
+
 export const Flag = z.stringbool().optional();
 
 export const Page = z.strictObject({

@@ -58,7 +58,7 @@ test("a steer that arrives as the turn ends runs as a turn of its own, and is no
   await host.stop();
 });
 
-test("a repeated send is refused, and does not hang, once a shutdown has given up on a session", async () => {
+test("a repeated send does not hang once a shutdown has given up on a session", async () => {
   const host = await createTestHost();
   host.agent.when("", { hold: true });
   const session = await host.system.session("a");
@@ -67,11 +67,11 @@ test("a repeated send is refused, and does not hang, once a shutdown has given u
   host.disk.hold();
   const closing = host.system.close();
   await host.clock.advance("15s");
-  const again = session.send("first", { id: "1" }).catch((error) => error.code);
+  const again = session.send("first", { id: "1" }).then(({ outcome }) => outcome);
   await settle();
   host.disk.release();
   await host.clock.until(closing);
-  expect(await host.clock.until(again)).toBe("shutting_down");
+  expect(await host.clock.until(again)).toMatchObject({ kind: "deferred" });
 });
 
 test("cancelling a deferred turn is refused, since it will still run", async () => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { deferred } from "../../actors/deferred.js";
-import { nodeMachine } from "../../machines/cluster/node.js";
+import { nodeMachine } from "../../machines/cluster/lease.js";
 import { MoveOptions, StoreOptions } from "../../machines/cluster/options.js";
 import { chooseHome } from "../../machines/cluster/placement.js";
 import { parse } from "../../machines/values.js";

@@ -145,17 +145,17 @@ describe("a turn's stream", () => {
   test("resumes from each live cursor without a gap or a repeat, though it is replayed from the store", async () => {
     const { http } = await host();
     const live = await readEvents(await http.open("POST", "/v1/sessions/s/turns", { prompt: "work", id: "w" }, STREAM));
-    expect(textOf(live)).toBe("one two three four");
+    expect(textOf(live)).toBe("one two \n\nthree four");
     for (const [index, { cursor }] of live.slice(0, -1).entries()) {
       const rest = await readEvents(
         await http.open("GET", "/v1/sessions/s/turns/w/events", undefined, { "last-event-id": cursor }),
       );
       const whole = [...live.slice(0, index + 1), ...rest];
-      expect(textOf(whole)).toBe("one two three four");
+      expect(textOf(whole)).toBe("one two \n\nthree four");
       expect(whole.map(({ type }) => type).filter((type) => type !== "text")).toEqual(["tool", "outcome"]);
     }
     expect(textOf(await readEvents(await http.open("GET", "/v1/sessions/s/turns/w/events?cursor=2")))).toBe(
-      "e two three four",
+      "e two \n\nthree four",
     );
   });
 

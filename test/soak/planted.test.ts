@@ -11,7 +11,7 @@ const FAULTS = {
     says: /cancel failed|it crashed|differs from the reference model/,
     edits: [
       [
-        "actors/session/session-logic.js",
+        "actors/session/session-effects.js",
         'log("debug", "Already stopping", { event: event.type })',
         '{ if (event.type === "cancel") throw new Error("The loop is dead."); }',
       ],
@@ -34,7 +34,7 @@ const FAULTS = {
   "an acknowledgement before the commit": {
     says: /acknowledged before it was stored/,
     edits: [
-      ["actors/session/ledger.js", "stored.then(admission?.resolve,", "admission?.resolve(); stored.then(undefined,"],
+      ["actors/session/journal.js", "stored.then(admission?.resolve,", "admission?.resolve(); stored.then(undefined,"],
     ],
   },
   "a queue that is stranded after a forced stop": {

@@ -1,14 +1,13 @@
 import { isAbsolute } from "node:path";
 import type { Context } from "hono";
 import { z } from "zod";
-import type { Session } from "../../../actors/session/api.js";
+import type { SessionHandle } from "../../../actors/session/handle.js";
 import { Overrides } from "../../../machines/agent/options.js";
 import { HoldfastError } from "../../../machines/errors.js";
 import { SessionOptions } from "../../../machines/options.js";
 import { callerOf } from "../caller.js";
 import type { Routes } from "../host.js";
-import { Flag, namedSession, Page, readBody, readQuery } from "../request.js";
-import { assertNoOtherTurn, SeenTurn } from "../seen-turn.js";
+import { Flag, namedSession, Page, readBody, readQuery, SeenTurn } from "../request.js";
 
 /** The daemon's own directory means nothing to a client. */
 export const Directory = z
@@ -23,7 +22,7 @@ const Renaming = z.strictObject({ name: z.string() });
 
 export const sessionRoutes: Routes = (app, { system }) => {
   /** Answers with the status that the change left. */
-  const control = (change: (session: Session, c: Context) => Promise<unknown>) => async (c: Context) => {
+  const control = (change: (session: SessionHandle, c: Context) => Promise<unknown>) => async (c: Context) => {
     const session = await namedSession(c, system);
     await change(session, c);
     return c.json(await session.status());
@@ -58,8 +57,7 @@ export const sessionRoutes: Routes = (app, { system }) => {
       `/v1/sessions/:name/${signal}`,
       control(async (session, c) => {
         const { turn } = await readBody(c, Signalling);
-        await assertNoOtherTurn(session, turn);
-        await (signal === "cancel" && turn ? (await session.turn(turn))?.cancel() : session[signal]());
+        await session.command({ type: signal, seenTurn: turn });
       }),
     );
   }

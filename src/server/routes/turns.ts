@@ -1,14 +1,14 @@
 import type { Context } from "hono";
 import { z } from "zod";
-import type { Session, Turn, TurnEntry } from "../../../actors/session/api.js";
+import type { Session, Turn } from "../../../actors/session/api.js";
+import { turnEntry } from "../../../actors/session/lookups.js";
 import { Prompt } from "../../../machines/agent/content.js";
 import { HoldfastError } from "../../../machines/errors.js";
 import { SendMode } from "../../../machines/session/records.js";
 import { callerOf } from "../caller.js";
 import { framesOf } from "../frames.js";
 import type { Routes, System } from "../host.js";
-import { Flag, namedSession, Page, readBody, readQuery } from "../request.js";
-import { assertNoOtherTurn, SeenTurn } from "../seen-turn.js";
+import { Flag, namedSession, Page, readBody, readQuery, SeenTurn } from "../request.js";
 import { cursorOf, eventStream } from "../sse.js";
 import { Directory } from "./sessions.js";
 
@@ -31,11 +31,9 @@ const History = Page.extend({ before: z.string().optional(), newest: Flag, activ
 
 export const turnRoutes: Routes = (app, { system }) => {
   app.post("/v1/sessions/:name/turns", async (c) => {
-    const { prompt, id, mode, turn: seen, session: wanted } = await readBody(c, Sending);
+    const { prompt, id, mode, turn: seenTurn, session: wanted } = await readBody(c, Sending);
     const session = await (wanted ? findOrCreate(c, system, wanted) : namedSession(c, system));
-    // A repeated prompt may itself be the turn that runs now.
-    if (seen !== undefined && !(id && (await session.turn(id)))) await assertNoOtherTurn(session, seen);
-    const { id: turn } = await session.send(prompt, { id, mode });
+    const { id: turn } = await session.send(prompt, { id, mode, seenTurn });
     c.header("location", `/v1/sessions/${session.id}/turns/${encodeURIComponent(turn)}`);
     if (c.req.header("accept")?.includes("text/event-stream"))
       return eventStream(c, (signal) => framesOf(session.followTurn(turn, { signal })));
@@ -49,7 +47,10 @@ export const turnRoutes: Routes = (app, { system }) => {
 
   app.get("/v1/sessions/:name/turns/:id", async (c) => {
     const session = await namedSession(c, system);
-    return c.json(await entryOf(session, await namedTurn(c, session)));
+    const { id } = await namedTurn(c, session);
+    const entry = await turnEntry(session, id);
+    if (entry) return c.json(entry);
+    throw new HoldfastError("not_found", `The turn ${id} is older than the retention period.`);
   });
 
   app.get("/v1/sessions/:name/turns/:id/events", async (c) => {
@@ -80,11 +81,4 @@ async function namedTurn(c: Context, session: Session): Promise<Turn> {
   const turn = await session.turn(id);
   if (turn) return turn;
   throw new HoldfastError("not_found", `${session.name} has no turn ${id}.`);
-}
-
-async function entryOf(session: Session, { id }: Turn): Promise<TurnEntry> {
-  const [previous] = await session.turns({ before: id, limit: 1, activity: true });
-  const [entry] = await session.turns({ after: previous?.id, limit: 1, activity: true, answers: true });
-  if (entry?.id === id) return entry;
-  throw new HoldfastError("not_found", `The turn ${id} is older than the retention period.`);
 }

@@ -1,7 +1,8 @@
 import { machines } from "holdfast/machines";
 import { chartModel } from "holdfast/testing";
 
-const [from, to] = ["a", "b"].map((home) => ({ home, cwd: "/srv" }));
+const from = { home: "a", cwd: "/srv" };
+const to = { ...from, home: "b" };
 const plan = { id: "1", name: "s", from, to, isUp: true, force: false, handOverDeadline: 40, arrivalDeadline: 60 };
 
 export default chartModel(machines.move, {

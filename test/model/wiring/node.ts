@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { Membership } from "../../../actors/cluster/membership.js";
+import { Membership } from "../../../actors/cluster/lease.js";
 import { pendingCalls } from "../stage.js";
 
 export default async function wire({ scope, clock, ends, input: { lease } }) {

@@ -1,6 +1,6 @@
 import { NEVER, Subject } from "rxjs";
 import { expect } from "vitest";
-import { LiveSchedule } from "../../../actors/schedule/live-schedule.js";
+import { LiveSchedule } from "../../../actors/schedule/schedule.js";
 import { Secrets } from "../../../actors/secrets.js";
 import { pendingCalls } from "../stage.js";
 

@@ -8,22 +8,22 @@ import { shifted } from "../clock.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { SessionSnapshot } from "./api.js";
+import { AgentConnection } from "./connection.js";
 import { ControlLane } from "./control-lane.js";
 import type { Feed } from "./feed.js";
-import { announce, Ledger, type NewPrompt } from "./ledger.js";
-import { Link } from "./link.js";
+import { announce, type NewPrompt, SessionJournal } from "./journal.js";
 import { type Loaded, policyOf } from "./load.js";
 import { RunLoop } from "./run-loop.js";
 import type { SessionServices } from "./services.js";
-import { type SessionParts, sessionEffects } from "./session-logic.js";
+import { type SessionParts, sessionEffects } from "./session-effects.js";
 import { hasMoved, viewOfLive } from "./view.js";
 
 const LONGEST_TITLE = 200;
 
 /** One attempt at being a session: its machine, and the parts that perform for it. */
 export class LiveSession implements SessionParts {
-  readonly ledger: Ledger;
-  readonly link: Link;
+  readonly journal: SessionJournal;
+  readonly connection: AgentConnection;
   readonly runs: RunLoop;
   /** Started by the first signal, since most sessions never get one. */
   #lane: ControlLane | undefined;
@@ -37,19 +37,19 @@ export class LiveSession implements SessionParts {
   constructor(
     private readonly scope: Scope,
     private readonly services: SessionServices,
-    { input, journal, lastSeq, queueAt }: Loaded,
+    { input, journal: writer, lastSeq, queueAt }: Loaded,
   ) {
-    this.ledger = new Ledger(scope, services, journal, input.record, lastSeq);
-    this.link = new Link(scope, services, this.#listener(), {
+    this.journal = new SessionJournal(scope, services, writer, input.record, lastSeq);
+    this.connection = new AgentConnection(scope, services, this.#listener(), {
       record: () => this.context.record,
       changed: () => this.#refreshView(),
       survived: (message) => this.runs.reportSurvivors(message),
     });
-    this.runs = new RunLoop(scope, services, this.link, {
+    this.runs = new RunLoop(scope, services, this.connection, {
       record: () => this.context.record,
-      publish: (event) => announce(services, this.ledger.source(), event),
+      publish: (event) => announce(services, this.journal.source(), event),
       ended: (report) => this.send({ type: "run.ended", report }),
-      storeActivity: (events, reply) => this.ledger.storeActivity(events, reply),
+      storeActivity: (events, reply) => this.journal.storeActivity(events, reply),
       changed: () => this.#refreshView(),
     });
     this.#actor = scope.spawn(sessionMachine, { input, effects: sessionEffects(this) });
@@ -82,11 +82,11 @@ export class LiveSession implements SessionParts {
   };
 
   readonly log: SessionParts["log"] = (level, message, fields) => {
-    this.scope.log[level]({ ...this.ledger.source(), ...fields }, message);
+    this.scope.log[level]({ ...this.journal.source(), ...fields }, message);
   };
 
   admit(prompt: NewPrompt, acknowledged = false): Feed {
-    const { turn, feed } = this.ledger.admit(prompt);
+    const { turn, feed } = this.journal.admit(prompt);
     this.send({ type: "send", turn, acknowledged });
     return feed;
   }
@@ -101,10 +101,10 @@ export class LiveSession implements SessionParts {
     return this.#lane.submit({
       kind,
       deadline: this.context.policy.timeouts.control,
-      ids: { ...this.ledger.source(turn) },
+      ids: { ...this.journal.source(turn) },
       apply: async (signal) => {
         const result = await change(signal);
-        await this.ledger.write();
+        await this.journal.write();
         return result;
       },
     });
@@ -127,7 +127,7 @@ export class LiveSession implements SessionParts {
     this.send({ type: "configure", policy: policyOf(this.services, record) });
     this.#noticeQuotaReset();
     this.runs.questions.reconsider();
-    this.link.restrict(record).catch((error) => {
+    this.connection.restrict(record).catch((error) => {
       this.log("error", "Narrowed access could not be applied, so the agent was ended", { cause: messageOf(error) });
     });
   }
@@ -142,15 +142,15 @@ export class LiveSession implements SessionParts {
   notify(code: "blocked", message: string): void {
     const masked = this.services.secrets.mask(message);
     this.log("error", masked);
-    announce(this.services, this.ledger.source(), { type: "notice", code, message: masked });
+    announce(this.services, this.journal.source(), { type: "notice", code, message: masked });
   }
 
   async lookForBackgroundWork(): Promise<void> {
     const { record, policy } = this.context;
-    if (record.keepAlive ?? this.services.given.get(record.id)?.keepAlive) return;
+    if (record.keepAlive ?? this.services.ownerSettings.get(record.id)?.keepAlive) return;
     if (this.#quotaResetAt !== undefined) return;
     const before = this.context;
-    const isBusy = await this.link.hasBackgroundWork(policy.timeouts.idle).catch(() => true);
+    const isBusy = await this.connection.hasBackgroundWork(policy.timeouts.idle).catch(() => true);
     const isUntouched =
       this.context === before && (this.#lane?.isIdle ?? true) && this.runs.questions.open.length === 0;
     if (!isBusy && isUntouched) this.send({ type: "evict" });
@@ -158,7 +158,7 @@ export class LiveSession implements SessionParts {
 
   /** Ends the attempt without storing anything more. Resolves once its agent is gone. */
   abandon(cause: Error): Promise<void> {
-    const gone = this.link.discard();
+    const gone = this.connection.discard();
     this.scope.fail(cause);
     return gone;
   }
@@ -168,7 +168,7 @@ export class LiveSession implements SessionParts {
     void this.#lane?.close();
     this.send({ type: "shutdown" });
     await waitFor(this.#actor, ({ status }) => status === "done");
-    await this.ledger.write();
+    await this.journal.write();
   }
 
   get #quotaResetAt() {
@@ -221,7 +221,7 @@ export class LiveSession implements SessionParts {
     this.runs.send({ type: "close" });
     // Signals that are on the lane already, such as a second close, still get their answer.
     if (this.#lane?.isIdle === false) await this.control("finish", () => {}).catch(() => {});
-    await this.ledger.write().then(() => this.scope.finish(), this.scope.fail);
+    await this.journal.write().then(() => this.scope.finish(), this.scope.fail);
   }
 
   #refreshView() {

@@ -1,18 +1,19 @@
 import type { Effects } from "../../machines/declare.js";
 import { HoldfastError } from "../../machines/errors.js";
 import type { Run, SessionContext, SessionMachineEvent } from "../../machines/session/context.js";
+import { closedError } from "../../machines/session/lifetime.js";
 import { refusalOf } from "../../machines/session/rules.js";
 import type { sessionMachine } from "../../machines/session/session.js";
 import { named } from "../../machines/session/session-setup.js";
 import { remedy } from "../../machines/session/status.js";
-import type { Ledger } from "./ledger.js";
-import type { Link } from "./link.js";
+import type { AgentConnection } from "./connection.js";
+import type { SessionJournal } from "./journal.js";
 import type { RunLoop } from "./run-loop.js";
 
 /** The parts that perform a session's effects. */
 export interface SessionParts {
-  ledger: Ledger;
-  link: Link;
+  journal: SessionJournal;
+  connection: AgentConnection;
   runs: RunLoop;
   send(event: SessionMachineEvent): void;
   notify(code: "blocked", message: string): void;
@@ -28,76 +29,70 @@ const withRun =
 /** A write that fails has ended the session's actor already. */
 const leaveToSupervisor = () => {};
 
-export const closedError = ({ name, origin }: { name: string; origin?: string | undefined }) =>
-  origin === "scheduled"
-    ? new HoldfastError(
-        "worker_finished",
-        `${name} was a scheduled run, and has ended. To continue its conversation, use \`holdfast adopt --conversation\`.`,
-      )
-    : new HoldfastError("session_closed", `The session ${name} is closed.`);
-
 export function sessionEffects(parts: SessionParts): Effects<typeof sessionMachine> {
-  const { ledger, link, runs, send, log } = parts;
+  const { journal, connection, runs, send, log } = parts;
   return {
-    disposeLoan: (context) => link.dispose(context),
-    connect: (context, signal) => link.connect(context, signal),
-    delays: { reconnectBackoff: (context) => link.chooseRetryDelay(context) },
+    disposeLoan: (context) => connection.dispose(context),
+    connect: (context, signal) => connection.connect(context, signal),
+    delays: { reconnectBackoff: (context) => connection.chooseRetryDelay(context) },
 
-    storeRecord: ({ record }) => ledger.storeRecord(record),
-    storeQueueState: (context) => ledger.storeQueueState(context),
-    storeAndAcknowledge: (_, event) => event.type === "send" && ledger.accept(event.turn),
+    storeRecord: ({ record }) => journal.storeRecord(record),
+    storeQueueState: (context) => journal.storeQueueState(context),
+    storeAndAcknowledge: (_, event) => event.type === "send" && journal.accept(event.turn),
     storeDispatch: withRun((run) =>
-      ledger
-        .storeDispatch(run.turn, () => send({ type: "dispatch.stored", wasNarrowed: link.wasNarrowed }))
+      journal
+        .storeDispatch(run.turn, () => send({ type: "dispatch.stored", wasNarrowed: connection.wasNarrowed }))
         .catch(leaveToSupervisor),
     ),
-    storeWithdrawnDispatch: withRun((run) => ledger.storeRequeued([run.turn])),
-    storeStop: withRun((run) => ledger.storeStop(run)),
+    storeWithdrawnDispatch: withRun((run) => journal.storeRequeued([run.turn])),
+    storeStop: withRun((run) => journal.storeStop(run)),
     storeSettlement: withRun((run, { queue }) =>
-      ledger.storeSettlement(run, queue).then(() => send({ type: "settlement.stored" }), leaveToSupervisor),
+      journal.storeSettlement(run, queue).then(() => send({ type: "settlement.stored" }), leaveToSupervisor),
     ),
     storeRefusedSteer: withRun((run, { queue }, event) => {
-      ledger.follow(run);
-      void ledger.storeRequeued(queue.filter((turn) => named(event, [turn])));
+      journal.follow(run);
+      void journal.storeRequeued(queue.filter((turn) => named(event, [turn])));
     }),
     giveUpOnStore: () => {
       throw new HoldfastError("store_failed", "The store did not answer before its deadline (timeouts.control).");
     },
 
-    refuse: (context, event) => event.type === "send" && ledger.refuse(event.turn.id, refusalOf(context, event.turn)),
-    refuseAsClosed: ({ record }, event) => event.type === "send" && ledger.refuse(event.turn.id, closedError(record)),
+    refuse: (context, event) => event.type === "send" && journal.refuse(event.turn.id, refusalOf(context, event.turn)),
+    refuseAsClosed: ({ record }, event) => event.type === "send" && journal.refuse(event.turn.id, closedError(record)),
     refuseAsShuttingDown: (_, event) =>
       event.type === "send" &&
-      ledger.refuse(event.turn.id, new HoldfastError("shutting_down", "Holdfast is shutting down.")),
+      journal.refuse(event.turn.id, new HoldfastError("shutting_down", "Holdfast is shutting down.")),
     endNamedTurn: ({ queue }, event) => {
       const turn = named(event, queue);
-      if (turn) ledger.cancel([turn], "cancel");
+      if (turn) journal.cancel([turn], "cancel");
     },
-    endQueuedTurns: ({ queue }) => ledger.cancel(queue, "close"),
+    endQueuedTurns: ({ queue }) => journal.cancel(queue, "close"),
 
-    announceOutcome: () => ledger.announceSettlement(),
+    announceOutcome: () => journal.announceSettlement(),
     announceBlock: ({ record, block }) =>
       parts.notify("blocked", `${block?.message} The queue is kept, and waits for ${remedy(record.name, block)}.`),
     announceLostConversation: withRun((run, { record }) => {
       const message = `The agent no longer has the conversation ${record.conversation}, so a fresh one was started.`;
       log("warn", message);
-      ledger.transcriptOf(run).add({ type: "notice", code: "conversation_lost", message });
+      journal.transcriptOf(run).add({ type: "notice", code: "conversation_lost", message });
     }),
 
-    checkLoan: (context) => link.check(context, (check) => send({ type: "checked", check })),
-    endCheck: () => link.endCheck(),
+    checkLoan: (context) => connection.check(context, (check) => send({ type: "checked", check })),
+    endCheck: () => connection.endCheck(),
 
-    startRun: withRun((run) => runs.start(ledger.source(run.turn.id), ledger.takePrompt(), ledger.transcriptOf(run))),
+    startRun: withRun((run) =>
+      runs.start(journal.source(run.turn.id), journal.takePrompt(), journal.transcriptOf(run)),
+    ),
     steerRun: withRun((run) => {
       const steer = run.joined.at(-1);
-      ledger.follow(run);
-      if (steer) runs.steer(ledger.storeSteer(steer), () => send({ type: "steer.refused", turn: steer.id }));
+      journal.follow(run);
+      if (steer) runs.steer(journal.storeSteer(steer), () => send({ type: "steer.refused", turn: steer.id }));
     }),
     cancelRun: () => runs.send({ type: "cancel" }),
     abandonRun: () => runs.send({ type: "close" }),
 
-    restLoan: (context) => link.rest(context),
-    dropLoan: () => link.release(),
+    restLoan: (context) => connection.rest(context),
+    dropLoan: () => connection.release(),
     lookForBackgroundWork: () => parts.lookForBackgroundWork(),
 
     logFailure: ({ lastFailure }) =>

@@ -22,19 +22,19 @@ const QUIET_PERIOD = 250;
 const LONGEST_QUIET_WAIT = 2000;
 
 export const currentSettings = (services: SessionServices, record: SessionRecord): Settings =>
-  settingsOf(record, services.options().agents[record.agent], services.given.get(record.id)?.overrides);
+  settingsOf(record, services.options().agents[record.agent], services.ownerSettings.get(record.id)?.overrides);
 
-interface Held {
+interface HeldLoan {
   loan: Loan;
-  /** Everything that it was opened with. */
+  /** Everything that the loan was opened with. */
   terms: { generation: number; settings: Settings } & Record<string, unknown>;
-  /** What those terms were last found to follow from. */
-  grounds?: unknown[];
+  /** The objects from which these terms were last computed. */
+  termsKey?: unknown[];
   access: Access;
   since: number;
 }
 
-export interface LinkOwner {
+export interface ConnectionOwner {
   record(): SessionRecord;
   /** What the connection waits for has changed. */
   changed(): void;
@@ -43,14 +43,14 @@ export interface LinkOwner {
 }
 
 /** Holds a session's loan, and answers whether that is still the one it wants. */
-export class Link {
+export class AgentConnection {
   /** What the pool says that a connection waits for. */
   waitsFor: PoolWait | undefined;
   /** Resolves once the latest loan that was given up has ended. */
   ended: Promise<void> = Promise.resolve();
   /** The wait before the next try at connecting, as last chosen. */
   retryDelay = 0;
-  #held: Held | undefined;
+  #held: HeldLoan | undefined;
   #check: AbortController | undefined;
   #restedAt = 0;
   #spokeLateAt: number | undefined;
@@ -59,7 +59,7 @@ export class Link {
     private readonly scope: Scope,
     private readonly services: SessionServices,
     private readonly listener: LoanListener,
-    private readonly owner: LinkOwner,
+    private readonly owner: ConnectionOwner,
   ) {
     scope.defer(() => void this.release());
   }
@@ -120,7 +120,7 @@ export class Link {
           ...{ session: id, agentName, agent, cwd, conversation, charged },
           settings: { ...settings, ...chosen },
           listener: this.listener,
-          keepAlive: context.record.keepAlive ?? this.services.given.get(id)?.keepAlive,
+          keepAlive: context.record.keepAlive ?? this.services.ownerSettings.get(id)?.keepAlive,
           history: async () => (conversation ? this.services.store.read(turnReads.history(id, conversation)) : []),
           waiting: (wait) => {
             this.waitsFor = wait;
@@ -217,11 +217,17 @@ export class Link {
     if (!held || held.loan.conversation !== context.record.conversation) return undefined;
     const { record, generation } = context;
     // Each is replaced when it changes, so the comparison is not repeated twice a turn.
-    const grounds = [record, generation, held.access, this.services.options(), this.services.given.get(record.id)];
-    if (held.grounds?.every((ground, index) => ground === grounds[index])) return held.loan;
+    const termsKey = [
+      record,
+      generation,
+      held.access,
+      this.services.options(),
+      this.services.ownerSettings.get(record.id),
+    ];
+    if (held.termsKey?.every((part, index) => part === termsKey[index])) return held.loan;
     const terms = this.#terms(context);
     if (held.access !== terms.settings.access || !isDeepStrictEqual(held.terms, terms)) return undefined;
-    held.grounds = grounds;
+    held.termsKey = termsKey;
     return held.loan;
   }
 

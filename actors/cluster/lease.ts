@@ -1,5 +1,5 @@
 import { waitFor } from "xstate";
-import { nodeMachine } from "../../machines/cluster/node.js";
+import { nodeMachine } from "../../machines/cluster/lease.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { type Lease, leases } from "../store/cluster.js";
 import type { Row, Statement } from "../store/driver.js";

@@ -38,7 +38,7 @@ export function announce({ events, feeds, hints }: SessionStreams, source: Event
 export type NewPrompt = Omit<PendingTurn, "seq" | "rank"> & { prompt: Prompt };
 
 /** Stores what a session's machine decides, and says it once it is stored. */
-export class Ledger {
+export class SessionJournal {
   /** Prompts that the machine has yet to accept or refuse. */
   readonly #admissions = new Map<string, Deferred<void> & { prompt: Prompt }>();
   #transcript: Transcript | undefined;
@@ -53,7 +53,7 @@ export class Ledger {
   constructor(
     private readonly scope: Scope,
     private readonly services: SessionServices,
-    private readonly journal: Journal,
+    private readonly writer: Journal,
     private record: SessionRecord,
     private lastSeq: number,
   ) {
@@ -71,7 +71,7 @@ export class Ledger {
   /** Resolves once everything so far is on disk. A failure ends the session's actor. */
   write(...writes: Write[]): Promise<void> {
     const waits = writes.length === 0 && this.#cancels.size > 0;
-    const stored = waits ? Promise.all(this.#cancels).then(() => this.journal.write()) : this.journal.write(...writes);
+    const stored = waits ? Promise.all(this.#cancels).then(() => this.writer.write()) : this.writer.write(...writes);
     stored.catch(this.scope.fail);
     return stored;
   }
