@@ -93,7 +93,7 @@ describe("arguments", () => {
   test.each([
     [Id, "x"],
     [Id, "Ünï 😀".padEnd(513, "x")],
-    [SendArguments, { id: "a", mode: "steer", signal: new AbortController().signal }],
+    [SendArguments, { id: "a", mode: "steer" }],
     [SendArguments, { mode: "interrupt" }],
     [SetArguments, { keepAlive: true, access: "edit" }],
     [TurnsArguments, { after: "a", before: "b", newest: true, limit: 1000, activity: false }],
@@ -106,10 +106,6 @@ describe("arguments", () => {
 
   test.each(["", "x".repeat(513), "\nx", "x\n", "x\ud800"])("refuse a malformed id (%#)", (id) => {
     expect(complaint(Id, id)).toMatch(/1 to 512 characters/);
-  });
-
-  test.each([null, "aborted", {}, new AbortController()])("refuse %j as a signal", (signal) => {
-    expect(complaint(SendArguments, { signal })).toBe("expected an AbortSignal");
   });
 
   test.each(["", "--help", "a b", "x".repeat(257)])("refuse a malformed conversation (%#)", (conversation) => {

@@ -156,3 +156,8 @@ test.each([
   const { session } = await startSession();
   await expect(call(session)).rejects.toMatchObject(refusal("invalid_argument", message));
 });
+
+test.each([null, "aborted", {}, new AbortController()])("%j is refused as a signal", async (signal) => {
+  const { session } = await startSession();
+  await expect(session.send("hello", { signal })).rejects.toMatchObject(refusal("invalid_argument", /an AbortSignal/));
+});

@@ -25,17 +25,15 @@ const FAULTS = {
     says: /no cancel was meant for it/,
     edits: [
       [
-        "actors/session/handle.js",
-        "this.#cancel(this.#sessions.registry.live(this.id)?.context.run?.turn.id, options)",
-        'this.#control("cancel", (live) => live.send({ type: "cancel", turn: live.context.run?.turn.id }), options)',
+        "actors/session/commands.js",
+        "turn: command.turn ?? (run?.turn.id === command.next ? command.next : undefined)",
+        "turn: run?.turn.id",
       ],
     ],
   },
   "an acknowledgement before the commit": {
     says: /acknowledged before it was stored/,
-    edits: [
-      ["actors/session/journal.js", "stored.then(admission?.resolve,", "admission?.resolve(); stored.then(undefined,"],
-    ],
+    edits: [["actors/session/journal.js", "this.#writeFor(turn, turnWrites.accept(", "resolve?.(); $&"]],
   },
   "a queue that is stranded after a forced stop": {
     says: /it is idle while/,

@@ -1,4 +1,4 @@
-import { NEVER, Subject } from "rxjs";
+import { Subject } from "rxjs";
 import { expect } from "vitest";
 import { LiveSchedule } from "../../../actors/schedule/schedule.js";
 import { Secrets } from "../../../actors/secrets.js";
@@ -25,7 +25,8 @@ export default async function wire({ scope, clock, input }) {
   let standing = input.standing;
   const openTurn = () => (turn = { outcome: outcome(), cancel: async () => void cancels++ });
   const session = {
-    events: NEVER,
+    follow: () => [],
+    turns: async () => [],
     status: async () => ({ id: "ops", name: "ops", state: "idle" }),
     send: async (prompt) => prompts.push(prompt) && openTurn(),
     turn: async () => turn ?? openTurn(),
@@ -35,7 +36,7 @@ export default async function wire({ scope, clock, input }) {
   };
   const services = {
     store: { read: async () => undefined, journal: () => ({ write, close: async () => {} }) },
-    sessions: { declared: { has: () => true }, homes: {}, get: async () => session },
+    sessions: { services: { options: () => ({ sessions: { ops: {} } }) }, get: async () => session },
     chat: { notify },
     secrets: new Secrets(),
     options: () => ({ timeouts: { cancelGrace: 5000, control: 1e12 } }),
