@@ -1,5 +1,5 @@
 import { type PlainCommand, parsePlainCommand } from "./plain-command.js";
-import { PROGRAMS, type Usage } from "./programs.js";
+import { LAUNCHERS, PROGRAMS, SYNONYMS, type Usage } from "./programs.js";
 import { hasProtectedName } from "./protected-files.js";
 
 /** Answers for the paths that a command names. */
@@ -11,17 +11,33 @@ export interface Reach {
 
 const isWrittenInside = (path: string) => !/^[/~]|(^|\/)\.\.(\/|$)/.test(path);
 
+/** Whatever a shell makes of this, it is still the same option. */
+const FILE_FILTER = /^--(include|exclude|glob)=[\w.*]+$/;
+
+const opensWith = (words: string[], opening: string[]) => opening.every((word, at) => word === words[at]);
+
+/** The plain command in its usual spelling. */
+function parse(line: string): PlainCommand | undefined {
+  const command = parsePlainCommand(line);
+  if (!command) return undefined;
+  const values = command.words.map(({ value }) => value);
+  const [spelling = [], usual = []] = SYNONYMS.find(([spelling]) => opensWith(values, spelling)) ?? [];
+  const opening = usual.map((value) => ({ value, expands: false }));
+  return { ...command, words: [...opening, ...command.words.slice(spelling.length)] };
+}
+
 /** Whether one of the `allowCommands` entries admits the command line. */
 export function admits(entries: readonly string[] | undefined, line: string, reach: Reach): boolean {
-  const command = entries?.length ? parsePlainCommand(line) : undefined;
+  const command = entries?.length ? parse(line) : undefined;
   if (!entries || !command) return false;
   return entries.some((text) => {
-    const entry = parsePlainCommand(text);
+    const entry = parse(text);
     if (!entry || !beginsWith(command, entry)) return false;
     const fixed = entry.words.length;
-    if (command.words.slice(fixed).some(({ expands }) => expands)) return false;
+    if (command.words.slice(fixed).some(({ value, expands }) => expands && !FILE_FILTER.test(value))) return false;
     const words = command.words.map(({ value }) => value);
-    const paths = pathsOf(words, fixed);
+    const launcher = LAUNCHERS.find((each) => each.length < fixed && opensWith(words, each))?.length ?? 0;
+    const paths = pathsOf(words.slice(launcher), fixed - launcher);
     if (!paths) return words.length === fixed;
     return paths.every(({ path, isChanged, isFixed }) => {
       // An entry may name any place outright, but a link must not take it elsewhere.
@@ -55,8 +71,8 @@ const lookUp = (table: Record<string, Usage>, name = "") => (Object.hasOwn(table
 /** The paths that a command names, or nothing unless every word is understood. The first `fixed` are the entry's. */
 function pathsOf(words: string[], fixed: number): NamedPath[] | undefined {
   let usage = lookUp(PROGRAMS, words[0]);
-  const isRefused = ({ never }: Usage) => never && words.slice(fixed).some((word) => never.test(word));
-  if (!usage || isRefused(usage)) return undefined;
+  if (!usage) return undefined;
+  let { never } = usage;
   const operands: { path: string; isFixed: boolean }[] = [];
   const given = new Set<string>();
   let optionsEnded = false;
@@ -65,18 +81,19 @@ function pathsOf(words: string[], fixed: number): NamedPath[] | undefined {
     const word = words[at] ?? "";
     if (word === "--" && !optionsEnded) optionsEnded = true;
     else if (word.startsWith("-")) {
-      // After `--` it would be an option of the program that the arguments are passed to.
-      const option = optionsEnded ? undefined : readOptions(usage, word);
+      const option = readOptions(word, optionsEnded ? usage.passedOn : usage.options);
       if (!option) return undefined;
       // Were it no value after all, it would be an option that nobody has checked.
-      if (option.takesNext && /^-\D/.test(words[++at] ?? "")) return undefined;
+      if (option.takesNext && /^-[^\d ]/.test(words[++at] ?? "")) return undefined;
       for (const name of option.names) given.add(name);
       optionFollowsOperand ||= operands.length > 0 && option.names.some(givesPattern);
     } else if (usage.subcommands) {
       usage = lookUp(usage.subcommands, word);
-      if (!usage || isRefused(usage) || (usage.acts && at >= fixed)) return undefined;
+      if (!usage || (usage.acts && at >= fixed)) return undefined;
+      never = usage.never ?? never;
     } else operands.push({ path: word, isFixed: at < fixed });
   }
+  if (words.slice(fixed).some((word) => never?.test(word))) return undefined;
   if (usage.pattern && (optionFollowsOperand || ![...given].some(givesPattern))) {
     // With `-e` further on, the first operand is a pattern to some versions and a path to others.
     const first = optionFollowsOperand ? operands[0] : operands.shift();
@@ -95,7 +112,7 @@ function pathsOf(words: string[], fixed: number): NamedPath[] | undefined {
 const givesPattern = (option: string) => ["-e", "--regexp", "--files"].includes(option);
 
 /** The options in one word, such as `--stat=80` or `-rnA3`. Nothing if one is not listed. */
-function readOptions({ options = "" }: Usage, word: string): { names: string[]; takesNext: boolean } | undefined {
+function readOptions(word: string, options = ""): { names: string[]; takesNext: boolean } | undefined {
   const listed = options.split(/\s+/);
   const has = (name: string, suffixes: string[]) => suffixes.some((suffix) => listed.includes(name + suffix));
   if (/^-\d+$/.test(word) && has("-0", [""])) return { names: [], takesNext: false };

@@ -42,6 +42,22 @@ test.each([
     ['-m "feat(x): y"', "-am 'a; b | c > $d'", '-m "one\n\ntwo"', '--message="costs \\$5"'],
     ["-F /etc/passwd", "-aF x", "--template=x", "-e", '-m "$(id)"', '-m "`id`"', '-m "$HOME"'],
   ],
+  ["git commit", ["-m ':bug: 100% Good'", "-m a -m '- item'"], ["-m a :/", "-m a ':(top)x'", "-m a :../x"]],
+  ["git diff", ["-- . ':!package-lock.json'", "-- ':(exclude)dist'"], ["-- ':(top)x'", "-- ':(exclude,top)x'"]],
+  ["git", ["branch --contains HEAD", "worktree list", "cat-file -p HEAD"], ["worktree add x", "cat-file --textconv x"]],
+  [
+    "npm test",
+    ["-- --run", "-- -t 'adds up'", "-- --watch=false --reporter=verbose src/a"],
+    ["-- -t /tmp/x.js", "-- --reporter=./x.js", "-- --reporter x", "-- -u", "-- --outputFile=x", "-t x"],
+  ],
+  ["pnpm test", ["--run -t name"], ["--dir ..", "--config x"]],
+  ["cargo test", ["--test api name -- --nocapture --exact"], ["-- --logfile x", "--nocapture"]],
+  ["cargo clippy", ["--all-targets -- -D warnings"], ["--fix", "-- -C linker=x", "-- -o x"]],
+  ["python -m pytest", ["-ra -n 4 --durations=5 src"], ["-p plugin", "--junitxml=x", "-W error::a.B", "../x"]],
+  ["npx vitest run", ["src/a -t name"], ["--config x", "-u"]],
+  ["npx", [""], ["jest", "cat src/a"]],
+  ["gh pr view", ["12 --comments", "--json title"], ["--web", "-R a/b", "https://example.com/a/b/pull/1", "--jq env"]],
+  ["grep", ["-rl x . --include=*.ts"], ["x *.ts", "x --include={a,b}", "x '--include=a' --color=*"]],
   ["git push origin", ["", "-q"], ["--force", ":main", "--receive-pack=sh", "--exec=sh"]],
   [
     "npm test",
@@ -134,6 +150,14 @@ test("an entry admits no other directory, environment or shell", async () => {
   for (const more of [...["/", "src", "link"].map((cwd) => ({ cwd })), ...inputs.map((input) => ({ input }))])
     expect(await admits("git log", more), JSON.stringify(more)).toBe(false);
   for (const line of ["GIT_PAGER=id git log", "env A=b git log", "cd .. && git log", "./git log", "time git log"])
+    expect(await admits(line), line).toBe(false);
+});
+
+test("an entry admits the other spellings of its command, with the same arguments only", async () => {
+  const { admits } = await admitting(["git log", "npm run test"]);
+  for (const line of ["git --no-pager log -5", "npm test -- src/a", "npm run test -- --run"])
+    expect(await admits(line), line).toBe(true);
+  for (const line of ["git --no-pager log --output=x", "git --no-pager status", "npm run test:other"])
     expect(await admits(line), line).toBe(false);
 });
 
