@@ -197,8 +197,8 @@ export class Cluster implements Homes {
 
   /** Only sessions with turns: waking a worker that is just being created would end it. */
   async #wakeWork() {
-    const awake = new Set(this.sessions.services.views.list().map(({ id }) => id));
-    for (const id of await this.store.read(clusterReads.sessionsWithWork(this.here))) if (!awake.has(id)) this.wake(id);
+    const { views } = this.sessions.services;
+    for (const id of await this.store.read(clusterReads.sessionsWithWork(this.here))) if (!views.get(id)) this.wake(id);
   }
 
   /** Turns that somebody may be waiting for, though their session has moved away or lost its actor with the lease. */
@@ -226,7 +226,6 @@ export class Cluster implements Homes {
   }
 
   #activityHere(): Activity[] {
-    const busy = this.sessions.services.views.list().filter(({ state, queued }) => state !== "idle" || queued > 0);
-    return busy.map(({ id, state, queued }) => ({ id, state, queued }));
+    return this.sessions.services.views.busy().map(({ id, state, queued }) => ({ id, state, queued }));
   }
 }

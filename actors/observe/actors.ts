@@ -94,7 +94,7 @@ async function countSessions(directory: Directory) {
   const { open = 0, paused = 0, blocked = 0 } = await store.read(overviewReads.counts(directory.sessions.homes.here));
   const sessions = { idle: 0, running: 0, cancelling: 0, paused, blocked, parked: 0 };
   let [queued, questions] = [0, 0];
-  for (const view of views.list()) {
+  for (const view of views.busy()) {
     if (view.state === "running" || view.state === "cancelling" || view.state === "parked") sessions[view.state]++;
     queued += view.queued;
     questions += view.questions.length;

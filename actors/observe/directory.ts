@@ -60,7 +60,7 @@ export class Directory {
   async find({ search, attention }: Filter, limit: number): Promise<{ paths: string[]; total: number }> {
     const { store, views } = this.services;
     const [troubled, working]: [SessionView[], SessionView[]] = [[], []];
-    for (const view of views.list()) {
+    for (const view of views.busy()) {
       const condition = conditionOf(view);
       if (condition !== "attention" && (attention || condition !== "busy")) continue;
       if (contains(view.name, search)) (condition === "busy" ? working : troubled).push(view);

@@ -4,34 +4,54 @@ import type { SessionView } from "../../machines/session/status.js";
 import type { Channels } from "./channels.js";
 
 const saysTheSame = (a: SessionView, b: SessionView) =>
-  a.state === b.state && a.turn === b.turn && a.queued === b.queued && a.wait?.for === b.wait?.for;
+  a.state === b.state &&
+  a.turn === b.turn &&
+  a.queued === b.queued &&
+  a.wait?.for === b.wait?.for &&
+  a.questions.length === b.questions.length;
 
-/** The live view of each session that has an actor. Every visible change becomes a `state` event. */
+/** The live view of each session that has an actor. The `state` events and the list of busy sessions subscribe to it. */
 export class ReadModel {
   // An atom each, so that one session's change copies nothing of the others.
-  readonly #atoms = new Map<string, Atom<SessionView>>();
+  readonly #views = new Map<string, Atom<SessionView>>();
+  readonly #busy = new Set<Atom<SessionView>>();
 
   constructor(private readonly events: Channels<SessionEvent>) {}
 
   get(id: string): SessionView | undefined {
-    return this.#atoms.get(id)?.get();
+    return this.#views.get(id)?.get();
   }
 
   list(): SessionView[] {
-    return [...this.#atoms.values()].map((atom) => atom.get());
+    return [...this.#views.values()].map((view) => view.get());
   }
 
-  set(view: SessionView): void {
-    const atom = this.#atoms.get(view.id);
-    const before = atom?.get();
-    if (atom) atom.set(view);
-    else this.#atoms.set(view.id, createAtom(view));
-    if (before && saysTheSame(before, view)) return;
-    const { id, name, turn, state, queued, wait } = view;
-    this.events.publish(id, { type: "state", session: name, sessionId: id, turn, state, queued, wait });
+  /** Those that are not idle, or have a prompt or a question waiting. Idle ones, however many, cost it nothing. */
+  busy(): SessionView[] {
+    return [...this.#busy].map((view) => view.get());
+  }
+
+  set(next: SessionView): void {
+    const known = this.#views.get(next.id);
+    if (known) known.set(next);
+    else this.#add(next);
+  }
+
+  #add(next: SessionView) {
+    const view = createAtom(next);
+    this.#views.set(next.id, view);
+    const announce = ({ id, name, turn, state, queued, wait, questions }: SessionView) => {
+      if (state === "idle" && queued === 0 && questions.length === 0) this.#busy.delete(view);
+      else this.#busy.add(view);
+      this.events.publish(id, { type: "state", session: name, sessionId: id, turn, state, queued, wait });
+    };
+    createAtom(() => view.get(), { compare: saysTheSame }).subscribe(announce);
+    announce(next);
   }
 
   delete(id: string): void {
-    this.#atoms.delete(id);
+    const view = this.#views.get(id);
+    if (view) this.#busy.delete(view);
+    this.#views.delete(id);
   }
 }
