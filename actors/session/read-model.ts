@@ -40,13 +40,19 @@ export class ReadModel {
   #add(next: SessionView) {
     const view = createAtom(next);
     this.#views.set(next.id, view);
-    const announce = ({ id, name, turn, state, queued, wait, questions }: SessionView) => {
-      if (state === "idle" && queued === 0 && questions.length === 0) this.#busy.delete(view);
-      else this.#busy.add(view);
-      this.events.publish(id, { type: "state", session: name, sessionId: id, turn, state, queued, wait });
+    let announced: SessionView | undefined;
+    const announce = () => {
+      // An atom does not report a change that its own subscriber caused, as a listener that approves at once does.
+      while (!announced || !saysTheSame(announced, view.get())) {
+        announced = view.get();
+        const { id, name, turn, state, queued, wait, questions } = announced;
+        if (state === "idle" && queued === 0 && questions.length === 0) this.#busy.delete(view);
+        else this.#busy.add(view);
+        this.events.publish(id, { type: "state", session: name, sessionId: id, turn, state, queued, wait });
+      }
     };
-    createAtom(() => view.get(), { compare: saysTheSame }).subscribe(announce);
-    announce(next);
+    view.subscribe(announce);
+    announce();
   }
 
   delete(id: string): void {

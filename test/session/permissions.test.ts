@@ -129,3 +129,14 @@ test("access that is narrowed and then restored is applied again before the next
   await run("b");
   expect(host.pool.connections.map(({ request }) => request.settings.access)).toEqual(["edit", "edit"]);
 });
+
+test("a listener that answers inside a state event still hears the state that follows", async () => {
+  const { session, agent, begin } = await startSession();
+  agent.when("push", { ask: "git push", hold: true });
+  const waits = [];
+  session.events.subscribe(({ type, wait }) => {
+    if (type === "state" && waits.push(wait?.on) && wait?.on === "permission") void session.pause();
+  });
+  await begin("push");
+  expect(waits.slice(waits.indexOf("permission"))).toEqual(expect.arrayContaining(["cancel", "play"]));
+});

@@ -11,7 +11,7 @@ export default function wire({ scope, clock, input }) {
   const told = [];
   const questions = new Questions(
     scope,
-    { options: () => options, secrets: new Secrets(), given: new Map() },
+    { options: () => options, secrets: new Secrets(), ownerSettings: new Map() },
     { record: () => FRESH.record, source: () => ({}), changed() {}, refused() {}, tell: (event) => told.push(event) },
   );
   const answers = [];
