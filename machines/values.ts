@@ -2,7 +2,7 @@ import parseDuration from "parse-duration";
 import { z } from "zod";
 import { type ErrorCode, HoldfastError } from "./errors.js";
 
-const DURATION_HINT = 'expected a duration such as "5s", "10m" or "1h30m", or a number of milliseconds';
+const DURATION_HINT = 'expected a duration such as "5s", "10m" or "1h30m"';
 const DURATION_TEXT =
   /^(\s*\d+(\.\d+)?\s*(ms|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|mo|months?|y|yrs?|years?))+\s*$/i;
 const DAY = 86_400_000;
@@ -16,7 +16,8 @@ function doubtAbout(value: number | string, isLong: boolean): string | undefined
   const [, count, letter] = /([\d.]+)\s*(m)(?![a-z])/i.exec(value) ?? [];
   const isTimeOfClock = /\d\s*[hs]/i.test(value);
   if (!count || isTimeOfClock || !(letter === "M" || isLong || /\d\s*y/i.test(value))) return undefined;
-  return `"${count}${letter}" could be minutes or months. Write "${count} minutes" or "${count} months"`;
+  const plural = count === "1" ? "" : "s";
+  return `"${count}${letter}" could be minutes or months. Write "${count} minute${plural}" or "${count} month${plural}"`;
 }
 
 const durationSchema = (isLong: boolean) =>

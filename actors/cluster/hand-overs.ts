@@ -2,6 +2,7 @@ import type { Home } from "../../machines/cluster/move.js";
 import type { Moved } from "../../machines/cluster/options.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { lastsOneTurn } from "../../machines/session/lifetime.js";
+import { hasLeftConversation } from "../session/left-conversation.js";
 import type { Sessions } from "../session/sessions.js";
 import { clusterWrites } from "../store/cluster.js";
 import { sessionReads } from "../store/sessions.js";
@@ -49,6 +50,7 @@ export class HandOvers implements MoveCalls {
     if (!record?.conversation || !agent || lastsOneTurn(record)) return "none";
     // An in-process agent gets its history from the store.
     if (agent.run) return "kept";
+    if (await hasLeftConversation(services.store, record, agent)) return "lost";
     const found = await services.pool.discover(record.agent, agent, record.cwd, record.conversation);
     return found.some(({ id }) => id === record.conversation) ? "kept" : "lost";
   }

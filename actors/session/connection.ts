@@ -15,6 +15,7 @@ import type { SessionRecord } from "../../machines/session/records.js";
 import { backoffDelay } from "../../machines/supervisor/backoff.js";
 import { turnReads } from "../store/turns.js";
 import type { Scope } from "../supervisor/scope.js";
+import { hasLeftConversation } from "./left-conversation.js";
 import type { SessionServices } from "./services.js";
 
 /** An agent that speaks late gets its next prompt after this much silence, or after the longest wait. */
@@ -115,9 +116,10 @@ export class AgentConnection {
     // The invocation's own signal does not abort when the actor has thrown.
     for (const source of [signal, this.scope.signal]) source.addEventListener("abort", revoke);
     try {
+      const hasLeft = conversation && (await hasLeftConversation(this.services.store, context.record, agent));
       const loan = await this.services.pool.acquire(
         {
-          ...{ session: id, agentName, agent, cwd, conversation, charged },
+          ...{ session: id, agentName, agent, cwd, conversation: hasLeft ? undefined : conversation, charged },
           settings: { ...settings, ...chosen },
           listener: this.listener,
           keepAlive: context.record.keepAlive ?? this.services.ownerSettings.get(id)?.keepAlive,

@@ -4,6 +4,7 @@ import type { AgentOptions } from "../../machines/agent/options.js";
 import type { Directory } from "../../machines/session/access.js";
 import { hasProtectedName, PROTECTED_NAMES, SETTINGS_VARIABLES } from "../../machines/session/protected-files.js";
 import { attempt, canonical, contains, landingOf } from "../paths.js";
+import { placesInGitSettings } from "../workspace/git-settings.js";
 
 /**
  * What the file system says about the paths in one request, for a session in the canonical `cwd`.
@@ -44,14 +45,14 @@ export const movedSettings = (agent: AgentOptions | undefined): string[] =>
     return (typeof value === "string" ? value : process.env[value.env]) || [];
   });
 
-/** Where the protected names at the top really lead, and the links among their entries and hooks. */
+/** Where the protected names at the top and the places in git's settings really lead, and the links in them. */
 function linkTargets(cwd: string): string[] {
   const linksIn = (folder: string) =>
     (attempt(() => readdirSync(folder, { withFileTypes: true })) ?? []).flatMap((entry) =>
       entry.isSymbolicLink() ? join(folder, entry.name) : [],
     );
-  return PROTECTED_NAMES.map((name) => join(cwd, name))
-    .filter((path) => existsSync(path))
+  const named = PROTECTED_NAMES.map((name) => join(cwd, name)).filter((path) => existsSync(path));
+  return [...named, ...placesInGitSettings(cwd)]
     .flatMap((path) => [path, ...linksIn(path), ...linksIn(join(path, "hooks"))])
     .map(canonical);
 }

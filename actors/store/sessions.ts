@@ -75,6 +75,14 @@ const details = ({ preset, overrides, given, keepAlive, chosen, title, charged }
 const LASTS_ONE_TURN = `origin IN (${ONE_TURN_ORIGINS.map((origin) => `'${origin}'`)})`;
 
 export const sessionReads = {
+  /** The directory in which a session first held this conversation. */
+  directoryOf: (session: string, conversation: string) =>
+    query(
+      "SELECT cwd FROM conversations WHERE conversation = ? AND session_id = ?",
+      [conversation, session],
+      ([row]) => row && String(row.cwd),
+    ),
+
   byId: (id: string) => query("SELECT * FROM sessions WHERE id = ?", [id], first),
 
   /** A finished worker keeps its name, so that nothing sent to it can start a new session instead. */

@@ -22,11 +22,14 @@ async function inTurn<Result>(source: string, change: () => Promise<Result>): Pr
   return changes.run(resolve(source, repository), change);
 }
 
-async function git(cwd: string, args: string[], signal?: AbortSignal): Promise<string> {
-  // A host that was started from a git hook has variables that point at another repository.
-  const env = Object.fromEntries(
+/** A host that was started from a git hook has variables that point at another repository. */
+export const gitEnvironment = () =>
+  Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX)$/.test(name)),
   );
+
+async function git(cwd: string, args: string[], signal?: AbortSignal): Promise<string> {
+  const env = gitEnvironment();
   const options = {
     env: { ...env, GIT_TERMINAL_PROMPT: "0" },
     signal,

@@ -1,8 +1,10 @@
+import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { sql } from "./postgres.js";
 import { startProxy } from "./proxy.js";
 import { SHORT_LEASE, startNode, startPair, temporaryFolder, textOf, usePostgres } from "./systems.js";
 
+const SHELL_AGENT = fileURLToPath(new URL("../fakes/shell-agent.mjs", import.meta.url));
 const postgres = usePostgres();
 const kindOf = async (turn) => (await turn.outcome).kind;
 
@@ -228,6 +230,27 @@ test("a move interrupts the running turn, and takes the queue and the conversati
   expect([await kindOf(running), await textOf(queued)]).toEqual(["interrupted", "echo: next"]);
   expect((await a.agent.received("next")).history).toMatchObject([{ prompt: "hold" }]);
   expect(await session.status()).toMatchObject({ node: "a", cwd });
+});
+
+test("an agent that would stay in the old directory begins a fresh conversation after a move", async () => {
+  const opencode = { preset: "opencode", command: process.execPath, args: [SHELL_AGENT], access: "full" };
+  const { a } = await startPair(postgres, { agents: { opencode } });
+  const session = await a.system.session("work", { node: "a", cwd: temporaryFolder() });
+  async function conversationAfterTurn() {
+    const notices = [];
+    const turn = await session.send("true");
+    for await (const event of turn) if (event.type === "notice") notices.push(event.code);
+    expect(await turn.outcome).toMatchObject({ kind: "completed" });
+    return { notices, id: (await session.status()).conversation };
+  }
+  const first = await conversationAfterTurn();
+  await a.system.move("work", { node: "b" });
+  expect(await conversationAfterTurn()).toEqual(first);
+  expect(await a.system.move("work", { node: "a", cwd: temporaryFolder() })).toMatchObject({ conversation: "lost" });
+  const fresh = await conversationAfterTurn();
+  expect(fresh).toEqual({ notices: ["conversation_lost"], id: expect.not.stringContaining(first.id) });
+  await session.restart();
+  expect(await conversationAfterTurn()).toEqual({ notices: [], id: fresh.id });
 });
 
 test("a paused turn that moves is heard once from each of its runs", async () => {

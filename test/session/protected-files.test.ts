@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { linkSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
@@ -40,6 +41,21 @@ test("edit asks about such files under any other name", async () => {
   linkSync(join(cwd, ".git/config"), join(cwd, "twin/config"));
   const names = ["alias/config", "dotfiles/claude/settings.json", "scripts/hook", "twin/config", "bare/config"];
   expect(await unasked(cwd, [...names, "scripts/other", "twin/a"])).toEqual(["scripts/other", "twin/a"]);
+});
+
+test("edit asks about the hooks and settings that git's settings name, also from a subdirectory", async () => {
+  const top = temporaryDirectory();
+  make(top, "app/hooks/a", "app/lint.sh");
+  symlinkSync("../lint.sh", join(top, "app/hooks/pre-push"));
+  const git = (...args) => execFileSync("git", args, { cwd: top });
+  git("init", "-q");
+  git("config", "core.hooksPath", "app/hooks");
+  git("config", "core.fsmonitor", "app/watch.sh");
+  git("config", "include.path", "../app/shared.config");
+  const paths = ["hooks/pre-commit", "lint.sh", "watch.sh", "shared.config", "src/hooks/use.ts"];
+  expect(await unasked(join(top, "app"), paths)).toEqual(["src/hooks/use.ts"]);
+  const fromTop = paths.map((path) => `app/${path}`);
+  expect(await unasked(top, fromTop)).toEqual(["app/src/hooks/use.ts"]);
 });
 
 test.each([
