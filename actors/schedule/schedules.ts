@@ -19,11 +19,12 @@ import { scheduleReads } from "../store/schedules.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { RunsOptions, ScheduledRun, ScheduleStatus, Schedules } from "./api.js";
 import { checkSchedule, resumed, standingFor, storedForm, vet } from "./definition.js";
+import { type Entry, ScheduleRegistry } from "./registry.js";
 import { authorizeSchedule } from "./rights.js";
-import { type Entry, Roster } from "./roster.js";
 import type { LiveSchedule } from "./schedule.js";
 import type { ScheduleServices, SchedulesDependencies, SchedulesOptions } from "./services.js";
-import { parkedStatus, statusOf, withDelivery } from "./view.js";
+import { parkedStatus, statusOf } from "./status.js";
+import { withDelivery } from "./view.js";
 
 const nameOf = (input: string) => parse(Name, input, "schedule name");
 
@@ -33,11 +34,11 @@ const unknown = (name: string) =>
 /** The public face of the schedules. */
 export class Scheduler implements Schedules {
   readonly #services: ScheduleServices;
-  readonly #roster: Roster;
+  readonly #registry: ScheduleRegistry;
 
   static async start(scope: Scope, dependencies: SchedulesDependencies): Promise<Scheduler> {
     const scheduler = new Scheduler(scope, dependencies);
-    await scheduler.#roster.open();
+    await scheduler.#registry.open();
     return scheduler;
   }
 
@@ -48,17 +49,17 @@ export class Scheduler implements Schedules {
     const stored = new Subject<Run>();
     scope.defer(() => stored.complete());
     this.#services = { ...dependencies, stored };
-    this.#roster = new Roster(scope, this.#services);
+    this.#registry = new ScheduleRegistry(scope, this.#services);
   }
 
   /** Rejects if the schedules of these options cannot be used. Else it resolves to the way to take them up. */
   async review(options: SchedulesOptions): Promise<() => Promise<void>> {
-    const changes = await this.#roster.review(options);
-    return () => this.#roster.apply(changes);
+    const changes = await this.#registry.review(options);
+    return () => this.#registry.apply(changes);
   }
 
   stop(): Promise<void> {
-    return this.#roster.supervisor.stop();
+    return this.#registry.supervisor.stop();
   }
 
   add(input: string, options: ScheduleOptions, { replace }: { replace?: boolean | undefined } = {}, caller = LIBRARY) {
@@ -68,7 +69,7 @@ export class Scheduler implements Schedules {
       const definition = storedForm(parse(schema, options, `schedule ${name}`), false);
       assertStorable(definition);
       await authorizeSchedule(this.#services, caller, `add the schedule ${name}`, definition);
-      const before = this.#roster.entries.get(name);
+      const before = this.#registry.entries.get(name);
       if (before?.declared) throw isDeclared(name, "replaced");
       if (isDeepStrictEqual(before?.definition, definition)) return this.status(name);
       if (before && !replace)
@@ -86,7 +87,7 @@ export class Scheduler implements Schedules {
         throw new HoldfastError("invalid_argument", `${prefix}${field} has passed.`);
       }
       const how = { declared: configured.sessions, prefix, code: "invalid_argument" } as const;
-      await this.#roster.define({ name, definition, sessionId: await vet(this.#services, definition, how) }, false);
+      await this.#registry.define({ name, definition, sessionId: await vet(this.#services, definition, how) }, false);
       return this.status(name);
     });
   }
@@ -94,13 +95,13 @@ export class Scheduler implements Schedules {
   remove(input: string): Promise<void> {
     return this.#change(input, async (name) => {
       if (this.#entry(name).declared) throw isDeclared(name, "removed");
-      await this.#roster.remove(name);
+      await this.#registry.remove(name);
     });
   }
 
   async list(options = {}): Promise<ScheduleStatus[]> {
     const { after = "", limit } = parse(ListArguments, options, "list options");
-    const names = [...this.#roster.entries.keys()].filter((name) => name > after).sort();
+    const names = [...this.#registry.entries.keys()].filter((name) => name > after).sort();
     return names.slice(0, limit).map((name) => this.#statusOf(name, 1));
   }
 
@@ -180,8 +181,8 @@ export class Scheduler implements Schedules {
 
   async #change<Result>(input: string, change: (name: string) => Promise<Result>): Promise<Result> {
     const name = nameOf(input);
-    return this.#roster.changes.run(name, async () => {
-      this.#roster.supervisor.assertRunning();
+    return this.#registry.changes.run(name, async () => {
+      this.#registry.supervisor.assertRunning();
       return change(name);
     });
   }
@@ -203,7 +204,7 @@ export class Scheduler implements Schedules {
   }
 
   #entry(name: string): Entry {
-    const entry = this.#roster.entries.get(name);
+    const entry = this.#registry.entries.get(name);
     if (!entry) throw unknown(name);
     return entry;
   }
@@ -212,7 +213,7 @@ export class Scheduler implements Schedules {
   async #live(name: string): Promise<LiveSchedule> {
     const { child } = this.#entry(name);
     await child.until((snapshot) => !snapshot.matches("releasing"));
-    this.#roster.supervisor.assertRunning();
+    this.#registry.supervisor.assertRunning();
     if (!child.value) child.revive();
     return child.started().catch((error) => {
       const cause = error.cause instanceof HoldfastError ? error.cause : error;

@@ -1,7 +1,7 @@
 export { type Behaviour, ScriptedAgent, type ScriptedTurn } from "./agent.js";
-export { type ChartModel, chartModel } from "./charts/model.js";
+export { type ChartModel, chartModel, type Move } from "./charts/model.js";
 export { totalityFaults } from "./charts/totality.js";
-export { coveringPaths, type Move, transitionsOf, walk } from "./charts/walk.js";
+export { coveringPaths, transitionsOf, walk } from "./charts/walk.js";
 export { SimulatedClock } from "./clock.js";
 export { type CommitHooks, MemoryDisk } from "./disk.js";
 export { type CheckOptions, checkHistories, playHistory } from "./histories/play.js";

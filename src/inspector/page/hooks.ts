@@ -34,7 +34,7 @@ export function useLoad<Data>(path: string | undefined, every: number, pulse?: u
   return loaded;
 }
 
-type Wire =
+type TimelineEvent =
   | { type: "gap" }
   | ({ type: "@xstate.snapshot"; id: string; createdAt: string; sessionId: string } & {
       event: { type: string };
@@ -48,11 +48,11 @@ export function useSteps(path: string | undefined): Step[] {
     const left = new AbortController();
     const known = new Map<number, Step>();
     if (!path) return;
-    void follow<Wire>(onNode(route`/v1/timeline/events?path=${path}`), left.signal, (events) => {
-      for (const wire of events) {
-        if (wire.type === "gap") known.clear();
+    void follow<TimelineEvent>(onNode(route`/v1/timeline/events?path=${path}`), left.signal, (events) => {
+      for (const entry of events) {
+        if (entry.type === "gap") known.clear();
         else {
-          const { id, createdAt, sessionId, event, snapshot, seq, machine, transitions, count } = wire;
+          const { id, createdAt, sessionId, event, snapshot, seq, machine, transitions, count } = entry;
           const step = { id: Number(id), at: Number(createdAt), path: sessionId, event: event.type };
           known.set(step.id, { ...step, value: snapshot.value, seq, machine, transitions, count });
         }
@@ -77,7 +77,7 @@ export function useAction() {
   return { ...state, run };
 }
 
-export type Run = ReturnType<typeof useAction>["run"];
+export type RunAction = ReturnType<typeof useAction>["run"];
 
 /** The view and its argument, kept in the address so that reloading and going back work. */
 export function usePlace(): [view: string, argument: string] {

@@ -4,7 +4,7 @@ import { revealed } from "../../../machines/session/question-parts.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { get, onNode, post, route, showNode } from "./client.js";
 import { Control } from "./control.js";
-import { linkTo, type Run, useAction, useLoad, useSteps } from "./hooks.js";
+import { linkTo, type RunAction, useAction, useLoad, useSteps } from "./hooks.js";
 import { Badge, Empty, Icon, Problem, QuestionParts, Sentence } from "./parts.js";
 import { Stage } from "./stage.js";
 import { labelIn } from "./timeline.js";
@@ -99,7 +99,12 @@ export function SubjectView({
 }
 
 /** Shows all that would be authorised, and nothing in it can hide the rest. */
-function Question(props: { session: string; question: SessionStatus["questions"][number]; run: Run; cards: string }) {
+function Question(props: {
+  session: string;
+  question: SessionStatus["questions"][number];
+  run: RunAction;
+  cards: string;
+}) {
   const { id, title } = props.question;
   const answer = (how: string) => () => props.run(() => post(props.session + route`/questions/${id}/${how}`));
   return (

@@ -1,5 +1,29 @@
-import type { AnyStateMachine, ContextFrom, EventFromLogic, InputFrom, SnapshotFrom } from "xstate";
-import type { Move, Stimulus } from "./walk.js";
+import type {
+  AnyEventObject,
+  AnyMachineSnapshot,
+  AnyStateMachine,
+  ContextFrom,
+  EventFromLogic,
+  InputFrom,
+  SnapshotFrom,
+} from "xstate";
+
+/** Something that can happen to a chart. `name` is an event's type, `done:<actor>`, `error:<actor>` or `after:<delay>`. */
+export interface Stimulus {
+  name: string;
+  event: AnyEventObject;
+}
+
+/** One edge of a chart's graph. A path begins with the move named `start`, whose event carries the `input`. */
+export interface Move<Snapshot = AnyMachineSnapshot> extends Stimulus {
+  /** The state that it leads to. */
+  snapshot: Snapshot;
+  /** The ids of the transitions that it takes, eventless ones included. */
+  transitions: string[];
+  /** It takes only transitions that are declared as ignored. */
+  ignored: boolean;
+  previous: Move<Snapshot> | undefined;
+}
 
 type Samples<Machine extends AnyStateMachine, Value> =
   readonly Value[] | ((context: ContextFrom<Machine>) => readonly Value[]);

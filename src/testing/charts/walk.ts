@@ -1,7 +1,6 @@
 import {
   type AnyActorLogic,
   type AnyActorScope,
-  type AnyEventObject,
   type AnyMachineSnapshot,
   type AnyStateMachine,
   type AnyStateNode,
@@ -11,24 +10,7 @@ import {
 } from "xstate";
 import { getAdjacencyMap } from "xstate/graph";
 import { activeNodes } from "../../../machines/active-nodes.js";
-import type { ChartModel } from "./model.js";
-
-/** Something that can happen to a chart. `name` is an event's type, `done:<actor>`, `error:<actor>` or `after:<delay>`. */
-export interface Stimulus {
-  name: string;
-  event: AnyEventObject;
-}
-
-/** One edge of a chart's graph. A path begins with the move named `start`, whose event carries the `input`. */
-export interface Move<Snapshot = AnyMachineSnapshot> extends Stimulus {
-  /** The state that it leads to. */
-  snapshot: Snapshot;
-  /** The ids of the transitions that it takes, eventless ones included. */
-  transitions: string[];
-  /** It takes only transitions that are declared as ignored. */
-  ignored: boolean;
-  previous: Move<Snapshot> | undefined;
-}
+import type { ChartModel, Move, Stimulus } from "./model.js";
 
 export interface Walk {
   moves: Move[];

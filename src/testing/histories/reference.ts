@@ -14,7 +14,7 @@ interface Prompt {
   order: number;
 }
 
-interface Run {
+interface ExpectedRun {
   turns: [Prompt, ...Prompt[]];
   stop?: string;
   stalled?: boolean;
@@ -31,7 +31,7 @@ export class ReferenceSession {
   /** By prompt: `kind`, `kind:reason` or `refused:code`. */
   readonly ends: Record<string, string> = {};
   queue: Prompt[] = [];
-  run: Run | undefined;
+  run: ExpectedRun | undefined;
   paused = false;
   closed = false;
   blocked: "connecting" | "prompting" | undefined;
@@ -104,7 +104,7 @@ export class ReferenceSession {
       if (isStopping(run)) this.#finish("forced");
       else if (run.asking) this.#answer(true);
       else this.#askToStop(run, { stalled: true });
-      this.carryOn();
+      this.startQueued();
     }
     if (this.run) this.run.left -= rest;
   }
@@ -115,7 +115,7 @@ export class ReferenceSession {
   }
 
   /** Starts whatever can start. */
-  carryOn(): void {
+  startQueued(): void {
     const { steers, refusal, draining } = this.world;
     while (!this.run && !this.paused && !this.blocked && !draining && this.queue[0]) {
       const next = this.queue[0];
@@ -168,7 +168,7 @@ export class ReferenceSession {
     if (run && (!run.stop || (run.stop === "pause" && endsTurn))) this.#askToStop(run, { stop: reason });
   }
 
-  #askToStop(run: Run, why: Partial<Run>) {
+  #askToStop(run: ExpectedRun, why: Partial<ExpectedRun>) {
     if (!isStopping(run)) run.left = LIMITS.grace;
     Object.assign(run, why, { asking: false });
     if (run.turns[0].temper === "polite") this.#finish("stopped");
@@ -191,7 +191,7 @@ export class ReferenceSession {
   }
 }
 
-const isStopping = (run: Run) => run.stop !== undefined || run.stalled;
+const isStopping = (run: ExpectedRun) => run.stop !== undefined || run.stalled;
 
 export class Reference {
   readonly sessions: ReferenceSession[];
@@ -219,6 +219,6 @@ export class Reference {
       }
       this.draining = false;
     } else session?.take(step);
-    for (const each of this.sessions) each.carryOn();
+    for (const each of this.sessions) each.startQueued();
   }
 }

@@ -1,4 +1,5 @@
-import { coveringPaths, type Move } from "../charts/walk.js";
+import type { Move } from "../charts/model.js";
+import { coveringPaths } from "../charts/walk.js";
 import type { History, Step } from "../histories/steps.js";
 import { runLoopScript } from "./run-loop.js";
 import type { Script } from "./script.js";

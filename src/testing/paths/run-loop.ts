@@ -1,8 +1,8 @@
 import type { SnapshotFrom } from "xstate";
 import type { runLoopMachine } from "../../../machines/session/run-loop.js";
+import type { Move } from "../charts/model.js";
 import { runLoopModel } from "../charts/run-loop.js";
 import { POLICY } from "../charts/session.js";
-import type { Move } from "../charts/walk.js";
 import type { Step } from "../histories/steps.js";
 import type { Script } from "./script.js";
 

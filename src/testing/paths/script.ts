@@ -1,6 +1,5 @@
 import type { AnyStateMachine, SnapshotFrom } from "xstate";
-import type { ChartModel } from "../charts/model.js";
-import type { Move, Stimulus } from "../charts/walk.js";
+import type { ChartModel, Move, Stimulus } from "../charts/model.js";
 import type { SessionName, Step } from "../histories/steps.js";
 
 /** How the paths of a chart inside a session are brought about from outside, as the steps of a history. */

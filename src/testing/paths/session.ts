@@ -2,8 +2,8 @@ import type { SessionSnapshot } from "../../../actors/session/api.js";
 import { turnsOf } from "../../../machines/session/rules.js";
 import type { sessionMachine } from "../../../machines/session/session.js";
 import { backoffDelay } from "../../../machines/supervisor/backoff.js";
+import type { Move, Stimulus } from "../charts/model.js";
 import { POLICY, QUOTA_RESET, sessionModel, unfinished } from "../charts/session.js";
-import type { Move, Stimulus } from "../charts/walk.js";
 import type { Control, Gate, Step } from "../histories/steps.js";
 import type { Script } from "./script.js";
 

@@ -26,7 +26,7 @@ interface Change {
 }
 
 /** Keeps a supervised actor for each stored schedule, and the store in step with the configuration. */
-export class Roster {
+export class ScheduleRegistry {
   readonly entries = new Map<string, Entry>();
   /** By name: whatever changes a schedule, in order. */
   readonly changes = new Sequences();
