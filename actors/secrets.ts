@@ -2,7 +2,7 @@ import { secretParts } from "../machines/agent/environment.js";
 import type { Secret } from "../machines/values.js";
 import type { Logger } from "./observe/log.js";
 
-const MASK = "[secret]";
+export const MASK = "[secret]";
 /** From this length on, a value is masked wherever it stands. */
 const LONG = 8;
 /** So is a shorter credential of this length, unless it could be a word or a number. */

@@ -5,7 +5,16 @@ export type * from "../actors/schedule/api.js";
 export type * from "../actors/session/api.js";
 export type { SessionOptionsInput as SessionOptions } from "../actors/session/sessions.js";
 export type { Access } from "../machines/agent/access.js";
-export type { ContentBlock, Output, PermissionRequest, Prompt, Usage } from "../machines/agent/content.js";
+export type { AgentAnswer } from "../machines/agent/answer.js";
+export type {
+  ContentBlock,
+  Output,
+  PermissionOption,
+  PermissionRequest,
+  Prompt,
+  Usage,
+} from "../machines/agent/content.js";
+export type { Field, Form, Values } from "../machines/agent/form.js";
 export type { HistoryEntry, InProcessRun, InProcessTurn } from "../machines/agent/in-process.js";
 export { AgentError } from "../machines/agent/port.js";
 export * from "../machines/chat/port.js";
@@ -14,6 +23,7 @@ export { type ErrorCode, HoldfastError } from "../machines/errors.js";
 export type { Answerer } from "../machines/session/answerer.js";
 export type { FollowedEvent, Question, SessionEvent } from "../machines/session/events.js";
 export type { FailureReason, Outcome } from "../machines/session/outcome.js";
+export type { FormQuestion, OpenQuestion } from "../machines/session/question-events.js";
 export type { Origin, SendMode } from "../machines/session/records.js";
 export type { SessionState, SessionStatus, SessionSummary, Wait } from "../machines/session/status.js";
 export type * from "./api.js";

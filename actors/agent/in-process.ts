@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { setImmediate as nextTask } from "node:timers/promises";
+import { WITHDRAWN } from "../../machines/agent/answer.js";
 import { Output, PermissionRequest, type Prompt, promptText, toBlocks } from "../../machines/agent/content.js";
+import { Form } from "../../machines/agent/form.js";
 import type { HistoryEntry, InProcessRun, InProcessTurn } from "../../machines/agent/in-process.js";
 import { AgentError, type Health, type Loan, type LoanRequest, type PromptResult } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
@@ -125,18 +127,23 @@ export class InProcessLoan implements Loan {
 
   #turn(prompt: Prompt, signal: AbortSignal, endMessage: () => void): InProcessTurn {
     const { session, cwd, settings, listener } = this.request;
+    const question: InProcessTurn["question"] = async (input) => {
+      const request =
+        "title" in Object(input)
+          ? parse(PermissionRequest, input, "permission request")
+          : parse(Form, input, "question");
+      if (signal.aborted || this.#ended.signal.aborted) return WITHDRAWN;
+      endMessage();
+      return listener.ask(request, signal);
+    };
     return {
       prompt: promptText(prompt),
       content: toBlocks(prompt),
       history: this.history,
       signal,
-      ask: async (question) => {
-        const input = typeof question === "string" ? { title: question } : question;
-        const request = parse(PermissionRequest, input, "permission request");
-        if (signal.aborted || this.#ended.signal.aborted) return false;
-        endMessage();
-        return (await listener.ask(request, signal)) === "allow";
-      },
+      ask: async (request) =>
+        (await question(typeof request === "string" ? { title: request } : request)).answer === "allowed",
+      question,
       session,
       conversation: this.conversation,
       cwd,

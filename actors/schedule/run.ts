@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { isForm } from "../../machines/agent/form.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { afterGate, afterPromptHook, afterResultHook } from "../../machines/schedule/commands.js";
 import { needsIn } from "../../machines/schedule/heartbeat.js";
@@ -7,9 +8,10 @@ import type { Run, RunChange } from "../../machines/schedule/records.js";
 import { blockedChanges, resultOf, skippedFor } from "../../machines/schedule/rules.js";
 import { scheduledRunMachine } from "../../machines/schedule/run.js";
 import type { ScheduleContext } from "../../machines/schedule/schedule.js";
-import type { EventSource, Question } from "../../machines/session/events.js";
+import type { EventSource } from "../../machines/session/events.js";
 import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Outcome } from "../../machines/session/outcome.js";
+import { isQuestion, type OpenQuestion } from "../../machines/session/question-events.js";
 import { INTERRUPTED } from "../../machines/session/recovery.js";
 import { shifted } from "../clock.js";
 import type { Session } from "../session/api.js";
@@ -330,7 +332,7 @@ export class Runner {
     const hear = async () => {
       for await (const event of session.follow({ signal: this.#over.signal })) {
         // What a worker asks outside its turn has nobody else to go to.
-        if (event.type !== "permission" || (event.turn !== run.turn && run.target !== "worker")) continue;
+        if (!isQuestion(event) || (event.turn !== run.turn && run.target !== "worker")) continue;
         if (await mayBeOpen(session, event.id)) await this.#ask(session, event, run);
       }
     };
@@ -338,13 +340,13 @@ export class Runner {
   }
 
   /** Nobody watches an unattended run, so its question goes to the chat, or is refused at once. */
-  async #ask(session: Session, question: Question, run: Run) {
+  async #ask(session: Session, question: OpenQuestion, run: Run) {
     const [notify] = this.schedule.definition.notify ?? [];
     const { chat, options } = this.services;
-    if (!notify && run.target === "session" && options().onPermission) return;
+    if (!notify && run.target === "session" && options().onPermission && !isForm(question)) return;
     const source: EventSource = { session: session.name, sessionId: session.id, turn: run.turn };
     try {
-      if (notify) return await chat.ask(notify, { ...source, ...question });
+      if (notify && !isForm(question)) return await chat.ask(notify, { ...source, ...question });
     } catch (error) {
       this.scope.log.error({ ...source, cause: messageOf(error) }, "A question could not be put to the chat");
     }

@@ -2,10 +2,11 @@ import type { Observable } from "rxjs";
 import type { Observer, SnapshotFrom, Subscription } from "xstate";
 import type { z } from "zod";
 import type { Prompt } from "../../machines/agent/content.js";
+import type { Values } from "../../machines/agent/form.js";
 import type { Overrides } from "../../machines/agent/options.js";
-import type { Answerer } from "../../machines/session/answerer.js";
-import type { Answer, EventSource, FollowedEvent, Question, SessionEvent } from "../../machines/session/events.js";
+import type { EventSource, FollowedEvent, Question, SessionEvent } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
+import type { AnswerRecord } from "../../machines/session/question-events.js";
 import type { SendMode } from "../../machines/session/records.js";
 import type { sessionMachine } from "../../machines/session/session.js";
 import type { SessionStatus } from "../../machines/session/status.js";
@@ -32,12 +33,9 @@ export interface TurnEntry {
   answers?: AnsweredQuestion[];
 }
 
-export interface AnsweredQuestion {
-  id: string;
+export interface AnsweredQuestion extends AnswerRecord {
   /** The question's command, or else its title. */
   subject: string;
-  answer: Answer;
-  by: Answerer | undefined;
 }
 
 export interface SendOptions {
@@ -51,6 +49,20 @@ export interface SendOptions {
 export interface ControlOptions {
   /** Aborting withdraws the call, unless it has been applied. */
   signal?: AbortSignal | undefined;
+}
+
+export interface ApproveOptions extends ControlOptions {
+  /** The id of one of the question's `options`. It is required where several allow. */
+  option?: string | undefined;
+  /** Admits the same request for the rest of this session. */
+  remember?: boolean | undefined;
+}
+
+export interface DenyOptions extends ControlOptions {
+  /** The agent is told this. */
+  reason?: string | undefined;
+  /** The id of one of the question's `options` that refuse. */
+  option?: string | undefined;
 }
 
 export interface TurnsOptions {
@@ -115,8 +127,13 @@ export interface Session {
     options?: ControlOptions,
   ): Promise<void>;
   /** False if the question was settled already, in which case nothing is authorised. */
-  approve(id: string, options?: ControlOptions): Promise<boolean>;
-  deny(id: string, options?: ControlOptions): Promise<boolean>;
+  approve(id: string, options?: ApproveOptions): Promise<boolean>;
+  /** Refuses a permission, or declines a form. */
+  deny(id: string, options?: DenyOptions): Promise<boolean>;
+  /** Answers a form. Values that do not fit are refused, and the question stays open. */
+  answer(id: string, values: Values, options?: ControlOptions): Promise<boolean>;
+  /** Takes back one entry of `status().remembered`, or all. */
+  forget(id?: string, options?: ControlOptions): Promise<void>;
   /** Replays from the store, then goes live, and misses nothing, on any node. It ends when the system closes. */
   follow(options?: FollowOptions): Follower<FollowedEvent>;
   turn(id: string): Promise<Turn | undefined>;
@@ -127,7 +144,7 @@ export interface Session {
 
 /**
  * Answers a question that the access level leaves open: true allows, false refuses, and `undefined`
- * leaves it to `approve` and `deny`. A throw refuses. `signal` aborts once the question is settled.
+ * leaves it to `approve` and `deny`, as true does where several options allow. A throw refuses. `signal` aborts once the question is settled.
  */
 export type PermissionHandler = (
   question: Question & EventSource,

@@ -3,6 +3,7 @@ import { answererOf, type Caller } from "../../machines/session/caller.js";
 import { assertSeen, type Command, changeFor, type SendCommand } from "../../machines/session/commands.js";
 import { closedError, lastsOneTurn } from "../../machines/session/lifetime.js";
 import { sizeOf } from "../../machines/session/queue.js";
+import { forgetting } from "../../machines/session/remembered.js";
 import type { Clock } from "../clock.js";
 import { sessionWrites } from "../store/sessions.js";
 import { turnReads } from "../store/turns.js";
@@ -101,11 +102,10 @@ export class Commands {
     switch (command.type) {
       case "approve":
       case "deny":
-        return live.runs.questions.answer(
-          command.question,
-          command.type === "approve" ? "allowed" : "denied",
-          answererOf(caller),
-        );
+      case "answer":
+        return live.runs.questions.take(command, answererOf(caller));
+      case "forget":
+        return !live.isClosed && live.update({ remembered: forgetting(record.remembered, command.id) });
       case "set":
         return !live.isClosed && live.update(changeFor(command.settings, record));
       case "rename":

@@ -1,6 +1,7 @@
 import { map } from "rxjs";
 import { BEGINNING, formatCursor, type Position, parseCursor } from "../../machines/session/cursor.js";
 import type { FollowedEvent, SessionEvent } from "../../machines/session/events.js";
+import { eventOf, isQuestion } from "../../machines/session/question-events.js";
 import { type TurnOutline, turnReads } from "../store/turns.js";
 import type { Follower, FollowOptions } from "./api.js";
 import { type Backlog, type FollowedSession, follower, isOutage, RESYNC } from "./follow.js";
@@ -86,7 +87,7 @@ class SessionReader {
     if (state === "blocked" && error && this.#state && this.#state.state !== state)
       yield { type: "notice", code: "blocked", message: error.message, ...source };
     yield* this.#changeState({ type: "state", state, queued, wait, ...source, turn });
-    for (const question of questions) yield* this.#unlessRepeated({ type: "permission", ...question, ...source, turn });
+    for (const question of questions) yield* this.#unlessRepeated({ ...eventOf(question), ...source, turn });
     // The answer to a question of a turn is stored with that turn.
     for (const [id, wasBetweenTurns] of error?.code === "node_down" ? [] : this.#questions) {
       if (!wasBetweenTurns || [...questions, ...backlog.items].some((it) => "id" in it && it.id === id)) continue;
@@ -147,8 +148,8 @@ class SessionReader {
 
   /** A question can come from the session's status as well as from its events. */
   *#unlessRepeated(event: SessionEvent): Generator<SessionEvent> {
-    if (event.type === "permission" && this.#questions.has(event.id)) return;
-    if (event.type === "permission") this.#questions.set(event.id, event.turn === undefined);
+    if (isQuestion(event) && this.#questions.has(event.id)) return;
+    if (isQuestion(event)) this.#questions.set(event.id, event.turn === undefined);
     if (event.type === "answer") this.#questions.delete(event.id);
     yield event;
   }

@@ -1,6 +1,7 @@
 import type { Observable } from "rxjs";
 import { toObserver } from "xstate";
 import type { Prompt } from "../../machines/agent/content.js";
+import type { Values } from "../../machines/agent/form.js";
 import type { Caller } from "../../machines/session/caller.js";
 import { type Command, parseSignal, type SeenTurn, type SessionSettings } from "../../machines/session/commands.js";
 import type { FollowedEvent, SessionEvent } from "../../machines/session/events.js";
@@ -106,12 +107,20 @@ export class SessionHandle implements api.Session {
     await this.command({ type: "set", settings }, options);
   }
 
-  async approve(question: string, options?: api.ControlOptions): Promise<boolean> {
-    return (await this.command({ type: "approve", question }, options)) === true;
+  async approve(question: string, { signal, ...choice }: api.ApproveOptions = {}): Promise<boolean> {
+    return (await this.command({ ...choice, type: "approve", question }, { signal })) === true;
   }
 
-  async deny(question: string, options?: api.ControlOptions): Promise<boolean> {
-    return (await this.command({ type: "deny", question }, options)) === true;
+  async deny(question: string, { signal, ...choice }: api.DenyOptions = {}): Promise<boolean> {
+    return (await this.command({ ...choice, type: "deny", question }, { signal })) === true;
+  }
+
+  async answer(question: string, values: Values, options?: api.ControlOptions): Promise<boolean> {
+    return (await this.command({ type: "answer", question, values }, options)) === true;
+  }
+
+  async forget(id?: string, options?: api.ControlOptions): Promise<void> {
+    await this.command({ type: "forget", id }, options);
   }
 
   async turn(id: string): Promise<api.Turn | undefined> {

@@ -5,6 +5,7 @@ import type { Run, SessionContext } from "../../machines/session/context.js";
 import type { EventBody, EventSource } from "../../machines/session/events.js";
 import { NO_REPLY, type Reply } from "../../machines/session/messages.js";
 import type { Outcome, Verdict } from "../../machines/session/outcome.js";
+import { isQuestion } from "../../machines/session/question-events.js";
 import {
   LONGEST_PROMPT_IN_MEMORY,
   type PendingTurn,
@@ -236,7 +237,7 @@ export class SessionJournal {
 
   /** A tool call that merely winds down after its turn is no activity. */
   storeActivity(events: StoredEvent[], reply: Reply): void {
-    if (!events.some(({ type }) => type === "text" || type === "permission" || type === "notice")) return;
+    if (!events.some((event) => event.type === "text" || event.type === "notice" || isQuestion(event))) return;
     const activity = { id: randomUUID(), seq: ++this.lastSeq, prompt: "", mode: "activity" } as const;
     const { id } = this.record;
     const now = this.scope.clock.now();

@@ -1,22 +1,28 @@
 import { randomBytes } from "node:crypto";
+import { type AgentAnswer, WITHDRAWN } from "../../machines/agent/answer.js";
 import type { PermissionRequest } from "../../machines/agent/content.js";
-import type { PermissionAnswer } from "../../machines/agent/port.js";
+import { type Form, isForm } from "../../machines/agent/form.js";
+import { clip } from "../../machines/chat/split.js";
 import { messageOf } from "../../machines/errors.js";
-import { decide } from "../../machines/session/access.js";
 import type { Answerer } from "../../machines/session/answerer.js";
-import type { Answer, EventSource, Question, TranscriptEvent } from "../../machines/session/events.js";
+import type { AnswerCommand } from "../../machines/session/commands.js";
+import type { EventSource, TranscriptEvent } from "../../machines/session/events.js";
+import { titleOf } from "../../machines/session/form-text.js";
 import { isAttended } from "../../machines/session/lifetime.js";
+import { isPlainOption, plainOption } from "../../machines/session/permission-options.js";
+import { eventOf, type OpenQuestion, type Question, subjectOf } from "../../machines/session/question-events.js";
 import { questionMachine, type Settlement } from "../../machines/session/questions.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { deferred } from "../deferred.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
-import { currentSettings } from "./connection.js";
-import { movedSettings, sessionDirectory } from "./directory.js";
+import { digestOf, type Ruling, rule } from "./permissions.js";
 import type { SessionServices } from "./services.js";
+import { maskValues, settleForm, settlePermission } from "./settlement.js";
 
 export interface QuestionOwner {
   record(): SessionRecord;
+  update(change: Partial<SessionRecord>): void;
   source(): EventSource;
   /** The set of open questions has changed. */
   changed(): void;
@@ -24,24 +30,22 @@ export interface QuestionOwner {
   refused(subject: string): void;
 }
 
+type Request = PermissionRequest | Form;
+
 interface Open {
-  request: PermissionRequest;
+  request: Request;
   /** Masked. */
-  question: Question;
+  question: OpenQuestion;
   since: number;
   actor: ChartActor<typeof questionMachine>;
 }
 
 const HANDLER: Answerer = { kind: "handler" };
+const LONGEST_SUBJECT = 500;
 
-const TO_AGENT: Record<Answer, PermissionAnswer> = {
-  allowed: "allow",
-  denied: "deny",
-  expired: "deny",
-  withdrawn: "cancelled",
-};
+const newId = () => randomBytes(6).toString("hex");
 
-/** Answers an agent's permission requests by the access level, and holds those that need a person. */
+/** Answers an agent's permission requests by the access level, and holds every question that needs a person. */
 export class Questions {
   readonly #open = new Map<string, Open>();
 
@@ -51,80 +55,151 @@ export class Questions {
     private readonly owner: QuestionOwner,
   ) {}
 
-  get open(): readonly { question: Question; since: number }[] {
+  get open(): readonly { question: OpenQuestion; since: number }[] {
     return [...this.#open.values()];
   }
 
-  async ask(request: PermissionRequest, withdrawn: AbortSignal): Promise<PermissionAnswer> {
-    if (withdrawn.aborted) return "cancelled";
-    const decision = this.#decide(request);
-    if (decision === "allow") return "allow";
-    const question = { ...this.services.secrets.maskContent(request), id: randomBytes(6).toString("hex") };
-    if (decision === "ask") return TO_AGENT[await this.#askPerson(request, question, withdrawn)];
-    const subject = question.command ?? question.title;
-    this.owner.refused(subject);
-    this.owner.tell({ type: "notice", code: "refused", message: `Refused, because access is read-only: ${subject}` });
-    return "deny";
+  async ask(request: Request, withdrawn: AbortSignal): Promise<AgentAnswer> {
+    if (withdrawn.aborted) return WITHDRAWN;
+    if (isForm(request)) {
+      const form = this.services.secrets.maskContent(request);
+      return this.#askPerson(request, { id: newId(), title: clip(titleOf(form), LONGEST_SUBJECT), ...form }, withdrawn);
+    }
+    const ruling = this.#rule(request);
+    if (ruling.decision === "allow" || ruling.decision === "remembered")
+      return forAgent(request, { answer: "allowed" });
+    const question = this.#shown(request, ruling, newId());
+    if (ruling.decision === "ask") return this.#askPerson(request, question, withdrawn);
+    this.owner.refused(subjectOf(question));
+    // A plan is all that an agent with read-only access can deliver.
+    const plan = question.kind === "switch_mode" && question.detail ? `\n\n${question.detail}` : "";
+    const message = `Refused, because access is read-only: ${subjectOf(question)}${plan}`;
+    this.owner.tell({ type: "notice", code: "refused", message });
+    return forAgent(request, { answer: "denied" });
+  }
+
+  /** False if the question is not open. A command that does not answer it throws, and leaves it open. */
+  take(command: AnswerCommand, by: Answerer): boolean {
+    const open = this.#find(command.question);
+    if (!open) return false;
+    const { request, question } = open;
+    if (isForm(request))
+      return this.settle(question.id, { ...settleForm(request, isForm(question) ? question.fields : [], command), by });
+    const settlement = settlePermission({ options: request.options, ...this.#rule(request) }, command);
+    this.settle(question.id, { ...settlement, by });
+    if (settlement.remember) this.#remember(request, question);
+    return true;
   }
 
   /** False if the question is not open. */
-  answer(id: string, answer: Answer, by?: Answerer): boolean {
-    const open = this.scope.signal.aborted ? undefined : this.#open.get(id);
-    open?.actor.send({ type: "answer", answer, by });
+  settle(id: string, settlement: Settlement): boolean {
+    const open = this.#find(id);
+    open?.actor.send({ type: "answer", ...settlement });
     return open !== undefined;
   }
 
   withdrawAll(): void {
-    for (const id of [...this.#open.keys()]) this.answer(id, "withdrawn");
+    for (const id of [...this.#open.keys()]) this.settle(id, WITHDRAWN);
   }
 
-  /** Refuses what narrowed access no longer leaves to a person. */
+  /** Settles what narrowed access, or a request that is now remembered, no longer leaves to a person. */
   reconsider(): void {
-    for (const [id, { request }] of [...this.#open]) if (this.#decide(request) === "deny") this.answer(id, "denied");
+    for (const [id, { request }] of [...this.#open]) {
+      const decision = isForm(request) ? "ask" : this.#rule(request).decision;
+      if (decision === "deny") this.settle(id, { answer: "denied" });
+      if (decision === "remembered") this.settle(id, { answer: "allowed" });
+    }
   }
 
-  #decide(request: PermissionRequest) {
+  #find(id: string) {
+    return this.scope.signal.aborted ? undefined : this.#open.get(id);
+  }
+
+  #rule(request: PermissionRequest) {
+    return rule(this.services, this.owner.record(), request);
+  }
+
+  #shown(request: PermissionRequest, { options, cannotRemember }: Ruling, id: string): Question {
+    const masked = this.services.secrets.maskContent({ ...request, ...(options && { options }) });
+    return { ...masked, id, ...(!cannotRemember && { canRemember: true }) };
+  }
+
+  #remember(request: PermissionRequest, question: OpenQuestion) {
     const record = this.owner.record();
-    const { stateDir, options } = this.services;
-    const guarded = [stateDir, ...movedSettings(options().agents[record.agent])];
-    return decide(currentSettings(this.services, record), request, sessionDirectory(record.cwd, guarded));
+    const subject = clip(subjectOf(question), LONGEST_SUBJECT);
+    const entry = { id: question.id, subject, digest: digestOf(request, record) };
+    this.owner.update({ remembered: [...(record.remembered ?? []), entry] });
   }
 
-  #askPerson(request: PermissionRequest, question: Question, withdrawn: AbortSignal): Promise<Answer> {
+  #askPerson(request: Request, question: OpenQuestion, withdrawn: AbortSignal): Promise<AgentAnswer> {
     const { id } = question;
-    const result = deferred<Answer>();
+    const result = deferred<AgentAnswer>();
     const settled = new AbortController();
-    const conclude = (answer: Answer) => {
+    const conclude = (answer: AgentAnswer) => {
       settled.abort();
       result.resolve(answer);
     };
-    const stopWatchingScope = this.scope.defer(() => conclude("withdrawn"));
-    const settle = ({ answer, by }: Settlement) => {
+    const stopWatchingScope = this.scope.defer(() => conclude(WITHDRAWN));
+    const settle = (settlement: Settlement) => {
       this.#open.delete(id);
       stopWatchingScope();
-      conclude(answer);
-      if (TO_AGENT[answer] === "deny") this.owner.refused(question.command ?? question.title);
-      this.owner.tell({ type: "answer", id, answer, ...(by && { by }) });
+      conclude(forAgent(request, settlement));
+      if (settlement.answer === "denied" || settlement.answer === "expired") this.owner.refused(subjectOf(question));
+      this.owner.tell(this.#answerEvent(request, question, settlement));
       this.owner.changed();
     };
     const input = { deadline: this.services.options().timeouts.permission };
     const actor = this.scope.spawn(questionMachine, { input, name: `question:${id}`, effects: { settle } });
     this.#open.set(id, { request, question, actor, since: this.scope.clock.now() });
-    withdrawn.addEventListener("abort", () => this.answer(id, "withdrawn"), { signal: settled.signal });
+    withdrawn.addEventListener("abort", () => this.settle(id, WITHDRAWN), { signal: settled.signal });
     this.owner.changed();
-    if (!settled.signal.aborted) this.owner.tell({ type: "permission", ...question });
-    if (!settled.signal.aborted && isAttended(this.owner.record())) void this.#askHost(question, settled.signal);
+    if (!settled.signal.aborted) this.owner.tell(eventOf(question));
+    const isForHost = !settled.signal.aborted && isAttended(this.owner.record());
+    if (isForHost && !isForm(question)) void this.#askHost(question, settled.signal);
     return result.promise;
   }
 
+  #answerEvent(request: Request, { id, options = [] }: OpenQuestion, settlement: Settlement): TranscriptEvent {
+    const { secrets } = this.services;
+    const { answer, by, remember, reason, values } = settlement;
+    const option = options.find((each) => each.id === settlement.option && !isPlainOption(each, options));
+    return {
+      ...{ type: "answer", id, answer },
+      ...(by && { by }),
+      ...(option && { option }),
+      ...(remember && { remember }),
+      ...(reason && { reason: secrets.mask(reason) }),
+      ...(values && isForm(request) && { values: maskValues(values, request.fields, secrets) }),
+    };
+  }
+
   async #askHost(question: Question, signal: AbortSignal) {
+    const { log } = this.scope;
+    const source = this.owner.source();
+    let allowed: unknown;
     try {
-      const allowed = await this.services.options().onPermission?.({ ...question, ...this.owner.source() }, { signal });
-      if (allowed !== undefined) this.answer(question.id, allowed === true ? "allowed" : "denied", HANDLER);
+      allowed = await this.services.options().onPermission?.({ ...question, ...source }, { signal });
     } catch (error) {
-      if (this.answer(question.id, "denied", HANDLER)) {
-        this.scope.log.error({ ...this.owner.source(), cause: messageOf(error) }, "onPermission threw, which refuses");
-      }
+      if (this.settle(question.id, { answer: "denied", by: HANDLER }))
+        log.error({ ...source, cause: messageOf(error) }, "onPermission threw, which refuses");
+    }
+    try {
+      if (allowed === true) this.take({ type: "approve", question: question.id }, HANDLER);
+      else if (allowed !== undefined) this.settle(question.id, { answer: "denied", by: HANDLER });
+    } catch (error) {
+      log.warn({ ...source, cause: messageOf(error) }, "onPermission's true chooses no option, so the question waits");
     }
   }
+}
+
+/** An answer that names no option gets the agent's plain yes or no. */
+function forAgent(request: Request, { answer, option, reason, values }: Settlement): AgentAnswer {
+  const options = isForm(request) || answer === "withdrawn" ? undefined : request.options;
+  const chosen = option ?? plainOption(options, answer === "allowed");
+  return {
+    answer,
+    ...(chosen !== undefined && { option: chosen }),
+    ...(reason && { reason }),
+    ...(values && { values }),
+  };
 }

@@ -22,8 +22,10 @@ export function rightsIn(cwd: string, { access, allowCommands = [], mcpServers =
   return { access, cwd, allowCommands: [...allowCommands], mcpServers: Object.fromEntries(digests) };
 }
 
-export const rightsOf = (services: SessionServices, record: SessionRecord): Rights =>
-  rightsIn(record.cwd, currentSettings(services, record));
+export const rightsOf = (services: SessionServices, record: SessionRecord): Rights => ({
+  ...rightsIn(record.cwd, currentSettings(services, record)),
+  remembered: record.remembered?.map(({ digest }) => digest),
+});
 
 /** The caller that may be an agent, but acts for no session. */
 export const UNKNOWN_AGENT: AgentCaller = { kind: "agent", sessions: [] };
@@ -38,7 +40,7 @@ export async function agentBehind(services: SessionServices, pid: number): Promi
   return { kind: "agent", sessions };
 }
 
-const GRANTS_NOTHING: readonly Command["type"][] = ["cancel", "pause", "restart", "close"];
+const GRANTS_NOTHING: readonly Command["type"][] = ["cancel", "pause", "restart", "close", "forget"];
 
 /** Refuses a command by which an agent would gain access. */
 export function authorize(services: SessionServices, session: KnownSession, command: Command, caller: Caller): void {
@@ -48,7 +50,7 @@ export function authorize(services: SessionServices, session: KnownSession, comm
     if (!record) assertUnlimited(caller, deed);
     else assertWithinRights(caller, deed, () => rightsOf(services, { ...record, ...change?.(record) }));
   }
-  if (command.type === "approve" || command.type === "deny") assertMayAnswer(caller, id);
+  if ("question" in command) assertMayAnswer(caller, id);
   else if (command.type === "set") assertWithin(`change ${name}`, (record) => changeFor(command.settings, record));
   else if (command.type === "rename") {
     // The session would get the access of the declaration.

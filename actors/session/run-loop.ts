@@ -1,11 +1,7 @@
+import { type AgentAnswer, WITHDRAWN } from "../../machines/agent/answer.js";
 import type { Output, PermissionRequest, Prompt } from "../../machines/agent/content.js";
-import {
-  AgentError,
-  type AgentEvent,
-  type Loan,
-  type PermissionAnswer,
-  type PromptResult,
-} from "../../machines/agent/port.js";
+import type { Form } from "../../machines/agent/form.js";
+import { AgentError, type AgentEvent, type Loan, type PromptResult } from "../../machines/agent/port.js";
 import { HoldfastError } from "../../machines/errors.js";
 import type { RunFailure, RunReport } from "../../machines/session/context.js";
 import type { EventSource, TranscriptEvent } from "../../machines/session/events.js";
@@ -25,6 +21,7 @@ import { Transcript } from "./transcript.js";
 
 export interface RunOwner {
   record(): SessionRecord;
+  update(change: Partial<SessionRecord>): void;
   publish(event: TranscriptEvent): void;
   ended(report: RunReport): void;
   storeActivity(events: StoredEvent[], reply: Reply): void;
@@ -77,6 +74,7 @@ export class RunLoop {
   ) {
     this.questions = new Questions(scope, services, {
       record: owner.record,
+      update: owner.update,
       source: () => this.#run?.source ?? { session: owner.record().name, sessionId: owner.record().id },
       changed: () => this.#questionsChanged(),
       tell: (event) => this.#tell(event),
@@ -156,10 +154,10 @@ export class RunLoop {
     else if (!run || isNews(run, event)) this.#tell(event, event.type !== "usage");
   }
 
-  async ask(request: PermissionRequest, signal: AbortSignal): Promise<PermissionAnswer> {
+  async ask(request: PermissionRequest | Form, signal: AbortSignal): Promise<AgentAnswer> {
     // An in-process agent can ask from inside the transition that sends its prompt.
     await Promise.resolve();
-    if (!this.actor.isActive || this.actor.getSnapshot().matches("cancelling")) return "cancelled";
+    if (!this.actor.isActive || this.actor.getSnapshot().matches("cancelling")) return WITHDRAWN;
     return this.questions.ask(request, signal);
   }
 

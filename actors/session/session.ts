@@ -1,4 +1,5 @@
 import { waitFor } from "xstate";
+import { WITHDRAWN } from "../../machines/agent/answer.js";
 import type { LoanListener } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
 import type { SessionContext, SessionMachineEvent } from "../../machines/session/context.js";
@@ -47,6 +48,7 @@ export class LiveSession implements SessionParts {
     });
     this.runs = new RunLoop(scope, services, this.connection, {
       record: () => this.context.record,
+      update: (change) => this.update(change),
       publish: (event) => announce(services, this.journal.source(), event),
       ended: (report) => this.send({ type: "run.ended", report }),
       storeActivity: (events, reply) => this.journal.storeActivity(events, reply),
@@ -195,7 +197,7 @@ export class LiveSession implements SessionParts {
       ask: (request, signal) =>
         this.runs.ask(request, signal).catch((error) => {
           scope.fail(error);
-          return "cancelled" as const;
+          return WITHDRAWN;
         }),
       changed: ({ title, charged, ...chosen }) => {
         if (charged) return this.send({ type: "update", change: { charged } });

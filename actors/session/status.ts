@@ -69,7 +69,8 @@ export function statusOf(sessions: Sessions, known: SessionRow | SessionSnapshot
   const { access, model } = currentSettings(services, row.record);
   const agent = services.options().agents[row.agent];
   const resumeCommand = agent && conversation ? services.pool.resumeCommand(agent, conversation) : undefined;
-  return { ...status, access, model: chosen.model ?? model, resumeCommand };
+  const remembered = row.record.remembered?.map(({ id, subject }) => ({ id, subject }));
+  return { ...status, ...(remembered?.length && { remembered }), access, model: chosen.model ?? model, resumeCommand };
 }
 
 /** Read from the pool on demand: it changes at every turn of every holder, too often for each waiter's view. */

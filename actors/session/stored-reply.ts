@@ -1,4 +1,5 @@
 import { type Reply, replyOf } from "../../machines/session/messages.js";
+import { isQuestion } from "../../machines/session/question-events.js";
 import { OUTPUT_ROOM } from "../heap.js";
 import { Sequences } from "../sequence.js";
 import { OutputReader, outputReads } from "../store/output.js";
@@ -36,7 +37,7 @@ async function readReply(store: Store, session: string, seq: number): Promise<St
     for (const event of events) {
       if (event.type === "notice" && event.code === "resumed") [text, isWhole, callsAt.length] = ["", true, 0];
       if (event.type === "notice" && event.code === "output_damaged") isWhole = false;
-      if ((event.type === "tool" || event.type === "permission") && !calls.has(event.id)) {
+      if ((event.type === "tool" || isQuestion(event)) && !calls.has(event.id)) {
         calls.add(event.id);
         callsAt.push(text.length);
       }

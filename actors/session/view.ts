@@ -1,5 +1,6 @@
 import type { PoolWait } from "../../machines/agent/port.js";
 import type { SessionPolicy } from "../../machines/session/context.js";
+import { eventOf } from "../../machines/session/question-events.js";
 import { isOutdated } from "../../machines/session/rules.js";
 import {
   describeWait,
@@ -72,7 +73,7 @@ function waitingOf(
   const { value, context } = snapshot;
   const step = stepOf(snapshot);
   const [asking] = runs.questions.open;
-  if (asking) return { phase: "permission", since: asking.since, subject: asking.question.title };
+  if (asking) return { phase: eventOf(asking.question).type, since: asking.since, subject: asking.question.title };
   if (step === "prompting" || step === "cancelling") return waitingForAgent(runs);
   if (step === "checking" || step === "disposing") return { phase: "check" };
   if (step === "connecting") return waitingForPool(connection.waitsFor, moved);

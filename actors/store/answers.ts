@@ -1,3 +1,4 @@
+import { isQuestion, subjectOf } from "../../machines/session/question-events.js";
 import type { AnsweredQuestion, TurnEntry } from "../session/api.js";
 import { query } from "./driver.js";
 import { OutputReader } from "./output.js";
@@ -19,10 +20,10 @@ async function answersIn(output: OutputReader): Promise<AnsweredQuestion[]> {
   const answers: AnsweredQuestion[] = [];
   for (let events = await output.next(); events; events = await output.next()) {
     for (const event of events) {
-      if (event.type === "permission") subjects.set(event.id, event.command ?? event.title);
+      if (isQuestion(event)) subjects.set(event.id, subjectOf(event));
       if (event.type !== "answer") continue;
-      const { id, answer, by } = event;
-      answers.push({ id, subject: subjects.get(id) ?? "", answer, by });
+      const { type: _, ...answer } = event;
+      answers.push({ ...answer, subject: subjects.get(event.id) ?? "" });
     }
   }
   return answers;

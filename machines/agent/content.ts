@@ -68,6 +68,14 @@ export const Output = z.discriminatedUnion("type", [
 ]);
 export type Output = z.output<typeof Output>;
 
+export const PermissionOption = z.object({
+  id: z.string(),
+  label: z.string(),
+  /** ACP's: allow_once, allow_always, reject_once or reject_always. */
+  kind: z.string(),
+});
+export type PermissionOption = z.output<typeof PermissionOption>;
+
 export const PermissionRequest = z.object({
   title: z.string(),
   /** ACP's tool kind: read, search, think, edit, delete, move, execute, fetch, switch_mode or other. */
@@ -83,5 +91,7 @@ export const PermissionRequest = z.object({
   detail: z.string().optional(),
   /** Where the call would run, if the agent says. */
   cwd: z.string().optional(),
+  /** The answers that the agent offers. Without them it takes yes or no. */
+  options: z.array(PermissionOption).optional(),
 });
 export type PermissionRequest = z.output<typeof PermissionRequest>;

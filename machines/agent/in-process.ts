@@ -1,5 +1,7 @@
 import type { z } from "zod";
+import type { AgentAnswer } from "./answer.js";
 import type { ContentBlock, Output, PermissionRequest } from "./content.js";
+import type { Form } from "./form.js";
 
 export interface HistoryEntry {
   prompt: string;
@@ -14,6 +16,8 @@ export interface InProcessTurn {
   signal: AbortSignal;
   /** Asks for permission under the session's access level. */
   ask(request: string | z.input<typeof PermissionRequest>): Promise<boolean>;
+  /** Asks for permission or for a form's values, and resolves to the whole answer, with its option or reason. */
+  question(request: z.input<typeof PermissionRequest> | z.input<typeof Form>): Promise<AgentAnswer>;
   session: string;
   conversation: string;
   cwd: string;

@@ -1,6 +1,6 @@
-import type { PermissionRequest } from "./content.js";
+import type { PermissionOption, PermissionRequest } from "./content.js";
 import type { Preset } from "./presets/preset.js";
-import { mergeToolCall, shellWord, type ToolCall, textOf } from "./updates.js";
+import { mergeToolCall, type PermissionAsked, shellWord, type ToolCall, textOf } from "./updates.js";
 
 const PATH_FIELD =
   /^(file_?path|file_?name|path|(old|new|move|notebook|source|destination)_?path|source|destination)$/i;
@@ -40,6 +40,11 @@ export function permissionRequest(call: ToolCall, preset: Preset): PermissionReq
     ...(detail && { detail }),
     ...(hasInput && { input: rawInput }),
   };
+}
+
+export function optionsOf({ options }: PermissionAsked): PermissionOption[] {
+  const distinct = new Map(options.map(({ optionId: id, name, kind }) => [id, { id, label: name || id, kind }]));
+  return [...distinct.values()];
 }
 
 function commandLine(command: unknown): string | undefined {

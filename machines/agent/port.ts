@@ -1,6 +1,8 @@
 import type { Access } from "./access.js";
+import type { AgentAnswer } from "./answer.js";
 import type { Output, PermissionRequest, Prompt, Usage } from "./content.js";
 import type { Charged } from "./cost.js";
+import type { Form } from "./form.js";
 import type { HistoryEntry } from "./in-process.js";
 import type { AgentOptions, Overrides } from "./options.js";
 
@@ -44,8 +46,6 @@ export interface Settings extends Overrides {
   mode?: string | undefined;
 }
 
-export type PermissionAnswer = "allow" | "deny" | "cancelled";
-
 export type AgentEvent =
   | Output
   /** The next text begins a new message. */
@@ -57,7 +57,7 @@ export type AgentEvent =
 export interface LoanListener {
   output(event: AgentEvent): void;
   /** `signal` aborts when the agent withdraws the question. Never rejects. */
-  ask(request: PermissionRequest, signal: AbortSignal): Promise<PermissionAnswer>;
+  ask(request: PermissionRequest | Form, signal: AbortSignal): Promise<AgentAnswer>;
   /** The agent itself changed one of these. Echoes of our own settings are not reported. */
   changed(change: { title?: string; mode?: string; model?: string; charged?: Charged }): void;
 }

@@ -82,7 +82,7 @@ export const Answered = z.object({
 export const PermissionAsked = z.object({
   sessionId: z.string(),
   toolCall: z.looseObject({ toolCallId: z.string(), kind: Text }),
-  options: z.array(z.object({ optionId: z.string(), kind: z.string() })),
+  options: z.array(z.object({ optionId: z.string(), name: Text, kind: z.string() })),
 });
 export type PermissionAsked = z.output<typeof PermissionAsked>;
 

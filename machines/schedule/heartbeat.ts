@@ -9,7 +9,7 @@ const MOST_LISTED = 100;
 const MOST_NEEDS = 50;
 /** A need is passed on twice, escalated the third time, and then muted. */
 const ESCALATED_AT = 3;
-const FOR_A_PERSON: readonly (Phase | undefined)[] = ["permission", "unblock", "reset"];
+const FOR_A_PERSON: readonly (Phase | undefined)[] = ["permission", "question", "unblock", "reset"];
 
 export const isWatched = (name: string, watch: readonly string[] = ["*"]) =>
   watch.some((pattern) => (pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern));

@@ -45,6 +45,18 @@ export function decide(
   return isHere && paths.length > 0 && paths.every(isGranted) ? "allow" : "ask";
 }
 
+/** Whether what a declaration or a schedule gives a session lets the request be allowed unasked. */
+export function isWithinCeiling(
+  given: Overrides,
+  agent: AgentOptions | undefined,
+  request: PermissionRequest,
+  directory: Directory,
+): boolean {
+  const { access = "full", allowCommands = agent?.allowCommands } = given;
+  const capsCommand = given.allowCommands && (request.kind === "execute" || request.command !== undefined);
+  return decide({ access: capsCommand ? "ask" : access, allowCommands }, request, directory) === "allow";
+}
+
 /** The agent's settings, under those given by a declaration or a schedule, under the session's own. */
 export function settingsOf(record: SessionRecord, agent: AgentOptions | undefined, given?: Overrides): Settings {
   const own = record.overrides;

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Values } from "../agent/form.js";
 
 /** Who gave an answer. `handler` is `onPermission`, and `http` any client of the socket but the command line. */
 export const Answerer = z.discriminatedUnion("kind", [
@@ -23,6 +24,19 @@ function describe(by: Answerer): string {
   return by.kind === "agent" ? `the agent of ${by.session}` : NAMES[by.kind];
 }
 
-/** "allowed by the command line", or "expired". */
-export const describeAnswer = ({ answer, by }: { answer: string; by?: Answerer | undefined }): string =>
-  by ? `${answer} by ${describe(by)}` : answer;
+interface Described {
+  answer: string;
+  by?: Answerer | undefined;
+  option?: { label: string } | undefined;
+  remember?: boolean | undefined;
+  reason?: string | undefined;
+  values?: Values | undefined;
+}
+
+/** "allowed by the command line", "denied by the inspector: Too risky", or "expired". */
+export function describeAnswer({ answer, by, option, remember, reason, values = {} }: Described): string {
+  const how = [answer, remember && "for this session", by && `by ${describe(by)}`].filter(Boolean).join(" ");
+  const given = Object.entries(values).map(([name, value]) => `${name} = ${JSON.stringify(value)}`);
+  const what = [option?.label, reason, ...given].filter(Boolean).join("; ");
+  return what ? `${how}: ${what}` : how;
+}

@@ -16,6 +16,10 @@ export const SendArguments = z.strictObject({
 
 export const SetArguments = Overrides.extend({ keepAlive: z.boolean().optional() });
 
+export const ApproveArguments = z.strictObject({ option: z.string().optional(), remember: z.boolean().optional() });
+
+export const DenyArguments = z.strictObject({ option: z.string().optional(), reason: z.string().trim().optional() });
+
 export const TurnsArguments = z.strictObject({
   after: Id.optional(),
   before: Id.optional(),

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { Prompt } from "../agent/content.js";
+import { Values } from "../agent/form.js";
 import { HoldfastError } from "../errors.js";
 import { Name, parse } from "../values.js";
-import { assertStorable, defined, SendArguments, SetArguments } from "./arguments.js";
+import { ApproveArguments, assertStorable, DenyArguments, defined, SendArguments, SetArguments } from "./arguments.js";
 import type { SendMode, SessionRecord } from "./records.js";
 
 export type SessionSettings = z.input<typeof SetArguments>;
@@ -13,6 +14,12 @@ export type SendCommand = SeenTurn & {
   id?: string | undefined;
   mode?: SendMode | undefined;
 };
+
+export type AnswerCommand = { question: string } & (
+  | ({ type: "approve" } & z.output<typeof ApproveArguments>)
+  | ({ type: "deny" } & z.output<typeof DenyArguments>)
+  | { type: "answer"; values: Values }
+);
 
 /** Everything that a client can ask of a session. It is plain data, so that it can be carried to another node. */
 export type Command = Request & SeenTurn;
@@ -31,14 +38,23 @@ type Request =
   | { type: "close"; hadNoConversation?: boolean }
   | { type: "rename"; name: string }
   | { type: "set"; settings: SessionSettings }
-  | { type: "approve" | "deny"; question: string };
+  | AnswerCommand
+  /** Without `id`, all that the session remembers. */
+  | { type: "forget"; id?: string | undefined };
 
 export function parseCommand(command: Command): Command {
   if (command.type === "rename") return { type: "rename", name: parse(Name, command.name, "name") };
   if (command.type === "set") return { type: "set", settings: parseSettings(command.settings) };
+  if ("question" in command) return parseAnswer(command);
   if (command.type !== "send") return command;
   const { type, prompt, seenTurn, ...options } = command;
   return { type, seenTurn, prompt: parse(Prompt, prompt, "prompt"), ...parse(SendArguments, options, "send options") };
+}
+
+function parseAnswer(command: AnswerCommand): AnswerCommand {
+  if (command.type === "answer") return { ...command, values: parse(Values, command.values, "values") };
+  const { type, question, ...options } = command;
+  return { type, question, ...parse(type === "approve" ? ApproveArguments : DenyArguments, options, "options") };
 }
 
 export function parseSignal(signal: unknown): AbortSignal | undefined {

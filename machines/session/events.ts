@@ -1,22 +1,18 @@
 import { z } from "zod";
-import { Output, PermissionRequest } from "../agent/content.js";
-import { Answerer } from "./answerer.js";
+import { Output } from "../agent/content.js";
 import type { Outcome } from "./outcome.js";
+import { type Answer, AnswerRecord, FormQuestion, Question } from "./question-events.js";
 import type { SendMode } from "./records.js";
 import type { SessionState, Wait } from "./status.js";
 
-export const Answer = z.enum(["allowed", "denied", "expired", "withdrawn"]);
-export type Answer = z.output<typeof Answer>;
-
-export const Question = PermissionRequest.extend({ id: z.string() });
-export type Question = z.output<typeof Question>;
+export type { Answer, Question };
 
 /** What a turn's transcript holds. */
 export const TranscriptEvent = z.discriminatedUnion("type", [
   ...Output.options,
   Question.extend({ type: z.literal("permission") }),
-  /** `by` is missing where nobody answered: the question expired, was withdrawn, or fell to narrowed access. */
-  z.object({ type: z.literal("answer"), id: z.string(), answer: Answer, by: Answerer.optional() }),
+  FormQuestion.extend({ type: z.literal("question") }),
+  AnswerRecord.extend({ type: z.literal("answer") }),
   z.object({
     type: z.literal("notice"),
     /** After `resumed`, a paused turn starts over, and only the text that follows is its reply. */

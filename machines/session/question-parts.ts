@@ -10,6 +10,8 @@ export const revealed = (text: string): string =>
     return code.length > 4 ? `\\u{${code}}` : `\\u${code}`;
   });
 
+export const revealedLine = (text: string): string => revealed(text).replaceAll("\n", "\\n");
+
 export interface QuestionPart {
   name: "command" | "directory" | "files" | "detail" | "input" | "diff";
   text: string;

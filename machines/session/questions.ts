@@ -1,12 +1,12 @@
 import { setup } from "xstate";
+import type { AgentAnswer } from "../agent/answer.js";
 import { effect } from "../declare.js";
 import type { Answerer } from "./answerer.js";
-import type { Answer } from "./events.js";
 
-export type Settlement = { answer: Answer; by?: Answerer | undefined };
+export type Settlement = AgentAnswer & { by?: Answerer | undefined; remember?: boolean | undefined };
 export type QuestionEvent = { type: "answer" } & Settlement;
 
-/** One permission question. It is settled exactly once, and unanswered means refused. */
+/** One question, for permission or for values. It is settled exactly once, and unanswered means refused. */
 export const questionMachine = setup({
   types: { context: {} as { deadline: number }, events: {} as QuestionEvent, input: {} as { deadline: number } },
   actions: { settle: effect<Settlement>() },
@@ -21,7 +21,7 @@ export const questionMachine = setup({
       on: {
         answer: {
           target: "closed",
-          actions: { type: "settle", params: ({ event: { answer, by } }) => ({ answer, by }) },
+          actions: { type: "settle", params: ({ event: { type: _, ...settlement } }) => settlement },
         },
       },
     },

@@ -3,6 +3,7 @@ import { Prompt } from "../agent/content.js";
 import { Charged } from "../agent/cost.js";
 import { Overrides } from "../agent/options.js";
 import { CancelReason, FailureReason } from "./outcome.js";
+import { Remembered } from "./remembered.js";
 
 export const Origin = z.enum(["interactive", "declared", "chat", "scheduled"]);
 export type Origin = z.output<typeof Origin>;
@@ -28,6 +29,7 @@ export const SessionRecord = z.object({
   /** The agent's own title for the conversation. It is shown, and identifies nothing. */
   title: z.string().optional(),
   charged: Charged.optional(),
+  remembered: z.array(Remembered).optional(),
 });
 export type SessionRecord = z.output<typeof SessionRecord>;
 

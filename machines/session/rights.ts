@@ -7,6 +7,8 @@ export interface Rights {
   /** Canonical. */
   cwd: string;
   allowCommands: string[];
+  /** The digests of what a person has allowed for the rest of the session. */
+  remembered?: string[] | undefined;
   /** By name, a digest of each server's options. */
   mcpServers: Record<string, string>;
 }
@@ -21,6 +23,8 @@ export function excessOf(wanted: Rights, own: Rights): string | undefined {
   if (isNarrower(own.access, wanted.access)) return `${wanted.access} access, and the agent has ${own.access}`;
   const command = wanted.allowCommands.find((entry) => !own.allowCommands.includes(entry));
   if (command) return `${JSON.stringify(command)} in allowCommands, and the agent does not`;
+  if (wanted.remembered?.some((digest) => !own.remembered?.includes(digest)))
+    return "what a person allowed for that session, and the agent does not";
   const servers = Object.values(own.mcpServers);
   const [server] = Object.entries(wanted.mcpServers).find(([, digest]) => !servers.includes(digest)) ?? [];
   if (server) return `the MCP server ${server}, and the agent does not`;

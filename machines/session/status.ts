@@ -1,8 +1,8 @@
 import type { Access } from "../agent/access.js";
-import type { PermissionRequest } from "../agent/content.js";
 import type { PoolHolder } from "../agent/port.js";
 import type { Timeouts } from "../options.js";
 import { formatDuration } from "../values.js";
+import type { OpenQuestion } from "./question-events.js";
 import type { Block, Origin } from "./records.js";
 
 /** `parked` means that the session's own actor is down, or that it cannot be identified. */
@@ -37,7 +37,7 @@ export interface SessionView extends SessionSummary {
   conversation?: string | undefined;
   /** The running turn's id. */
   turn?: string | undefined;
-  questions: readonly (PermissionRequest & { id: string })[];
+  questions: readonly OpenQuestion[];
   wait?: Wait | undefined;
   /** Why it is blocked or parked. */
   error?: { code: string; message: string } | undefined;
@@ -46,6 +46,8 @@ export interface SessionView extends SessionSummary {
 export interface SessionStatus extends SessionView {
   access?: Access | undefined;
   model?: string | undefined;
+  /** What a person has allowed for the rest of the session, if anything. */
+  remembered?: { id: string; subject: string }[] | undefined;
   /** The ids of the waiting turns, in the order in which they will run. */
   queue: string[];
   /** Something that one of its tools started is still running, and keeps the agent's process to this session. */
@@ -66,6 +68,7 @@ export type Phase =
   | "thinking"
   | "tool"
   | "permission"
+  | "question"
   | "cancel"
   | "force"
   | "play"
@@ -104,6 +107,7 @@ const WORDING: Record<Phase, (facts: PhaseFacts) => Wording> = {
   thinking: (facts) => watchdog("the agent's answer", facts.timeouts.silence, facts),
   tool: (facts) => watchdog(`the tool "${facts.subject}"`, facts.timeouts.toolSilence, facts),
   permission: ({ subject, timeouts }) => [`permission for "${subject}"`, timeouts.permission, "it is refused"],
+  question: ({ subject, timeouts }) => [`an answer to "${subject}"`, timeouts.permission, "it is declined"],
   cancel: ({ timeouts }) => ["the agent to stop", timeouts.cancelGrace, "its process is ended"],
   force: () => ["the agent's process to end"],
   play: ({ name }) => [`\`holdfast play ${name}\``],

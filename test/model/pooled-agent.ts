@@ -54,7 +54,7 @@ export class PooledAgent extends SimulatedTransport {
         text && this.update(sessionId, { sessionUpdate: "agent_message_chunk", content: { type: "text", text } }),
       ask: async ({ title }) => {
         const { outcome } = await this.ask({ sessionId, toolCall: { toolCallId: title, title }, options: OPTIONS });
-        return outcome.optionId === "allow_once" ? "allow" : "deny";
+        return { answer: outcome.optionId === "allow_once" ? "allowed" : "denied" };
       },
     };
     const request = processes.requests.get(cwd);

@@ -58,7 +58,8 @@ function launchOf(preset, { access = "ask", host = { HOME: root }, cwd = root, e
 /** A loan of an agent that is only a table of answers. */
 async function talkTo(preset, { answers = {}, conversation, access = "ask", env = { HOME: root } } = {}) {
   const [sent, heard] = [[], []];
-  const hear = (event) => heard.push(event) && "deny";
+  const hear = (event) =>
+    heard.push(event) && { answer: "denied", option: event.options?.find(({ kind }) => kind === "reject_once")?.id };
   const replies = { initialize: () => greeting({ list: {} }), "session/new": () => ({ sessionId: "new" }), ...answers };
   const agent = new SimulatedTransport((method, params) => sent.push({ method, ...params }) && replies[method]?.());
   const { pool } = await simulatedPool(() => agent);

@@ -1,6 +1,9 @@
 import { createRequire } from "node:module";
 import type { InitializeResponse, RequestPermissionResponse } from "@agentclientprotocol/sdk";
+import { type AgentAnswer, WITHDRAWN } from "../../../machines/agent/answer.js";
+import { elicitationResult, formOf } from "../../../machines/agent/elicitation.js";
 import { type Complaint, classify, METHOD_NOT_FOUND, type Speaker } from "../../../machines/agent/faults.js";
+import type { Form } from "../../../machines/agent/form.js";
 import { AgentError } from "../../../machines/agent/port.js";
 import { PermissionAsked } from "../../../machines/agent/updates.js";
 import { messageOf } from "../../../machines/errors.js";
@@ -12,7 +15,9 @@ const INVALID_MESSAGE = -32600;
 const INVALID_PARAMS = -32602;
 const INTERNAL_ERROR = -32603;
 
-const UNANSWERED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
+const permissionResult = ({ option: optionId }: AgentAnswer): RequestPermissionResponse => ({
+  outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId },
+});
 
 /** An error that the agent itself answered with, as opposed to a broken connection. */
 export class RpcError extends Error implements Complaint {
@@ -28,7 +33,8 @@ export class RpcError extends Error implements Complaint {
 /** Receives what the agent sends about one conversation. */
 export interface ConversationHandler {
   update(update: unknown): void;
-  permission(request: PermissionAsked, withdrawn: AbortSignal): Promise<RequestPermissionResponse | undefined>;
+  permission(request: PermissionAsked, withdrawn: AbortSignal): Promise<AgentAnswer>;
+  form(form: Form, withdrawn: AbortSignal): Promise<AgentAnswer>;
 }
 
 export interface ClientOwner {
@@ -43,9 +49,15 @@ export interface ClientOwner {
 interface Message {
   id?: unknown;
   method?: string;
-  params?: { sessionId?: string; update?: unknown; requestId?: unknown };
+  params?: { sessionId?: string; update?: unknown; requestId?: unknown; elicitationId?: unknown };
   result?: unknown;
   error?: { code?: unknown; message?: unknown; data?: unknown };
+}
+
+interface OpenRequest {
+  params: Message["params"];
+  /** Takes the question from the person, and gives the agent `answer`. */
+  withdraw(answer?: AgentAnswer): void;
 }
 
 /** The JSON-RPC client of one agent process. Each message is handled at once, so none overtakes another. */
@@ -56,7 +68,7 @@ export class AcpClient {
   greeting: InitializeResponse | undefined;
   #nextId = 0;
   readonly #awaitedAnswers = new Map<unknown, { resolve(result: never): void; reject(error: unknown): void }>();
-  readonly #openQuestions = new Map<unknown, { sessionId: string; withdraw(): void }>();
+  readonly #openQuestions = new Map<unknown, OpenRequest>();
   #closedBy: (() => AgentError) | undefined;
 
   constructor(
@@ -83,7 +95,7 @@ export class AcpClient {
     const greeting = await this.request<InitializeResponse>("initialize", {
       protocolVersion: PROTOCOL_VERSION,
       // Without `notices`, agents put their warnings into the reply.
-      clientCapabilities: { session: { notices: {} } },
+      clientCapabilities: { session: { notices: {} }, elicitation: { form: {}, url: {} } },
       clientInfo: { name: "holdfast", version },
     });
     if (greeting?.protocolVersion !== PROTOCOL_VERSION) {
@@ -108,7 +120,7 @@ export class AcpClient {
   }
 
   withdrawQuestions(conversation: string): void {
-    for (const { sessionId, withdraw } of this.#openQuestions.values()) if (sessionId === conversation) withdraw();
+    for (const { params, withdraw } of this.#openQuestions.values()) if (params?.sessionId === conversation) withdraw();
   }
 
   /** For `catch`: throws the agent's own error as the `AgentError` that it means. */
@@ -138,9 +150,11 @@ export class AcpClient {
     const { id, method, params } = message;
     if (method === "session/update") this.handlers.get(params?.sessionId ?? "")?.update(params?.update);
     else if (method === "$/cancel_request") this.#openQuestions.get(params?.requestId)?.withdraw();
+    else if (method === "elicitation/complete") this.#completeVisit(params?.elicitationId);
     else if (!method) this.#takeAnswer(message);
     else if (id === undefined) return;
-    else if (method === "session/request_permission") void this.#answerQuestion(id, params);
+    else if (method === "session/request_permission") this.#askPermission(message);
+    else if (method === "elicitation/create") this.#askForm(message);
     else this.#send({ id, error: { code: METHOD_NOT_FOUND, message: "Method not found", data: { method } } });
   }
 
@@ -155,21 +169,41 @@ export class AcpClient {
     else request.reject(new RpcError(INVALID_MESSAGE, "Malformed answer", error));
   }
 
-  async #answerQuestion(id: unknown, params: unknown) {
-    const request = PermissionAsked.safeParse(params).data;
-    if (!request) return this.#send({ id, error: { code: INVALID_PARAMS, message: "Invalid params" } });
-    const { sessionId } = request;
+  #askPermission(message: Message) {
+    const request = PermissionAsked.safeParse(message.params).data;
+    void this.#ask(message, permissionResult, request && ((handler, signal) => handler.permission(request, signal)));
+  }
+
+  #askForm(message: Message) {
+    const form = formOf(message.params);
+    void this.#ask(message, elicitationResult, form && ((handler, signal) => handler.form(form, signal)));
+  }
+
+  /** The agent has seen by itself that a person did what its address asked for. */
+  #completeVisit(elicitation: unknown) {
+    for (const { params, withdraw } of elicitation === undefined ? [] : this.#openQuestions.values())
+      if (params?.elicitationId === elicitation) withdraw({ answer: "answered" });
+  }
+
+  /** `put` is missing if the request could not be read. */
+  async #ask(
+    { id, params }: Message,
+    resultOf: (answer: AgentAnswer) => object,
+    put: ((handler: ConversationHandler, withdrawn: AbortSignal) => Promise<AgentAnswer>) | undefined,
+  ) {
+    if (!put) return this.#send({ id, error: { code: INVALID_PARAMS, message: "Invalid params" } });
     const withdrawn = new AbortController();
-    const answer = (message: object) => this.#openQuestions.delete(id) && this.#send({ id, ...message });
-    const withdraw = () => {
-      answer({ result: UNANSWERED });
+    const respond = (message: object) => this.#openQuestions.delete(id) && this.#send({ id, ...message });
+    const withdraw = (answer = WITHDRAWN) => {
+      respond({ result: resultOf(answer) });
       withdrawn.abort();
     };
-    this.#openQuestions.set(id, { sessionId, withdraw });
+    this.#openQuestions.set(id, { params, withdraw });
     try {
-      answer({ result: (await this.handlers.get(sessionId)?.permission(request, withdrawn.signal)) ?? UNANSWERED });
+      const handler = this.handlers.get(params?.sessionId ?? "");
+      respond({ result: resultOf(handler ? await put(handler, withdrawn.signal) : WITHDRAWN) });
     } catch (error) {
-      answer({ error: { code: INTERNAL_ERROR, message: messageOf(error) } });
+      respond({ error: { code: INTERNAL_ERROR, message: messageOf(error) } });
     }
   }
 }

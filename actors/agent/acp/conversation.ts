@@ -1,6 +1,6 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { Access } from "../../../machines/agent/access.js";
-import { type Prompt, toBlocks } from "../../../machines/agent/content.js";
+import { type ContentBlock, type Prompt, toBlocks } from "../../../machines/agent/content.js";
 import { accountFault, causeOf, classify, isForgotten, METHOD_NOT_FOUND } from "../../../machines/agent/faults.js";
 import { assertMcpFits, fitBlock } from "../../../machines/agent/fit.js";
 import { chooseMode, isTooWide } from "../../../machines/agent/modes.js";
@@ -11,7 +11,8 @@ import { listConversations } from "../discover.js";
 import { agentPath, type Launch } from "../launch.js";
 import { type AcpClient, RpcError } from "./client.js";
 import { readLastEvent } from "./event-log.js";
-import { Meter } from "./meter.js";
+import { Meter, sumOfTokens } from "./meter.js";
+import { Reasons } from "./reasons.js";
 import { UpdateTranslator } from "./translator.js";
 
 /** How long an agent may take to write to its log what it has already said. */
@@ -52,6 +53,8 @@ async function reopen(client: AcpClient, launch: Launch, sessionId: string): Pro
 export class AcpConversation {
   readonly translator: UpdateTranslator;
   isPrompting = false;
+  #wasCancelled = false;
+  readonly #reasons = new Reasons((text) => this.steer(text));
   /** The last line of the agent's event log when the conversation was opened. */
   #logMark: string | undefined;
 
@@ -66,7 +69,7 @@ export class AcpConversation {
     const meter = new Meter(launch.preset, charged?.conversation === id ? charged : undefined, (totals) =>
       listener.changed({ charged: { conversation: id, ...totals } }),
     );
-    this.translator = new UpdateTranslator(launch.preset, meter);
+    this.translator = new UpdateTranslator(launch.preset, meter, this.#reasons);
     // Only now, because a load replays the history first.
     client.handlers.set(id, this.translator);
   }
@@ -111,18 +114,24 @@ export class AcpConversation {
     return last?.type === "session.shutdown" && last.mark !== this.#logMark;
   }
 
+  /** The turn goes on for as long as the agent stops without having been told why a person refused. */
   async prompt(prompt: Prompt): Promise<PromptResult> {
-    const { client, launch, translator } = this;
-    const params = { sessionId: this.id, prompt: this.#fit(prompt) };
+    const { translator } = this;
+    const blocks = this.#fit(prompt);
+    const earlier = this.#reasons.take();
     let failure: string | undefined;
     translator.beginTurn();
     this.isPrompting = true;
+    this.#wasCancelled = false;
     try {
-      const answer = Answered.safeParse(await client.request("session/prompt", params).catch(client.explain)).data;
-      if (!answer) throw new AgentError("agent_error", `Agent ${launch.name} ended the turn without a stop reason.`);
-      const message = answer.stopReason === "cancelled" ? undefined : await this.#confirmed(translator.failure());
-      if (message) throw classify({ message }, launch, client.owner.now());
-      return translator.resultOf(answer);
+      let result = await this.#exchange(earlier ? [...blocks, ...toBlocks(earlier)] : blocks);
+      for (;;) {
+        const reason = !this.#wasCancelled && this.#reasons.take();
+        if (!reason) return result;
+        translator.continueTurn();
+        const next = await this.#exchange(toBlocks(reason));
+        result = { ...next, usage: sumOfTokens(result.usage, next.usage) };
+      }
     } catch (error) {
       failure = messageOf(error);
       throw error;
@@ -147,6 +156,7 @@ export class AcpConversation {
 
   cancel(how?: "regardless") {
     if (!this.isPrompting && how !== "regardless") return;
+    this.#wasCancelled = true;
     this.client.notify("session/cancel", { sessionId: this.id });
     this.client.withdrawQuestions(this.id);
   }
@@ -154,9 +164,22 @@ export class AcpConversation {
   /** The session hears nothing more. Can be repeated. */
   detach() {
     this.translator.detach();
+    this.#wasCancelled = true;
     if (this.client.handlers.get(this.id) !== this.translator) return;
     this.client.handlers.delete(this.id);
     this.client.withdrawQuestions(this.id);
+  }
+
+  async #exchange(prompt: ContentBlock[]): Promise<PromptResult> {
+    const { client, launch, translator, id: sessionId } = this;
+    const response = await client.request("session/prompt", { sessionId, prompt }).catch(client.explain);
+    const answer = Answered.safeParse(response).data;
+    if (!answer) throw new AgentError("agent_error", `Agent ${launch.name} ended the turn without a stop reason.`);
+    const wasCut = answer.stopReason === "cancelled";
+    const message = wasCut ? undefined : await this.#confirmed(translator.failure());
+    if (message) throw classify({ message }, launch, client.owner.now());
+    await this.#reasons.promptEnded(wasCut);
+    return translator.resultOf(answer);
   }
 
   /** Resolves to the mode that the agent is now in. */

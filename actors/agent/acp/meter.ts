@@ -4,6 +4,13 @@ import type { Preset } from "../../../machines/agent/presets/preset.js";
 
 type Totals = Omit<Charged, "conversation">;
 
+export function sumOfTokens(first: Usage | undefined, second: Usage | undefined): Usage | undefined {
+  if (!first || !second) return first ?? second;
+  const sum = (count: "inputTokens" | "outputTokens" | "totalTokens") =>
+    first[count] === undefined ? second[count] : first[count] + (second[count] ?? 0);
+  return { inputTokens: sum("inputTokens"), outputTokens: sum("outputTokens"), totalTokens: sum("totalTokens") };
+}
+
 /** Turns the running totals of one connection into each turn's own figures. */
 export class Meter {
   #totals: Totals | undefined;

@@ -1,6 +1,9 @@
 import { filter, firstValueFrom, race, Subject, timer } from "rxjs";
 import type { z } from "zod";
-import { askedCall, permissionRequest } from "../../../machines/agent/permission-request.js";
+import { type AgentAnswer, WITHDRAWN } from "../../../machines/agent/answer.js";
+import type { PermissionRequest } from "../../../machines/agent/content.js";
+import { type Form, isForm } from "../../../machines/agent/form.js";
+import { askedCall, optionsOf, permissionRequest } from "../../../machines/agent/permission-request.js";
 import type { LoanListener, PromptResult } from "../../../machines/agent/port.js";
 import type { Preset } from "../../../machines/agent/presets/preset.js";
 import {
@@ -15,8 +18,8 @@ import {
 } from "../../../machines/agent/updates.js";
 import type { ConversationHandler } from "./client.js";
 import type { Meter } from "./meter.js";
+import type { Reasons } from "./reasons.js";
 
-const OPTION_KINDS = { allow: "allow_once", deny: "reject_once", cancelled: undefined };
 /** How long a request waits for the arguments that it lacks. */
 const ARGUMENTS_DEADLINE = 2000;
 /** An error's message may be cut short, so only this much of it is compared. */
@@ -53,6 +56,7 @@ export class UpdateTranslator implements ConversationHandler {
   constructor(
     private readonly preset: Preset,
     private readonly meter: Meter,
+    private readonly reasons: Reasons,
   ) {}
 
   get usedTools(): boolean {
@@ -73,6 +77,12 @@ export class UpdateTranslator implements ConversationHandler {
   beginTurn() {
     this.#turn = new TurnSoFar();
     this.meter.beginTurn();
+  }
+
+  /** A further prompt of the same turn. */
+  continueTurn() {
+    this.#endMessage();
+    this.#turn.denials = 0;
   }
 
   endTurn(failure: string | undefined) {
@@ -141,29 +151,36 @@ export class UpdateTranslator implements ConversationHandler {
     }
   }
 
-  async permission({ toolCall, options }: PermissionAsked, withdrawn: AbortSignal) {
-    if (!this.#listener) return undefined;
-    const turn = this.#turn;
-    if (!matches(this.preset.subAgentMeta, toolCall._meta)) this.#noteCall(toolCall.toolCallId);
-    const answer = await this.#ask(toolCall, withdrawn);
-    if (answer === "deny") turn.denials++;
-    // An "always" would be kept by the agent, where no later change of access reaches it.
-    const option = options.find(({ kind }) => kind === OPTION_KINDS[answer]);
-    return option && ({ outcome: { outcome: "selected", optionId: option.optionId } } as const);
-  }
-
-  async #ask(request: PermissionAsked["toolCall"], withdrawn: AbortSignal) {
+  async permission(asked: PermissionAsked, withdrawn: AbortSignal): Promise<AgentAnswer> {
+    if (!this.#listener) return WITHDRAWN;
+    const { toolCall: request } = asked;
+    if (!matches(this.preset.subAgentMeta, request._meta)) this.#noteCall(request.toolCallId);
     const { tools, begun } = this.#turn;
     const id = request.toolCallId;
     const isEarly = this.preset.asksEarly?.includes(request.kind ?? "other") && !begun.has(id);
     if (isEarly)
       await firstValueFrom(race(this.#begins.pipe(filter((each) => each === id)), timer(ARGUMENTS_DEADLINE)));
-    if (withdrawn.aborted || !this.#listener) return "cancelled";
+    if (withdrawn.aborted || !this.#listener) return WITHDRAWN;
     const call = askedCall(tools.get(id)?.call, request);
     tools.set(id, { call, at: performance.now() });
-    const question = permissionRequest(call, this.preset);
+    const question = { ...permissionRequest(call, this.preset), options: optionsOf(asked) };
     // Without its arguments, a command's directory is unknown, and `allowCommands` must not admit it.
-    return this.#listener.ask(isEarly && !begun.has(id) ? { ...question, kind: "other" } : question, withdrawn);
+    return this.#ask(isEarly && !begun.has(id) ? { ...question, kind: "other" } : question, withdrawn);
+  }
+
+  form(form: Form, withdrawn: AbortSignal): Promise<AgentAnswer> {
+    this.#endMessage();
+    return this.#ask(form, withdrawn);
+  }
+
+  async #ask(request: PermissionRequest | Form, withdrawn: AbortSignal): Promise<AgentAnswer> {
+    const turn = this.#turn;
+    const result = (await this.#listener?.ask(request, withdrawn)) ?? WITHDRAWN;
+    if (result.answer === "denied" || result.answer === "expired") turn.denials++;
+    if (!result.reason) return result;
+    if (isForm(request)) this.reasons.add(request.message, result.reason, false);
+    else this.reasons.add(request.command ?? request.title, result.reason, request.kind === "switch_mode");
+    return result;
   }
 
   #text(text: string, messageId: unknown, meta: unknown) {

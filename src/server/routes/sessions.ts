@@ -2,9 +2,11 @@ import { isAbsolute } from "node:path";
 import type { Context } from "hono";
 import { z } from "zod";
 import type { SessionHandle } from "../../../actors/session/handle.js";
+import { Values } from "../../../machines/agent/form.js";
 import { Overrides } from "../../../machines/agent/options.js";
 import { HoldfastError } from "../../../machines/errors.js";
 import { SessionOptions } from "../../../machines/options.js";
+import { ApproveArguments, DenyArguments } from "../../../machines/session/arguments.js";
 import { callerOf } from "../caller.js";
 import type { Routes } from "../host.js";
 import { Flag, namedSession, Page, readBody, readQuery, SeenTurn } from "../request.js";
@@ -18,6 +20,8 @@ const Listing = Page.extend({ all: Flag });
 const NewSession = SessionOptions.extend({ cwd: Directory });
 const Adoption = z.strictObject({ agent: z.string().optional(), cwd: Directory, conversation: z.string().optional() });
 const Signalling = z.strictObject({ turn: SeenTurn });
+const Answering = z.strictObject({ values: Values.default({}) });
+const Forgetting = z.strictObject({ id: z.string().optional() });
 const Renaming = z.strictObject({ name: z.string() });
 
 export const sessionRoutes: Routes = (app, { system }) => {
@@ -62,11 +66,16 @@ export const sessionRoutes: Routes = (app, { system }) => {
     );
   }
 
-  for (const answer of ["approve", "deny"] as const) {
+  const ANSWERS = {
+    approve: async (session, id, c) => session.approve(id, await readBody(c, ApproveArguments)),
+    deny: async (session, id, c) => session.deny(id, await readBody(c, DenyArguments)),
+    answer: async (session, id, c) => session.answer(id, (await readBody(c, Answering)).values),
+  } satisfies Record<string, (session: Session, id: string, c: Context) => Promise<boolean>>;
+  for (const [verb, answer] of Object.entries(ANSWERS)) {
     app.post(
-      `/v1/sessions/:name/questions/:id/${answer}`,
+      `/v1/sessions/:name/questions/:id/${verb}`,
       control(async (session, c) => {
-        if (await session[answer](c.req.param("id") ?? "")) return;
+        if (await answer(session, c.req.param("id") ?? "", c)) return;
         throw new HoldfastError(
           "question_expired",
           "That question was answered already, or is no longer asked. This answer changed nothing.",
@@ -74,4 +83,9 @@ export const sessionRoutes: Routes = (app, { system }) => {
       }),
     );
   }
+
+  app.post(
+    "/v1/sessions/:name/forget",
+    control(async (session, c) => session.forget((await readBody(c, Forgetting)).id)),
+  );
 };

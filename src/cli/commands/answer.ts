@@ -1,0 +1,75 @@
+import type { Command } from "commander";
+import type { Field, Values } from "../../../machines/agent/form.js";
+import { stepsOf, valuesFromText } from "../../../machines/session/form-text.js";
+import type { OpenQuestion } from "../../../machines/session/question-events.js";
+import type { SessionStatus } from "../../../machines/session/status.js";
+import { call, route } from "../client.js";
+import { describeQuestion } from "../describe.js";
+import { CliError } from "../failure.js";
+import { inertLine, JSON_FLAG, type JsonFlag, note, print } from "../output.js";
+
+const QUESTION_ID = /^[\da-f]{12}$/;
+const OPTION_FLAG = ["--option <id>", "one of the agent's own options"] as const;
+
+async function post(name: string, path: string, { json, ...body }: JsonFlag & object) {
+  const status = await call<SessionStatus>("POST", route`/v1/sessions/${name}` + path, body);
+  await print({ json: json ?? false }, status, ({ explanation }) => explanation);
+}
+
+export function answerCommands(program: Command) {
+  const command = (usage: string, description: string) =>
+    program
+      .command(usage)
+      .description(description)
+      .option(...JSON_FLAG);
+  const respond = (verb: string) => async (name: string, id: string | undefined, flags: JsonFlag) =>
+    post(name, route`/questions/${id ?? (await openQuestion(name)).id}/${verb}`, flags);
+
+  command("approve <name> [question]", "allow what an agent asks to do")
+    .option(...OPTION_FLAG)
+    .option("--remember", "allow the same request for the rest of this session")
+    .action(respond("approve"));
+  command("deny <name> [question]", "refuse what an agent asks to do, or decline its question")
+    .option("--reason <text>", "what the agent is told")
+    .option(...OPTION_FLAG)
+    .action(respond("deny"));
+  command("answer <name> [words...]", "answer an agent's question: [ID] TEXT, or [ID] FIELD=VALUE…").action(
+    async (name: string, words: string[], flags: JsonFlag) => {
+      const id = QUESTION_ID.test(words[0] ?? "") ? words.shift() : undefined;
+      const question = await openQuestion(name, id);
+      const values = "fields" in question ? valuesOf(question.fields, words) : {};
+      await post(name, route`/questions/${question.id}/answer`, { ...flags, ...{ values } });
+    },
+  );
+  command("forget <name> [id]", "take back what was allowed for the session: one request, or all").action(
+    (name: string, id: string | undefined, flags: JsonFlag) => post(name, "/forget", { ...flags, ...{ id } }),
+  );
+}
+
+/** Without `id`, the only one. */
+async function openQuestion(name: string, id?: string): Promise<OpenQuestion> {
+  const { questions } = await call<SessionStatus>("GET", route`/v1/sessions/${name}`);
+  const [first, second] = questions.filter((question) => id === undefined || question.id === id);
+  if (!first) throw new CliError("question_expired", `${name} is not asking ${id ?? "for anything"}.`);
+  if (second) {
+    const choices = questions.map(({ id, command, title }) => `\n  ${id}  ${inertLine(command ?? title)}`);
+    throw new CliError("invalid_argument", `${name} asks several questions. Add the id of one:${choices.join("")}`);
+  }
+  if (id === undefined) note(`It asked: ${describeQuestion(first)}`);
+  return first;
+}
+
+function valuesOf(fields: Field[], words: string[]): Values {
+  const fieldOf = (word: string) => fields.find(({ name }) => word.startsWith(`${name}=`));
+  const [only, another] = stepsOf(fields);
+  if (only && !another && words.length > 0 && !words.some(fieldOf)) return valuesFromText(only, words.join(" "));
+  const names = fields.map(({ name }) => name).join(", ");
+  const usage = names ? `Give FIELD=VALUE, for any of: ${names}.` : "That question takes no values.";
+  if (only && words.length === 0) throw new CliError("invalid_argument", usage);
+  const given = words.map((word) => {
+    const field = fieldOf(word);
+    if (!field) throw new CliError("invalid_argument", usage);
+    return valuesFromText(field, word.slice(field.name.length + 1));
+  });
+  return Object.assign({}, ...given);
+}
