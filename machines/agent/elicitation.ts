@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { defined } from "../session/arguments.js";
 import type { AgentAnswer } from "./answer.js";
 import { Field, Form } from "./form.js";
 
@@ -75,7 +76,7 @@ function fieldOf(name: string, property: z.output<typeof Property>, required: bo
     max: property.maximum ?? property.maxLength ?? property.maxItems,
     secret: property._meta?.codex.isSecret || format === "password" || undefined,
   };
-  return Object.fromEntries(Object.entries(field).filter(([, value]) => value !== undefined)) as Field;
+  return defined(field);
 }
 
 function choicesOf({ enum: values, enumNames, oneOf, anyOf }: z.output<typeof Choices>): Field["choices"] {

@@ -1,6 +1,9 @@
-import type { Question } from "../../machines/session/events.js";
+import { describeField, describeInput, stepsOf } from "../../machines/session/form-text.js";
 import type { Outcome } from "../../machines/session/outcome.js";
-import { partsOf, type QuestionPart, revealed } from "../../machines/session/question-parts.js";
+import { choicesOf } from "../../machines/session/permission-options.js";
+import type { FormQuestion, OpenQuestion, Question } from "../../machines/session/question-events.js";
+import { partsOf, type QuestionPart, revealed, revealedLine } from "../../machines/session/question-parts.js";
+import { shellWord } from "./output.js";
 
 /** The marks of the parts that usually fit on a line. */
 const MARKS: Partial<Record<QuestionPart["name"], string>> = { command: "$ ", directory: "in ", files: "" };
@@ -12,13 +15,36 @@ function describePart({ name, text }: QuestionPart): string {
   return `\n  ${name}:\n  │ ${text.replaceAll("\n", "\n  │ ")}`;
 }
 
-const describeTitle = ({ title }: Question) => revealed(title).replaceAll("\n", "\\n");
+const describeTitle = ({ title }: Question) => revealedLine(title);
+
+function describeForm({ message, url, fields }: FormQuestion): string {
+  const steps = stepsOf(fields).flatMap((field) => [
+    `${revealedLine(field.name)} (${describeInput(field)})`,
+    ...describeField(field).map((line) => `│ ${line}`),
+  ]);
+  return [revealed(message).replaceAll("\n", "\n  │ "), ...(url ? [revealedLine(url)] : []), ...steps].join("\n  ");
+}
 
 /** Nothing is cut short: the person approves exactly this. */
-export function describeQuestion(question: Question): string {
+export function describeQuestion(question: OpenQuestion): string {
+  if ("fields" in question) return describeForm(question);
   const isTitle = ({ name, text }: QuestionPart) => name === "command" && text === describeTitle(question);
   const parts = partsOf(question).filter((part) => !isTitle(part));
   return describeTitle(question) + parts.map(describePart).join("");
+}
+
+/** The commands that answer a question of the session `name`. */
+export function describeAnswering(name: string, question: OpenQuestion): string {
+  const words = `${shellWord(name)} ${shellWord(question.id)}`;
+  if ("fields" in question) {
+    const values = ["", " TEXT"][stepsOf(question.fields).length] ?? " FIELD=VALUE…";
+    return `Answer with: holdfast answer ${words}${values}\nDecline with: holdfast deny ${words}`;
+  }
+  const flags = choicesOf(question).flatMap(({ label, type, option, remember }) => {
+    const flag = option === undefined ? remember && "--remember" : `--option ${shellWord(option)}`;
+    return flag ? `\n  ${revealedLine(`${type} ${flag}: ${label}`)}` : [];
+  });
+  return `Answer with: holdfast approve|deny ${words}${flags.join("")}\n  deny --reason TEXT: Tell the agent why`;
 }
 
 /** For a prompt below a description so long that its start may have left the screen. */

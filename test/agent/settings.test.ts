@@ -142,7 +142,7 @@ describe("permissions", () => {
   const run = (command, more = {}) =>
     steps({ ask: { kind: "execute", title: "Run it", rawInput: { command }, ...more } });
 
-  test("an answer holds once, never always", async () => {
+  test("a bare yes or no holds once, never always", async () => {
     const { session } = await withFake();
     for (const [answer, option] of [
       ["approve", "allow_once"],
@@ -152,8 +152,6 @@ describe("permissions", () => {
       await session[answer]((await firstEvent(turn, "permission")).id);
       expect((await turn.outcome).text).toBe(option);
     }
-    await session.set({ access: "full" });
-    expect((await outcomeOf(session, run("make", { kinds: ["allow_always"] }))).text).toBe("cancelled");
   });
 
   test("allowCommands sees the command line, and never the title", async () => {

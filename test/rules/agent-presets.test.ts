@@ -225,7 +225,7 @@ describe("a preset's access", () => {
     const { agent, heard } = await talkTo(name);
     const toolCall = { toolCallId: "1", kind: "execute", title: "ls -l" };
     await agent.ask({ sessionId: "new", toolCall, options: [] });
-    expect(heard.at(-1)).toEqual({ kind: "execute", title: "ls -l", command });
+    expect(heard.at(-1)).toEqual({ options: [], kind: "execute", title: "ls -l", command });
   });
 });
 

@@ -2,9 +2,9 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { call, route } from "../client.js";
-import { describeQuestion } from "../describe.js";
 import { CliError } from "../failure.js";
-import { inertLine, JSON_FLAG, type JsonFlag, note, print } from "../output.js";
+import { JSON_FLAG, type JsonFlag, print } from "../output.js";
+import { answerCommands } from "./answer.js";
 import { restartPlatform } from "./platforms.js";
 
 const SIGNALS = {
@@ -13,8 +13,6 @@ const SIGNALS = {
   reset: "start a fresh conversation",
   close: "end a session for good, and free its name",
 };
-
-const ANSWERS = { approve: "allow what an agent asks to do", deny: "refuse what an agent asks to do" };
 
 async function control(path: string, flags: JsonFlag, body?: object) {
   await print(flags, await call<SessionStatus>("POST", path, body), (status) => status.explanation);
@@ -48,12 +46,7 @@ export function controlCommands(program: Command) {
       if (name === undefined && flags.platform !== undefined) return restartPlatform(flags.platform, flags);
       throw new CliError("invalid_argument", "Name either a session, or a platform with --platform.");
     });
-  for (const [answer, description] of Object.entries(ANSWERS)) {
-    command(`${answer} <name> [question]`, description).action(
-      async (name: string, question: string | undefined, flags: JsonFlag) =>
-        control(route`/v1/sessions/${name}/questions/${question ?? (await onlyQuestion(name))}/${answer}`, flags),
-    );
-  }
+  answerCommands(program);
   command("rename <name> <new-name>", "give a session another name").action(
     (name: string, newName: string, flags: JsonFlag) =>
       control(route`/v1/sessions/${name}/rename`, flags, { name: newName }),
@@ -66,16 +59,4 @@ export function controlCommands(program: Command) {
       const { agent, cwd = ".", conversation } = flags;
       return control(route`/v1/sessions/${name}/adopt`, flags, { agent, cwd: resolve(cwd), conversation });
     });
-}
-
-async function onlyQuestion(name: string): Promise<string> {
-  const { questions } = await call<SessionStatus>("GET", route`/v1/sessions/${name}`);
-  const [first, second] = questions;
-  if (!first) throw new CliError("question_expired", `${name} is not asking for anything.`);
-  if (!second) {
-    note(`It asked: ${describeQuestion(first)}`);
-    return first.id;
-  }
-  const choices = questions.map(({ id, command, title }) => `\n  ${id}  ${inertLine(command ?? title)}`);
-  throw new CliError("invalid_argument", `${name} asks several questions. Add the id of one:${choices.join("")}`);
 }

@@ -6,7 +6,7 @@ import type { SessionStatus, SessionSummary } from "../../../machines/session/st
 import { LONGEST_PAGE } from "../../server/limits.js";
 import type { DaemonStatus } from "../../server/routes/daemon.js";
 import { call, pages, route, withQuery } from "../client.js";
-import { describeOutcome, describeQuestion } from "../describe.js";
+import { describeAnswering, describeOutcome, describeQuestion } from "../describe.js";
 import { CliError, codeOf } from "../failure.js";
 import { inertLine, JSON_FLAG, type JsonFlag, localTime, print, printPages, table } from "../output.js";
 
@@ -110,9 +110,13 @@ async function printDaemon(flags: JsonFlag) {
 }
 
 const describeQuestions = ({ name, questions }: SessionStatus) =>
-  questions.map(
-    (question) => `\nIt asks: ${describeQuestion(question)}\nAnswer with: holdfast approve|deny ${name} ${question.id}`,
-  );
+  questions.map((question) => `\nIt asks: ${describeQuestion(question)}\n${describeAnswering(name, question)}`);
+
+function describeRemembered({ name, remembered }: SessionStatus) {
+  if (!remembered) return [];
+  const entries = remembered.map(({ id, subject }) => `  ${id}  ${inertLine(subject)}`);
+  return [`\nAllowed for this session, until \`holdfast forget ${name} [ID]\`:`, ...entries];
+}
 
 function describeSession(status: SessionStatus) {
   const { agent, cwd, origin, title, access, model, conversation, turn, resumeCommand } = status;
@@ -128,7 +132,7 @@ function describeSession(status: SessionStatus) {
     turn,
     resume: resumeCommand,
   };
-  const questions = describeQuestions(status);
+  const questions = [...describeRemembered(status), ...describeQuestions(status)];
   const known = Object.entries(facts).filter(([, value]) => value);
   return [status.explanation, table(known.map(([label, value]) => [`  ${label}`, value])), ...questions].join("\n");
 }

@@ -1,8 +1,15 @@
 import { type Field, isForm, type Values } from "../../../machines/agent/form.js";
-import type { FormQuestion, OpenQuestion, Question } from "../../../machines/session/question-events.js";
-import { describeField, describeInput, maySkip, pick, stepsOf, valuesFromText } from "../../../machines/session/form-text.js";
+import {
+  describeField,
+  describeInput,
+  maySkip,
+  pick,
+  stepsOf,
+  valuesFromText,
+} from "../../../machines/session/form-text.js";
 import { expectation } from "../../../machines/session/form-values.js";
 import { choicesOf, hasPlainYes } from "../../../machines/session/permission-options.js";
+import type { FormQuestion, OpenQuestion, Question } from "../../../machines/session/question-events.js";
 import { revealedLine } from "../../../machines/session/question-parts.js";
 import { call, route } from "../client.js";
 import { describeLength, describeQuestion } from "../describe.js";
@@ -21,7 +28,9 @@ const REFUSAL: Answer = { type: "deny" };
 export async function askAtTerminal(session: string, question: OpenQuestion, screen: Screen, settled: AbortSignal) {
   screen.say(`The agent asks: ${describeQuestion(isForm(question) ? { ...question, fields: [] } : question)}`);
   while (!settled.aborted) {
-    const { type, body } = await (isForm(question) ? fill(question, screen, settled) : choose(question, screen, settled));
+    const { type, body } = await (isForm(question)
+      ? fill(question, screen, settled)
+      : choose(question, screen, settled));
     if (settled.aborted) return;
     try {
       return void (await call("POST", session + route`/questions/${question.id}/${type}`, body));

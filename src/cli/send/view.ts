@@ -1,9 +1,10 @@
 import { describeAnswer } from "../../../machines/session/answerer.js";
-import type { Question, SessionEvent } from "../../../machines/session/events.js";
+import type { SessionEvent } from "../../../machines/session/events.js";
+import type { OpenQuestion } from "../../../machines/session/question-events.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
-import { call, route } from "../client.js";
-import { describeLength, describeOutcome, describeQuestion } from "../describe.js";
-import { clip, inertLine, shellWord } from "../output.js";
+import { call } from "../client.js";
+import { describeAnswering, describeOutcome, describeQuestion } from "../describe.js";
+import { clip, inertLine } from "../output.js";
 import type { Screen } from "./screen.js";
 
 /** How long a turn is quiet before the daemon is asked what it waits for. */
@@ -18,7 +19,7 @@ export class TurnView {
   readonly #quiet = setInterval(() => this.#explainWait().catch(() => {}), QUIET);
   readonly #closed = new AbortController();
   readonly #tools = new Map<string, string>();
-  readonly #questions = new Map<string, AbortController>();
+  readonly #questions = new Map<string, { settled: AbortController; noun: string }>();
   #asking = Promise.resolve();
   #heardAt = Date.now();
   #explained: string | undefined;
@@ -47,7 +48,7 @@ export class TurnView {
   close() {
     this.#closed.abort();
     clearInterval(this.#quiet);
-    for (const question of this.#questions.values()) question.abort();
+    for (const question of this.#questions.values()) question.settled.abort();
     this.screen.freshLine();
   }
 
@@ -65,11 +66,14 @@ export class TurnView {
       case "notice":
         return this.screen.say(event.message);
       case "permission":
+      case "question":
         return this.#queueQuestion(event);
-      case "answer":
-        this.#questions.get(event.id)?.abort();
+      case "answer": {
+        const { settled, noun = "Question" } = this.#questions.get(event.id) ?? {};
+        settled?.abort();
         this.#questions.delete(event.id);
-        return this.screen.say(`Permission ${describeAnswer(event)}.`);
+        return this.screen.say(`${noun} ${inertLine(describeAnswer(event))}.`);
+      }
       case "outcome":
         await this.screen.endReply();
         if (event.outcome.kind !== "completed")
@@ -77,13 +81,12 @@ export class TurnView {
     }
   }
 
-  #queueQuestion(question: Question) {
+  #queueQuestion(question: OpenQuestion) {
     const settled = new AbortController();
-    this.#questions.set(question.id, settled);
+    this.#questions.set(question.id, { settled, noun: "fields" in question ? "Question" : "Permission" });
     if (!process.stdin.isTTY || process.stdin.readableEnded || !process.stderr.isTTY) {
-      const words = `${shellWord(this.turn.name)} ${shellWord(question.id)}`;
       return this.screen.say(
-        `The agent asks: ${describeQuestion(question)}\nAnswer with: holdfast approve|deny ${words}`,
+        `The agent asks: ${describeQuestion(question)}\n${describeAnswering(this.turn.name, question)}`,
       );
     }
     this.#asking = this.#asking
@@ -91,13 +94,9 @@ export class TurnView {
       .catch((error) => this.screen.say(error.message));
   }
 
-  async #ask(question: Question, settled: AbortSignal) {
-    const { confirm } = await import("./confirm.js");
-    if (settled.aborted) return;
-    this.screen.say(`The agent asks: ${describeQuestion(question)}`);
-    const allowed = await confirm(`${describeLength(question, process.stderr)}Allow? [y/N] `, settled);
-    if (allowed === undefined) return;
-    await call("POST", this.turn.session + route`/questions/${question.id}/${allowed ? "approve" : "deny"}`);
+  async #ask(question: OpenQuestion, settled: AbortSignal) {
+    const { askAtTerminal } = await import("./ask.js");
+    if (!settled.aborted) await askAtTerminal(this.turn.session, question, this.screen, settled);
   }
 
   async #explainWait() {

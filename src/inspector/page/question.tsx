@@ -7,13 +7,13 @@ import { revealed } from "../../../machines/session/question-parts.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { post, route } from "./client.js";
 import { Control } from "./control.js";
-import type { Run } from "./hooks.js";
+import type { RunAction } from "./hooks.js";
 import { QuestionParts } from "./parts.js";
 
 interface Props {
   /** The session's path. */
   session: string;
-  run: Run;
+  run: RunAction;
   /** Stands for all the cards, since a change in one moves the others. */
   cards: string;
 }
@@ -33,7 +33,11 @@ export function Questions({ status, ...rest }: Omit<Props, "cards"> & { status: 
           {remembered.map(({ id, subject }) => (
             <p key={id}>
               <code>{revealed(subject)}</code>{" "}
-              <Control class="link" target={props.cards} onPress={() => rest.run(() => post(`${rest.session}/forget`, { id }))}>
+              <Control
+                class="link"
+                target={props.cards}
+                onPress={() => rest.run(() => post(`${rest.session}/forget`, { id }))}
+              >
                 Take back
               </Control>
             </p>
@@ -80,7 +84,12 @@ function Card({ session, question, run, cards }: Props & { question: OpenQuestio
             </p>
           )}
           {question.fields.map((field) => (
-            <Input key={field.name} field={field} value={values[field.name]} set={(value) => setValues({ ...values, [field.name]: value })} />
+            <Input
+              key={field.name}
+              field={field}
+              value={values[field.name]}
+              set={(value) => setValues({ ...values, [field.name]: value })}
+            />
           ))}
         </div>
       ) : (
@@ -97,7 +106,10 @@ function Card({ session, question, run, cards }: Props & { question: OpenQuestio
           onInput={({ currentTarget }) => setReason(currentTarget.value)}
         />
         {isForm
-          ? [button(question.url ? "Done" : "Answer", "answer", { values }, true), button("Decline", "deny", { reason })]
+          ? [
+              button(question.url ? "Done" : "Answer", "answer", { values }, true),
+              button("Decline", "deny", { reason }),
+            ]
           : choicesOf(question).map(choose)}
       </div>
     </section>
@@ -124,7 +136,11 @@ function Input({ field, value, set }: { field: Field; value: Value | undefined; 
       <legend>{heading}</legend>
       {choices?.map((choice) => (
         <label key={choice.value}>
-          <input type={isList ? "checkbox" : "radio"} checked={chosen.includes(choice.value)} onClick={() => toggle(choice.value)} />{" "}
+          <input
+            type={isList ? "checkbox" : "radio"}
+            checked={chosen.includes(choice.value)}
+            onClick={() => toggle(choice.value)}
+          />{" "}
           {revealed([choice.label, choice.description].filter(Boolean).join(": "))}
         </label>
       )) ?? (
@@ -133,7 +149,9 @@ function Input({ field, value, set }: { field: Field; value: Value | undefined; 
           type={field.secret ? "password" : "text"}
           autocomplete="off"
           placeholder={describeInput(field)}
-          onInput={({ currentTarget: { value: text } }) => set(text ? valuesFromText(field, text)[field.name] : undefined)}
+          onInput={({ currentTarget: { value: text } }) =>
+            set(text ? valuesFromText(field, text)[field.name] : undefined)
+          }
         />
       )}
     </fieldset>

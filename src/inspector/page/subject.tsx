@@ -1,11 +1,11 @@
 import { useEffect } from "preact/hooks";
 import type { Subject, Trace } from "../../../actors/observe/api.js";
-import { revealed } from "../../../machines/session/question-parts.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { get, onNode, post, route, showNode } from "./client.js";
 import { Control } from "./control.js";
-import { linkTo, type RunAction, useAction, useLoad, useSteps } from "./hooks.js";
-import { Badge, Empty, Icon, Problem, QuestionParts, Sentence } from "./parts.js";
+import { linkTo, useAction, useLoad, useSteps } from "./hooks.js";
+import { Badge, Empty, Icon, Problem, Sentence } from "./parts.js";
+import { Questions } from "./question.js";
 import { Stage } from "./stage.js";
 import { labelIn } from "./timeline.js";
 import { Transcript, turnOnScreen } from "./transcript.js";
@@ -48,8 +48,6 @@ export function SubjectView({
     : { ...subject, explanation: (planned ?? subject).explanation };
   const isDormant = session && !isHomeDown && state !== "closed";
   const facts = status && [status.agent, status.model, status.access && `access: ${status.access}`, status.cwd];
-  // A change in one card moves the others.
-  const cards = JSON.stringify(status?.questions ?? []);
   const turnsChanged = `${steps.findLast(({ machine }) => machine === "session")?.seq} ${done}`;
   return (
     <main>
@@ -82,8 +80,7 @@ export function SubjectView({
         </div>
         <Sentence text={explanation} />
         <Problem error={refusal} />
-        {session &&
-          status?.questions.map((question) => <Question key={question.id} {...{ session, question, run, cards }} />)}
+        {session && status && <Questions {...{ session, status, run }} />}
       </header>
       <Stage
         actors={subject.actors}
@@ -95,33 +92,6 @@ export function SubjectView({
         transcript={session && status && <Transcript {...{ session, status }} pulse={turnsChanged} />}
       />
     </main>
-  );
-}
-
-/** Shows all that would be authorised, and nothing in it can hide the rest. */
-function Question(props: {
-  session: string;
-  question: SessionStatus["questions"][number];
-  run: RunAction;
-  cards: string;
-}) {
-  const { id, title } = props.question;
-  const answer = (how: string) => () => props.run(() => post(props.session + route`/questions/${id}/${how}`));
-  return (
-    <section class="question" aria-label="Permission question">
-      <div>
-        <strong>{revealed(title)}</strong>
-        <QuestionParts question={props.question} />
-      </div>
-      <div class="buttons">
-        <Control class="primary" target={props.cards} onPress={answer("approve")}>
-          Approve
-        </Control>
-        <Control target={props.cards} onPress={answer("deny")}>
-          Deny
-        </Control>
-      </div>
-    </section>
   );
 }
 

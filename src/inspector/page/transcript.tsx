@@ -140,6 +140,7 @@ function Part({ part }: { part: SessionEvent }) {
       </details>
     );
   }
+  if (part.type === "question") return <p class="aside">Asked: {revealed(part.title)}</p>;
   if (part.type === "answer") return <p class="aside">The question was {describeAnswer(part)}.</p>;
   if (part.type === "notice") return <p class="aside">{part.message}</p>;
   if (part.type === "plan") {

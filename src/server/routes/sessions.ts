@@ -1,6 +1,7 @@
 import { isAbsolute } from "node:path";
 import type { Context } from "hono";
 import { z } from "zod";
+import type { Session } from "../../../actors/session/api.js";
 import type { SessionHandle } from "../../../actors/session/handle.js";
 import { Values } from "../../../machines/agent/form.js";
 import { Overrides } from "../../../machines/agent/options.js";

@@ -4,8 +4,6 @@ import { Questions } from "../../../actors/session/questions.js";
 import { CoreOptions } from "../../../machines/options.js";
 import { FRESH } from "../../../src/testing/charts/session.js";
 
-const TO_AGENT = { allowed: "allow", denied: "deny", expired: "deny", withdrawn: "cancelled" };
-
 export default function wire({ scope, clock, input }) {
   const options = CoreOptions.parse({ agents: { one: { preset: "demo" } }, timeouts: { permission: input.deadline } });
   const told = [];
@@ -18,12 +16,12 @@ export default function wire({ scope, clock, input }) {
   questions.ask({ title: "Deploy?", kind: "execute" }, scope.signal).then((answer) => answers.push(answer));
   const [{ id }] = told;
   return {
-    moves: { answer: ({ answer }) => expect(questions.answer(id, answer)).toBe(true) },
+    moves: { answer: ({ answer }) => expect(questions.settle(id, { answer })).toBe(true) },
     check({ name, event }) {
       if (name === "start") return expect(answers).toEqual([]);
       const answer = event.answer ?? "expired";
-      expect(questions.answer(id, "allowed"), "a late answer authorises nothing").toBe(false);
-      expect(answers).toEqual([TO_AGENT[answer]]);
+      expect(questions.settle(id, { answer: "allowed" }), "a late answer authorises nothing").toBe(false);
+      expect(answers).toEqual([{ answer }]);
       expect(told.slice(1)).toEqual([{ type: "answer", id, answer }]);
       expect(clock.awake).toBe(answer === "expired" ? input.deadline : 0);
     },
