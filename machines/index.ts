@@ -1,9 +1,9 @@
 import { loanMachine } from "./agent/loan.js";
 import { processMachine } from "./agent/process.js";
+import { deliveryMachine } from "./chat/delivery.js";
 import { inboxMachine } from "./chat/inbox.js";
-import { outboxMachine } from "./chat/outbox.js";
+import { messageMachine } from "./chat/message.js";
 import { pollerMachine } from "./chat/poller.js";
-import { replyMachine } from "./chat/reply.js";
 import { leaderMachine } from "./cluster/leader.js";
 import { nodeMachine } from "./cluster/lease.js";
 import { moveMachine } from "./cluster/move.js";
@@ -36,8 +36,8 @@ export const machines = {
   move: moveMachine,
   poller: pollerMachine,
   inbox: inboxMachine,
-  outbox: outboxMachine,
-  reply: replyMachine,
+  message: messageMachine,
+  delivery: deliveryMachine,
   gateway: gatewayMachine,
   bandSocket: bandSocketMachine,
   bandRoom: bandRoomMachine,

@@ -1,4 +1,4 @@
-import { CALL_DEADLINE } from "../../machines/chat/outbox.js";
+import { CALL_DEADLINE } from "../../machines/chat/delivery.js";
 import { type Call, PlatformError } from "../../machines/chat/port.js";
 import { messageOf } from "../../machines/errors.js";
 import { formatDuration } from "../../machines/values.js";

@@ -18,19 +18,16 @@ import { type Child, Failure } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
 import type { Chat, Delivery } from "./api.js";
-import { Outbox, textPost } from "./outbox.js";
+import type { PlatformState } from "./context.js";
+import { Outbox } from "./outbox.js";
 import type { Platform } from "./platform.js";
-import { Questions } from "./questions.js";
+import { textPost } from "./posts.js";
+import { ChatQuestions } from "./questions.js";
+import { SessionWatcher } from "./watcher.js";
 
 export type ChatCore = Core<CoreOptions & { platforms: Record<string, PlatformOptions> }>;
 
 const Notice = z.object({ text: z.string().regex(/\S/, "expected some text"), key: z.string().min(1).max(500) });
-
-/** What belongs to a platform's name, and so outlives its reloads. */
-interface Mailroom {
-  outbox: Outbox;
-  questions: Questions;
-}
 
 interface Started {
   options: PlatformOptions;
@@ -41,7 +38,7 @@ interface Started {
 /** Supervises the configured platforms. It starts before the sessions, so that their last replies still go out. */
 export class ChatPlatforms implements Chat {
   readonly #supervisor: Supervisor;
-  readonly #mailrooms = new Map<string, Mailroom>();
+  readonly #states = new Map<string, PlatformState>();
   readonly #started = new Map<string, Started>();
   readonly #changes = new Sequences();
   readonly #closing = new AbortController();
@@ -56,10 +53,6 @@ export class ChatPlatforms implements Chat {
   async open(core: ChatCore): Promise<{ stop(): Promise<unknown> }> {
     this.#inherited = await core.store.read(chatReads.highestSeq());
     this.#core = core;
-    const subscription = core.sessions.events.subscribe((event) => {
-      for (const { questions } of this.#mailrooms.values()) questions.hear(event);
-    });
-    this.scope.defer(() => subscription.unsubscribe());
     for (const [name, options] of Object.entries(core.options().platforms)) this.#start(name, options);
     return {
       stop: () => {
@@ -84,7 +77,7 @@ export class ChatPlatforms implements Chat {
   }
 
   async restart(name: string): Promise<void> {
-    this.#mailroom(name);
+    this.#state(name);
     await this.#replace(name);
   }
 
@@ -93,7 +86,7 @@ export class ChatPlatforms implements Chat {
     const all = [...this.#started].filter(([name]) => this.has(name));
     return Promise.all(
       all.map(async ([name, started]) => {
-        const outbox = await this.#mailroom(name).outbox.status();
+        const outbox = await this.#state(name).outbox.status();
         const state = stateOf(started);
         const error = state.error && { error: secrets.mask(state.error) };
         const view = { name, type: started.options.type ?? "custom", ...state, ...error, outbox };
@@ -110,17 +103,18 @@ export class ChatPlatforms implements Chat {
     const to = parse(ChatTarget, target, "chat");
     const { text, key } = parse(Notice, { text: words, key: options.key ?? randomUUID() }, "notice");
     this.#supervisor.assertRunning();
-    await this.#mailroom(to.platform).outbox.put([textPost(`notice:${key}`, to, { text: clip(text, LONGEST_REPLY) })]);
+    await this.#state(to.platform).outbox.put([textPost(`notice:${key}`, to, { text: clip(text, LONGEST_REPLY) })]);
   }
 
   async delivery(platform: string, key: string): Promise<Delivery | undefined> {
-    return this.#mailroom(platform).outbox.delivery(`notice:${key}`);
+    return this.#state(platform).outbox.delivery(`notice:${key}`);
   }
 
   async ask(target: ChatTarget, question: Question & EventSource): Promise<void> {
     const to = parse(ChatTarget, target, "chat");
-    const traits = this.#started.get(to.platform)?.child.value?.context.adapter.traits;
-    await this.#mailroom(to.platform).questions.ask(addressOf(to), question, traits);
+    const { questions } = this.#state(to.platform);
+    const session = await this.#opened.sessions.get(question.sessionId);
+    if (session) await questions.ask(session, question, { to: addressOf(to) });
   }
 
   get #opened(): ChatCore {
@@ -132,18 +126,21 @@ export class ChatPlatforms implements Chat {
     return this.#opened.options().platforms;
   }
 
-  #mailroom(name: string): Mailroom {
+  #state(name: string): PlatformState {
     if (!this.has(name)) {
       const known = Object.keys(this.#configured).join(", ") || "none";
       throw new HoldfastError("not_found", `There is no platform named ${name}. Configured: ${known}.`);
     }
-    const known = this.#mailrooms.get(name);
+    const known = this.#states.get(name);
     if (known) return known;
-    const { store, secrets, sessions } = this.#opened;
+    const { store, secrets } = this.#opened;
     const outbox = new Outbox(name, store, secrets, this.#inherited);
-    const mailroom = { outbox, questions: new Questions(outbox, sessions, this.scope.log) };
-    this.#mailrooms.set(name, mailroom);
-    return mailroom;
+    const traits = () => this.#started.get(name)?.child.value?.context.adapter.traits;
+    const questions = new ChatQuestions(outbox, traits, this.scope.log);
+    const watcher = new SessionWatcher(this.scope, outbox, questions);
+    const state = { outbox, questions, watcher, begunCommands: new Set<number>() };
+    this.#states.set(name, state);
+    return state;
   }
 
   #replace(name: string): Promise<void> {
@@ -153,12 +150,13 @@ export class ChatPlatforms implements Chat {
       if (this.#closing.signal.aborted) throw new HoldfastError("shutting_down", "Holdfast is shutting down.");
       const options = this.has(name) ? this.#configured[name] : undefined;
       if (options) this.#start(name, options);
+      else this.#states.get(name)?.watcher.forgetAll();
     });
   }
 
   #start(name: string, options: PlatformOptions) {
     const core = this.#opened;
-    const mailroom = this.#mailroom(name);
+    const state = this.#state(name);
     const child = this.#supervisor.add({
       id: name,
       stopDeadline: 8000,
@@ -167,7 +165,7 @@ export class ChatPlatforms implements Chat {
         const adapter = await createAdapter(name, options, core.secrets).catch((error) => {
           throw new Failure(messageOf(error), { final: true });
         });
-        return new Platform(scope, { name, options, adapter, core, ...mailroom });
+        return new Platform(scope, { name, options, adapter, core, ...state });
       },
     });
     this.#started.set(name, { options, child, at: this.scope.clock.now() });
@@ -182,8 +180,8 @@ function isSame(one: PlatformOptions, other: PlatformOptions | undefined): boole
 
 function stateOf({ child, at }: Started): Omit<PlatformView, "name" | "type" | "outbox"> {
   const platform = child.value;
-  const isOutboxParked = platform?.courier.actor.getSnapshot().matches("parked");
-  const shown = (isOutboxParked ? platform?.courier : platform?.poller) ?? child;
+  const isOutboxParked = platform?.deliveries.actor.getSnapshot().matches("parked");
+  const shown = (isOutboxParked ? platform?.deliveries : platform?.poller) ?? child;
   const snapshot = shown.actor.getSnapshot();
   const { fault, restarts } = snapshot.context;
   const facts = { since: platform?.since ?? at, bot: platform?.bot, restarts };

@@ -2,17 +2,19 @@ import { type Command, findName } from "../../machines/chat/routing.js";
 import { literal } from "../../machines/chat/split.js";
 import { helpText } from "../../machines/chat/wording.js";
 import type { ControlOptions, Session } from "../session/api.js";
-import { inboxWrites } from "../store/chat.js";
+import type { SessionHandle } from "../session/handle.js";
 import type { PlatformContext } from "./context.js";
-import type { Entry } from "./entry.js";
-import type { Router } from "./router.js";
+import type { Router } from "./routing.js";
+import type { StoredMessage } from "./stored-message.js";
 
 export interface Invocation extends ControlOptions {
   platform: PlatformContext;
   router: Router;
-  entry: Entry;
+  message: StoredMessage;
   /** The sessions that owed this chat a reply when the command came. */
-  working: Session[];
+  working: SessionHandle[];
+  /** The command was begun before a reload of the platform. */
+  isRepeat: boolean;
   /** The command has withdrawn a prompt before it reached its session. */
   withdrew: boolean;
 }
@@ -22,26 +24,27 @@ const NO_SESSION = "This chat has no session yet. Your first prompt starts one."
 const OUTDATED_STOP = "That stop is from before a restart. Send it again to cancel what runs now.";
 const OUTDATED_RESTART = "That command is from before Holdfast restarted. Send it again if it is still needed.";
 
-/** The turn that it would have cancelled has ended with the earlier host, and it must not reach the next one. */
-const isOutdated = ({ entry, platform }: Invocation) => entry.record.seq <= platform.outbox.inherited;
+/** The turn that the command was meant for may have ended, and the command must not reach the next turn. */
+const isOutdated = ({ message, platform, isRepeat }: Invocation) =>
+  isRepeat || message.record.seq <= platform.outbox.inherited;
 
 const declaredNames = ({ platform }: Pick<Invocation, "platform">) => Object.keys(platform.core.options().sessions);
 
 /** The session that the argument names, else the one that a prompt would go to. */
 export async function target(
-  invocation: Pick<Invocation, "platform" | "router" | "entry">,
+  invocation: Pick<Invocation, "platform" | "router" | "message">,
 ): Promise<Session | undefined> {
-  const { router, entry } = invocation;
-  const { command, text } = entry.intent;
+  const { router, message } = invocation;
+  const { command, text } = message.intent;
   if (text && command !== "model") return router.declared(findName(text, declaredNames(invocation)) ?? text);
-  return router.find(await router.route(), entry);
+  return router.find(await router.route(), message);
 }
 
 /** Without a name, a command means whatever this chat has set going. */
 async function running(invocation: Invocation): Promise<Session[]> {
-  const { entry, working } = invocation;
-  const isAimed = entry.intent.text || entry.intent.session;
-  if (!isAimed && working.length > 0) return working;
+  const { router, message, working } = invocation;
+  const isAimed = message.intent.text || message.intent.session;
+  if (!isAimed && working.length > 0) return working.map((session) => session.as(router.caller));
   const session = await target(invocation);
   return session ? [session] : [];
 }
@@ -50,16 +53,24 @@ const names = (sessions: Session[]) => sessions.map(({ name }) => literal(name))
 
 const answer =
   (allow: boolean) =>
-  ({ platform, entry }: Invocation) =>
-    entry.intent.text
-      ? platform.questions.command(entry.record.message, entry.intent.text, allow)
+  ({ platform, message }: Invocation) =>
+    message.intent.text
+      ? platform.questions.command(message.record.message, message.intent.text, allow)
       : "Add the code that the question shows, or press its button.";
 
-/** Each resolves with its answer. `steer` is a prompt, and so not here. */
-export const COMMAND_HANDLERS: Record<
-  Exclude<Command, "steer">,
-  (invocation: Invocation) => Promise<string> | string
-> = {
+/** Resolves with the answer. A bot that is past its cap gets none, since the bot might answer that in turn. */
+export async function runCommand(invocation: Invocation): Promise<string> {
+  const { platform, router, message } = invocation;
+  if (message.record.message.sender.bot) {
+    const { botTurns } = await router.route();
+    if (botTurns >= platform.options.botTurns) return "";
+    await platform.core.store.commit(router.setting("botTurns", botTurns + 1));
+  }
+  return HANDLERS[message.intent.command as keyof typeof HANDLERS](invocation);
+}
+
+/** `steer` is a prompt, and so not here. */
+const HANDLERS: Record<Exclude<Command, "steer">, (invocation: Invocation) => Promise<string> | string> = {
   help: ({ platform }) => helpText(platform.adapter.traits.commandPrefix ?? "/"),
 
   async status(invocation) {
@@ -83,8 +94,8 @@ export const COMMAND_HANDLERS: Record<
   },
 
   async use(invocation) {
-    const { platform, router, entry } = invocation;
-    const { text } = entry.intent;
+    const { platform, router, message } = invocation;
+    const { text } = message.intent;
     const name = findName(text, declaredNames(invocation));
     if (text && !name) return router.whyUnusable(text);
     await platform.core.store.commit(router.setting("chosen", name));
@@ -104,9 +115,9 @@ export const COMMAND_HANDLERS: Record<
   },
 
   async pause(invocation) {
-    const { router, entry, signal } = invocation;
+    const { router, message, signal } = invocation;
     const found = await running(invocation);
-    const sessions = found.length > 0 ? found : [await router.findOrCreate(await router.route(), entry)];
+    const sessions = found.length > 0 ? found : [await router.findOrCreate(await router.route(), message)];
     await Promise.all(sessions.map((session) => session.pause({ signal })));
     return `Paused ${names(sessions)}. Prompts wait for \`play\`.`;
   },
@@ -118,13 +129,13 @@ export const COMMAND_HANDLERS: Record<
   },
 
   async new(invocation) {
-    const { platform, entry, signal } = invocation;
+    const { message, signal } = invocation;
     const session = await target(invocation);
     if (!session) return NO_SESSION;
     const { conversation = "" } = await session.status();
-    entry.record.retires ??= conversation;
-    if (entry.record.retires === conversation) {
-      await platform.core.store.commit(inboxWrites.update(platform.name, entry.record));
+    message.record.retires ??= conversation;
+    if (message.record.retires === conversation) {
+      await message.save();
       await session.reset({ signal });
     }
     return `${literal(session.name)} starts a fresh conversation.`;
@@ -137,9 +148,9 @@ export const COMMAND_HANDLERS: Record<
     return session ? `${literal(session.name)} reconnects to its agent.` : NO_SESSION;
   },
 
-  async model({ router, entry, signal }) {
-    const session = await router.findOrCreate(await router.route(), entry);
-    if (entry.intent.text) await session.set({ model: entry.intent.text }, { signal });
+  async model({ router, message, signal }) {
+    const session = await router.findOrCreate(await router.route(), message);
+    if (message.intent.text) await session.set({ model: message.intent.text }, { signal });
     const { model } = await session.status();
     return `${literal(session.name)} uses ${model ? literal(model) : "its agent's default model"}.`;
   },

@@ -3,14 +3,22 @@ import type { PlatformAdapter } from "../../machines/chat/port.js";
 import type { CoreOptions } from "../../machines/options.js";
 import type { Core } from "../core.js";
 import type { Outbox } from "./outbox.js";
-import type { Questions } from "./questions.js";
+import type { ChatQuestions } from "./questions.js";
+import type { SessionWatcher } from "./watcher.js";
+
+/** What belongs to a platform's name, and so outlives the platform's reloads. */
+export interface PlatformState {
+  readonly outbox: Outbox;
+  readonly questions: ChatQuestions;
+  readonly watcher: SessionWatcher;
+  /** The `seq` of each command that has been begun and whose answer is not stored yet. */
+  readonly begunCommands: Set<number>;
+}
 
 /** What the actors of one running platform share. */
-export interface PlatformContext {
+export interface PlatformContext extends PlatformState {
   readonly name: string;
   readonly options: SharedOptions;
   readonly adapter: PlatformAdapter;
   readonly core: Core<CoreOptions>;
-  readonly outbox: Outbox;
-  readonly questions: Questions;
 }

@@ -1,169 +1,275 @@
-import { setImmediate as tick } from "node:timers/promises";
-import { concatMap, Subject } from "rxjs";
-import type { Address, InboundMessage, Press } from "../../machines/chat/inbound.js";
+import type { Address } from "../../machines/chat/inbound.js";
+import { type Handover, inboxMachine } from "../../machines/chat/inbox.js";
 import type { ControlSignal } from "../../machines/chat/port.js";
 import type { Received } from "../../machines/chat/records.js";
-import { addressOf, admits, joinIds } from "../../machines/chat/routing.js";
-import { messageOf } from "../../machines/errors.js";
-import { type InboxRow, inboxReads, inboxWrites, routeReads } from "../store/chat.js";
-import { outboxReads } from "../store/chat-outbox.js";
-import { Scope } from "../supervisor/scope.js";
-import { Audience } from "./audience.js";
-import { callAdapter } from "./call.js";
+import { divides, isControl } from "../../machines/chat/routing.js";
+import { waitingText, warning } from "../../machines/chat/wording.js";
+import { HoldfastError, messageOf } from "../../machines/errors.js";
+import { ControlLane } from "../session/control-lane.js";
+import { routeWrites } from "../store/chat.js";
+import type { ChartActor } from "../supervisor/chart-actor.js";
+import type { Scope } from "../supervisor/scope.js";
+import { Claims } from "./claims.js";
+import { runCommand, target } from "./commands.js";
 import type { PlatformContext } from "./context.js";
-import { Conversation } from "./conversation.js";
-import { receiptPost } from "./entry.js";
-import { textPost } from "./outbox.js";
-import type { Surroundings } from "./prompts.js";
+import type { Deliveries } from "./deliveries.js";
+import { ChatMessage, type MessageOwner } from "./message.js";
+import { Router } from "./routing.js";
+import { intentOf } from "./stored-message.js";
 
-const CHATS_PER_TICK = 4;
+/** The other children of a platform, each of which restarts by itself. */
+export interface Siblings {
+  deliveries(): Deliveries | undefined;
+  isConnected(): boolean;
+}
 
-const keyOf = ({ chat, thread }: Address) => joinIds(chat, thread);
+interface Waiting {
+  message: ChatMessage;
+  /** Resolves once the commands that came before the message are done. */
+  gate?: Promise<unknown>;
+  /** For a command that keeps its place: the `seq` of the first prompt that it must not overtake. */
+  follows?: number | undefined;
+}
 
-/** Reads a platform's stored messages, each once and in order, into their conversations. A start reads them all. */
-export class Inbox {
-  readonly #conversations = new Map<string, Conversation>();
-  readonly #surroundings: Surroundings;
-  readonly #reads = new Subject<void>();
-  #lastSeq = 0;
+/** One chat or thread. Its prompts keep their order; signals and most commands overtake them. */
+export class Inbox implements MessageOwner {
+  readonly claims: Claims;
+  readonly #router: Router;
+  readonly #actor: ChartActor<typeof inboxMachine>;
+  /** Oldest first. A prompt stays here until its session has it. */
+  readonly #waiting: Waiting[] = [];
+  /** The prompts from the beginning of their handover to their answer. */
+  readonly #released = new Set<ChatMessage>();
+  /** By sender. */
+  readonly #gathering = new Map<string, ChatMessage>();
+  #lane: ControlLane | undefined;
+  #commands: Promise<unknown> = Promise.resolve();
 
   constructor(
-    private readonly scope: Scope,
-    private readonly platform: PlatformContext,
-    surroundings: Omit<Surroundings, "audience">,
+    readonly scope: Scope,
+    readonly platform: PlatformContext,
+    private readonly siblings: Siblings,
+    readonly address: Address,
   ) {
-    this.#surroundings = { ...surroundings, audience: new Audience(scope, platform) };
-    scope.defer(() => Promise.all([...this.#conversations.values()].map((each) => each.scope.close())));
-    this.#reads.pipe(concatMap(() => this.#read())).subscribe({ error: scope.fail });
-    this.read();
+    this.#router = new Router(platform, address);
+    this.claims = new Claims(scope, platform, this.#router, siblings.isConnected);
+    this.#actor = scope.spawn(inboxMachine, { effects: this });
+    this.#actor.subscribe({ complete: () => scope.finish() });
   }
 
-  read(): void {
-    this.#reads.next();
+  get sent(): ChatMessage[] {
+    return this.current.filter((message) => !message.is("preparing"));
   }
 
-  /** Tries again in these chats, or in all. */
-  nudge(chats?: ReadonlySet<string>): void {
-    for (const each of this.#conversations.values()) if (chats?.has(each.address.chat) ?? true) each.changed();
+  /** The messages that a session has, or is about to get. */
+  get current(): ChatMessage[] {
+    const states = ["preparing", "sending", "accepted"] as const;
+    return [...this.#released].filter((message) => message.session && states.some((state) => message.is(state)));
   }
 
-  /** Tries again everywhere, also where a `play` may have been missed and nothing waits. */
-  async reconnected(): Promise<void> {
-    const { name, adapter, core } = this.platform;
-    this.nudge();
-    if (!adapter.receipts) return;
-    try {
-      for (const address of await core.store.read(routeReads.held(name))) this.#open(address).changed();
-    } catch (error) {
-      this.scope.fail(error);
+  deliveries(): Deliveries | undefined {
+    return this.siblings.deliveries();
+  }
+
+  /** The sender's message that awaits more pieces. */
+  gathering(sender: string): ChatMessage | undefined {
+    const message = this.#gathering.get(sender);
+    return message?.is("gathering") ? message : undefined;
+  }
+
+  isWaiting(id: string): boolean {
+    return this.#waiting.some(({ message }) => message.record.message.id === id);
+  }
+
+  /** The messages from the `seq` `batchStart` on came together with this one. */
+  accept(record: Received, batchStart: number): void {
+    const sender = record.message.sender.id;
+    const intent = intentOf(this.platform, record);
+    // With receipts, what waits here is the queue, which a command overtakes on every platform.
+    const unsent = this.platform.adapter.receipts ? undefined : this.#waiting[0]?.message.record.seq;
+    const follows = divides(intent) ? Math.min(batchStart, unsent ?? batchStart) : undefined;
+    const overtakes = isControl(intent) && !this.#keepsItsPlace(record, follows);
+    if (!overtakes && !record.sessionId && this.gathering(sender)?.takePiece(record)) return;
+
+    const message = new ChatMessage(this, record);
+    if (overtakes) message.send({ type: "obey" });
+    else this.#waiting.push({ message, gate: this.#commands, follows });
+    if (message.is("gathering")) {
+      this.#gathering.set(sender, message);
+      void message.atRest().then(() => {
+        if (this.#gathering.get(sender) === message) this.#gathering.delete(sender);
+        this.changed();
+      });
     }
+    this.changed();
   }
 
-  async press(press: Press): Promise<void> {
-    const { name, options, questions, adapter } = this.platform;
-    const ids = { platform: name, chat: press.chat, sender: press.sender.id };
-    const isAllowed = admits(options.allow, press.sender);
-    if (!isAllowed) this.scope.log.warn(ids, "A button press was refused");
-    const text = isAllowed ? await questions.press(press).catch(messageOf) : "You may not answer this.";
-    await callAdapter(this.scope, (call) => adapter.answer?.(press, text, call)).catch((error) =>
-      this.scope.log.warn({ ...ids, cause: messageOf(error) }, "A button press could not be answered"),
-    );
+  changed(): void {
+    this.#actor.send({ type: "changed" });
   }
 
-  bind({ mode, chat }: ControlSignal): (signal: AbortSignal) => Promise<void> {
-    const bound = new Map(this.#loaded(chat).map((each) => [each, each.prompts.current]));
-    return async (signal) => {
-      const all = await this.#all(chat);
-      const results = [];
-      for (const each of all) {
-        // They apply together, but begin a few at a time, so that an eviction is read in between.
-        if (results.length > 0 && results.length % CHATS_PER_TICK === 0) await tick();
-        const failure = (error: unknown) => [`In ${each.address.chat}: ${messageOf(error)}`];
-        results.push(each.apply(mode, bound.get(each) ?? [], signal).then(() => [], failure));
-      }
-      const failures = (await Promise.all(results)).flat();
-      if (failures.length > 0) throw new Error(failures.join(" "));
-    };
+  failOverdue(): void {
+    this.scope.fail(new Error("A message was not handed over in time."));
   }
 
-  async handBack(): Promise<void> {
-    await Promise.all(this.#loaded(undefined).map(({ prompts }) => prompts.handBack()));
+  unloadIfUnused(): void {
+    if (this.#released.size === 0 && this.#lane?.isIdle !== false) this.#actor.send({ type: "close" });
   }
 
-  async leave(chat: string): Promise<void> {
-    await Promise.all((await this.#all(chat)).map((each) => each.leave()));
-  }
-
-  #loaded(chat: string | undefined): Conversation[] {
-    return [...this.#conversations.values()].filter(({ address }) => chat === undefined || address.chat === chat);
-  }
-
-  async #all(chat: string | undefined): Promise<Conversation[]> {
-    const known = await this.platform.core.store.read(routeReads.addresses(this.platform.name, chat));
-    for (const address of known) this.#open(address);
-    return this.#loaded(chat);
-  }
-
-  async #read() {
-    if (this.scope.signal.aborted) return;
-    const batchStart = this.#lastSeq + 1;
-    for (const row of await this.platform.core.store.read(inboxReads.open(this.platform.name, this.#lastSeq))) {
-      this.#lastSeq = row.seq;
-      const conversation = row.damage === undefined && (await this.#conversationFor(row));
-      if (conversation && row.damage === undefined) conversation.accept(row, batchStart);
-      else this.#discard(row).catch(this.scope.fail);
+  async handOver(): Promise<Handover> {
+    const [next] = this.#waiting;
+    if (!next || !isControl(next.message.intent) || next.message.withdrawal)
+      return this.platform.adapter.receipts && this.#released.size > 0 ? this.#releaseSteer() : this.#release(next);
+    const { message } = next;
+    if (await this.#awaitsTurns(next)) {
+      await this.platform.outbox.put([message.post("queued", waitingText(message.intent), { silent: true })]);
+      const result = await this.#releaseSteer();
+      // Nothing says when the session becomes blocked, so the session is asked again.
+      return result === "empty" || result === "busy" ? "held" : result;
     }
+    // A prompt that runs again has gone before the command.
+    if (this.#waiting[0] !== next) return "passed";
+    this.#waiting.shift();
+    message.send({ type: "obey" });
+    await message.atRest();
+    return "passed";
   }
 
-  /** Nothing if the message is not meant for the bot. */
-  async #conversationFor({ message, sessionId }: Received): Promise<Conversation | undefined> {
-    if (sessionId) return this.#open(message);
-    // The allow list may have changed since the message was stored.
-    if (!admits(this.platform.options.allow, message.sender)) return undefined;
-    // A thread goes to the session of its root, which is not known while the root waits.
-    const parent = message.thread ? this.#conversations.get(keyOf({ chat: message.chat })) : undefined;
-    if (parent?.prompts.waiting.some(({ record }) => record.message.id === message.thread)) return parent;
-    return message.direct || message.addressed || (await this.#continues(message)) ? this.#open(message) : undefined;
-  }
-
-  /** Whether a message in a group that does not mention the bot still carries on an exchange with it. */
-  async #continues(message: InboundMessage): Promise<boolean> {
-    const { name, core } = this.platform;
-    const { chat, thread, replyTo, sender } = message;
-    const waiting = this.#conversations.get(keyOf(message))?.prompts.waiting;
-    if (waiting?.findLast(({ record }) => record.message.sender.id === sender.id)?.record.message.partial) return true;
-    if (!replyTo) return false;
-    if (replyTo === thread) {
-      const route = await core.store.read(routeReads.of(name, message));
-      if (route.own || (await core.store.read(inboxReads.sessionOf(name, chat, replyTo)))) return true;
-    }
-    return (await core.store.read(outboxReads.posted(name, chat, replyTo))) !== undefined;
-  }
-
-  #discard(row: InboxRow): Promise<void> {
-    const { name, outbox, adapter } = this.platform;
-    const { chat, id } = row.message;
-    const posts = adapter.receipts ? [receiptPost(row, row.damage)] : [];
-    if (row.damage !== undefined) {
-      this.scope.log.error({ platform: name, chat, id, cause: row.damage }, "A stored message is damaged");
-      const text = "⚠️ A stored message was damaged, and could not be answered. Please send it again.";
-      posts.unshift(textPost(joinIds("damaged", row.bot, chat, id), { chat }, { text }));
-    }
-    return outbox.put(posts, inboxWrites.finish(name, row, this.scope.clock.now()));
-  }
-
-  #open(address: Address): Conversation {
-    this.scope.signal.throwIfAborted();
-    const key = keyOf(address);
-    const known = this.#conversations.get(key);
-    if (known) return known;
-    const scope = new Scope(this.scope.world, `${this.scope.path}/${key.replaceAll("/", "%2F")}`, (error) => {
-      if (error) return this.scope.fail(error.cause);
-      this.#conversations.delete(key);
-      void scope.close();
+  obey(message: ChatMessage): Promise<void> {
+    const { platform, scope } = this;
+    const { command = "help", text, session } = message.intent;
+    const { seq } = message.record;
+    const isRepeat = platform.begunCommands.has(seq);
+    platform.begunCommands.add(seq);
+    const withdrew = command === "stop" && !text && !session && !isRepeat && this.#withdrawUnsent();
+    const working = [...new Map(this.sent.map((each) => [each.session?.id, each.session])).values()];
+    const invocation = { platform, router: message.router, message, isRepeat, withdrew };
+    this.#lane ??= new ControlLane(scope);
+    const answer = this.#lane.submit({
+      kind: command,
+      deadline: platform.core.options().timeouts.control,
+      ids: { platform: platform.name, ...this.address },
+      apply: (signal) => runCommand({ ...invocation, working: working.flatMap((it) => it ?? []), signal }),
     });
-    const conversation = new Conversation(scope, this.platform, this.#surroundings, addressOf(address));
-    this.#conversations.set(key, conversation);
-    return conversation;
+    const answered = answer
+      .catch((error) => (isShutdown(error) ? undefined : warning(`${command} did not work`, messageOf(error))))
+      .then(async (words) => {
+        if (words === undefined || scope.signal.aborted) return;
+        await message.answer(words);
+        platform.begunCommands.delete(seq);
+      });
+    this.#commands = answered.catch(() => {});
+    return answered;
+  }
+
+  /** `bound` holds the messages that were under way when the signal arrived. */
+  async apply(mode: ControlSignal["mode"], bound: readonly ChatMessage[], signal: AbortSignal): Promise<void> {
+    const route = await this.#router.route();
+    signal.throwIfAborted();
+    // A turn that `stop` holds is not running, and stays for its replay.
+    if (mode === "interrupt" && bound.length > 0 && !route.held) {
+      for (const message of bound) message.send({ type: "withdraw", why: "interrupt" });
+      return this.changed();
+    }
+    if (mode === "play") {
+      await this.claims.lift(route, signal);
+      this.deliveries()?.nudge(this.address.chat);
+      return this.changed();
+    }
+    const session = this.current[0]?.session ?? (await this.#router.find(route));
+    if (!session) return;
+    if (mode === "interrupt") {
+      // The session shows a cancel that finds nothing running. A turn that began since is not the one that was meant.
+      const isIdle = !(await session.status()).turn && this.current.length === 0;
+      return isIdle ? session.cancel({ signal }) : undefined;
+    }
+    signal.throwIfAborted();
+    await Promise.all([
+      this.platform.core.store.commit(this.#router.setting("held", session.id)),
+      session.pause({ signal }),
+    ]);
+  }
+
+  async leave(): Promise<void> {
+    const { name, core } = this.platform;
+    for (const message of [...this.#released, ...this.#waiting.map(({ message }) => message)])
+      message.send({ type: "withdraw", why: "left" });
+    this.changed();
+    const route = await this.#router.route();
+    await (await this.#router.open(route.own))?.close();
+    await this.claims.lift(route);
+    await core.store.commit(routeWrites.remove(name, this.address));
+  }
+
+  /** While the turns under way have to end first, only a steer goes through. */
+  #releaseSteer() {
+    return this.#release(this.#waiting.find(({ message }) => message.intent.command === "steer"));
+  }
+
+  async #release(next: Waiting | undefined): Promise<Handover> {
+    if (!next) return this.#probe().catch((error) => this.#logFailure(error));
+    const { message } = next;
+    await next.gate;
+    if (message.is("gathering")) return "busy";
+    this.#released.add(message);
+    const result = await message.handOver();
+    if (result !== "passed") this.#released.delete(message);
+    if (result !== "passed") return result;
+    this.#waiting.splice(this.#waiting.indexOf(next), 1);
+    void message.atRest().then(() => {
+      this.#released.delete(message);
+      if (message.is("waiting")) this.#waiting.unshift({ message });
+      if (this.platform.adapter.receipts || this.#waiting[0]?.message.intent.command) this.changed();
+    });
+    return result;
+  }
+
+  /** A `play` may have been missed, and only the platform knows. */
+  async #probe(): Promise<Handover> {
+    if (!this.platform.adapter.receipts) return "empty";
+    const route = await this.#router.route();
+    const [message] = this.current;
+    if (this.#released.size > 0) return (route.held && (await message?.claim(route))) || "busy";
+    if (route.held) await this.claims.probe(route);
+    return "empty";
+  }
+
+  #logFailure(error: unknown): "failed" {
+    const { log, path, signal } = this.scope;
+    if (!signal.aborted && !isShutdown(error))
+      log.error({ actor: path, cause: messageOf(error) }, "The platform could not say whether a chat is stopped");
+    return "failed";
+  }
+
+  /** Withdraws the oldest prompt, if none before it has reached a session. */
+  #withdrawUnsent(): boolean {
+    const oldest = this.#waiting.find(({ message }) => !isControl(message.intent) && !message.withdrawal)?.message;
+    if (!oldest || oldest.isRecovered || this.sent.some((message) => message !== oldest)) return false;
+    oldest.send({ type: "withdraw", why: "stop" });
+    return true;
+  }
+
+  /** So that prompts and changes reach the session and the conversation that they were meant for. */
+  #keepsItsPlace(record: Received, follows = Number.POSITIVE_INFINITY): boolean {
+    const { command, session } = intentOf(this.platform, record);
+    if (command === "use") return !this.platform.adapter.receipts;
+    const waiting = this.#waiting.map(({ message }) => message);
+    if ([...waiting, ...this.#released].some(({ record }) => record.seq >= follows)) return true;
+    const isChange = !session && (command === "new" || command === "restart" || command === "model");
+    return isChange && waiting.some(({ intent }) => intent.command === "use");
+  }
+
+  /** Whether the command's session still works on a prompt that it follows. A blocked one may need this command. */
+  async #awaitsTurns({ message, follows = Number.POSITIVE_INFINITY }: Waiting): Promise<boolean> {
+    const earlier = [...this.#released].filter(({ record }) => record.seq >= follows);
+    if (earlier.length === 0) return false;
+    // The command itself will meet an error again, and report it.
+    const status = await target({ platform: this.platform, router: message.router, message })
+      .then((session) => session?.status())
+      .catch(() => undefined);
+    if (!status || status.state === "blocked" || status.state === "parked") return false;
+    return earlier.some(({ session }) => session?.id === status.id);
   }
 }
+
+const isShutdown = (error: unknown) => error instanceof HoldfastError && error.code === "shutting_down";

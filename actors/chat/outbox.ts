@@ -1,20 +1,12 @@
 import { Subject } from "rxjs";
-import type { Address } from "../../machines/chat/inbound.js";
-import type { Letter, TextLetter } from "../../machines/chat/records.js";
+import type { Payload } from "../../machines/chat/records.js";
 import type { OutboxStatus } from "../../machines/chat/status.js";
 import type { Secrets } from "../secrets.js";
 import { outboxReads, outboxWrites, type Post } from "../store/chat-outbox.js";
 import type { Store, Write } from "../store/store.js";
 import type { Delivery } from "./api.js";
 
-export const textPost = (
-  key: string,
-  { chat, thread }: Address,
-  letter: Omit<TextLetter, "kind" | "thread">,
-  rest: Omit<Post, "key" | "chat" | "letter"> = {},
-): Post => ({ key, chat, letter: { kind: "text", thread, ...letter }, ...rest });
-
-/** A platform's durable queue of what is to be said. It takes letters whether or not the platform is up. */
+/** A platform's durable queue of what is to be said. It takes posts whether or not the platform is up. */
 export class Outbox {
   /** The chats that have something new. */
   readonly added = new Subject<string>();
@@ -51,13 +43,13 @@ export class Outbox {
   /** For a caller that commits them itself, and then tells `added`. */
   writesFor(posts: readonly Post[]): Write[] {
     return posts.map((post) =>
-      outboxWrites.add(this.platform, this.nextSeq(), { ...post, letter: this.#masked(post.letter) }),
+      outboxWrites.add(this.platform, this.nextSeq(), { ...post, payload: this.#masked(post.payload) }),
     );
   }
 
   /** Lets a reserved post go, with its final words. */
-  async release(key: string, chat: string, letter: Letter): Promise<void> {
-    await this.#commit([outboxWrites.release(this.platform, key, this.#masked(letter))], [{ chat }]);
+  async release(key: string, chat: string, payload: Payload): Promise<void> {
+    await this.#commit([outboxWrites.release(this.platform, key, this.#masked(payload))], [{ chat }]);
   }
 
   /** Lets go what earlier starts reserved, and returns the chats that have something waiting. */
@@ -80,12 +72,12 @@ export class Outbox {
     return { ...counts, failures: await this.store.read(outboxReads.failures(this.platform)) };
   }
 
-  /** Only its words: the rest says where it goes and what it answers. */
-  #masked(letter: Letter): Letter {
+  /** Only the words: the rest says where it goes and what it answers. */
+  #masked(payload: Payload): Payload {
     const { secrets } = this;
-    if (letter.kind === "receipt") return { ...letter, failure: letter.failure && secrets.mask(letter.failure) };
-    const buttons = letter.buttons?.map((button) => ({ ...button, label: secrets.mask(button.label) }));
-    return { ...letter, text: secrets.mask(letter.text), buttons };
+    if (payload.kind === "receipt") return { ...payload, failure: payload.failure && secrets.mask(payload.failure) };
+    const buttons = payload.buttons?.map((button) => ({ ...button, label: secrets.mask(button.label) }));
+    return { ...payload, text: secrets.mask(payload.text), buttons };
   }
 
   #commit(writes: Write[], news: readonly { chat: string }[]) {

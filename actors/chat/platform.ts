@@ -5,8 +5,8 @@ import type { Child } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
 import type { PlatformContext } from "./context.js";
-import { Courier, FLUSH } from "./courier.js";
-import { Inbox } from "./inbox.js";
+import { Deliveries, FLUSH } from "./deliveries.js";
+import { Inboxes } from "./inboxes.js";
 import { Poller, type Recipient } from "./poller.js";
 
 const ROUTINE = { most: 3, within: 30_000 };
@@ -15,12 +15,12 @@ const ROUTINE = { most: 3, within: 30_000 };
 export class Platform implements Recipient {
   readonly signalIds = new Set<string>();
   readonly poller: Child<Poller>;
-  readonly courier: Child<Courier>;
+  readonly deliveries: Child<Deliveries>;
   bot: string | undefined;
   /** When the poller last changed state. */
   since: number;
   readonly #supervisor: Supervisor;
-  readonly #inbox: Child<Inbox>;
+  readonly #inbox: Child<Inboxes>;
   #reconnects: number[] = [];
 
   constructor(
@@ -28,16 +28,16 @@ export class Platform implements Recipient {
     readonly context: PlatformContext,
   ) {
     this.#supervisor = new Supervisor(scope, "reverse");
-    this.courier = this.#supervisor.add({
+    this.deliveries = this.#supervisor.add({
       id: "outbox",
       stopDeadline: 2 * FLUSH,
-      start: (scope) => Courier.start(scope, context),
+      start: (scope) => Deliveries.start(scope, context),
     });
-    const surroundings = {
-      courier: () => this.courier.value,
+    const siblings = {
+      deliveries: () => this.deliveries.value,
       isConnected: () => this.poller.actor.getSnapshot().matches("running"),
     };
-    this.#inbox = this.#supervisor.add({ id: "inbox", start: (scope) => new Inbox(scope, context, surroundings) });
+    this.#inbox = this.#supervisor.add({ id: "inbox", start: (scope) => new Inboxes(scope, context, siblings) });
     this.poller = this.#supervisor.add({
       id: "poller",
       restart: "transient",
@@ -76,7 +76,7 @@ export class Platform implements Recipient {
       inbox.read();
       if (!this.context.adapter.receipts) return;
       inbox.nudge(chats);
-      for (const chat of chats) this.courier.value?.nudge(chat);
+      for (const chat of chats) this.deliveries.value?.nudge(chat);
     }).catch(() => {});
   }
 
@@ -89,15 +89,14 @@ export class Platform implements Recipient {
   }
 
   takenOver(): void {
-    // The session's lane logs a cancel that fails.
-    this.#inbox.value?.handBack().catch(() => {});
+    this.#inbox.value?.takenOver();
   }
 
   bind(signal: ControlSignal): (abort: AbortSignal) => Promise<void> {
     return this.#inbox.value?.bind(signal) ?? ((abort) => this.#withInbox((inbox) => inbox.bind(signal)(abort)));
   }
 
-  async #withInbox(use: (inbox: Inbox) => void | Promise<void>): Promise<void> {
+  async #withInbox(use: (inbox: Inboxes) => void | Promise<void>): Promise<void> {
     if (!this.#inbox.value) await this.#inbox.until((snapshot) => snapshot.matches("running"));
     if (this.#inbox.value) await use(this.#inbox.value);
   }
@@ -109,7 +108,7 @@ export class Platform implements Recipient {
       if (!isRunning || !wasRunning) this.since = this.scope.clock.now();
       if (isRunning && !wasRunning) {
         this.#withInbox((inbox) => inbox.reconnected()).catch(() => {});
-        this.courier.value?.nudge();
+        this.deliveries.value?.nudge();
       }
       wasRunning = isRunning;
     });

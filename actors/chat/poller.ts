@@ -13,13 +13,12 @@ import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
 import { classify, toFailure } from "./call.js";
 import type { PlatformContext } from "./context.js";
-import { receiptKey, receiptPost } from "./entry.js";
-import { textPost } from "./outbox.js";
+import { keyOf, receiptPost, textPost } from "./posts.js";
 
 const REMEMBERED_SIGNALS = 256;
 const GAP = "⚠️ Some messages from while I was offline could not be read. Please send again what still matters.";
 
-/** What a connection feeds. It outlives every attempt. */
+/** The receiver of what arrives on a connection. It outlives every connection attempt. */
 export interface Recipient {
   /** The ids of the latest signals, oldest first. */
   readonly signalIds: Set<string>;
@@ -202,7 +201,9 @@ export class Poller {
     }
     if (event.type !== "message" || event.sender.id === bot) return [];
     const key = { bot, message: event };
-    const again = event.unsettled ? [{ write: outboxWrites.repeat(name, receiptKey(key)), posted: event.chat }] : [];
+    const again = event.unsettled
+      ? [{ write: outboxWrites.repeat(name, keyOf(key, "receipt")), posted: event.chat }]
+      : [];
     if (admits(options.allow, event.sender)) {
       const message = { ...event, text: core.secrets.mask(event.text) };
       return [...again, { write: inboxWrites.add(name, bot, outbox.nextSeq(), message) }];

@@ -1,128 +1,124 @@
-import { type ReplyEvent, replyMachine } from "../../machines/chat/reply.js";
-import { addressOf } from "../../machines/chat/routing.js";
-import { answerOf, cancelledText, previewText, warning } from "../../machines/chat/wording.js";
-import type { SessionEvent } from "../../machines/session/events.js";
+import { audit, filter, Subject, throttle } from "rxjs";
+import type { Withdrawal } from "../../machines/chat/message.js";
+import { answerOf, cancelledText, noticeText, previewText, warning } from "../../machines/chat/wording.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import { formatDuration } from "../../machines/values.js";
-import type { Session } from "../session/api.js";
-import type { Post } from "../store/chat-outbox.js";
-import type { ChartActor } from "../supervisor/chart-actor.js";
+import type { SessionHandle } from "../session/handle.js";
+import { outboxReads, type Post } from "../store/chat-outbox.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { PlatformContext } from "./context.js";
-import type { Courier } from "./courier.js";
-import type { Entry } from "./entry.js";
+import type { Deliveries } from "./deliveries.js";
+import { keyOf } from "./posts.js";
+import type { StoredMessage } from "./stored-message.js";
 
+/** A quicker answer needs no preview. */
+const PREVIEW_EVERY = 1000;
 /** After this long, a person has put the phone away, and an edit would not tell them that the answer is there. */
 const LONG_TURN = 20_000;
 /** How many messages' worth of the newest text is kept, to know where a preview's code fences begin. */
 const PREVIEW_MEMORY = 6;
 
-export interface ReplyOwner {
-  /** Missing while the outbox is down. */
-  courier(): Courier | undefined;
-  sayQueued(reply: Reply): void;
-}
-
-/** Shows one turn in its chat. */
+/** Shows one turn in its chat: previews, questions and notices, and then the outcome. */
 export class Reply {
-  readonly #actor: ChartActor<typeof replyMachine>;
+  readonly #changes = new Subject<void>();
   /** The titles of the tools that are at work, by id. */
   readonly #tools = new Map<string, string>();
   #text = "";
+  #previewedAt: number | undefined;
 
+  /** `deliveries` gives nothing while the outbox is down. */
   constructor(
     private readonly scope: Scope,
     private readonly platform: PlatformContext,
-    private readonly owner: ReplyOwner,
-    readonly entry: Entry,
-    readonly session: Session,
-  ) {
-    const input = { workingEvery: platform.adapter.traits.workingEvery };
-    this.#actor = scope.spawn(replyMachine, {
-      input,
-      name: `reply:${entry.record.message.id}`,
-      effects: this,
-    });
+    private readonly deliveries: () => Deliveries | undefined,
+    private readonly message: StoredMessage,
+    private readonly session: SessionHandle,
+  ) {}
+
+  /** Follows the turn from its first event, so a restart misses nothing. Gives no outcome if the scope closes first. */
+  async follow(isRunning: () => boolean): Promise<Outcome | undefined> {
+    const { name, adapter, core, outbox, questions } = this.platform;
+    const { message, session } = this;
+    const { turnId } = message;
+    const ended = new AbortController();
+    const withdraw = this.scope.defer(() => ended.abort());
+    const previews = this.#changes.pipe(
+      filter(() => adapter.edit !== undefined),
+      audit(() => this.scope.sleep(PREVIEW_EVERY, ended.signal)),
+      filter(isRunning),
+      throttle(() => this.#preview(ended.signal), { leading: true, trailing: true }),
+    );
+    const subscription = previews.subscribe({ error: this.scope.fail });
+    try {
+      this.#previewedAt = await core.store.read(outboxReads.deliveredAt(name, this.#previewKey));
+      const events = session.followTurn(turnId, { signal: ended.signal });
+      for await (const event of events) {
+        if (this.scope.signal.aborted) break;
+        if (event.type === "outcome") return event.outcome;
+        // A steer repeats the events of the turn that it joined.
+        if (event.turn !== turnId) continue;
+        if (event.type === "text") this.#append(event.text);
+        if (event.type === "tool") this.#noteTool(event.id, event.title, event.status);
+        if (event.type === "permission") await questions.ask(session, event, message.origin);
+        if (event.type !== "notice") continue;
+        if (event.code === "resumed") this.#text = "";
+        const text = noticeText(event);
+        if (text) await outbox.put([message.post(`notice-${message.record.reruns}-${events.cursor()}`, text)]);
+      }
+      return undefined;
+    } finally {
+      subscription.unsubscribe();
+      ended.abort();
+      withdraw();
+    }
   }
 
-  /** It waits in its session's queue, and the chat has not been told. */
-  get isUntold(): boolean {
-    return this.#actor.getSnapshot().matches({ queued: "untold" });
-  }
-
-  send(event: ReplyEvent): void {
-    this.#actor.send(event);
-  }
-
-  hear(event: SessionEvent): void {
-    if (event.type === "text") this.#append(event.text);
-    else if (event.type === "tool" && (event.status === "completed" || event.status === "failed"))
-      this.#tools.delete(event.id);
-    else if (event.type === "tool") this.#tools.set(event.id, event.title);
-    else if (event.type === "notice" && event.code === "resumed") this.#text = "";
-    else return;
-    const isCurrent = this.#actor.getSnapshot().matches({ running: { preview: "current" } });
-    if (isCurrent && this.platform.adapter.edit) this.send({ type: "output" });
-  }
-
-  sayQueued(): void {
-    this.owner.sayQueued(this);
-  }
-
-  showWorking(): void {
-    this.owner.courier()?.showWorking(addressOf(this.entry.record.message), true);
-  }
-
-  hideWorking(): void {
-    this.owner.courier()?.showWorking(addressOf(this.entry.record.message), false);
-  }
-
-  /** The first preview is stored, so that the answer finds its message after any restart. */
-  showPreview(): void {
-    const { adapter, outbox } = this.platform;
-    const render = () =>
-      previewText(
-        this.#text,
-        [...this.#tools.values()].at(-1),
-        adapter.traits.textLimit,
-        adapter.measure?.bind(adapter),
-      );
-    const to = addressOf(this.entry.record.message);
-    if (this.entry.previewedAt !== undefined)
-      return void this.owner.courier()?.preview({ key: this.entry.key("preview"), to, render });
-    this.entry.previewedAt = this.scope.clock.now();
-    outbox.put([this.entry.post("preview", render(), { silent: true })]).catch(this.scope.fail);
-  }
-
-  end(): void {
-    this.send({ type: "ended" });
-    this.owner.courier()?.withdrawPreview(this.entry.record.message.chat, this.entry.key("preview"));
-  }
-
-  /** What to say about the outcome. Bad news is a message of its own, because an edit notifies nobody. */
-  lastWords(outcome: Outcome): Post[] {
-    const { entry } = this;
-    const replaces = entry.key("preview");
+  /** Bad news is a message of its own, because an edit notifies nobody. */
+  postsFor(outcome: Outcome, withdrawal: Withdrawal | undefined): Post[] {
+    const { message } = this;
+    const replaces = this.#previewKey;
     const answer = answerOf(outcome, this.session.name);
     if (outcome.kind === "failed" || outcome.kind === "interrupted") {
       const what = outcome.kind === "failed" ? "Failed" : "Interrupted";
-      const said = entry.post("answer", answer || "(No answer.)", { replaces, editOnly: !answer, silent: true });
-      return [said, entry.post("ending", warning(what, outcome.message))];
+      const said = message.post("answer", answer || "(No answer.)", { replaces, editOnly: !answer, silent: true });
+      return [said, message.post("ending", warning(what, outcome.message))];
     }
     if (outcome.kind === "cancelled") {
-      const editOnly = entry.withdrawal === "interrupt" || entry.withdrawal === "left";
-      return [entry.post("answer", cancelledText(answer, outcome.forced), { replaces, editOnly })];
+      const editOnly = withdrawal === "interrupt" || withdrawal === "left";
+      return [message.post("answer", cancelledText(answer, outcome.forced), { replaces, editOnly })];
     }
     // Without a preview, the answer is a new message, which notifies by itself.
     const took =
-      entry.previewedAt === undefined ? 0 : this.scope.clock.now() - Math.min(entry.arrivedAt, entry.previewedAt);
-    const ending = took >= LONG_TURN ? [entry.post("ending", `✅ Done after ${formatDuration(took)}.`)] : [];
-    return [entry.post("answer", answer || "Done.", { replaces }), ...ending];
+      this.#previewedAt === undefined ? 0 : this.scope.clock.now() - Math.min(message.arrivedAt, this.#previewedAt);
+    const ending = took >= LONG_TURN ? [message.post("ending", `✅ Done after ${formatDuration(took)}.`)] : [];
+    return [message.post("answer", answer || "Done.", { replaces }), ...ending];
+  }
+
+  get #previewKey() {
+    return keyOf(this.message.record, "preview");
+  }
+
+  /** The first preview is stored, so that the answer finds its message after any restart. */
+  async #preview(signal: AbortSignal): Promise<void> {
+    const { adapter, outbox } = this.platform;
+    const measure = adapter.measure?.bind(adapter);
+    const render = () => previewText(this.#text, [...this.#tools.values()].at(-1), adapter.traits.textLimit, measure);
+    if (this.#previewedAt !== undefined)
+      return this.deliveries()?.preview({ key: this.#previewKey, to: this.message.origin.to, render, signal });
+    this.#previewedAt = this.scope.clock.now();
+    await outbox.put([this.message.post("preview", render(), { silent: true })]);
   }
 
   #append(text: string) {
     const most = PREVIEW_MEMORY * this.platform.adapter.traits.textLimit;
     this.#text += text;
     if (this.#text.length > 2 * most) this.#text = this.#text.slice(-most);
+    this.#changes.next();
+  }
+
+  #noteTool(id: string, title: string, status: string) {
+    if (status === "completed" || status === "failed") this.#tools.delete(id);
+    else this.#tools.set(id, title);
+    this.#changes.next();
   }
 }

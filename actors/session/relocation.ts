@@ -29,8 +29,8 @@ export async function relocateChats({ log }: Scope, store: Store, site: Site): P
     const cwd = defaultDirectory(stateDir, `platforms.${platform}.cwd`);
     const conversation = presetOf(agents[record.agent] ?? {}).keepsDirectory ? undefined : record.conversation;
     const text = relocatedText(from, cwd, conversation !== record.conversation);
-    const letter = { kind: "text", thread: address.thread, text, silent: true } as const;
-    const notice = { key: `relocated:${record.id}`, chat: address.chat, letter, sessionId: record.id };
+    const payload = { kind: "text", thread: address.thread, text, silent: true } as const;
+    const notice = { key: `relocated:${record.id}`, chat: address.chat, payload, sessionId: record.id };
     await store.commit(
       ...sessionWrites.update({ ...record, cwd, conversation }),
       outboxWrites.add(platform, 0, notice),

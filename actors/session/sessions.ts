@@ -144,6 +144,11 @@ export class Sessions {
     return row && this.#handleOf(row);
   }
 
+  /** The name of the open session that a person may mean, who typed it in any letter case. */
+  nameLike(typed: string): Promise<string | undefined> {
+    return this.#store.read(sessionReads.nameLike(typed));
+  }
+
   async list(options: ListOptions = {}): Promise<SessionSummary[]> {
     const page = parse(ListArguments, options, "list options");
     const rows = await this.#store.read(sessionReads.page(page));

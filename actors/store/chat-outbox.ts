@@ -1,4 +1,4 @@
-import { Letter } from "../../machines/chat/records.js";
+import { Payload } from "../../machines/chat/records.js";
 import type { OutboxStatus } from "../../machines/chat/status.js";
 import { query, type Row, write } from "./driver.js";
 
@@ -24,7 +24,7 @@ export interface Post {
   /** Putting the same key again does nothing. */
   key: string;
   chat: string;
-  letter: Letter;
+  payload: Payload;
   /** The key of the message that it is edited into. If that one is still waiting, it is dropped. */
   replaces?: string | undefined;
   /** Where a reply to it goes. */
@@ -40,7 +40,7 @@ export interface Part {
 
 export interface PendingPart extends Part {
   /** Missing if the row is damaged. */
-  letter: Letter | undefined;
+  payload: Payload | undefined;
   /** The message to edit. */
   editing: string | undefined;
   isReplaced: boolean;
@@ -48,9 +48,9 @@ export interface PendingPart extends Part {
   inFlight: boolean;
 }
 
-function readLetter(row: Row): Letter | undefined {
+function readPayload(row: Row): Payload | undefined {
   try {
-    return Letter.parse(JSON.parse(String(row.letter)));
+    return Payload.parse(JSON.parse(String(row.letter)));
   } catch {
     return undefined;
   }
@@ -70,7 +70,7 @@ export const outboxReads = {
         row && {
           key: String(row.name),
           part: Number(row.part),
-          letter: readLetter(row),
+          payload: readPayload(row),
           editing: row.editing?.toString(),
           isReplaced: Number(row.replaced) > 0,
           inFlight: Number(row.in_flight) > 0,
@@ -132,25 +132,25 @@ export const outboxReads = {
 const ONE_PART = "WHERE platform = ? AND name = ? AND part = ?";
 
 export const outboxWrites = {
-  add: (platform: string, seq: number, { key, chat, letter, replaces, sessionId, reserved }: Post) =>
+  add: (platform: string, seq: number, { key, chat, payload, replaces, sessionId, reserved }: Post) =>
     write(
       `INSERT INTO chat_outbox (platform, name, part, chat, seq, state, replaces, session_id, letter)
        VALUES (?, ?, 0, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
       ...[platform, key, chat, seq, reserved ? "reserved" : "pending", replaces ?? null, sessionId ?? null],
-      JSON.stringify(letter),
+      JSON.stringify(payload),
     ),
 
   /** Further parts share the first one's place in the queue. */
-  addPart: (platform: string, { key, part }: Part, letter: Letter) =>
+  addPart: (platform: string, { key, part }: Part, payload: Payload) =>
     write(
       `INSERT INTO chat_outbox (platform, name, part, chat, seq, state, session_id, letter)
        SELECT platform, name, CAST(? AS BIGINT), chat, seq, 'pending', session_id, CAST(? AS TEXT)
        FROM chat_outbox ${ONE_PART}`,
-      ...[part, JSON.stringify(letter), platform, key, 0],
+      ...[part, JSON.stringify(payload), platform, key, 0],
     ),
 
-  rewrite: (platform: string, { key, part }: Part, letter: Letter) =>
-    write(`UPDATE chat_outbox SET letter = ?, in_flight = 0 ${ONE_PART}`, JSON.stringify(letter), platform, key, part),
+  rewrite: (platform: string, { key, part }: Part, payload: Payload) =>
+    write(`UPDATE chat_outbox SET letter = ?, in_flight = 0 ${ONE_PART}`, JSON.stringify(payload), platform, key, part),
 
   stopReplacing: (platform: string, { key, part }: Part) =>
     write(`UPDATE chat_outbox SET replaces = NULL ${ONE_PART}`, platform, key, part),
@@ -190,10 +190,10 @@ export const outboxWrites = {
       ...[platform, key],
     ),
 
-  release: (platform: string, key: string, letter: Letter) =>
+  release: (platform: string, key: string, payload: Payload) =>
     write(
       "UPDATE chat_outbox SET state = 'pending', letter = ? WHERE platform = ? AND name = ? AND state = 'reserved'",
-      ...[JSON.stringify(letter), platform, key],
+      ...[JSON.stringify(payload), platform, key],
     ),
 
   releaseUpTo: (platform: string, seq: number) =>

@@ -1,21 +1,16 @@
 import { assign, fromPromise, setup } from "xstate";
 import { boundedBy, effect } from "../declare.js";
 import { backoffDelay } from "../supervisor/backoff.js";
-import { RETRY } from "./outbox.js";
+import { RETRY } from "./delivery.js";
 
-/** How long the next piece of a split text or an album is awaited, and how long all of them are. */
-export const PIECE_WAIT = 1000;
-export const GATHER_LIMIT = 5000;
 export const DOWNLOAD_DEADLINE = 120_000;
 
 /** What came of trying to hand the oldest waiting message to its session. */
 export type Handover =
-  /** It was accepted, answered or refused. */
+  /** The message was accepted, answered or refused. */
   | "passed"
   | "empty"
-  /** More pieces may follow. */
-  | "incomplete"
-  /** The platform takes one message at a time, and one is with its session. */
+  /** More pieces may follow, or the platform takes one message at a time and one is with its session. */
   | "busy"
   /** The platform has stopped this chat or is not connected, or a command waits for the turns before it. */
   | "held"
@@ -48,13 +43,11 @@ export const inboxMachine = setup({
   guards: {
     wasPassed: endedAs("passed"),
     hasFailed: endedAs("failed"),
-    isIncomplete: endedAs("incomplete"),
     isBusy: endedAs("busy"),
     isHeld: endedAs("held"),
     isStale: ({ context }) => context.stale,
   },
   delays: {
-    pieceWait: PIECE_WAIT,
     deadline: DOWNLOAD_DEADLINE + 120_000,
     backoff: ({ context }) => backoffDelay(RETRY, context.failures),
     recheck: 60_000,
@@ -74,15 +67,9 @@ export const inboxMachine = setup({
       invoke: {
         src: "handOver",
         onDone: [
-          {
-            guard: "wasPassed",
-            target: "handing",
-            reenter: true,
-            actions: "forgetFailures",
-          },
+          { guard: "wasPassed", target: "handing", reenter: true, actions: "forgetFailures" },
           { guard: "hasFailed", target: "backoff", actions: "countFailure" },
           { guard: "isStale", target: "handing", reenter: true },
-          { guard: "isIncomplete", target: "gathering" },
           { guard: "isBusy", target: "busy" },
           { guard: "isHeld", target: "held" },
           { target: "idle" },
@@ -91,8 +78,7 @@ export const inboxMachine = setup({
       after: { deadline: { target: "closed", actions: "failOverdue" } },
       on: { changed: { actions: "markStale" } },
     },
-    gathering: { after: { pieceWait: "handing" } },
-    busy: boundedBy("reply"),
+    busy: boundedBy("message"),
     held: { after: { recheck: "handing" } },
     backoff: { after: { backoff: "handing" } },
     closed: { type: "final" },

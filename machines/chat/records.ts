@@ -2,7 +2,7 @@ import { z } from "zod";
 import { InboundMessage } from "./inbound.js";
 
 /** What the outbox holds. Text is split into parts when it reaches the head of its chat's queue. */
-export const Letter = z.discriminatedUnion("kind", [
+export const Payload = z.discriminatedUnion("kind", [
   z.object({
     kind: z.literal("text"),
     thread: z.string().optional(),
@@ -20,17 +20,17 @@ export const Letter = z.discriminatedUnion("kind", [
   }),
   z.object({ kind: z.literal("receipt"), message: z.string(), failure: z.string().optional() }),
 ]);
-export type Letter = z.output<typeof Letter>;
-export type TextLetter = Extract<Letter, { kind: "text" }>;
+export type Payload = z.output<typeof Payload>;
+export type TextPayload = Extract<Payload, { kind: "text" }>;
 
-/** The parts of a letter. Only the last has the buttons, and notifies. */
-export const toParts = (letter: TextLetter, texts: readonly string[]): TextLetter[] =>
+/** The parts of a payload. Only the last has the buttons, and notifies. */
+export const toParts = (payload: TextPayload, texts: readonly string[]): TextPayload[] =>
   texts.map((text, index) => ({
-    ...letter,
+    ...payload,
     text,
     fitted: true,
-    buttons: index === texts.length - 1 ? letter.buttons : undefined,
-    silent: letter.silent || index < texts.length - 1,
+    buttons: index === texts.length - 1 ? payload.buttons : undefined,
+    silent: payload.silent || index < texts.length - 1,
   }));
 
 /** A stored message that is not done with. */

@@ -1,4 +1,4 @@
-import type { Address, Sender } from "./inbound.js";
+import type { Address, InboundMessage, Sender } from "./inbound.js";
 
 export const COMMANDS = {
   help: "this list",
@@ -31,9 +31,14 @@ export interface Intent {
 /** `steer` is a prompt. */
 export const isControl = ({ command }: Intent): boolean => command !== undefined && command !== "steer";
 
-/** It changes what the prompts after it meet, and is not meant for those before it. */
+/** The command changes what later prompts meet, and is not meant for earlier ones. */
 export const divides = ({ command, text }: Intent): boolean =>
   command === "new" || (command === "model" && text !== "");
+
+/** Whether a message with this intent is the next piece after `last`, a partial message of the same sender. */
+export const isPieceAfter = (last: InboundMessage, { command, session }: Intent): boolean =>
+  // Every piece of an album says that more may follow, its last one too.
+  !command && !(session && last.attachments?.length);
 
 /** Phones capitalise the first letter, so case matters only where two names differ by nothing else. */
 export function findName(typed: string, names: readonly string[]): string | undefined {

@@ -1,4 +1,4 @@
-import type { Answer, Question } from "../session/events.js";
+import type { Answer, Question, SessionEvent } from "../session/events.js";
 import type { Outcome } from "../session/outcome.js";
 import { partsOf, type QuestionPart, revealed } from "../session/question-parts.js";
 import { COMMANDS, type Intent } from "./routing.js";
@@ -34,6 +34,10 @@ export function cancelledText(answer: string, forced: boolean | undefined): stri
 }
 
 export const warning = (what: string, cause: string): string => `⚠️ ${what}: ${clip(cause, 1500)}`;
+
+/** Nothing for a notice that a chat does not need. */
+export const noticeText = ({ code, session, message }: SessionEvent & { type: "notice" }): string | undefined =>
+  ["blocked", "conversation_lost", "agent_warning"].includes(code) ? warning(session, message) : undefined;
 
 /** The end of what has been said so far, and what the agent is doing. */
 export function previewText(text: string, tool: string | undefined, limit: number, measure?: (part: string) => number) {

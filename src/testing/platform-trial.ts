@@ -23,7 +23,7 @@ import type {
 
 const PATIENCE = 20_000;
 /** States in which a real call may be under way, whose deadline a skip would bring forward. */
-const CALLING = ["sending", "choosing", "handing", "starting", "releasing", { running: "connecting" }];
+const CALLING = ["sending", "givingUp", "handing", "starting", "releasing", { running: "connecting" }];
 
 export interface Clause {
   name: string;

@@ -288,7 +288,7 @@ describe("replies", () => {
     };
     await trial.say(chat, "go");
     expect((await trial.sees(chat, "rm -r .")).buttons).toHaveLength(2);
-    expect(texts()[0]).toContain("ls\\u{202e} a");
+    expect(texts()[0]).toContain("ls\\u202e a");
     expect(trial.posts(chat).flatMap(({ buttons }) => buttons)).toHaveLength(2);
   });
 

@@ -35,6 +35,17 @@ describe("commands among prompts", () => {
     ).toBe("echo: a,echo: b,fresh,echo: c,fresh,echo: d");
   });
 
+  test("also where it is the first message of a backlog's next page", async () => {
+    const world = await simulated();
+    const page = [..."0123456789"];
+    world.host.agent.when("", { delay: 1000 });
+    await catchUp(world, ...page);
+    await world.say("/new");
+    await world.say("after");
+    await world.host.clock.advance("1m");
+    expect(conversations(world.host)).toEqual([page, ["after"]]);
+  });
+
   test("also where the platform takes one message at a time, and its play was missed", async () => {
     const world = await simulated();
     world.fake.adapter.receipts = { reruns: 0, async claim() {}, async settle() {} };
@@ -101,6 +112,25 @@ describe("commands among prompts", () => {
     await catchUp(world, "fails", "a", "/new", "b");
     await world.host.clock.advance("1m");
     expect(world.host.agent.prompts).toEqual(["a", "b"]);
+  });
+
+  test("a reload at any commit of a stop never makes it cancel the next turn", async () => {
+    for (const commits of [1, 2, 3, 4]) {
+      const { host, say } = await simulated();
+      host.agent.when("", { hold: true });
+      await say("first");
+      await say("second");
+      const last = host.disk.commits + commits;
+      host.disk.hooks.before = async () => {
+        if (host.disk.commits + 1 !== last) return;
+        host.disk.hooks = {};
+        void host.system.platforms.restart("phone");
+        await host.clock.advance("1s");
+      };
+      await say("/stop");
+      await host.clock.advance("5s");
+      expect(host.agent.running, `at commit ${commits}`).toMatchObject([{ prompt: "second" }]);
+    }
   });
 
   test.each(["/new", "/restart"])(

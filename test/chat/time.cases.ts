@@ -2,9 +2,10 @@ import { settle } from "holdfast/testing";
 import { expect, test } from "vitest";
 import { simulated } from "./harness.js";
 
-test("what the agent says between turns goes to the chat, unless somebody else prompted it since", async () => {
+test("what the agent says between turns goes to the chat, also after a reload, unless somebody else prompted it since", async () => {
   const { host, say, texts } = await simulated();
   await say("begin");
+  await host.system.platforms.restart("phone");
   host.pool.connections[0].say("The build has finished.");
   await host.clock.advance("1m");
   const [{ name }] = await host.system.list();

@@ -76,7 +76,7 @@ function sessions() {
 }
 
 function chat() {
-  const letter = { kind: "text", text: "it's ? \\" };
+  const payload = { kind: "text", text: "it's ? \\" };
   const message = { type: "message", chat: "c", id: "1", sender: { id: "u" }, text: "hi", direct: true };
   const received = { bot: "b", seq: 1, message, sessionId: "s", reruns: 1, retires: "" };
   const [first, second] = [0, 1].map((part) => ({ key: "k", part }));
@@ -98,12 +98,12 @@ function chat() {
     ...[inboxReads.open("p", 0), inboxReads.sessionOf("p", "c", "1"), chatReads.highestSeq()],
     inboxWrites.finish("p", received, NOW),
     inboxReads.senders("p", "c"),
-    [1, 2].map((seq) => outboxWrites.add("p", seq, { key: "k", chat: "c", letter, sessionId: "s" })),
+    [1, 2].map((seq) => outboxWrites.add("p", seq, { key: "k", chat: "c", payload, sessionId: "s" })),
     ["r1", "r2"].map((key, at) =>
-      outboxWrites.add("p", 3 + at, { key, chat: "c", letter, replaces: "k", reserved: true }),
+      outboxWrites.add("p", 3 + at, { key, chat: "c", payload, replaces: "k", reserved: true }),
     ),
-    [outboxWrites.rewrite("p", first, letter), outboxWrites.addPart("p", second, letter)],
-    [outboxWrites.release("p", "r1", letter), outboxWrites.releaseUpTo("p", 4), outboxWrites.begin("p", first, true)],
+    [outboxWrites.rewrite("p", first, payload), outboxWrites.addPart("p", second, payload)],
+    [outboxWrites.release("p", "r1", payload), outboxWrites.releaseUpTo("p", 4), outboxWrites.begin("p", first, true)],
     outboxWrites.postpone("p", first, { inFlight: true, error: "later" }),
     outboxReads.head("p", "c"),
     [outboxWrites.deliver("p", first, "m1", NOW), outboxWrites.retire("p", second, "refused", NOW)],

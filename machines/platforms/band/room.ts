@@ -1,5 +1,5 @@
 import { assign, fromPromise, setup } from "xstate";
-import { RETRY } from "../../chat/outbox.js";
+import { RETRY } from "../../chat/delivery.js";
 import type { InboundMessage } from "../../chat/port.js";
 import { boundedBy, effect, ignore, rests } from "../../declare.js";
 import { backoffDelay } from "../../supervisor/backoff.js";

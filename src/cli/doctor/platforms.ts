@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { createAdapter, type PlatformOptions } from "../../../actors/platforms/index.js";
 import { Secrets } from "../../../actors/secrets.js";
-import { CALL_DEADLINE } from "../../../machines/chat/outbox.js";
+import { CALL_DEADLINE } from "../../../machines/chat/delivery.js";
 import type { Finding } from "../../../machines/chat/port.js";
 import { messageOf } from "../../../machines/errors.js";
 import type { Check } from "./check.js";

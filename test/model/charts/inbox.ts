@@ -3,5 +3,5 @@ import { chartModel } from "holdfast/testing";
 
 export default chartModel(machines.inbox, {
   events: { changed: [{}], close: [{}] },
-  outputs: { handOver: ["passed", "empty", "incomplete", "busy", "held", "failed"] },
+  outputs: { handOver: ["passed", "empty", "busy", "held", "failed"] },
 });

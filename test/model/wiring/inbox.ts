@@ -1,22 +1,13 @@
-import { expect, vi } from "vitest";
-import { Conversation } from "../../../actors/chat/conversation.js";
+import { expect } from "vitest";
+import { Inbox } from "../../../actors/chat/inbox.js";
 import { pendingCalls } from "../stage.js";
 
 export default function wire({ scope, ends }) {
   const handOver = pendingCalls();
-  const conversation = new Conversation(scope, {}, {}, { chat: "chat" });
-  conversation.prompts.handOver = handOver;
-  // While a reply is owed, lingering does not end it.
-  const current = vi.spyOn(conversation.prompts, "current", "get").mockReturnValue(["a prompt"]);
+  // As while a reply is owed, lingering does not end the inbox.
+  const inbox = Object.assign(new Inbox(scope, {}, {}, { chat: "chat" }), { handOver, unloadIfUnused() {} });
   return {
-    moves: {
-      changed: () => conversation.changed(),
-      "done:handOver": ({ output }) => handOver.resolve(output),
-      close() {
-        current.mockReturnValue([]);
-        conversation.unloadIfUnused();
-      },
-    },
+    moves: { changed: () => inbox.changed(), "done:handOver": ({ output }) => handOver.resolve(output) },
     check({ name, snapshot }, trail) {
       const isFresh = (move) => !move.previous?.snapshot.matches("handing") || move.name === "done:handOver";
       const begun = trail.filter((move) => move.snapshot.matches("handing") && isFresh(move));

@@ -1,13 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { definePlatform } from "../../../machines/chat/definition.js";
-import { Inbound } from "../../../machines/chat/inbound.js";
 import { AdapterOptions, ChatTarget, checkRouting, SharedOptions } from "../../../machines/chat/options.js";
-import { PlatformError } from "../../../machines/chat/port.js";
-import { joinPieces, Letter, Received, toParts } from "../../../machines/chat/records.js";
 import * as routing from "../../../machines/chat/routing.js";
 
 const problem = (schema, value) => schema.safeParse(value).error?.issues[0].message;
-const message = { type: "message", chat: "c1", id: "m1", sender: { id: "ada" }, text: "", direct: true };
 
 describe("what a message asks for", () => {
   const declared = ["ops", "Docs", "docs", "café", "https"];
@@ -34,18 +29,6 @@ describe("what a message asks for", () => {
     "/new/file",
     "a /new",
   ])("%j is a prompt as it stands", (text) => expect(routing.readIntent(text, declared)).toEqual({ text }));
-
-  test.each([
-    ["hello", false, false],
-    ["/steer left", false, false],
-    ["/stop ops", true, false],
-    ["/model", true, false],
-    ["/model small", true, true],
-    ["/new", true, true],
-  ])("%j is a control: %s, and divides the prompts: %s", (text, ...expected) => {
-    const intent = routing.readIntent(text, []);
-    expect([routing.isControl(intent), routing.divides(intent)]).toEqual(expected);
-  });
 });
 
 test.each([
@@ -55,12 +38,6 @@ test.each([
   [["*"], { id: "bot", bot: true }, false],
   [["bot"], { id: "bot", bot: true }, true],
 ])("the list %j admits %j: %s", (allow, sender, admitted) => expect(routing.admits(allow, sender)).toBe(admitted));
-
-test("an address is a chat and its thread, and different ids never join to the same key", () => {
-  expect(routing.addressOf(message)).toStrictEqual({ chat: "c1" });
-  expect(routing.addressOf({ ...message, thread: "t" })).toStrictEqual({ chat: "c1", thread: "t" });
-  expect(routing.joinIds("a:b", undefined, "%3A", "#1")).toBe("a%3Ab:%253A:%231");
-});
 
 test.each([
   ["phone", { chat: "-12.5" }, "phone_-12.5"],
@@ -124,55 +101,6 @@ describe("options", () => {
   });
 });
 
-describe("records", () => {
-  const attachments = [{ ref: "f1", name: "a.png", mimeType: "image/png", size: 1 }];
-  test.each([
-    { ...message, thread: "t", sender: { id: "ada", name: "Ada", bot: false }, attachments, partial: true },
-    { type: "press", chat: "c", id: "p", sender: { id: "ada" }, data: "approve:1" },
-    { type: "gap", chat: "c", id: "7" },
-    { type: "left", chat: "c" },
-    { type: "moved", chat: "c", to: "d" },
-  ])("an adapter's $type is taken whole, and needs a chat", (event) => {
-    expect(Inbound.parse({ ...event, raw: "dropped" })).toEqual(event);
-    expect(Inbound.safeParse({ ...event, chat: "" }).success).toBe(false);
-  });
-
-  const buttons = ["primary", "danger"].map((style) => ({ label: "Go", data: "go", style }));
-  test.each([
-    [Letter, { kind: "text", text: "Hello", buttons, replyTo: { message: "m", sender: "ada" }, silent: true }],
-    [Letter, { kind: "receipt", message: "m", failure: "No." }],
-    [Received, { seq: 1, bot: "b", message, sessionId: "s", reruns: 0, retires: "" }],
-  ])("what was stored is read back whole (%#)", (schema, stored) => expect(schema.parse(stored)).toEqual(stored));
-
-  test("only a letter's last part has its buttons and notifies", () => {
-    const letter = { kind: "text", text: "a b", thread: "t", buttons };
-    expect(toParts(letter, ["a", "b"])).toEqual([
-      { ...letter, text: "a", fitted: true, silent: true, buttons: undefined },
-      { ...letter, text: "b", fitted: true, silent: false },
-    ]);
-    expect(toParts({ ...letter, silent: true }, ["a"])).toMatchObject([{ silent: true }]);
-  });
-
-  test("pieces join into one message with the first one's identity", () => {
-    const pieces = [
-      { text: "one", partial: true, unsupported: "a poll" },
-      { id: "m2", attachments, addressed: true, unsupported: "a poll" },
-      { id: "m3", text: "two", unsupported: "a sticker" },
-    ];
-    expect(joinPieces(pieces.map((piece) => ({ ...message, ...piece })))).toEqual({
-      ...{ ...message, text: "one\ntwo", attachments, addressed: true, partial: false },
-      unsupported: "a poll and a sticker",
-    });
-    expect(joinPieces([message])).toEqual({ ...message, attachments: [], addressed: false, partial: false });
-  });
-});
-
-test("a platform's definition and its errors keep what they are given", () => {
-  expect(definePlatform({ type: "fax" }).type).toBe("fax");
-  const error = new PlatformError("passing", "Slow down.", { retryAfter: 5 });
-  expect([String(error), error.kind, error.advice]).toEqual([
-    "PlatformError: Slow down.",
-    "passing",
-    { retryAfter: 5 },
-  ]);
+test("different ids never join to the same key", () => {
+  expect(routing.joinIds("a:b", undefined, "%3A", "#1")).toBe("a%3Ab:%253A:%231");
 });

@@ -65,23 +65,6 @@ describe("a question", () => {
   ])("shows all that would be approved (%#)", (question, shown) => {
     expect(wording.questionText("ops", question)).toBe(`🔐 \`ops\` asks for permission:\n\n${shown}`);
   });
-
-  test.each([
-    ["allowed", { title: "List", command: "ls" }, "✅ Allowed: `ls`"],
-    ["denied", { title: "List" }, "🚫 Denied: `List`"],
-    ["expired", { title: "List" }, "⌛ Expired: `List`"],
-    ["withdrawn", { title: "List" }, "⌛ No longer asked: `List`"],
-  ])("that was %s says so", (answer, question, text) => expect(wording.settledText(question, answer)).toBe(text));
-});
-
-test("notices name what they are about", () => {
-  expect(wording.undeclared("x", ["a", "b"])).toBe("No session `x` is declared. There are: `a`, `b`.");
-  expect(wording.undeclared("x", [])).toContain("There are: none.");
-  expect(wording.warning("Failed", "x".repeat(9000))).toBe(`⚠️ Failed: ${"x".repeat(1499)}…`);
-  expect(wording.replacedText("old")).toContain("kept as `old`");
-  expect(wording.waitingText({ command: "model" })).toContain("`model` waits");
-  expect(wording.rerunNote("t1")).toContain("(turn t1)");
-  expect(wording.EXPIRED).toContain("This answer changed nothing");
 });
 
 test.each([

@@ -4,22 +4,29 @@ import type { Route } from "../../machines/chat/records.js";
 import { joinIds, ownSessionName, readPrefix } from "../../machines/chat/routing.js";
 import { outOfReach, replacedText, undeclared } from "../../machines/chat/wording.js";
 import { HoldfastError } from "../../machines/errors.js";
+import type { Caller } from "../../machines/session/caller.js";
+import type { SessionStatus } from "../../machines/session/status.js";
 import { Name } from "../../machines/values.js";
 import { canonical } from "../paths.js";
-import type { Session } from "../session/api.js";
 import { isUnfitDefault } from "../session/default-directory.js";
+import type { SessionHandle } from "../session/handle.js";
 import { inboxReads, routeReads, routeWrites } from "../store/chat.js";
 import { outboxReads } from "../store/chat-outbox.js";
-import { type StoredSession, sessionReads } from "../store/sessions.js";
 import type { PlatformContext } from "./context.js";
-import type { Entry } from "./entry.js";
+import type { StoredMessage } from "./stored-message.js";
 
 /** Finds the session that a message in one chat or thread is meant for. */
 export class Router {
+  /** Every session that the router gives takes commands in this name. */
+  readonly caller: Caller;
+
   constructor(
     private readonly platform: PlatformContext,
     readonly address: Address,
-  ) {}
+    sender?: string,
+  ) {
+    this.caller = { kind: "chat", platform: platform.name, sender };
+  }
 
   route(): Promise<Route> {
     return this.platform.core.store.read(routeReads.of(this.platform.name, this.address));
@@ -30,13 +37,13 @@ export class Router {
     return routeWrites.set(this.platform.name, this.address, field, value);
   }
 
-  /** The session that it names, else the one whose answer it replies to, else the chat's. Creates nothing. */
-  async find(route: Route, entry?: Entry): Promise<Session | undefined> {
-    if (entry?.intent.session) return this.declared(entry.intent.session);
-    const addressee = await this.#existing(readPrefix(entry?.record.message.text ?? "").typed);
+  /** The session that the message names, else the one whose answer it replies to, else the chat's. Creates nothing. */
+  async find(route: Route, message?: StoredMessage): Promise<SessionHandle | undefined> {
+    if (message?.intent.session) return this.declared(message.intent.session);
+    const addressee = await this.#existing(readPrefix(message?.record.message.text ?? "").typed);
     // Anywhere else, the prompt would run without the context that its sender counts on.
     if (addressee) throw new HoldfastError("not_found", outOfReach(addressee));
-    const { replyTo, thread } = entry?.record.message ?? {};
+    const { replyTo, thread } = message?.record.message ?? {};
     // Everything in a thread replies to its root, so a choice made inside the thread has to win.
     const isFree = replyTo && !(replyTo === thread && route.chosen);
     const answering = isFree ? await this.offered(await this.#sessionBehind(replyTo), route) : undefined;
@@ -45,8 +52,8 @@ export class Router {
     return declared ? this.declared(declared) : this.offered(route.own, route);
   }
 
-  async findOrCreate(route: Route, entry: Entry): Promise<Session> {
-    const found = await this.find(route, entry);
+  async findOrCreate(route: Route, message: StoredMessage): Promise<SessionHandle> {
+    const found = await this.find(route, message);
     if (found) return found;
     const { name, options, core, outbox } = this.platform;
     const { chat, thread } = this.address;
@@ -59,35 +66,40 @@ export class Router {
       cwd: options.cwd,
     };
     const ownName = ownSessionName(name, this.address, digest);
-    // One that was made with other settings makes way, and finishes the work that it has.
+    // A session that was made with other settings makes way, and finishes the work that it has.
     const earlier = await this.open(route.own);
     if (earlier?.name === ownName) await earlier.rename(`${ownName.slice(0, 119)}_${earlier.id.slice(0, 8)}`);
     const session = await core.sessions.open(ownName, place, "chat");
-    const notice = earlier ? [entry.post("replaced", replacedText(earlier.name), { silent: true })] : [];
+    const notice = earlier ? [message.post("replaced", replacedText(earlier.name), { silent: true })] : [];
     await outbox.put(notice, this.setting("own", session.id));
-    return session;
+    return session.as(this.caller);
   }
 
-  /** Undefined unless the configuration still offers it: it is declared, or is what a chat would get today. */
-  async offered(id: string | undefined, route: Route): Promise<Session | undefined> {
-    const { store, sessions, options } = this.platform.core;
-    const row = id ? await store.read(sessionReads.byId(id)) : undefined;
-    if (!row || row.queue === "closed") return undefined;
-    // A damaged one says so when it is used.
-    const isOffered = !row.record || Object.hasOwn(options().sessions, row.name) || this.#isCurrent(row, route);
-    return isOffered ? sessions.get(row.id) : undefined;
+  async get(nameOrId: string): Promise<SessionHandle | undefined> {
+    return (await this.platform.core.sessions.get(nameOrId))?.as(this.caller);
   }
 
-  /** Undefined if it is closed or gone. */
-  async open(id: string | undefined): Promise<Session | undefined> {
-    const { store, sessions } = this.platform.core;
-    const row = id ? await store.read(sessionReads.byId(id)) : undefined;
-    return row && row.queue !== "closed" ? sessions.get(row.id) : undefined;
+  /** Undefined unless the configuration still offers the session: it is declared, or is what a chat would get today. */
+  offered(id: string | undefined, route: Route): Promise<SessionHandle | undefined> {
+    const { sessions } = this.platform.core.options();
+    // A damaged session has no origin, and reports the damage when it is used.
+    return this.open(
+      id,
+      (status) => !status.origin || Object.hasOwn(sessions, status.name) || this.#isCurrent(status, route),
+    );
   }
 
-  async declared(name: string): Promise<Session> {
-    const { options, sessions } = this.platform.core;
-    const session = Object.hasOwn(options().sessions, name) && (await sessions.get(name));
+  /** Undefined if the session is closed or gone, or does not fit. */
+  async open(id: string | undefined, fits = (_: SessionStatus) => true): Promise<SessionHandle | undefined> {
+    const session = id ? await this.get(id) : undefined;
+    const status = await session?.status();
+    if (!status || status.state === "closed" || !fits(status)) return undefined;
+    // A session that is being closed shows as cancelling, but has given up its name.
+    return status.state !== "cancelling" || (await this.get(status.name))?.id === id ? session : undefined;
+  }
+
+  async declared(name: string): Promise<SessionHandle> {
+    const session = Object.hasOwn(this.platform.core.options().sessions, name) && (await this.get(name));
     if (session) return session;
     throw new HoldfastError("not_found", await this.whyUnusable(name));
   }
@@ -101,14 +113,14 @@ export class Router {
   /** The name of the open session that a sender may mean by this word. */
   async #existing(typed: string): Promise<string | undefined> {
     const { data: name } = Name.safeParse(typed);
-    return name && this.platform.core.store.read(sessionReads.nameLike(name));
+    return name && this.platform.core.sessions.nameLike(name);
   }
 
-  #isCurrent({ id, record, agent, cwd, home }: StoredSession, { own }: Route): boolean {
+  #isCurrent({ id, origin, agent, cwd, node }: SessionStatus, { own }: Route): boolean {
     const { options, core } = this.platform;
-    if ((record.origin !== "chat" && id !== own) || agent !== core.sessions.agentFor(options.agent)) return false;
+    if ((origin !== "chat" && id !== own) || agent !== core.sessions.agentFor(options.agent)) return false;
     // Only a session's own node can resolve its directory.
-    if (home !== core.sessions.homes.here) return true;
+    if (node !== core.sessions.homes.here) return true;
     return options.cwd ? cwd === canonical(options.cwd) : !isUnfitDefault(cwd, core.stateDir);
   }
 
