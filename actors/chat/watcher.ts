@@ -1,5 +1,6 @@
 import { BehaviorSubject, type Observable } from "rxjs";
 import { answerOf, noticeText } from "../../machines/chat/wording.js";
+import { messageOf } from "../../machines/errors.js";
 import type { FollowedEvent } from "../../machines/session/events.js";
 import type { SessionHandle } from "../session/handle.js";
 import type { Scope } from "../supervisor/scope.js";
@@ -62,12 +63,16 @@ export class SessionWatcher {
     for await (const event of session.follow({ signal: left.signal })) {
       if (this.scope.signal.aborted) break;
       await this.questions.hear(session, event);
-      await this.#hear(session, watch, event);
+      // A post that cannot be stored is no reason to restart every platform.
+      await this.#hear(session, watch, event).catch((error) =>
+        this.scope.log.error({ session: session.name, cause: messageOf(error) }, "A chat could not be told"),
+      );
       if (event.type !== "state") continue;
       const isOfUse = event.turn || watch.latest || watch.origins.size > 0 || this.questions.hasOpen(session.id);
-      if (event.state === "closed" || !isOfUse) break;
+      if (event.state !== "closed" && isOfUse) continue;
+      this.#watches.delete(session.id);
+      break;
     }
-    this.#watches.delete(session.id);
     withdraw();
   }
 

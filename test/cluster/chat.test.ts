@@ -23,7 +23,9 @@ test.each(["in a turn", "between turns"])(
       turn.release();
       await expect.poll(() => fake.posts(chat.chat)).toHaveLength(1);
     }
-    const ask = (title) => (when === "in a turn" ? turn : b.pool.connections[0]).ask(title);
+    const { listener } = b.pool.connections[0].request;
+    const ask = (title) =>
+      when === "in a turn" ? turn.ask(title) : listener.ask({ title, kind: "other" }, new AbortController().signal);
 
     await stopListening();
     const answer = ask("Delete it");
@@ -32,7 +34,7 @@ test.each(["in a turn", "between turns"])(
     // The answer is a call from `a` to `b`, and one that nobody hears is refused.
     await stopListening.bothListen();
     fake.press(question, question.buttons[0].data, "owner");
-    expect(await answer).toBe(true);
+    expect(await answer).toBeTruthy();
 
     void ask("Delete it again");
     await expect.poll(questions).toHaveLength(2);
