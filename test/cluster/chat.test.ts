@@ -23,20 +23,17 @@ test.each(["in a turn", "between turns"])(
       turn.release();
       await expect.poll(() => fake.posts(chat.chat)).toHaveLength(1);
     }
-    const { listener } = b.pool.connections[0].request;
-    const ask = (title) =>
-      when === "in a turn" ? turn.ask(title) : listener.ask({ title, kind: "other" }, new AbortController().signal);
 
     await stopListening();
-    const answer = ask("Delete it");
+    const answer = turn.ask("Delete it");
     await expect.poll(questions).toHaveLength(1);
     const [question] = questions();
     // The answer is a call from `a` to `b`, and one that nobody hears is refused.
     await stopListening.bothListen();
     fake.press(question, question.buttons[0].data, "owner");
-    expect(await answer).toBeTruthy();
+    expect(await answer).toBe(true);
 
-    void ask("Delete it again");
+    void turn.ask("Delete it again");
     await expect.poll(questions).toHaveLength(2);
     const session = await b.system.get("ops");
     const [{ id }] = (await session.status()).questions;
