@@ -1,4 +1,6 @@
+import { decodeHTMLStrict } from "entities/decode";
 import { Marked, type MarkedToken, type Token, type Tokens } from "marked";
+import stringWidth from "string-width";
 
 export interface Style {
   bold?: true;
@@ -62,7 +64,7 @@ export function alignTable({ header, rows }: Tokens.Table): string {
   const widths = header.map((_, column) =>
     Math.min(
       WIDEST_COLUMN,
-      cells.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 1),
+      cells.reduce((widest, row) => Math.max(widest, stringWidth(row[column] ?? "")), 1),
     ),
   );
   cells.splice(
@@ -70,7 +72,9 @@ export function alignTable({ header, rows }: Tokens.Table): string {
     0,
     widths.map((width) => "-".repeat(width)),
   );
-  const align = (row: string[]) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ");
+  const pad = (cell: string, column: number) =>
+    cell + " ".repeat(Math.max(0, (widths[column] ?? 0) - stringWidth(cell)));
+  const align = (row: string[]) => row.map(pad).join("  ");
   return cells.map((row) => align(row).trimEnd()).join("\n");
 }
 
@@ -143,14 +147,16 @@ function readSpans(tokens: Token[], style: Style): Span[] {
   return spans;
 }
 
+/** Among programmers, __init__ is a name. */
+export const isName = ({ raw }: Tokens.Strong): boolean => /^__\w+__$/.test(raw);
+
 const STYLES = ["bold", "italic", "strike", "code", "link"] as const;
 
 function readSpan(token: MarkedToken, style: Style): Span[] {
   const asWritten = [{ ...style, text: token.raw }];
   switch (token.type) {
     case "strong":
-      // Among programmers, __init__ is a name.
-      return /^__\w+__$/.test(token.raw) ? asWritten : readSpans(token.tokens, { ...style, bold: true });
+      return isName(token) ? asWritten : readSpans(token.tokens, { ...style, bold: true });
     case "em":
       return readSpans(token.tokens, { ...style, italic: true });
     case "del":
@@ -165,6 +171,7 @@ function readSpan(token: MarkedToken, style: Style): Span[] {
     case "checkbox":
       return [];
     case "text":
+      return [{ ...style, text: decodeHTMLStrict(token.raw) }];
     case "escape":
       return [{ ...style, text: token.text }];
     default:
@@ -173,9 +180,10 @@ function readSpan(token: MarkedToken, style: Style): Span[] {
 }
 
 /** Only web addresses become links: other schemes can mention people, and platforms refuse hosts without a dot. */
-function readLink({ href, text, tokens, raw }: Tokens.Link | Tokens.Image, style: Style): Span[] {
-  const isWeb = /^https?:\/\/[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S*)?$/i.test(href);
+function readLink({ href: written, text, tokens, raw }: Tokens.Link | Tokens.Image, style: Style): Span[] {
   const isBare = !text || !/^!?\[/.test(raw);
+  const href = isBare ? written : decodeHTMLStrict(written);
+  const isWeb = /^https?:\/\/[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S*)?$/i.test(href);
   if (isBare) return [{ ...style, text: text || href, ...(isWeb && { link: href }) }];
   if (isWeb) return readSpans(tokens, { ...style, link: href });
   const label = readSpans(tokens, style);

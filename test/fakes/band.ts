@@ -55,6 +55,12 @@ export class FakeBand extends LoopbackPlatform {
     this.socket.push(`agent_rooms:${this.agentId}`, "room_removed", { id });
   }
 
+  /** A deletion is announced on the room's own channel only. */
+  deleteRoom(id) {
+    this.rooms.delete(id);
+    this.socket.push(`room_participants:${id}`, "room_deleted", { id });
+  }
+
   /** Every message mentions the agent, since no other would reach it. `pushed: false` loses the push. */
   say({ chat, text, from = this.users.owner, pushed = true, mentions = [] }) {
     const all = [{ id: this.agentId, handle: "owner/coder" }, ...mentions];

@@ -1,9 +1,10 @@
-import { ApplicationFlags, MessageFlags, MessageType, PermissionFlagsBits } from "discord-api-types/v10";
+import { ApplicationFlags, ChannelType, MessageFlags, MessageType, PermissionFlagsBits } from "discord-api-types/v10";
 import { FakeGateway } from "./discord-gateway.js";
 import { LoopbackPlatform, Refusal } from "./loopback-platform.js";
 
 const TOKEN = "fake.discord.token";
 const APPLICATION = "900000000000000001";
+const LARGEST_UPLOAD = 10 * 1024 * 1024;
 const NONCE_MEMORY = 5 * 60_000;
 
 const refusal = (status, code, message) => new Refusal(status, { code, message });
@@ -34,9 +35,35 @@ export class FakeDiscord extends LoopbackPlatform {
 
   /** A thread is a channel like any other. */
   openChat(kind) {
+    if (kind === "thread") {
+      const { chat } = this.openChat("group");
+      return this.openThread(chat, this.#write(chat, this.users.owner, { content: "A topic" }).id);
+    }
     const chat = this.#snowflake();
-    this.#channels.set(chat, { guild_id: kind === "direct" ? undefined : this.guild.id, messages: [] });
+    const type = { direct: ChannelType.DM, group: ChannelType.GuildText, forum: ChannelType.GuildForum }[kind];
+    this.#channels.set(chat, { type, guild_id: kind === "direct" ? undefined : this.guild.id, messages: [] });
     return { chat };
+  }
+
+  /** A thread has the id of the message that it is opened on. A forum's post holds that message itself. */
+  openThread(parent_id, id = this.#snowflake(), post?) {
+    const thread = { type: ChannelType.PublicThread, name: "Plans", parent_id, guild_id: this.guild.id, messages: [] };
+    this.#channels.set(id, thread);
+    if (post) this.#write(id, this.users.owner, { id, content: post });
+    return { chat: id };
+  }
+
+  edit(chat, id, content) {
+    this.#update(chat, id, { content, edited_timestamp: new Date(this.now()).toISOString() });
+  }
+
+  unfurl(chat, id) {
+    this.#update(chat, id, { embeds: [{ type: "article", url: "https://example.com/", description: "A preview" }] });
+  }
+
+  #update(chat, id, fields) {
+    const message = Object.assign(this.#find(chat, id), fields);
+    this.gateway.dispatch("MESSAGE_UPDATE", { ...message, guild_id: this.#channels.get(chat).guild_id });
   }
 
   say({ chat, from, text, mention, replyTo, files = [], unsupported, raw }) {
@@ -48,7 +75,11 @@ export class FakeDiscord extends LoopbackPlatform {
         size: file.data.length,
         url: `${this.url}/attachments/${this.keepFile(file)}`,
       })),
-      ...(replyTo && { type: MessageType.Reply, referenced_message: this.#find(chat, replyTo) }),
+      ...(replyTo && {
+        type: MessageType.Reply,
+        message_reference: { type: 0, channel_id: chat, message_id: replyTo },
+        referenced_message: this.#find(chat, replyTo),
+      }),
       ...(unsupported && { sticker_items: [{ id: this.#snowflake(), name: "wave", format_type: 1 }] }),
       ...raw,
     }).id;
@@ -137,16 +168,18 @@ export class FakeDiscord extends LoopbackPlatform {
         .messages.filter(({ id }) => !query.has("before") || id < query.get("before"));
       return older.slice(-limit).reverse();
     },
-    "POST /channels/:id/messages": (body, [chat]) => this.#post(chat, body),
+    "GET /channels/:id": (_, [id]) => ({ id, ...this.#channels.get(id), messages: undefined }),
+    "GET /channels/:id/messages/:id": (_, [chat, id]) => this.#find(chat, id) ?? refusal(404, 10008, "Unknown Message"),
+    "POST /channels/:id/messages": (body, [chat]) =>
+      body.payload_json ? this.#upload(chat, body) : this.#post(chat, body),
     "PATCH /channels/:id/messages/:id": (body, [chat, id]) => {
       this.admit(chat);
       const post = this.findPost(chat, id);
       if (!post) throw refusal(404, 10008, "Unknown Message");
       const version = this.#readContent(body);
       this.revise(post, body.components ? version : { ...version, buttons: post.buttons });
-      const message = Object.assign(this.#find(chat, id), { content: body.content });
-      this.gateway.dispatch("MESSAGE_UPDATE", message);
-      return message;
+      this.edit(chat, id, body.content);
+      return this.#find(chat, id);
     },
     "POST /channels/:id/typing": (_, [chat]) => this.countTyping(chat),
     "POST /interactions/:id/:id/callback": (_, [, token]) => {
@@ -174,6 +207,20 @@ export class FakeDiscord extends LoopbackPlatform {
     });
   }
 
+  #upload(chat, form) {
+    const { attachments, nonce, enforce_nonce } = JSON.parse(form.payload_json);
+    const { name, data } = form[`files[${attachments[0].id}]`];
+    if (data.length > LARGEST_UPLOAD) this.violate("a large file", refusal(413, 40005, "Request entity too large"));
+    return this.send(chat, () => {
+      const earlier = enforce_nonce && this.#nonces.get(nonce);
+      if (earlier && this.now() - earlier.at < NONCE_MEMORY) return earlier.message;
+      const message = this.#write(chat, this.users.self, { content: "" });
+      this.#nonces.set(nonce, { message, at: this.now() });
+      this.recordUpload({ chat, name, data });
+      return message;
+    });
+  }
+
   #readContent({ content = "", components = [], allowed_mentions, flags = 0, nonce = "" }) {
     const broken = (rule) => this.violate(rule, refusal(400, 50035, "Invalid Form Body"));
     const keys = components.flatMap((row) => row.components);
@@ -181,6 +228,7 @@ export class FakeDiscord extends LoopbackPlatform {
     if (content.length > 2000) broken("content over 2,000 characters");
     if (!content.isWellFormed()) broken("half of a surrogate pair");
     if (nonce.length > 25) broken("a nonce over 25 characters");
+    if (components.length > 5) broken("more than five rows");
     if (components.some((row) => !row.components.length || row.components.length > 5))
       broken("a row of the wrong size");
     if (keys.some((key) => !key.custom_id || key.custom_id.length > 100 || key.label.length > 80))
@@ -202,6 +250,9 @@ export class FakeDiscord extends LoopbackPlatform {
       type: MessageType.Default,
       author,
       attachments: [],
+      embeds: [],
+      mentions: [],
+      edited_timestamp: null,
       ...content,
     };
     this.#channels.get(chat).messages.push(message);

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { WebSocketServer } from "ws";
 
 /** An answer other than success, in the platform's own words. */
@@ -12,6 +12,20 @@ export class Refusal {
 
 /** Ends a request without an answer. */
 export const HANG_UP = Symbol("hang up");
+
+/** A file's field is `{ name, data }`. Like Telegram's server, it takes a file name without quotes too. */
+function readForm(bytes, boundary) {
+  const parts = bytes.toString("latin1").split(`--${boundary}`).slice(1, -1);
+  return Object.fromEntries(
+    parts.map((part) => {
+      const at = part.indexOf("\r\n\r\n");
+      const head = Buffer.from(part.slice(0, at), "latin1").toString();
+      const data = Buffer.from(part.slice(at + 4, -2), "latin1");
+      const name = /filename="?([^";\r]*)/.exec(head)?.[1];
+      return [/\bname="([^"]*)"/.exec(head)[1], name === undefined ? data.toString() : { name, data }];
+    }),
+  );
+}
 
 /**
  * What the Telegram, Slack and Discord fakes share: a server on loopback, the bot's posts, and the faults that
@@ -26,6 +40,7 @@ export class LoopbackPlatform {
   answers = [];
   typing = new Map();
   #posts = new Map();
+  #uploads = [];
   #faults = new Map();
   #pauses = new Map();
   #blocked = new Set();
@@ -57,6 +72,14 @@ export class LoopbackPlatform {
 
   posts(chat) {
     return [...(this.#posts.get(chat) ?? [])];
+  }
+
+  uploads(chat) {
+    return this.#uploads.filter((upload) => upload.chat === chat);
+  }
+
+  recordUpload(upload) {
+    this.#uploads.push(upload);
   }
 
   pressAnswers() {
@@ -138,10 +161,16 @@ export class LoopbackPlatform {
   async #serve(request, response) {
     const { pathname: path, searchParams: query } = new URL(request.url, this.url);
     const { method, headers } = request;
-    const raw = await text(request).catch(() => "");
+    const bytes = await buffer(request).catch(() => Buffer.alloc(0));
+    const raw = bytes.toString();
+    const boundary = /boundary=(.+)/.exec(headers["content-type"] ?? "")?.[1];
     const isJson = raw && headers["content-type"]?.includes("json");
-    const body = isJson ? JSON.parse(raw) : Object.fromEntries(new URLSearchParams(raw));
-    const call = { method, path, query, body, headers, response };
+    const body = boundary
+      ? readForm(bytes, boundary)
+      : isJson
+        ? JSON.parse(raw)
+        : Object.fromEntries(new URLSearchParams(raw));
+    const call = { method, path, query, body, bytes, headers, response };
     this.requests.push({ method, path, body, headers });
     const at = this.#scripted.findIndex(({ ending }) => path.endsWith(ending));
     let answer;

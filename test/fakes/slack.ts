@@ -14,7 +14,16 @@ export class FakeSlack extends LoopbackPlatform {
   secrets = [TOKEN, APP_TOKEN];
   users = { owner: "U0OWNER", stranger: "U0STRANGER", bot: "U0OTHERBOT", self: "U0SELF" };
   loudText = "<!channel> <!here> <@U0OWNER> <!subteam^S0TEAM>";
-  scopes = ["chat:write", "files:read", "im:history", "mpim:history", "channels:history", "groups:history"];
+  scopes = [
+    "files:write",
+    "users:read",
+    "chat:write",
+    "files:read",
+    "im:history",
+    "mpim:history",
+    "channels:history",
+    "groups:history",
+  ];
   greets = true;
   ungreeted = [];
   #sockets = new Set();
@@ -22,6 +31,7 @@ export class FakeSlack extends LoopbackPlatform {
   #histories = new Map();
   #envelopes = new Map();
   #acknowledged = new Set();
+  #pendingFiles = new Map();
   #count = 0;
 
   get options() {
@@ -52,6 +62,42 @@ export class FakeSlack extends LoopbackPlatform {
     });
     this.redeliver(chat, message.ts, 0);
     return message.ts;
+  }
+
+  edit(chat, id, text) {
+    this.#change(chat, id, { text: encode(text), edited: { user: this.#find(chat, id).user, ts: this.#timestamp() } });
+  }
+
+  unfurl(chat, id) {
+    const url = "https://example.com/";
+    this.#change(chat, id, {
+      attachments: [{ id: 1, from_url: url, original_url: url, title: "Example", text: "A preview" }],
+    });
+  }
+
+  /** Asks for a new connection. Gives the way to close the present one, which Slack does some seconds later. */
+  refresh(reason = "warning") {
+    const sockets = [...this.#sockets];
+    this.sendFrame({ type: "disconnect", reason, debug_info: { host: "wss-111.slack.com" } });
+    return () => {
+      for (const socket of sockets) if (this.#sockets.delete(socket)) socket.close(1000);
+    };
+  }
+
+  #change(channel, id, fields) {
+    const previous_message = { ...this.#find(channel, id) };
+    const message = Object.assign(this.#find(channel, id), fields);
+    const ts = this.#timestamp();
+    this.emit({
+      type: "message",
+      subtype: "message_changed",
+      hidden: true,
+      channel,
+      ts,
+      event_ts: ts,
+      message,
+      previous_message,
+    });
   }
 
   redeliver(chat, id, retry = 1) {
@@ -126,7 +172,11 @@ export class FakeSlack extends LoopbackPlatform {
     socket.send(JSON.stringify({ type: "hello", num_connections: this.#sockets.size }));
   }
 
-  handle({ path, body, headers }) {
+  handle({ path, body, bytes, headers }) {
+    if (path.startsWith("/upload/v1/")) {
+      this.#pendingFiles.get(path.split("/")[3]).data = bytes;
+      return new Refusal(200, `OK - ${bytes.length}`);
+    }
     const token = headers.authorization?.replace("Bearer ", "");
     if (path.startsWith("/files-pri/")) {
       const mayRead = token === TOKEN && this.scopes.includes("files:read");
@@ -156,7 +206,7 @@ export class FakeSlack extends LoopbackPlatform {
       const version = this.#readContent(body);
       if (thread && !this.#find(chat, thread)) throw refusal("cannot_reply_to_message");
       return this.send(chat, () => {
-        const message = this.#write(chat, thread, this.users.self, { text: body.text });
+        const message = this.#write(chat, thread, this.users.self, { text: body.text, blocks: version.blocks });
         this.record({ chat, thread, id: message.ts, ...version });
         this.redeliver(chat, message.ts, 0);
         return { ok: true, channel: chat, ts: message.ts, message };
@@ -168,9 +218,35 @@ export class FakeSlack extends LoopbackPlatform {
       const post = this.findPost(channel, ts);
       if (!post) throw refusal("message_not_found");
       this.revise(post, this.#readContent(body));
-      const message = this.#find(channel, ts);
-      this.emit({ type: "message", subtype: "message_changed", channel, ts: this.#timestamp(), message });
+      this.#change(channel, ts, {
+        text: body.text,
+        blocks: post.blocks,
+        edited: { user: "B0SELF", ts: this.#timestamp() },
+      });
       return { ok: true, channel, ts };
+    },
+    "users.info": ({ user }) => {
+      this.#need("users:read");
+      if (!Object.values(this.users).includes(user)) throw refusal("user_not_found");
+      const name = user.slice(2).toLowerCase();
+      return { ok: true, user: { id: user, name, profile: { display_name: "", real_name: `The ${name}` } } };
+    },
+    "files.getUploadURLExternal": ({ filename, length }) => {
+      this.#need("files:write");
+      if (!filename || !(length > 0)) this.violate("an upload without a name or length", refusal("invalid_arguments"));
+      const file_id = `F${++this.#count}`;
+      this.#pendingFiles.set(file_id, { name: filename, length: Number(length) });
+      return { ok: true, file_id, upload_url: `${this.url}/upload/v1/${file_id}` };
+    },
+    "files.completeUploadExternal": ({ files, channel_id: chat, thread_ts: thread }) => {
+      const [{ id }] = JSON.parse(files);
+      const { name, length, data } = this.#pendingFiles.get(id) ?? {};
+      if (!data || data.length !== length) this.violate("an upload that is not whole", refusal("file_not_found"));
+      return this.send(chat, () => {
+        this.#pendingFiles.delete(id);
+        this.recordUpload({ chat, thread, name, data });
+        return { ok: true, files: JSON.parse(files) };
+      });
     },
     "chat.postEphemeral": (body) => {
       this.answers.push(this.#readContent(body).text);
@@ -189,9 +265,12 @@ export class FakeSlack extends LoopbackPlatform {
     },
   };
 
-  #readable(channel) {
-    const needed = channel.startsWith("D") ? "im:history" : "channels:history";
+  #need(needed) {
     if (!this.scopes.includes(needed)) throw refusal("missing_scope", { needed });
+  }
+
+  #readable(channel) {
+    this.#need(channel.startsWith("D") ? "im:history" : "channels:history");
     return this.#histories.get(channel);
   }
 
@@ -208,6 +287,8 @@ export class FakeSlack extends LoopbackPlatform {
       broken("invalid_blocks", "a bad element");
     if (keys.some((key) => key.text.text.length > 75 || key.value.length > 2000))
       broken("invalid_blocks", "a long button");
+    if (blocks.length > 50 || blocks.some(({ type, elements }) => type === "actions" && elements.length > 25))
+      broken("invalid_blocks", "too many blocks or buttons");
     const shown = parts.map((part) => part.elements.map((element) => element.text ?? "").join("")).join("\n");
     if (shown.length > LONGEST_BLOCKS) broken("msg_blocks_too_long", "blocks over 12,000 characters");
     const findsNames = link_names === "true" && /@\w/.test(text);

@@ -1,3 +1,5 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { Update } from "grammy/types";
 import { HANG_UP, LoopbackPlatform, Refusal } from "./loopback-platform.js";
 
@@ -5,6 +7,7 @@ const TOKEN = "7000:fake-telegram-token";
 const USERNAME = "holdfast_bot";
 const ENTITIES_KEPT = 100;
 const LARGEST_DOWNLOAD = 20 * 1024 * 1024;
+const LARGEST_UPLOAD = 50 * 1024 * 1024;
 const STYLES = ["bold", "italic", "strikethrough", "underline", "spoiler"];
 
 const refusal = (code, description, parameters?) =>
@@ -19,6 +22,8 @@ export class FakeTelegram extends LoopbackPlatform {
   users = { owner: "101", stranger: "102", bot: "7001", self: "7000" };
   loudText = "@everyone and @some_person";
   webhook = "";
+  /** As with `--local`: files are kept under this directory, and not served. */
+  localDirectory;
   nextUpdateId = 500;
   /** Until a poll says otherwise, what the bot's previous user chose. */
   #allowed = ["message"];
@@ -61,6 +66,11 @@ export class FakeTelegram extends LoopbackPlatform {
     const messages = contents.map((content) => this.#write(chat, thread, from, replyTo, { ...content, ...raw }));
     for (const message of messages) this.push({ message });
     return String(messages[0].message_id);
+  }
+
+  edit(chat, id, text) {
+    const message = Object.assign(this.#messages.get(`${chat}/${id}`), { text, entities: [] });
+    this.push({ edited_message: { ...message, edit_date: Math.floor(this.now() / 1000) } });
   }
 
   redeliver(chat, id) {
@@ -114,6 +124,7 @@ export class FakeTelegram extends LoopbackPlatform {
   async handle({ path, body, response }) {
     const [, isFile, token, name] = /^(\/file)?\/bot([^/]*)\/(.*)$/.exec(path) ?? [];
     if (token !== TOKEN || this.inbound === "revoked") throw refusal(401, "Unauthorized");
+    if (isFile && this.localDirectory) throw refusal(404, "Not Found");
     if (isFile) return this.serveFile(name.replace("documents/", ""));
     if (!(name in this.#methods)) this.violate(`unknown method ${name}`, refusal(404, "Not Found"));
     const result = await this.#methods[name](body, response);
@@ -129,6 +140,16 @@ export class FakeTelegram extends LoopbackPlatform {
     },
     getUpdates: (body, response) => this.#getUpdates(body, response),
     sendMessage: (body) => this.#sendMessage(body),
+    sendDocument: (body) => {
+      const { name, data } = body[body.document.replace("attach://", "")] ?? body.document;
+      if (!data?.length) this.violate("an empty file", badRequest("file must be non-empty"));
+      if (data.length > LARGEST_UPLOAD) this.violate("a large file", refusal(413, "Request Entity Too Large"));
+      const { chat_id: chat, message_thread_id: thread } = body;
+      return this.send(chat, () => {
+        this.recordUpload({ chat, thread, name, data });
+        return this.#write(chat, thread, this.users.self, undefined, this.#attach({ name, data }));
+      });
+    },
     editMessageText: (body) => this.#editMessageText(body),
     sendChatAction: ({ chat_id }) => {
       this.countTyping(String(chat_id));
@@ -141,6 +162,12 @@ export class FakeTelegram extends LoopbackPlatform {
       return true;
     },
     getFile: ({ file_id }) => {
+      if (this.localDirectory) {
+        const file_path = join(this.localDirectory, TOKEN, "documents", file_id);
+        mkdirSync(dirname(file_path), { recursive: true });
+        writeFileSync(file_path, this.files.get(file_id).data);
+        return { file_id, file_unique_id: file_id, file_path };
+      }
       if (this.files.get(file_id).data.length > LARGEST_DOWNLOAD) throw badRequest("file is too big");
       return { file_id, file_unique_id: file_id, file_path: `documents/${file_id}` };
     },
@@ -180,6 +207,7 @@ export class FakeTelegram extends LoopbackPlatform {
     const version = this.#readContent(body);
     return this.send(chat, () => {
       const message = this.#write(chat, thread, this.users.self, undefined, { text: version.text });
+      message.entities = version.entities;
       this.record({ chat, thread, id: String(message.message_id), ...version });
       return message;
     });
@@ -194,6 +222,7 @@ export class FakeTelegram extends LoopbackPlatform {
     const shown = ({ text, entities, buttons }) => JSON.stringify([text, entities, buttons]);
     if (shown(post) === shown(version)) throw badRequest("message is not modified: the content is exactly the same");
     this.revise(post, version);
+    Object.assign(this.#messages.get(`${chat}/${post.id}`), { text: version.text, entities: version.entities });
     return this.#messages.get(`${chat}/${post.id}`);
   }
 
@@ -218,6 +247,8 @@ export class FakeTelegram extends LoopbackPlatform {
       data: key.callback_data,
     }));
     if (buttons.some(({ data }) => !data || Buffer.byteLength(data) > 64)) broken("BUTTON_DATA_INVALID");
+    if (buttons.length > 100 || reply_markup?.inline_keyboard.some((row) => row.length > 8))
+      broken("reply markup is too long");
     const shields = entities.slice(0, ENTITIES_KEPT).filter(({ type }) => ["code", "pre", "text_link"].includes(type));
     const names = [...text.matchAll(/(?<!\w)@\w{4,32}/g)].map((name) => ({
       offset: name.index,
@@ -228,13 +259,18 @@ export class FakeTelegram extends LoopbackPlatform {
   }
 
   #write(chat, thread, from, replyTo, content) {
-    const topic = thread && { message_id: Number(thread), from: this.#user(this.users.self), forum_topic_created: {} };
+    const topic = thread && {
+      message_id: Number(thread),
+      from: this.#user(this.users.self),
+      chat: this.#chats.get(chat),
+      forum_topic_created: { name: "A topic", icon_color: 7322096 },
+    };
     const message = {
       message_id: ++this.#count,
       date: Math.floor(this.now() / 1000),
       chat: this.#chats.get(chat),
       from: this.#user(from),
-      reply_to_message: replyTo ? this.#messages.get(`${chat}/${replyTo}`) : topic,
+      reply_to_message: replyTo ? { ...this.#messages.get(`${chat}/${replyTo}`), reply_to_message: undefined } : topic,
       message_thread_id: Number(thread ?? replyTo) || undefined,
       is_topic_message: thread ? true : undefined,
       ...content,

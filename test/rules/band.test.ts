@@ -8,6 +8,7 @@ import {
   Profile,
   Reply,
   readRefusal,
+  readRetryAfter,
   toSignal,
 } from "../../machines/platforms/band/frames.js";
 import { isWaiting, Message, renderBand, toInbound } from "../../machines/platforms/band/messages.js";
@@ -101,7 +102,7 @@ describe("a refusal from Band", () => {
     [null, "soon", undefined],
     [null, "Infinity", undefined],
   ])("with retry_after %j and Retry-After %j asks for a wait of %j", (retry_after, header, wait) => {
-    expect(readRefusal(429, { error: { retry_after } }, header).retryAfter).toBe(wait);
+    expect(readRefusal(429, { error: { retry_after } }, readRetryAfter(header, undefined, 0)).retryAfter).toBe(wait);
   });
 });
 

@@ -7,8 +7,10 @@ import {
   Profile,
   type Refused,
   readRefusal,
+  readRetryAfter,
 } from "../../../machines/platforms/band/frames.js";
 import { networkError, serverError } from "../common/http.js";
+import { request } from "../common/network.js";
 
 const PAGE = 100;
 
@@ -65,7 +67,7 @@ export class Rest {
   /** A POST if there is a body. Resolves with nothing for a 204. */
   async call(path: string, signal: AbortSignal, body?: object): Promise<Answer | undefined> {
     const broken = (error: unknown) => Promise.reject(networkError("Band", error));
-    const response = await fetch(this.#base + path, {
+    const response = await request(this.#base + path, {
       method: body ? "POST" : "GET",
       headers: { "x-api-key": this.#key, accept: "application/json", "content-type": "application/json" },
       body: body && JSON.stringify(body),
@@ -74,7 +76,10 @@ export class Rest {
       signal,
     }).catch(broken);
     const json = parseJson(await response.text().catch(broken));
-    if (!response.ok) throw new BandError(readRefusal(response.status, json, response.headers.get("retry-after")));
+    if (!response.ok) {
+      const wait = readRetryAfter(response.headers.get("retry-after"), response.headers.get("date"), Date.now());
+      throw new BandError(readRefusal(response.status, json, wait));
+    }
     return response.status === 204 ? undefined : read(Answer, json);
   }
 

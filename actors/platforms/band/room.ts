@@ -24,6 +24,7 @@ export interface RoomContext {
 export class Room {
   readonly #kept: InboundMessage[] = [];
   readonly #topic: string;
+  readonly #participantsTopic: string;
   readonly #actor: Actor<typeof bandRoomMachine>;
   #joined: Promise<void> | undefined;
 
@@ -32,6 +33,7 @@ export class Room {
     private readonly id: string,
   ) {
     this.#topic = `chat_room:${id}`;
+    this.#participantsTopic = `room_participants:${id}`;
     this.#actor = context.link.spawn(bandRoomMachine, { name: `room:${id}`, effects: this });
   }
 
@@ -47,7 +49,7 @@ export class Room {
         // The channel comes first, so that no message falls between the two. If Band refuses it,
         // reading still tells whether the room is gone, and each try brings in what has come since.
         const joined = this.#join();
-        await joined.catch(() => {});
+        await Promise.all([joined.catch(() => {}), this.#watchDeletion()]);
         await this.#readBacklog(abandoned);
         await joined;
         return { kind: "drained" };
@@ -80,6 +82,7 @@ export class Room {
 
   leave(): void {
     this.context.socket.leave(this.#topic);
+    this.context.socket.leave(this.#participantsTopic);
     this.context.left(this.id);
   }
 
@@ -94,6 +97,14 @@ export class Room {
       ended: () => this.send({ type: "lost" }),
     });
     return this.#joined;
+  }
+
+  /** The room works without this channel: the next read finds a deleted room too, and joins again. */
+  async #watchDeletion(): Promise<void> {
+    const { socket } = this.context;
+    if (socket.has(this.#participantsTopic)) return;
+    const pushed = (event: string) => event === "room_deleted" && this.send({ type: "removed" });
+    await socket.join(this.#participantsTopic, { pushed, ended() {} }).catch(() => {});
   }
 
   /** `/next` gives only the head, which may be a failed message that hides the rest. */

@@ -5,10 +5,11 @@ import type { Actor } from "xstate";
 import type { Link } from "../../../machines/chat/port.js";
 import { messageOf } from "../../../machines/errors.js";
 import { type Ending, endingOfClose, endingOfRefusal } from "../../../machines/platforms/band/endings.js";
-import { Frame, Reply, readRefusal } from "../../../machines/platforms/band/frames.js";
+import { Frame, Reply, readRefusal, readRetryAfter } from "../../../machines/platforms/band/frames.js";
 import { bandSocketMachine } from "../../../machines/platforms/band/socket.js";
 import { deferred } from "../../deferred.js";
 import { aborted, within } from "../common/time.js";
+import { openWebSocket } from "../common/websocket.js";
 import { parseJson } from "./rest.js";
 
 const JOIN_DEADLINE = 10_000;
@@ -90,7 +91,7 @@ export class Socket {
   dial() {
     let failure = "";
     // In a header, the key stays out of every log of addresses.
-    this.#socket = new WebSocket(this.url, { headers: { "x-api-key": this.#key } })
+    this.#socket = openWebSocket(this.url, { "x-api-key": this.#key })
       .on("open", () => {
         this.#actor.send({ type: "opened" });
         this.#opened.resolve();
@@ -139,7 +140,9 @@ export class Socket {
 
   async #readRefusal(response: IncomingMessage) {
     const body = parseJson(await text(response).catch(() => ""));
-    this.end(endingOfRefusal(readRefusal(response.statusCode ?? 0, body, response.headers["retry-after"])));
+    const { statusCode = 0, headers } = response;
+    const wait = readRetryAfter(headers["retry-after"], headers.date, this.link.clock.now());
+    this.end(endingOfRefusal(readRefusal(statusCode, body, wait)));
   }
 
   #nextRef() {

@@ -1,4 +1,4 @@
-import { type Inbound, type InboundMessage, type Link, PlatformError } from "../../../machines/chat/port.js";
+import { type Edit, type Inbound, type InboundMessage, type Link, PlatformError } from "../../../machines/chat/port.js";
 import { messageOf } from "../../../machines/errors.js";
 import { advance, compareIds, Mark } from "../../../machines/platforms/mark.js";
 import { backoffDelay } from "../../../machines/supervisor/backoff.js";
@@ -43,9 +43,19 @@ export class CatchUp {
 
   /** Call it as soon as live messages flow, before the first is passed on. */
   async run(): Promise<void> {
-    const newestFirst = [...this.#marks].sort(([, a], [, b]) => compareIds(b.id, a.id));
+    const newestFirst = this.marks();
     const stale = newestFirst.splice(CHATS_KEPT).map(([chat]) => chat);
     await Promise.all([stale.length > 0 && this.forget(stale), this.#readAll(newestFirst)]);
+  }
+
+  /** How far each chat has been read, the latest chat first. */
+  marks(): [chat: string, mark: Mark][] {
+    return [...this.#marks].sort(([, a], [, b]) => compareIds(b.id, a.id));
+  }
+
+  /** For a moment without a connection, in which a message is unlikely. No live message waits for this. */
+  async reread(marks: [chat: string, since: Mark][]): Promise<void> {
+    for (const [chat, since] of marks) await this.#readBacklog(chat, since);
   }
 
   /** Also reads groups that have no mark, where the platform says that something was written after `id`. */
@@ -55,9 +65,9 @@ export class CatchUp {
   }
 
   /** Resolves once the message is stored. */
-  async receive(message: InboundMessage): Promise<void> {
-    await this.#caughtUp(message.chat);
-    await this.link.receive([message], this.#advance(message.chat, [message]));
+  async receive(event: InboundMessage | Edit): Promise<void> {
+    await this.#caughtUp(event.chat);
+    await this.link.receive([event], event.type === "message" ? this.#advance(event.chat, [event]) : undefined);
   }
 
   forget(chats: string[], events: Inbound[] = []): Promise<void> {

@@ -8,23 +8,29 @@ import {
   type RESTPostAPIChannelMessageJSONBody,
   Routes,
 } from "discord-api-types/v10";
+import { FormData } from "undici";
 import type {
   Address,
   Attachment,
   Call,
+  InboundMessage,
   Link,
   Outgoing,
   PlatformAdapter,
   Press,
   Traits,
+  Upload,
 } from "../../../machines/chat/port.js";
+import { layOut } from "../../../machines/platforms/buttons.js";
 import { DISCORD_LIMIT, measureDiscord, renderDiscord } from "../../../machines/platforms/discord/render.js";
-import { fetchFile, finding } from "../common/http.js";
+import { fetchFile, finding, openUpload } from "../common/http.js";
 import { inspect } from "./check.js";
 import { connect } from "./connection.js";
+import { findQuoted } from "./look-up.js";
 import { Rest } from "./rest.js";
 
 const LONGEST_NONCE = 25;
+const BUTTONS = { rows: 5, perRow: 5, label: 80, rowWidth: 60 };
 const STYLES = { primary: ButtonStyle.Primary, danger: ButtonStyle.Danger } as const;
 
 export class DiscordAdapter implements PlatformAdapter {
@@ -34,6 +40,9 @@ export class DiscordAdapter implements PlatformAdapter {
     pace: { chat: 1000, overall: 25 },
     workingEvery: 9000,
     buttons: true,
+    buttonLimit: BUTTONS.rows * BUTTONS.perRow,
+    labelLimit: BUTTONS.label,
+    uploadLimit: 10 * 1024 * 1024,
     deduplicates: true,
     // A slash opens Discord's own menu of commands.
     commandPrefix: "!",
@@ -52,15 +61,22 @@ export class DiscordAdapter implements PlatformAdapter {
   }
 
   async send(to: Address, message: Outgoing, { key, signal }: Call & { key: string }) {
-    const quoted = message.plain ? undefined : message.replyTo?.message;
-    const body: RESTPostAPIChannelMessageJSONBody = {
-      ...contentOf(message),
-      flags: MessageFlags.SuppressEmbeds | (message.silent ? MessageFlags.SuppressNotifications : 0),
-      message_reference: quoted ? { message_id: quoted, fail_if_not_exists: false } : undefined,
-      nonce: createHash("sha256").update(key).digest("base64url").slice(0, LONGEST_NONCE),
-      enforce_nonce: true,
-    };
+    const body = { ...contentOf(message), ...deliveryOf(message.plain ? { silent: message.silent } : message, key) };
     return (await this.#rest.call<APIMessage>("post", Routes.channelMessages(channelOf(to)), { body, signal })).id;
+  }
+
+  /** It quotes nothing, since that takes a permission which the bot may lack. */
+  async upload(to: Address, file: Upload, { key, signal }: Call & { key: string }) {
+    const payload = { ...deliveryOf({ silent: file.silent }, key), attachments: [{ id: 0, filename: file.name }] };
+    const body = new FormData();
+    body.set("payload_json", JSON.stringify(payload));
+    body.set("files[0]", await openUpload(file), file.name);
+    const route = Routes.channelMessages(channelOf(to));
+    return (await this.#rest.call<APIMessage>("post", route, { body, passThroughBody: true, signal })).id;
+  }
+
+  async lookUp(message: InboundMessage, { signal }: Call) {
+    return { sender: message.sender, quoted: await findQuoted(this.#rest, message, signal) };
   }
 
   async edit(to: Address, id: string, message: Outgoing, { signal }: Call) {
@@ -88,18 +104,28 @@ export class DiscordAdapter implements PlatformAdapter {
 
 const channelOf = ({ chat, thread }: Address) => thread ?? chat;
 
+const deliveryOf = ({ replyTo, silent }: Pick<Outgoing, "replyTo" | "silent">, key: string) =>
+  ({
+    flags: MessageFlags.SuppressEmbeds | (silent ? MessageFlags.SuppressNotifications : 0),
+    message_reference: replyTo && { message_id: replyTo.message, fail_if_not_exists: false },
+    nonce: createHash("sha256").update(key).digest("base64url").slice(0, LONGEST_NONCE),
+    enforce_nonce: true,
+  }) satisfies RESTPostAPIChannelMessageJSONBody;
+
 /** An edit inherits nothing: without `allowed_mentions` it would notify after all. */
 function contentOf({ text, plain, buttons = [] }: Outgoing) {
-  const row = buttons.map(({ label, data, style }) => ({
-    type: ComponentType.Button as const,
-    label,
-    custom_id: data,
-    style: STYLES[style],
-  }));
+  const rows = layOut(buttons, BUTTONS).map((row) =>
+    row.map(({ label, data, style }) => ({
+      type: ComponentType.Button as const,
+      label,
+      custom_id: data,
+      style: style ? STYLES[style] : (ButtonStyle.Secondary as const),
+    })),
+  );
   return {
     content: plain ? text : renderDiscord(text),
     allowed_mentions: { parse: [] },
     flags: MessageFlags.SuppressEmbeds,
-    components: row.length > 0 ? [{ type: ComponentType.ActionRow, components: row }] : [],
+    components: rows.map((components) => ({ type: ComponentType.ActionRow, components })),
   } satisfies RESTPatchAPIChannelMessageJSONBody;
 }

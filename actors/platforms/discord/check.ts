@@ -29,7 +29,7 @@ export async function inspect(rest: Rest, { signal }: Call): Promise<Finding[]> 
     rest.call<RESTAPIPartialCurrentUserGuild[]>("get", Routes.userGuilds(), { signal }),
   ]);
   const logins = gateway.session_start_limit.remaining;
-  const needed = Object.values(PERMISSIONS).reduce((all, bit) => all | bit);
+  const needed = Object.values(PERMISSIONS).reduce((all, bit) => all | bit, PermissionFlagsBits.AttachFiles);
   const invitation = `https://discord.com/oauth2/authorize?client_id=${application.id}&scope=bot&permissions=${needed}`;
   return [
     { ok: true, message: `The token belongs to ${user.username}.` },
@@ -56,9 +56,10 @@ export async function inspect(rest: Rest, { signal }: Call): Promise<Finding[]> 
 function checkGuild({ name, permissions }: RESTAPIPartialCurrentUserGuild): Finding {
   const has = (bit: bigint) => (BigInt(permissions) & (bit | PermissionFlagsBits.Administrator)) !== 0n;
   const missing = Object.entries(PERMISSIONS).flatMap(([permission, bit]) => (has(bit) ? [] : [permission]));
+  const uploads = has(PermissionFlagsBits.AttachFiles) ? "" : " To upload files, it needs Attach Files.";
   return verdict(
     missing.length === 0,
-    `It can read and write in ${name}.`,
+    `It can read and write in ${name}.${uploads}`,
     `In ${name} it lacks ${missing.join(", ")}. Grant that to the bot's role.`,
   );
 }

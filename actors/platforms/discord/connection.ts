@@ -12,7 +12,7 @@ import {
 } from "discord-api-types/v10";
 import { type Link, PlatformError } from "../../../machines/chat/port.js";
 import { messageOf } from "../../../machines/errors.js";
-import { readMessage, readPress } from "../../../machines/platforms/discord/inbound.js";
+import { readEdit, readMessage, readPress } from "../../../machines/platforms/discord/inbound.js";
 import { compareIds } from "../../../machines/platforms/mark.js";
 import { CatchUp, type ReadMissed } from "../common/catch-up.js";
 import { within } from "../common/time.js";
@@ -118,6 +118,10 @@ class Inbox {
       case Dispatch.MessageCreate: {
         const message = readMessage(d, d.guild_id === undefined, this.#bot);
         return message && this.#chats.receive(message);
+      }
+      case Dispatch.MessageUpdate: {
+        const edit = readEdit(d, d.guild_id === undefined, this.#bot);
+        return edit && this.#chats.receive(edit);
       }
       case Dispatch.InteractionCreate:
         return this.#press(d);

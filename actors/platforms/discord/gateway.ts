@@ -1,11 +1,12 @@
 import { type GatewayDispatchPayload, GatewayIntentBits, GatewayOpcodes } from "discord-api-types/v10";
-import WebSocket from "ws";
+import type WebSocket from "ws";
 import { type Actor, toPromise } from "xstate";
 import { z } from "zod";
 import type { Link } from "../../../machines/chat/port.js";
 import { messageOf } from "../../../machines/errors.js";
 import { type GatewayEnding, gatewayMachine } from "../../../machines/platforms/discord/gateway.js";
 import { aborted } from "../common/time.js";
+import { openWebSocket } from "../common/websocket.js";
 
 const INTENTS =
   GatewayIntentBits.Guilds |
@@ -58,7 +59,7 @@ export class Gateway {
     const url = new URL(this.#options.url);
     url.search = "v=10&encoding=json";
     let failure = "";
-    this.#socket = new WebSocket(url)
+    this.#socket = openWebSocket(url)
       .on("error", (error) => {
         failure = error.message;
       })

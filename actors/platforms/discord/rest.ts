@@ -1,5 +1,4 @@
 import {
-  DefaultRestOptions,
   DiscordAPIError,
   HTTPError,
   RateLimitError,
@@ -13,6 +12,7 @@ import { z } from "zod";
 import { PlatformError } from "../../../machines/chat/port.js";
 import { BAD_TOKEN } from "../../../machines/platforms/discord/gateway.js";
 import { networkError, serverError } from "../common/http.js";
+import { request } from "../common/network.js";
 
 const MOST_HANDLERS = 1000;
 const RateLimited = z.object({ retry_after: z.number(), global: z.boolean().optional() });
@@ -27,6 +27,8 @@ export class Rest {
     this.#rest = new REST({
       api: apiUrl,
       retries: 0,
+      // Each call brings its own deadline, and an upload outlasts the default of 15 s.
+      timeout: 600_000,
       rejectOnRateLimit: () => true,
       // The outbox sets the overall pace.
       globalRequestsPerSecond: Number.POSITIVE_INFINITY,
@@ -55,7 +57,7 @@ export class Rest {
 
 /** Takes a 429 before the library does, which would lose the body's exact wait and keep a second record of it. */
 const makeRequest: RESTOptions["makeRequest"] = async (url, init) => {
-  const response = await DefaultRestOptions.makeRequest(url, init);
+  const response = await request(url, init);
   if (response.status !== 429) return response;
   const limit = RateLimited.safeParse(await response.json().catch(() => undefined)).data;
   // Without Discord's own body, it is the proxy in front that blocks this address.

@@ -4,22 +4,31 @@ import {
   type Attachment,
   type Call,
   type Finding,
+  type InboundMessage,
   type Link,
   type Outgoing,
   type PlatformAdapter,
   PlatformError,
   type Press,
   type Traits,
+  type Upload,
 } from "../../../machines/chat/port.js";
+import { layOut } from "../../../machines/platforms/buttons.js";
 import { isDirect } from "../../../machines/platforms/slack/inbound.js";
 import { measureSlack, plainSlack, renderSlack, SLACK_LIMIT } from "../../../machines/platforms/slack/render.js";
 import { CatchUp } from "../common/catch-up.js";
-import { fetchFile, finding } from "../common/http.js";
+import { fetchFile, finding, networkError, openUpload } from "../common/http.js";
+import { request } from "../common/network.js";
 import { readHistory } from "./history.js";
+import { LookUp } from "./look-up.js";
 import { listen, PONG_DEADLINE } from "./socket.js";
 import { refusedToken, Web } from "./web.js";
 
 const SCOPES = ["chat:write", "files:read", "im:history", "mpim:history", "channels:history", "groups:history"];
+/** An app that lacks these still works. */
+const OPTIONAL_SCOPES = { "files:write": "upload files", "users:read": "tell the agent people's names" };
+/** Slack wraps the buttons of a block by itself. */
+const BUTTONS = { rows: 4, perRow: 25, label: 75 };
 const NO_SUCH_THREAD = /cannot_reply_to_message|invalid_thread_ts|thread_not_found/;
 
 export class SlackAdapter implements PlatformAdapter {
@@ -29,6 +38,9 @@ export class SlackAdapter implements PlatformAdapter {
     // All chats share one budget of 50 edits a minute; this leaves some for final texts.
     pace: { chat: 1000, previews: 1500 },
     buttons: true,
+    buttonLimit: BUTTONS.rows * BUTTONS.perRow,
+    labelLimit: BUTTONS.label,
+    uploadLimit: 1_000_000_000,
     // Slack keeps any message that begins with a slash for itself.
     commandPrefix: "!",
   };
@@ -37,12 +49,14 @@ export class SlackAdapter implements PlatformAdapter {
   readonly #appToken: string;
   readonly #apiUrl: string;
   readonly #web: Web;
+  readonly #lookUp: LookUp;
 
   constructor(token: string, appToken: string, apiUrl: string) {
     this.#token = token;
     this.#appToken = appToken;
     this.#apiUrl = apiUrl;
     this.#web = new Web(token, "token", apiUrl);
+    this.#lookUp = new LookUp(this.#web);
   }
 
   async connect(link: Link) {
@@ -52,16 +66,35 @@ export class SlackAdapter implements PlatformAdapter {
     await listen(link, { appToken: this.#appToken, apiUrl: this.#apiUrl, self }, chats);
   }
 
-  async send({ chat, thread }: Address, message: Outgoing, { signal }: Call) {
-    const post = (thread_ts: string | undefined) =>
-      this.#web.call(signal, (api) => api.chat.postMessage({ channel: chat, thread_ts, ...contentOf(message) }));
-    // In a channel, an answer hangs from its question, for as long as that is there.
-    const root = thread ?? (isDirect(chat) ? undefined : message.replyTo?.message);
-    const posted = await post(root).catch((error: Error) => {
-      if (root && NO_SUCH_THREAD.test(error.message)) return post(undefined);
-      throw error;
-    });
+  async send(to: Address, message: Outgoing, { signal }: Call) {
+    const posted = await inThread(to, message, (thread_ts) =>
+      this.#web.call(signal, (api) => api.chat.postMessage({ channel: to.chat, thread_ts, ...contentOf(message) })),
+    );
     return String(posted.ts);
+  }
+
+  /** Slack posts the message later, and does not tell its id. */
+  async upload(to: Address, file: Upload, { signal }: Call) {
+    const body = await openUpload(file);
+    await inThread(to, file, async (thread_ts) => {
+      const { upload_url: url = "", file_id: id = "" } = await this.#web.call(signal, (api) =>
+        api.files.getUploadURLExternal({ filename: file.name, length: body.size }),
+      );
+      const stored = await request(url, { method: "POST", body, signal }).catch((error) =>
+        Promise.reject(networkError("Slack", error)),
+      );
+      await stored.body?.cancel();
+      if (!stored.ok) throw new PlatformError("passing", `Slack answered the upload with status ${stored.status}.`);
+      const place = thread_ts ? { channel_id: to.chat, thread_ts } : { channel_id: to.chat };
+      await this.#web.call(signal, (api) =>
+        api.files.completeUploadExternal({ files: [{ id, title: file.name }], ...place }),
+      );
+    });
+    return undefined;
+  }
+
+  lookUp(message: InboundMessage, { signal }: Call) {
+    return this.#lookUp.of(message, signal);
   }
 
   async edit({ chat }: Address, ts: string, message: Outgoing, { signal }: Call) {
@@ -93,6 +126,9 @@ export class SlackAdapter implements PlatformAdapter {
     return [
       { ok: true, message: `The token belongs to @${user} in ${team}.` },
       { ok: !missing, message: missing ? advice : "The app has every scope that it needs." },
+      ...Object.entries(OPTIONAL_SCOPES)
+        .filter(([scope]) => !response_metadata?.scopes?.includes(scope))
+        .map(([scope, use]) => ({ ok: true, message: `To ${use}, add the scope ${scope} and install the app again.` })),
     ];
   }
 
@@ -116,20 +152,35 @@ export class SlackAdapter implements PlatformAdapter {
   }
 }
 
+/** In a channel, an answer hangs from its question, for as long as that is there. */
+function inThread<Result>(
+  { chat, thread }: Address,
+  { replyTo }: Outgoing | Upload,
+  post: (root: string | undefined) => Promise<Result>,
+) {
+  const root = thread ?? (isDirect(chat) ? undefined : replyTo?.message);
+  return post(root).catch((error: Error) => {
+    if (root && NO_SUCH_THREAD.test(error.message)) return post(undefined);
+    throw error;
+  });
+}
+
 function contentOf({ text, plain, buttons = [] }: Outgoing) {
   const rendered = plain ? plainSlack(text) : renderSlack(text);
-  const actions: ActionsBlock = {
-    type: "actions",
-    elements: buttons.map(({ label, data, style }) => ({
-      type: "button",
-      text: { type: "plain_text", text: label },
-      value: data,
-      style,
-    })),
-  };
+  const actions = layOut(buttons, BUTTONS).map(
+    (row): ActionsBlock => ({
+      type: "actions",
+      elements: row.map(({ label, data, style }) => ({
+        type: "button",
+        text: { type: "plain_text", text: label },
+        value: data,
+        style,
+      })),
+    }),
+  );
   return {
     text: rendered.text,
-    blocks: buttons.length > 0 ? [...rendered.blocks, actions] : rendered.blocks,
+    blocks: [...rendered.blocks, ...actions],
     parse: "none" as const,
     link_names: false,
     unfurl_links: false,

@@ -9,6 +9,7 @@ import {
 } from "@slack/web-api";
 import { PlatformError } from "../../../machines/chat/port.js";
 import { networkError, serverError } from "../common/http.js";
+import { request } from "../common/network.js";
 
 export type TokenField = "token" | "appToken";
 
@@ -41,7 +42,7 @@ export const clientOptions = (apiUrl: string, signal: AbortSignal) =>
     slackApiUrl: apiUrl,
     retryConfig: { retries: 0 },
     rejectRateLimitedCalls: true,
-    fetch: (url, init) => fetch(url, { ...init, signal }),
+    fetch: (url, init) => request(url, { ...init, signal }),
   }) satisfies WebClientOptions;
 
 /** Slack's Web API under one token. */
@@ -53,9 +54,9 @@ export class Web {
   ) {}
 
   /** A client takes its signal only when it is made, so each call gets one. */
-  async call<Result>(signal: AbortSignal, request: (client: WebClient) => Promise<Result>): Promise<Result> {
+  async call<Result>(signal: AbortSignal, use: (client: WebClient) => Promise<Result>): Promise<Result> {
     try {
-      return await request(new WebClient(this.token, { ...clientOptions(this.apiUrl, signal), logger: SILENT }));
+      return await use(new WebClient(this.token, { ...clientOptions(this.apiUrl, signal), logger: SILENT }));
     } catch (error) {
       throw classify(error, this.field);
     }

@@ -40,9 +40,18 @@ export interface Refused {
   fields?: string[];
 }
 
-export function readRefusal(status: number, body: unknown, retryAfterHeader: string | null | undefined): Refused {
+type Header = string | null | undefined;
+
+/** Seconds. A date is measured from the answer's own `Date`, if it has one, since the two clocks may differ. */
+export function readRetryAfter(retryAfter: Header, date: Header, now: number): number {
+  const seconds = Number(retryAfter);
+  return Number.isNaN(seconds) ? (Date.parse(retryAfter ?? "") - (Date.parse(date ?? "") || now)) / 1000 : seconds;
+}
+
+/** `wait` is the seconds that the headers ask for. */
+export function readRefusal(status: number, body: unknown, wait = 0): Refused {
   const { code, message, retry_after, details } = Refusal.parse(body).error;
-  const seconds = retry_after ?? Number(retryAfterHeader);
+  const seconds = retry_after ?? wait;
   return {
     status,
     code: code ?? undefined,

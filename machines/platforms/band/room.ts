@@ -1,8 +1,11 @@
 import { assign, fromPromise, setup } from "xstate";
 import { RETRY } from "../../chat/delivery.js";
 import type { InboundMessage } from "../../chat/port.js";
-import { boundedBy, effect, ignore, rests } from "../../declare.js";
+import { boundedBy, effect, ignore } from "../../declare.js";
 import { backoffDelay } from "../../supervisor/backoff.js";
+
+/** As in Band's own SDK. */
+const POLL = 60_000;
 
 /** What came of joining a room and reading its backlog. */
 export type Drain = { kind: "drained" | "gone" | "failed"; retryAfter?: number | undefined };
@@ -32,6 +35,7 @@ export const bandRoomMachine = setup({
     forwardKept: effect(),
     leave: effect(),
     forgetFailures: assign({ failures: 0 }),
+    noteWait: assign((_, { retryAfter = 0 }: Drain) => ({ wait: retryAfter })),
     countFailure: assign(({ context }, { retryAfter }: Drain) => ({
       failures: context.failures + 1,
       wait: backoffDelay(RETRY, context.failures + 1, 0, retryAfter),
@@ -41,7 +45,7 @@ export const bandRoomMachine = setup({
     isDrained: (_, { kind }: Drain) => kind === "drained",
     isGone: (_, { kind }: Drain) => kind === "gone",
   },
-  delays: { backoff: ({ context }) => context.wait },
+  delays: { backoff: ({ context }) => context.wait, poll: ({ context }) => Math.max(POLL, context.wait) },
 }).createMachine({
   id: "bandRoom",
   context: { failures: 0, wait: 0 },
@@ -58,7 +62,11 @@ export const bandRoomMachine = setup({
       invoke: {
         src: "drain",
         onDone: [
-          { guard: { type: "isDrained", params: resultOf }, target: "following" },
+          {
+            guard: { type: "isDrained", params: resultOf },
+            target: "following",
+            actions: { type: "noteWait", params: resultOf },
+          },
           { guard: { type: "isGone", params: resultOf }, target: "closed", actions: "leave" },
           { target: "backoff", actions: { type: "countFailure", params: resultOf } },
         ],
@@ -69,8 +77,20 @@ export const bandRoomMachine = setup({
       },
     },
     following: {
-      ...rests("the socket's heartbeat watches the connection"),
+      after: { poll: "polling" },
       entry: ["forgetFailures", "forwardKept"],
+      on: { pushed: { actions: { type: "forward", params: ({ event }) => event.message } }, nudge: "draining" },
+    },
+    polling: {
+      description: "Band can lose a push on a healthy socket. Neither this read nor its failure holds up a push.",
+      ...boundedBy("poller"),
+      invoke: {
+        src: "drain",
+        onDone: [
+          { guard: { type: "isGone", params: resultOf }, target: "closed", actions: "leave" },
+          { target: "following", actions: { type: "noteWait", params: resultOf } },
+        ],
+      },
       on: { pushed: { actions: { type: "forward", params: ({ event }) => event.message } }, nudge: "draining" },
     },
     backoff: {

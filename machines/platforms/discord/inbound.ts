@@ -1,5 +1,6 @@
 import type { APIMessage, APIMessageComponentInteraction } from "discord-api-types/v10";
-import type { InboundMessage, Press } from "../../chat/port.js";
+import type { Edit, InboundMessage, Press, Quoted } from "../../chat/port.js";
+import { isFromBot, readContent } from "./content.js";
 
 export interface DiscordBot {
   id: string;
@@ -7,40 +8,43 @@ export interface DiscordBot {
   roles: ReadonlySet<string>;
 }
 
-/** Ordinary messages and replies. The rest are notices. */
-const WRITTEN_TYPES = [0, 19];
+const REPLY = 19;
+/** Ordinary messages, replies, and apps' answers to commands. The rest are notices. */
+const WRITTEN_TYPES = [0, REPLY, 20, 23];
 
 /** A thread is a channel with an id of its own, so it needs no `thread`. */
 export function readMessage(message: APIMessage, direct: boolean, bot: DiscordBot): InboundMessage | undefined {
   if (!WRITTEN_TYPES.includes(message.type)) return undefined;
-  const { author, content, referenced_message: quoted } = message;
+  const { author, content, referenced_message: original } = message;
   const isBot = (id: string) => id === bot.id || bot.roles.has(id);
   const unmentioned = content.replace(/<@[!&]?(\d+)>/g, (mention, id) => (isBot(id) ? "" : mention));
   const mentioned = unmentioned !== content;
-  const forwarded = message.message_snapshots?.map((snapshot) => snapshot.message) ?? [];
-  const quotes = forwarded
-    .filter((original) => original.content)
-    .map((original) => original.content.replace(/^/gm, "> "));
-  const parts = [message, ...forwarded];
-  const files = parts.flatMap((part) => part.attachments);
   return {
     type: "message",
     chat: message.channel_id,
     id: message.id,
-    sender: { id: author.id, name: author.username, bot: author.bot === true || message.webhook_id !== undefined },
-    text: [mentioned ? unmentioned.trim() : unmentioned, ...quotes].filter(Boolean).join("\n"),
+    sender: { id: author.id, name: author.username, bot: isFromBot(message) },
+    ...readContent(message, mentioned ? unmentioned.trim() : unmentioned),
     direct,
-    addressed: mentioned || quoted?.author.id === bot.id,
-    replyTo: quoted?.id,
-    attachments: files.map((file) => ({
-      ref: file.url,
-      name: file.filename,
-      mimeType: file.content_type?.split(";")[0],
-      size: file.size,
-    })),
-    unsupported: parts.some((part) => part.sticker_items?.length) ? "a sticker" : message.poll && "a poll",
+    addressed: mentioned || original?.author.id === bot.id,
+    // A forward has a reference too, to a message in any chat.
+    replyTo: original?.id ?? (message.type === REPLY ? message.message_reference?.message_id : undefined),
+    quoted: original ? readQuoted(original) : undefined,
   };
 }
+
+/** A link's preview and a pin update a message too, but set no `edited_timestamp`. */
+export function readEdit(message: APIMessage, direct: boolean, bot: DiscordBot): Edit | undefined {
+  if (!message.edited_timestamp || message.author.id === bot.id) return undefined;
+  const read = readMessage(message, direct, bot);
+  return read && { ...read, type: "edit", editedAt: Date.parse(message.edited_timestamp) };
+}
+
+export const readQuoted = (message: APIMessage): Quoted => ({
+  id: message.id,
+  author: message.author.username,
+  ...readContent(message),
+});
 
 /** Its id is the interaction's webhook, through which it is answered. */
 export function readPress(interaction: APIMessageComponentInteraction): Press | undefined {

@@ -1,5 +1,8 @@
-import type { CallbackQuery, MaybeInaccessibleMessage, Message, MessageEntity, Update } from "grammy/types";
-import type { Address, Attachment, Inbound, Sender } from "../../chat/port.js";
+import type { CallbackQuery, MaybeInaccessibleMessage, Message, Update } from "grammy/types";
+import type { Address, Inbound, InboundMessage, Quoted, Sender } from "../../chat/port.js";
+import { type Content, forwarded, lines } from "../content.js";
+import { authorOf, readContent } from "./content.js";
+import { readText } from "./entities.js";
 
 export interface TelegramBot {
   id: number;
@@ -9,24 +12,16 @@ export interface TelegramBot {
 /** Clients cut long text at a line end in the second half of the 4,096 characters that a message holds. */
 const MAY_BE_SPLIT = 2000;
 
-/** Telegram sends this when a person first opens the bot. */
-const GREETING = "/start";
-
-const UNSUPPORTED = {
-  sticker: "a sticker",
-  location: "a location",
-  contact: "a contact",
-  poll: "a poll",
-  dice: "a dice throw",
-  game: "a game",
-  story: "a story",
-  checklist: "a checklist",
-  paid_media: "paid media",
-  rich_message: "a rich message",
-} satisfies Partial<Record<keyof Message, string>>;
+/** Telegram sends this when a person opens the bot, with a payload if they came by a link. */
+const GREETING = /^\/start(\s+[\w-]{1,64})?$/;
 
 export function readUpdate(update: Update, bot: TelegramBot): Inbound[] {
-  if (update.message) return readMessage(update.message, bot);
+  const { message, edited_message: edited } = update;
+  if (message?.migrate_to_chat_id) {
+    return [{ type: "moved", chat: String(message.chat.id), to: String(message.migrate_to_chat_id) }];
+  }
+  if (message) return readMessage(message, bot);
+  if (edited) return readEdit(edited, bot);
   if (update.callback_query) return readPress(update.callback_query);
   const member = update.my_chat_member;
   // Blocking the bot in a private chat looks the same, but is often undone a moment later.
@@ -40,36 +35,66 @@ function readPress({ id, from, message, data }: CallbackQuery): Inbound[] {
   return [{ type: "press", ...address, id, sender: { id: String(from.id), name: from.first_name }, data: data ?? "" }];
 }
 
-function readMessage(message: Message, bot: TelegramBot): Inbound[] {
+/** A live location is edited by itself as it moves. */
+function readEdit(message: Message, bot: TelegramBot): Inbound[] {
+  if (message.location) return [];
+  const editedAt = (message.edit_date ?? message.date) * 1000;
+  return readMessage(message, bot).map(({ partial: _, ...content }) => ({ ...content, type: "edit", editedAt }));
+}
+
+function readMessage(message: Message, bot: TelegramBot): InboundMessage[] {
+  const { mentioned, ...content } = readWhole(message, bot.username);
+  const isEmpty = !mentioned && !content.text && !content.unsupported && content.attachments.length === 0;
+  if (isEmpty) return [];
   const address = addressOf(message);
-  if (message.migrate_to_chat_id)
-    return [{ type: "moved", chat: address.chat, to: String(message.migrate_to_chat_id) }];
-  const written = message.text ?? message.caption ?? "";
-  const attachments = attachmentsOf(message);
-  const unsupported = Object.entries(UNSUPPORTED).find(([kind]) => kind in message)?.[1];
-  if (!written && !unsupported && attachments.length === 0) return [];
-  const { text, mentioned } = readText(written, message.entities ?? message.caption_entities ?? [], bot);
   // In a topic, a message that replies to nothing is reported as a reply to the topic's opening.
-  const quoted = message.reply_to_message?.forum_topic_created ? undefined : message.reply_to_message;
+  const original = message.reply_to_message?.forum_topic_created ? undefined : message.reply_to_message;
   return [
     {
       type: "message",
       ...address,
       id: String(message.message_id),
       sender: senderOf(message),
-      text: message.forward_origin ? quoteCommand(text) : text === GREETING ? "/help" : text,
+      ...content,
+      text: content.text.replace(GREETING, "/help"),
       direct: message.chat.type === "private",
-      addressed: mentioned || quoted?.from?.id === bot.id,
-      replyTo: quoted && String(quoted.message_id),
-      attachments,
-      unsupported,
-      partial: message.media_group_id !== undefined || written.length >= MAY_BE_SPLIT,
+      addressed: mentioned || original?.from?.id === bot.id,
+      replyTo: original ? String(original.message_id) : address.thread,
+      quoted: readQuoted(message),
+      partial: message.media_group_id !== undefined || (message.text ?? message.caption ?? "").length >= MAY_BE_SPLIT,
     },
   ];
 }
 
-/** A forwarded message is there to be read, not obeyed. */
-const quoteCommand = (text: string) => text.replace(/^\s*(?=(?:[^\s:：]{1,128}[:：](?!\/\/)\s*)?[/!])/, "> ");
+function readWhole(message: Message, username?: string): Content & { mentioned: boolean } {
+  const { text, caption, entities, caption_entities, forward_origin: origin } = message;
+  const typed = readText(text ?? caption ?? "", entities ?? caption_entities, username);
+  const content = readContent(message);
+  const whole = lines(typed.text, content.text);
+  // The parts of a forwarded album that have no caption need no heading of their own.
+  return { ...content, text: origin && whole ? forwarded(authorOf(origin), whole) : whole, mentioned: typed.mentioned };
+}
+
+function readQuoted({
+  reply_to_message: original,
+  external_reply: external,
+  reply_to_story: story,
+  quote,
+}: Message): Quoted | undefined {
+  const chosen = quote && readText(quote.text, quote.entities).text;
+  if (story) return { author: story.chat.title ?? story.chat.first_name, text: "", unsupported: "a story" };
+  if (external) {
+    const content = readContent(external);
+    return { ...content, author: authorOf(external.origin), text: lines(chosen, content.text) };
+  }
+  if (!original) return undefined;
+  const { id, name = id } = senderOf(original);
+  const source = { id: String(original.message_id), author: name };
+  const topic = original.forum_topic_created;
+  if (topic) return { ...source, text: `Topic: ${topic.name}`, opensThread: true };
+  const { mentioned: _, ...content } = readWhole(original);
+  return { ...source, ...content, text: chosen ?? content.text };
+}
 
 /** Ordinary replies carry a thread id too, and sending that one back fails. */
 function addressOf({ chat, is_topic_message, message_thread_id }: MaybeInaccessibleMessage): Address {
@@ -80,43 +105,4 @@ function addressOf({ chat, is_topic_message, message_thread_id }: MaybeInaccessi
 function senderOf({ sender_chat, from, chat }: Message): Sender {
   if (sender_chat || !from) return { id: String((sender_chat ?? chat).id), name: sender_chat?.title };
   return { id: String(from.id), name: from.username ?? from.first_name, bot: from.is_bot };
-}
-
-function attachmentsOf(message: Message): Attachment[] {
-  const photo = message.photo?.at(-1);
-  if (photo) return [{ ref: photo.file_id, name: "photo.jpg", mimeType: "image/jpeg", size: photo.file_size }];
-  return (["document", "audio", "video", "voice", "video_note"] as const).flatMap((kind) => {
-    const file: { file_id: string; file_name?: string; mime_type?: string; file_size?: number } | undefined =
-      message[kind];
-    return file
-      ? [{ ref: file.file_id, name: file.file_name ?? kind, mimeType: file.mime_type, size: file.file_size }]
-      : [];
-  });
-}
-
-/** Takes out the bot's name, and puts back the backticks and link targets that the client turned into entities. */
-function readText(written: string, entities: MessageEntity[], bot: TelegramBot) {
-  const name = `@${bot.username}`.toLowerCase();
-  let text = "";
-  let read = 0;
-  let mentioned = false;
-  for (const entity of entities) {
-    if (entity.offset < read) continue;
-    const end = entity.offset + entity.length;
-    const part = written.slice(entity.offset, end);
-    const namesBot = ["mention", "bot_command"].includes(entity.type) && part.toLowerCase().endsWith(name);
-    const replacement = namesBot ? part.slice(0, -name.length) : asMarkdown(entity, part);
-    if (replacement === undefined) continue;
-    text += written.slice(read, entity.offset) + replacement;
-    read = end;
-    mentioned ||= namesBot;
-  }
-  text += written.slice(read);
-  return { text: mentioned ? text.trim() : text, mentioned };
-}
-
-function asMarkdown(entity: MessageEntity, part: string): string | undefined {
-  if (entity.type === "code") return `\`${part}\``;
-  if (entity.type === "pre") return `\`\`\`${entity.language ?? ""}\n${part}\n\`\`\``;
-  return entity.type === "text_link" ? `[${part}](${entity.url})` : undefined;
 }

@@ -10,7 +10,7 @@ export default function wire({ scope, logs }) {
   let listener;
   let isJoined = false;
   const socket = {
-    has: () => isJoined,
+    has: (topic) => isJoined || topic.startsWith("room_participants:"),
     leave: () => (isJoined = false),
     async join(_, given) {
       [listener, isJoined] = [given, true];
