@@ -27,6 +27,11 @@ export interface FakePost extends FakeChat {
   pinged: boolean;
 }
 
+export interface FakeUpload extends FakeChat {
+  name: string;
+  data: Uint8Array;
+}
+
 export type SendFault =
   /** A server error; nothing is posted. */
   | { kind: "unavailable" }
@@ -56,6 +61,12 @@ export interface PlatformFake {
   openChat(kind: "direct" | "group" | "thread", user?: string): FakeChat | Promise<FakeChat>;
   /** Delivers it if the bot is connected, and otherwise does what the platform does. Resolves with its id. */
   say(message: FakeMessage): string | Promise<string>;
+  /** Changes a message's text as its sender would. For `inboundEdits`. */
+  edit?(chat: string, id: string, text: string): void;
+  /** Changes a message as the platform does by itself, such as by adding a link's preview. */
+  unfurl?(chat: string, id: string): void;
+  /** The bot's files, oldest first. For `uploads`. */
+  uploads?(chat: string): FakeUpload[];
   /** Delivers a message again, under a new delivery id. */
   redeliver(chat: string, id: string): void;
   /** Whether the bot has confirmed the message. Leave it out where the platform has no acknowledgement. */
@@ -95,8 +106,18 @@ export type PlatformFeature =
   /** The platform can refuse formatting. */
   | "markup";
 
+/** Features that are checked only where a subject claims them. */
+export type PlatformExtra =
+  /** A reply comes with what it refers to, in the event or from `lookUp`. */
+  | "quotes"
+  | "inboundEdits"
+  /** More than two buttons on a message. */
+  | "choices"
+  | "uploads";
+
 export interface PlatformSubject<Fake extends PlatformFake = PlatformFake> {
   /** A fresh fake for each check. `now` is the clock of the system under test, which skips ahead. */
   start(clock: { now(): number }): Fake | Promise<Fake>;
   lacks?: readonly PlatformFeature[];
+  has?: readonly PlatformExtra[];
 }

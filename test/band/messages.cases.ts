@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { deferred } from "../../actors/deferred.js";
 import { refusal } from "../fakes/band.js";
+import { Refusal } from "../fakes/loopback-platform.js";
 import { instanceOn, onBand, poll, startBand } from "./harness.js";
 
 const steps = ({ journal }) => journal.map(({ what }) => what);
@@ -228,4 +229,50 @@ test("a long question is shown whole, and the code that answers it comes last", 
   void turn.ask({ title: "db: query", input: { sql: words.join(" ") } });
   await poll(() => band.replies().at(-1)).toMatch(/w3999x.*approve \w{6}/s);
   expect(band.replies().join().match(/w\d+x/g)).toEqual(words);
+});
+
+describe("a room", () => {
+  test("is read each minute for lost pushes, which run once", async () => {
+    const band = await onBand();
+    const id = band.say("lost", band.room, { pushed: false });
+    await band.pass(60_000);
+    await band.settles(id);
+    await band.follows(band.room);
+    await band.pass(60_000);
+    await band.roundTrip("later");
+    expect(band.agent.prompts).toEqual(["lost", "later"]);
+  });
+
+  test("answers pushes while that read hangs, and after it fails", async () => {
+    const band = await onBand();
+    const next = deferred();
+    band.fake.answerNext("/next", next.promise);
+    await band.pass(60_000);
+    await band.roundTrip("during");
+    next.resolve(refusal(503, "service_unavailable"));
+    await band.follows(band.room);
+    await band.roundTrip("after");
+    expect(band.replies()).toEqual(["echo: during", "echo: after"]);
+  });
+
+  test("that is deleted has its turn cancelled and its session closed", async () => {
+    const band = await onBand();
+    await band.begin("work");
+    band.fake.deleteRoom(band.room);
+    await poll(() => band.host.system.list()).toEqual([]);
+    expect(band.stateOf(`room:${band.room}`)).toBe("closed");
+  });
+});
+
+test("Retry-After as a date is measured by Band's own clock", async () => {
+  const fake = await startBand();
+  const headers = { date: "Wed, 21 Oct 2015 07:28:00 GMT", "retry-after": "Wed, 21 Oct 2015 07:32:00 GMT" };
+  fake.answerNext("/me", new Refusal(429, "Too Many Requests", headers));
+  fake.socket.refuseNext(429, undefined, { headers });
+  const instance = instanceOn(fake);
+  const wait = async () => (await instance.status()).retryAt - fake.clock.now();
+  await instance.host.start();
+  await poll(wait).toBeGreaterThanOrEqual(240_000);
+  await instance.retry();
+  await poll(wait).toBeGreaterThanOrEqual(240_000);
 });

@@ -26,6 +26,8 @@ export class FakeSlack extends LoopbackPlatform {
   ];
   greets = true;
   ungreeted = [];
+  greetings = 0;
+  closings = 0;
   #sockets = new Set();
   #tickets = new Set();
   #histories = new Map();
@@ -160,7 +162,13 @@ export class FakeSlack extends LoopbackPlatform {
 
   accept(socket, url) {
     if (!this.#tickets.delete(url.searchParams.get("ticket")) || this.inbound !== "up") return socket.terminate();
-    if (!this.greets) return this.ungreeted.push(socket);
+    socket.on("close", () => this.closings++);
+    if (this.greets) this.greet(socket);
+    else this.ungreeted.push(socket);
+  }
+
+  greet(socket) {
+    this.greetings++;
     this.#sockets.add(socket);
     socket.on("close", () => this.#sockets.delete(socket));
     socket.on("ping", (data) => this.#sockets.has(socket) && socket.pong(data));

@@ -119,26 +119,47 @@ test("the check names the intent, the endpoint and the permissions, and how to i
     expect.stringContaining("In Acme it lacks Send Messages in Threads, Read Message History."),
   ]);
   fake.guild.permissions = undefined;
-  expect((await problems()).at(-1)).toContain(`client_id=${fake.users.self}&scope=bot&permissions=274877975552`);
+  expect((await problems()).at(-1)).toContain(`client_id=${fake.users.self}&scope=bot&permissions=274878008320`);
 });
 
 test("finds a thread that was opened while it was away, and reads no channel that stayed quiet", async () => {
   const { fake, bench, attempt, gateway, from } = await connected();
   const [quiet, busy, opened] = ["group", "group", "thread"].map((kind) => fake.openChat(kind).chat);
   fake.say({ chat: quiet, from, text: "before" });
-  await expect.poll(() => bench.texts).toEqual(["before"]);
+  await expect.poll(() => bench.texts).toEqual(["A topic", "before"]);
+  bench.events.length = 0;
   gateway.closeWith(4009);
   await attempt.ended;
   for (let count = 0; count < 501; count++) fake.say({ chat: busy, from, text: "among ourselves" });
   fake.say({ chat: opened, from, text: "while away", mention: true });
 
   await bench.connect();
-  await expect.poll(() => bench.events).toMatchObject([{ text: "before" }, { text: "while away", addressed: true }]);
+  await expect.poll(() => bench.events).toMatchObject([{ text: "while away", addressed: true }]);
   expect(fake.calls(`${quiet}/messages`)).toEqual([]);
 });
 
 test("quotes a forwarded message, so that it is no command", async () => {
   const { fake, bench, chat, from } = await connected();
   fake.say({ chat, from, text: "", raw: { message_snapshots: [{ message: { content: "!new", attachments: [] } }] } });
-  await expect.poll(() => bench.texts).toEqual(["> !new"]);
+  await expect.poll(() => bench.texts).toEqual(["Forwarded message:\n> !new"]);
+});
+
+test("finds what opens a thread or a forum's post, and a reply's original that did not come with it", async () => {
+  const { fake, bench, adapter, from } = await Bench.of(FakeDiscord);
+  await bench.connect();
+  const quotedBy = async (message) => {
+    const id = fake.say({ from, text: "why?", ...message });
+    await expect.poll(() => bench.events.at(-1)?.id).toBe(id);
+    return (await adapter.lookUp(bench.events.at(-1), call())).quoted?.text;
+  };
+  const { chat } = fake.openChat("group");
+  const replyTo = fake.say({ chat, from, text: "It failed" });
+  expect(await quotedBy(fake.openThread(chat, replyTo))).toBe("Thread: Plans\nIt failed");
+  expect(await quotedBy(fake.openThread(fake.openChat("forum").chat, undefined, "A post"))).toBe(
+    "Thread: Plans\nA post",
+  );
+  expect(await quotedBy(fake.openThread(chat))).toBe("Thread: Plans");
+  expect(await quotedBy({ chat, replyTo, raw: { referenced_message: undefined } })).toBe("It failed");
+  expect(await quotedBy({ chat, replyTo: "1000000000000009999", raw: { referenced_message: null } })).toBeUndefined();
+  expect(await quotedBy({ chat })).toBeUndefined();
 });

@@ -12,7 +12,7 @@ test("acknowledges an envelope only once it is stored", async () => {
     write = resolve;
   });
   const id = fake.say({ chat, from, text: "keep me" });
-  // There is nothing to store for an edit, so its acknowledgement shows that the message before it was seen.
+  // There is nothing to store for an empty change, so its acknowledgement shows that the message before it was seen.
   fake.emit({ type: "message", subtype: "message_changed", channel: chat, ts: "1.1" });
   await expect.poll(() => fake.acknowledged(chat, "1.1")).toBe(true);
   expect(fake.acknowledged(chat, id)).toBe(false);
@@ -22,8 +22,6 @@ test("acknowledges an envelope only once it is stored", async () => {
 });
 
 test.each([
-  ["warning", "routine"],
-  ["refresh_requested", "routine"],
   ["link_disabled", "final"],
   ["too_many_websockets", "passing"],
 ])("takes a disconnect for %s as %s", async (reason, kind) => {
@@ -116,7 +114,76 @@ test("still answers a question that was deleted", async () => {
 test("quotes a shared message, and leaves out link previews", async () => {
   const { fake, bench, from } = await Bench.of(FakeSlack);
   await bench.connect();
-  const attachments = [{ is_share: true, text: "!new\nplease" }, { text: "A preview" }];
+  const attachments = [
+    { is_share: true, text: "!new\nplease" },
+    { text: "A preview", from_url: "https://example.com" },
+  ];
   fake.say({ ...fake.openChat("direct"), from, text: "See this", raw: { attachments } });
-  await expect.poll(() => bench.texts).toEqual(["See this\n> !new\n> please"]);
+  await expect.poll(() => bench.texts).toEqual(["See this\nForwarded message:\n> !new\n> please"]);
+});
+
+/** A connection that knows one chat, whose history is rate-limited from now on. */
+async function beforeRefresh() {
+  const { fake, bench, from } = await Bench.of(FakeSlack);
+  const attempt = await bench.connect();
+  const { chat } = fake.openChat("direct");
+  const say = (text) => fake.say({ chat, from, text });
+  say("before");
+  await expect.poll(() => bench.texts).toEqual(["before"]);
+  fake.answerNext("conversations.history", fake.refuse({ kind: "rate_limit", ms: 7000 }));
+  return { fake, bench, attempt, chat, say };
+}
+
+test.each(["warning", "refresh_requested"])(
+  "replaces its socket at a %s without reading any chat again",
+  async (reason) => {
+    const { fake, bench, chat, say } = await beforeRefresh();
+    fake.refresh(reason);
+    say("on the old socket");
+    await expect.poll(() => [fake.greetings, fake.listeners()]).toEqual([2, 1]);
+    const id = say("!stop");
+    await expect.poll(() => fake.acknowledged(chat, id)).toBe(true);
+    expect(bench.texts).toEqual(["before", "on the old socket", "!stop"]);
+    expect(fake.calls("conversations.history")).toEqual([]);
+  },
+);
+
+test("finds what came between two sockets, and holds no live command for it", async () => {
+  const { fake, bench, chat, say } = await beforeRefresh();
+  fake.greets = false;
+  fake.refresh("refresh_requested")();
+  await expect.poll(() => [fake.ungreeted.length, fake.closings]).toEqual([1, 1]);
+  say("in between");
+  fake.greet(fake.ungreeted[0]);
+  await expect.poll(() => fake.calls("conversations.history")).toHaveLength(1);
+  const id = say("!stop");
+  await expect.poll(() => fake.acknowledged(chat, id)).toBe(true);
+  await expect.poll(() => bench.clock.increment(7000) ?? bench.texts).toContain("in between");
+});
+
+test("ends the attempt if the next socket is never greeted, or is refreshed at once", async () => {
+  const silent = await beforeRefresh();
+  silent.fake.greets = false;
+  silent.fake.refresh();
+  await expect.poll(() => silent.fake.ungreeted).toHaveLength(1);
+  silent.bench.clock.increment(10_000);
+  expect(await silent.attempt.ended).toMatchObject({ kind: "passing" });
+
+  const { fake, attempt } = await beforeRefresh();
+  fake.refresh();
+  await expect.poll(() => [fake.greetings, fake.listeners()]).toEqual([2, 1]);
+  fake.refresh();
+  expect(await attempt.ended).toMatchObject({ kind: "routine" });
+});
+
+test("an app without the optional scopes passes the check, and still quotes", async () => {
+  const { fake, bench, adapter, from } = await Bench.of(FakeSlack);
+  fake.scopes = fake.scopes.filter((scope) => !["users:read", "files:write"].includes(scope));
+  await bench.connect();
+  fake.say({ ...fake.openChat("thread"), from, text: "why?" });
+  await expect.poll(() => bench.texts).toEqual(["why?"]);
+  expect(await adapter.lookUp(bench.events[0], call())).toMatchObject({ quoted: { author: from, text: "A topic" } });
+  const findings = await adapter.check(call());
+  expect(findings.every(({ ok }) => ok)).toBe(true);
+  expect(JSON.stringify(findings)).toMatch(/files:write.*users:read/);
 });

@@ -19,7 +19,9 @@ test.each([
   await trial.roundTrip(chat, "before");
   askToReconnect(trial.fake);
   await trial.roundTrip(chat, "meanwhile");
-  await expect.poll(() => trial.logs.filter(({ message }) => message === "Connected")).toHaveLength(2);
+  const { fake } = trial;
+  const greetings = () => fake.greetings ?? trial.logs.filter(({ message }) => message === "Connected").length;
+  await expect.poll(() => [greetings(), fake.listeners()]).toEqual([2, 1]);
   await trial.roundTrip(chat, "after");
   expect(trial.promptTexts).toEqual(["before", "meanwhile", "after"]);
   expect(trial.logs.filter(({ level }) => level === "error" || level === "warn")).toEqual([]);

@@ -1,4 +1,9 @@
-import { expect, test } from "vitest";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { expect, onTestFinished, test } from "vitest";
+import { Trial } from "../../src/testing/platform-trial.js";
 import { FakeTelegram } from "../fakes/telegram.js";
 import { Bench, call } from "./harness.js";
 
@@ -44,7 +49,7 @@ test("backs off from another poller, but parks at a webhook and leaves it in pla
   expect(fake.webhook).toBe("https://example.com/hook");
 });
 
-test("takes topics for threads, but neither replies for threads nor topics for replies", async () => {
+test("takes topics for threads, but no replies", async () => {
   const { fake, bench, from } = await Bench.of(FakeTelegram);
   const [topic, group] = [fake.openChat("thread"), fake.openChat("group")];
   fake.say({ ...topic, from, text: "in a topic" });
@@ -52,7 +57,7 @@ test("takes topics for threads, but neither replies for threads nor topics for r
   fake.say({ ...group, from, text: "second", replyTo });
   await bench.connect();
   expect(bench.events.map(({ thread, replyTo, addressed }) => [thread, replyTo, addressed])).toEqual([
-    [topic.thread, undefined, false],
+    [topic.thread, topic.thread, false],
     [undefined, undefined, false],
     [undefined, replyTo, false],
   ]);
@@ -103,9 +108,45 @@ test("takes neither a forwarded message for a command, nor an anonymous sender f
     fake.say({ chat, from, text, raw: { forward_origin: { type: "hidden_user" } } });
   await bench.connect();
   expect(bench.events).toMatchObject([
-    { text: "> /new" },
+    { text: "Forwarded message:\n> /new" },
     { sender: { id: "-77" } },
-    { text: "> ops: /new" },
-    { text: "https://example.com" },
+    { text: "Forwarded message:\n> ops: /new" },
+    { text: "Forwarded message:\n> https://example.com" },
   ]);
+});
+
+test("needs no mention in a topic where it was asked, and still needs one elsewhere", async () => {
+  const trial = await Trial.create({ start: (clock) => FakeTelegram.start(clock) });
+  onTestFinished(() => trial.close());
+  await trial.start();
+  const topic = trial.fake.openChat("thread");
+  await trial.say(topic, "among ourselves");
+  await trial.say(topic, "first", { mention: true });
+  await trial.sees(topic, "first");
+  await trial.say({ ...topic, thread: "9999" }, "another topic");
+  await trial.say(topic, "second");
+  await trial.sees(topic, "second");
+  await trial.say(topic, "/stop");
+  await trial.until("the answer to /stop", () => trial.posts(topic).length === 3);
+  expect(trial.promptTexts).toEqual([expect.stringContaining("first"), expect.stringContaining("second")]);
+});
+
+test("reads a self-hosted server's files from disk, but only those in this bot's folder", async () => {
+  const { fake, adapter } = await Bench.of(FakeTelegram);
+  const directory = await mkdtemp(join(tmpdir(), "holdfast-bot-api-"));
+  onTestFinished(() => rm(directory, { recursive: true }));
+  fake.localDirectory = directory;
+  const download = () => adapter.download({ ref: fake.keepFile({ data: Buffer.from("local") }), name: "a" }, call());
+  expect(await text(await download())).toBe("local");
+
+  const [token] = fake.secrets;
+  for (const [path, cause] of [
+    [`${token}/../other`, "outside this bot's folder"],
+    [`${token}/gone`, "ENOENT"],
+  ]) {
+    fake.answerNext("getFile", { ok: true, result: { file_path: `${directory}/${path}` } });
+    const { message } = await download().catch((error) => error);
+    expect(message).toContain(cause);
+    expect(message).not.toContain(token);
+  }
 });

@@ -14,15 +14,44 @@ describe("Telegram", () => {
   const read = (fields) => readAll(fields)[0];
   const plain = { type: "message", chat: "-5", id: "3", sender: { id: "1", name: "Ada", bot: false }, text: "hi" };
   const unremarkable = { ...plain, direct: false, addressed: false, attachments: [], partial: false };
+  const original = { message_id: 2, chat: group, from, text: "it broke" };
+  const quoted = { id: "2", author: "Ada", text: "it broke", attachments: [] };
 
   test.each([
     ["a group message", {}, {}],
     ["a private message", { chat: { id: 1, type: "private" } }, { chat: "1", direct: true }],
-    ["a topic", { is_topic_message: true, message_thread_id: 7 }, { thread: "7" }],
-    ["a reply to a person", { message_thread_id: 2, reply_to_message: { message_id: 2, from } }, { replyTo: "2" }],
-    ["a reply to a channel's post", { reply_to_message: { message_id: 2 } }, { replyTo: "2" }],
-    ["a reply to the bot", { reply_to_message: { message_id: 2, from: bot } }, { replyTo: "2", addressed: true }],
-    ["a topic that the bot opened", { reply_to_message: { message_id: 2, from: bot, forum_topic_created: {} } }, {}],
+    ["a topic", { is_topic_message: true, message_thread_id: 7 }, { thread: "7", replyTo: "7" }],
+    ["a reply to a person", { message_thread_id: 2, reply_to_message: original }, { replyTo: "2", quoted }],
+    [
+      "a reply to a part of a message",
+      { reply_to_message: original, quote: { text: "broke", position: 3, is_manual: true } },
+      { replyTo: "2", quoted: { ...quoted, text: "broke" } },
+    ],
+    [
+      "a reply to a channel's post",
+      { reply_to_message: { ...original, sender_chat: { id: -8, title: "News" } } },
+      { replyTo: "2", quoted: { ...quoted, author: "News" } },
+    ],
+    [
+      "a reply to the bot",
+      { reply_to_message: { ...original, from: bot } },
+      { replyTo: "2", addressed: true, quoted: { ...quoted, author: "Hold_bot" } },
+    ],
+    [
+      "a reply to another chat",
+      { external_reply: { origin: { type: "channel", chat: { title: "News" } }, sticker: {} }, quote: { text: "v2" } },
+      { quoted: { author: "News", text: "v2", attachments: [], unsupported: "a sticker" } },
+    ],
+    [
+      "a reply to a story",
+      { reply_to_story: { id: 1, chat: { first_name: "Bo" } } },
+      { quoted: { author: "Bo", text: "", unsupported: "a story" } },
+    ],
+    [
+      "a topic that the bot opened",
+      { reply_to_message: { message_id: 2, from: bot, forum_topic_created: { name: "Ops" } } },
+      { quoted: { id: "2", author: "Hold_bot", text: "Topic: Ops", opensThread: true } },
+    ],
     [
       "another bot",
       { from: { ...from, username: "ci_bot", is_bot: true } },
@@ -31,6 +60,7 @@ describe("Telegram", () => {
     ["a channel that speaks", { sender_chat: { id: -8, title: "News" } }, { sender: { id: "-8", name: "News" } }],
     ["a message without a sender", { from: undefined }, { sender: { id: "-5" } }],
     ["the first opening of the bot", { text: "/start" }, { text: "/help" }],
+    ["an opening by a link", { text: "/start ref-7_a" }, { text: "/help" }],
     ["part of an album", { media_group_id: "4" }, { partial: true }],
   ])("reads %s", (_, fields, differences) => {
     expect(readAll({ text: "hi", ...fields })).toEqual([{ ...unremarkable, ...differences }]);
@@ -58,10 +88,48 @@ describe("Telegram", () => {
         ["bold", "so @Hold_bot"],
         ["mention", "@Hold_bot"],
       ],
-      "so",
+      "**so**",
       true,
     ],
     [" @Hold_bot2 go ", [["mention", "@Hold_bot2"]], " @Hold_bot2 go ", false],
+    [
+      "fix init.py",
+      [
+        ["url", "init.py"],
+        ["italic", "init"],
+      ],
+      "fix __init__.py",
+      false,
+    ],
+    ["2  3  4", [["bold", " 3 "]], "2 ** 3 ** 4", false],
+    [
+      "a  b  c d",
+      [
+        ["spoiler", " b "],
+        ["strikethrough", "d"],
+      ],
+      "a || b || c ~~d~~",
+      false,
+    ],
+    [
+      "x y\nz",
+      [
+        ["italic", "y"],
+        ["bold", "x y"],
+        ["blockquote", "x y\nz"],
+      ],
+      "> **x __y__**\n> z",
+      false,
+    ],
+    [
+      "/stop",
+      [
+        ["bot_command", "/stop"],
+        ["bold", "/stop"],
+      ],
+      "/stop",
+      false,
+    ],
     ["@not_Hold_bot", [["mention", "@not_Hold_bot"]], "@not_Hold_bot", false],
     ["type @Hold_bot", [["code", "@Hold_bot"]], "type `@Hold_bot`", false],
     [
@@ -79,7 +147,7 @@ describe("Telegram", () => {
         ["text_link", "see a.ts", { url: "https://a.co" }],
         ["code", "a.ts"],
       ],
-      "[see a.ts](https://a.co)!",
+      "[see `a.ts`](https://a.co)!",
       false,
     ],
   ])("reads the entities of %j, in a caption too", (written, marks, text, addressed) => {
@@ -94,16 +162,55 @@ describe("Telegram", () => {
   });
 
   test.each([
-    ["/new", "> /new"],
-    ["/start", "> /start"],
-    [" \n!stop", "> !stop"],
-    ["api:/new", "> api:/new"],
-    ["api：  !stop", "> api：  !stop"],
-    ["try /new", "try /new"],
-    ["note: this/that", "note: this/that"],
-    ["https://example.com", "https://example.com"],
-  ])("reads %j, when forwarded, as %j", (written, text) => {
-    expect(read({ text: written, forward_origin: {} }).text).toBe(text);
+    [{ type: "user", sender_user: from }, "Ada"],
+    [{ type: "hidden_user", sender_user_name: "Bo" }, "Bo"],
+    [{ type: "chat", sender_chat: { title: "Ops" } }, "Ops"],
+    [{ type: "channel", chat: { title: "News" } }, "News"],
+  ])("quotes a message forwarded from %j", (forward_origin, author) => {
+    expect(read({ text: "/start\napi: !stop", forward_origin }).text).toBe(
+      `Forwarded from ${author}:\n> /start\n> api: !stop`,
+    );
+  });
+
+  const location = { latitude: 52.5, longitude: 13.4 };
+  const cell = (text) => ({ text });
+  test.each([
+    [{ poll: { question: "Ship?", options: [{ text: "Yes" }, { text: "No" }] } }, "Poll: Ship?\n- Yes\n- No"],
+    [{ contact: { first_name: "Bo", last_name: "Li", phone_number: "+1" } }, "Contact: Bo Li, +1"],
+    [{ location, venue: { title: "HQ", address: "Main St", location } }, "Place: HQ, Main St\nLocation: 52.5, 13.4"],
+    [{ dice: { emoji: "🎲", value: 4 } }, "Dice: 🎲 4"],
+    [
+      {
+        checklist: {
+          title: "Go",
+          tasks: [
+            { text: "a", completion_date: 1 },
+            { text: "b", completion_date: 0 },
+          ],
+        },
+      },
+      "Checklist: Go\n- [x] a\n- [ ] b",
+    ],
+    [
+      { text: "CI", reply_markup: { inline_keyboard: [[{ text: "Log", url: "https://a.co" }]] } },
+      "CI\nLog (https://a.co)",
+    ],
+    [
+      {
+        rich_message: {
+          blocks: [
+            { type: "paragraph", text: ["run ", { type: "bold", text: { type: "code", text: "ls" } }] },
+            { type: "list", items: [{ label: "1.", blocks: [{ type: "paragraph", text: "one" }] }] },
+            { type: "table", cells: [[cell("a")], [cell("1")]] },
+            { type: "photo", photo: [], caption: { text: "A chart" } },
+          ],
+        },
+      },
+      "run `ls`\n1. one\n| a |\n| --- |\n| 1 |\nA chart",
+      "the photo in a rich message",
+    ],
+  ])("reads %j", (fields, text, unsupported) => {
+    expect(read(fields)).toEqual({ ...unremarkable, text, unsupported });
   });
 
   test("takes the largest size of a photo", () => {
@@ -121,25 +228,15 @@ describe("Telegram", () => {
     },
   );
 
-  test.each([
-    "sticker",
-    "location",
-    "contact",
-    "poll",
-    "dice",
-    "game",
-    "story",
-    "checklist",
-    "paid_media",
-    "rich_message",
-  ])("names the kind %s as something that it cannot use", (kind) =>
-    expect(read({ [kind]: {} }).unsupported).toContain(kind.replace("_", " ")),
+  test.each(["sticker", "game", "story", "paid_media", "invoice", "giveaway", "live_photo"])(
+    "names the kind %s as something that it cannot use",
+    (kind) => expect(read({ [kind]: {} }).unsupported).toContain(kind.replace("_", " ")),
   );
 
-  test("follows a group that becomes a supergroup, and passes over other notices and edits", () => {
+  test("follows a group that becomes a supergroup, and passes over other notices and a moving location", () => {
     expect(readAll({ migrate_to_chat_id: -100 })).toEqual([{ type: "moved", chat: "-5", to: "-100" }]);
     expect(readAll({ new_chat_title: "Ops" })).toEqual([]);
-    expect(readUpdate({ edited_message: { text: "hi" } }, bot)).toEqual([]);
+    expect(readUpdate({ edited_message: { ...original, location } }, bot)).toEqual([]);
   });
 
   test.each([
@@ -171,8 +268,23 @@ describe("Slack", () => {
   const inThread = { thread: parent, replyTo: parent };
   const file = { url_private_download: "https://files.slack.com/a", name: "a.txt", mimetype: "text/plain", size: 4 };
   const attached = { ref: file.url_private_download, name: "a.txt", mimeType: "text/plain", size: 4 };
+  const mrkdwn = (text) => ({ type: "mrkdwn", text });
+  const rich = (...elements) => ({ type: "rich_text", elements: [{ type: "rich_text_section", elements }] });
+  const rows = [
+    ["Name", "a|b"].map((text) => ({ type: "raw_text", text })),
+    [rich({ type: "text", text: "<x> &amp;", style: { bold: true } }), { type: "raw_number", value: 12 }],
+  ];
+  const fields = [{ title: "Host", value: "db1" }];
+  const alert = {
+    title: "Disk",
+    title_link: "https://a.co",
+    text: "91% &gt; 90%",
+    fields,
+    footer: "Grafana",
+    fallback: "x",
+  };
   const withheld = { unsupported: "a file that Slack does not hand over" };
-  const shared = { is_share: true, text: "!new\na &lt; b" };
+  const shared = { is_share: true, author_name: "Bo", text: "!new\na &lt; b" };
 
   test.each([
     ["a channel message", { bot_id: null }, {}],
@@ -192,9 +304,55 @@ describe("Slack", () => {
       { attachments: [attached], ...withheld },
     ],
     ["a hidden file", { files: [{}] }, withheld],
-    ["a shared message", { attachments: [shared] }, { text: "hi\n> !new\n> a < b" }],
-    ["a message shared without comment", { text: "", attachments: [shared] }, { text: "> !new\n> a < b" }],
-    ["a link preview and an empty share", { attachments: [{ text: "Example" }, { is_share: true }] }, {}],
+    ["a shared message", { attachments: [shared] }, { text: "hi\nForwarded from Bo:\n> !new\n> a < b" }],
+    [
+      "a message shared without comment",
+      { text: "", attachments: [shared] },
+      { text: "Forwarded from Bo:\n> !new\n> a < b" },
+    ],
+    [
+      "a link preview and an empty share",
+      { attachments: [{ text: "Example", from_url: "https://a.co" }, { is_share: true }] },
+      {},
+    ],
+    ["a shared file", { attachments: [{ is_msg_unfurl: true, files: [file] }] }, { attachments: [attached] }],
+    ["a person's rich text once", { blocks: [rich({ type: "text", text: "hi" })] }, {}],
+    [
+      "a pasted table",
+      { attachments: [{ fallback: "[no preview available]", blocks: [{ type: "table", rows }] }] },
+      { text: "hi\n> | Name | a\\|b |\n> | --- | --- |\n> | *<x> &amp;* | 12 |" },
+    ],
+    [
+      "an alert's details",
+      { bot_id: "B1", username: "Pager", text: "new alert", attachments: [alert] },
+      {
+        sender: { id: "U1", name: "Pager", bot: true },
+        text: "new alert\n> Disk (https://a.co)\n> 91% > 90%\n> Host: db1\n> Grafana",
+      },
+    ],
+    ["an attachment with a fallback only", { attachments: [{ fallback: "!new" }] }, { text: "hi\n> !new" }],
+    [
+      "an app's blocks",
+      {
+        bot_id: "B1",
+        blocks: [
+          { type: "header", text: { type: "plain_text", text: "Deploy <1>" } },
+          { type: "section", text: mrkdwn("<@UBOT>look"), fields: [mrkdwn("*Env*: prod")] },
+          { type: "divider" },
+          { type: "context", elements: [{ type: "image", alt_text: "graph", image_url: "https://a.co/g" }] },
+          { type: "actions", elements: [{ type: "button", text: mrkdwn("Log"), url: "https://a.co/l" }] },
+          { type: "call", call_id: "R1" },
+        ],
+        text: "Summary",
+      },
+      {
+        sender: { id: "U1", bot: true },
+        addressed: true,
+        text: "Summary\nDeploy <1>\nlook\n*Env*: prod\nImage: graph (https://a.co/g)\nLog (https://a.co/l)",
+        unsupported: 'a block of the kind "call"',
+      },
+    ],
+    ["fields of odd types", { blocks: null, attachments: [{ text: 1, fields: null }], files: null }, {}],
   ])("reads %s", (_, fields, differences) => {
     expect(read(fields)).toEqual({ ...unremarkable, ...differences });
   });
@@ -206,6 +364,14 @@ describe("Slack", () => {
     { ts: "x1.2" },
     { ts: "1.2x" },
   ])("passes over a message with %o", (fields) => expect(read(fields)).toBeUndefined());
+
+  test("takes no preview of an edited message for another edit", () => {
+    const message = { ts, user: "U1", text: "hi", edited: { user: "U1", ts: "1700000009.000000" } };
+    const edit = (previous_message) =>
+      slack.readEdit({ subtype: "message_changed", message, previous_message }, "C1", "UBOT");
+    expect(edit({ text: "ho" })).toMatchObject({ type: "edit", id: ts, text: "hi", editedAt: 1_700_000_009_000 });
+    expect(edit(message)).toBeUndefined();
+  });
 
   test("knows a direct chat by the first letter of its id", () => {
     expect(["D1", "U1", "W1", "C0D", "G0U"].filter((chat) => read({}, chat).direct)).toEqual(["D1", "U1", "W1"]);
@@ -261,6 +427,8 @@ describe("Discord", () => {
   const unremarkable = { ...plain, direct: false, addressed: false, attachments: [] };
   const file = { url: "https://cdn.example.com/a", filename: "a.txt", size: 4 };
   const attached = { ref: file.url, name: "a.txt", size: 4 };
+  const quoted = { id: "2", author: "ada", text: "hi", attachments: [] };
+  const embed = { type: "rich", title: "Disk", description: "91%", fields: [{ name: "Host", value: "db1" }] };
   const forward = (content, ...attachments) => ({
     content: "",
     message_snapshots: [{ message: { content, attachments } }],
@@ -270,11 +438,13 @@ describe("Discord", () => {
     ["a channel message", { sticker_items: [], referenced_message: null }, {}],
     ["each form of mention", { content: "<@90> <@!90> hi <@&91>" }, { addressed: true }],
     ["a mention of someone else", { content: " <@11> <@&12>" }, { text: " <@11> <@&12>" }],
-    ["a reply to a person", { type: 19, referenced_message: { id: "2", author } }, { replyTo: "2" }],
+    ["a reply to a person", { type: 19, referenced_message: { ...message, id: "2" } }, { replyTo: "2", quoted }],
+    ["a reply whose original did not come", { type: 19, message_reference: { message_id: "2" } }, { replyTo: "2" }],
+    ["a named mention", { content: "ask <@10>", mentions: [author] }, { text: "ask @ada" }],
     [
       "a reply to the bot",
-      { type: 19, referenced_message: { id: "2", author: bot } },
-      { replyTo: "2", addressed: true },
+      { type: 19, referenced_message: { ...message, id: "2", author: { ...author, id: bot.id } } },
+      { replyTo: "2", addressed: true, quoted },
     ],
     ["another bot", { author: { ...author, bot: true } }, { sender: { ...sender, bot: true } }],
     ["a webhook", { webhook_id: "7" }, { sender: { ...sender, bot: true } }],
@@ -283,8 +453,12 @@ describe("Discord", () => {
       { attachments: [{ ...file, content_type: "text/plain; charset=utf-8" }] },
       { attachments: [{ ...attached, mimeType: "text/plain" }] },
     ],
-    ["a forwarded message", forward("!new\nnow"), { text: "> !new\n> now" }],
-    ["a forwarded message with a comment", { ...forward("!new"), content: "hi" }, { text: "hi\n> !new" }],
+    ["a forwarded message", forward("!new\nnow"), { text: "Forwarded message:\n> !new\n> now" }],
+    [
+      "a forwarded message with a comment",
+      { ...forward("!new"), content: "hi" },
+      { text: "hi\nForwarded message:\n> !new" },
+    ],
     ["a forwarded file", forward("", file), { text: "", attachments: [attached] }],
     ["a sticker", { sticker_items: [{}] }, { unsupported: "a sticker" }],
     [
@@ -292,7 +466,42 @@ describe("Discord", () => {
       { content: "", message_snapshots: [{ message: { content: "", attachments: [], sticker_items: [{}] } }] },
       { text: "", unsupported: "a sticker" },
     ],
-    ["a poll", { poll: {} }, { unsupported: "a poll" }],
+    [
+      "a poll",
+      { poll: { question: { text: "Ship?" }, answers: [{ poll_media: { text: "Yes", emoji: { name: "🚀" } } }] } },
+      { text: "hi\nPoll: Ship?\n- 🚀 Yes" },
+    ],
+    [
+      "a webhook's embed",
+      { webhook_id: "7", embeds: [embed, { type: "article", title: "A preview" }] },
+      { sender: { ...sender, bot: true }, text: "hi\n> Disk\n> 91%\n> Host: db1" },
+    ],
+    ["the preview of a person's link", { embeds: [embed] }, {}],
+    [
+      "a forwarded embed",
+      { message_snapshots: [{ message: { content: "", attachments: [], embeds: [{ title: "Disk" }] } }] },
+      { text: "hi\nForwarded message:\n> > Disk" },
+    ],
+    [
+      "components",
+      {
+        components: [
+          {
+            type: 17,
+            components: [
+              {
+                type: 9,
+                components: [{ type: 10, content: "Failed" }],
+                accessory: { type: 2, label: "Log", url: "https://a.co" },
+              },
+              { type: 12, items: [{ media: { url: "https://a.co/g" } }] },
+              { type: 1, components: [{ type: 2, label: "Retry", custom_id: "r" }] },
+            ],
+          },
+        ],
+      },
+      { text: "hi\n> Failed\n> Log (https://a.co)\n> Image: https://a.co/g" },
+    ],
   ])("reads %s", (_, fields, differences) => {
     expect(discord.readMessage({ ...message, ...fields }, false, bot)).toEqual({ ...unremarkable, ...differences });
   });

@@ -253,6 +253,20 @@ describe("Slack", () => {
   });
 });
 
+test("decodes entities once, outside code", () => {
+  expect(readMarkdown("&copy; &#38;lt; &amp;lt; \\&lt; &copy `&lt;` [a](https://a.co/?b&amp;c)")[0].spans).toEqual([
+    { text: "© &lt; &lt; &lt; &copy " },
+    { text: "&lt;", code: true },
+    { text: " " },
+    { text: "a", link: "https://a.co/?b&c" },
+  ]);
+});
+
+test("aligns a table by the width at which its cells are shown", () => {
+  const [{ text }] = readMarkdown("| a | b |\n|-|-|\n| 数据库 | 1 |\n| ✅ | 2 |\n| e\u0301 | 3 |");
+  expect(text.split("\n")).toEqual(["a       b", "------  -", "数据库  1", "✅      2", "e\u0301       3"]);
+});
+
 describe("Discord", () => {
   test.each([
     `## Plan\n\n- **one**\n  - two\n\n\`\`\`ts\nlet a;\n\`\`\`\n\n> quote\n\n[1]: ${SITE}`,
@@ -267,6 +281,13 @@ describe("Discord", () => {
     ["underlined headings", "Plan\n====  \n\nEnd\n\n", "# Plan\n\nEnd"],
     ["rules", "  a\n\n***  \nb", "  a\n\n──────────\nb"],
     ["other forms of code", "~~~sh x=1\nls\n~~~\n\n    pwd", "```sh\nls\n```\n\n```\npwd\n```"],
+    ["underscores in names", "foo__bar__ __init__.py snake_case", "foo\\_\\_bar\\_\\_ \\_\\_init\\_\\_.py snake_case"],
+    [
+      "names in lists, quotes and headings, but not in code or addresses",
+      "# a__b__\n- `a__b__` a__b__\n  - **c__d__** https://a.co/a__b__c\n\n> [e__f](https://a.co/e__f) e__f",
+      "# a\\_\\_b\\_\\_\n- `a__b__` a\\_\\_b\\_\\_\n  - **c\\_\\_d\\_\\_** https://a.co/a__b__c\n\n> [e\\_\\_f](https://a.co/e__f) e\\_\\_f",
+    ],
+    ["entities", "&copy; &#42;a&ast; &amp;lt; &nope; `&lt;`", "© \\*a\\* &lt; &nope; `&lt;`"],
     ["a fence in a fence", "````\n```a\n````", "```\n``\u200b`a\n```"],
   ])("rewrites %s", (_, markdown, text) => {
     expect(renderDiscord(markdown)).toBe(text);
