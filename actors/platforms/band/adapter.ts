@@ -13,9 +13,9 @@ import { BAD_KEY, CONFLICT_LIMIT, type Ending, OUTLASTED } from "../../../machin
 import { BAND_LIMIT, renderBand } from "../../../machines/platforms/band/messages.js";
 import { type BandOptions, socketAddress } from "../../../machines/platforms/band/options.js";
 import { finding } from "../common/http.js";
-import { boundTo, Connection } from "./connection.js";
+import { BandConnection, boundTo } from "./connection.js";
 import { BandReceipts } from "./receipts.js";
-import { boundBy, Rest, read, refusalOf, roomPath } from "./rest.js";
+import { BandRest, boundBy, read, refusalOf, roomPath } from "./rest.js";
 import { Socket } from "./socket.js";
 
 const Posted = z.object({ id: z.string() });
@@ -25,7 +25,7 @@ export class BandAdapter implements PlatformAdapter {
   readonly traits: Traits = { textLimit: BAND_LIMIT, workingEvery: 3000 };
   readonly receipts: BandReceipts;
   readonly #key: string;
-  readonly #rest: Rest;
+  readonly #rest: BandRest;
   /** When the present run of refusals for a conflict began. */
   #refusedSince: number | undefined;
 
@@ -34,7 +34,7 @@ export class BandAdapter implements PlatformAdapter {
     private readonly options: Omit<BandOptions, "token">,
   ) {
     this.#key = key;
-    this.#rest = new Rest(key, options.apiUrl);
+    this.#rest = new BandRest(key, options.apiUrl);
     this.receipts = new BandReceipts(this.#rest);
   }
 
@@ -52,7 +52,7 @@ export class BandAdapter implements PlatformAdapter {
     const socket = new Socket(link, address, this.#key, (ending) => this.#end(link, ending, refusedSince));
     try {
       await socket.opened();
-      await new Connection(link, socket, this.#rest, agentId, (id) => waiting.add(id)).open(Object.keys(known));
+      await new BandConnection(link, socket, this.#rest, agentId, (id) => waiting.add(id)).open(Object.keys(known));
       link.connected();
     } catch (error) {
       if (!link.signal.aborted) link.fail(error);

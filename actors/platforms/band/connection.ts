@@ -5,7 +5,7 @@ import { SUPERSEDED } from "../../../machines/platforms/band/endings.js";
 import { Control, Identified, toSignal } from "../../../machines/platforms/band/frames.js";
 import type { Drain } from "../../../machines/platforms/band/room.js";
 import { within } from "../common/time.js";
-import type { Bound, Rest } from "./rest.js";
+import type { BandRest, Bound } from "./rest.js";
 import { Room, type RoomContext } from "./room.js";
 import type { Listener, Socket } from "./socket.js";
 
@@ -20,7 +20,7 @@ export const boundTo =
     within(link, REQUEST_DEADLINE, request);
 
 /** Follows an agent's control channel and rooms on one socket. */
-export class Connection implements RoomContext {
+export class BandConnection implements RoomContext {
   readonly bound: Bound;
   readonly #rooms = new Map<string, Room>();
   readonly #drains = new Subject<() => Promise<void>>();
@@ -28,7 +28,7 @@ export class Connection implements RoomContext {
   constructor(
     readonly link: Link,
     readonly socket: Socket,
-    readonly rest: Rest,
+    readonly rest: BandRest,
     readonly agentId: string,
     readonly seen: (message: string) => void,
   ) {

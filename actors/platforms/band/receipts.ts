@@ -3,7 +3,7 @@ import { type Call, PlatformError, type Receipts } from "../../../machines/chat/
 import { clip } from "../../../machines/chat/split.js";
 import { messageOf } from "../../../machines/errors.js";
 import { Identified } from "../../../machines/platforms/band/frames.js";
-import { BandError, boundBy, isGone, type Rest, read, refusalOf, roomPath } from "./rest.js";
+import { BandError, type BandRest, boundBy, isGone, read, refusalOf, roomPath } from "./rest.js";
 
 const LONGEST_ERROR = 1000;
 
@@ -15,7 +15,7 @@ export class BandReceipts implements Receipts {
   /** The unsettled messages that Band has shown on the present connection. */
   readonly waiting = new Set<string>();
 
-  constructor(private readonly rest: Rest) {}
+  constructor(private readonly rest: BandRest) {}
 
   async claim(room: string, message: string, call: Call): Promise<void> {
     if (await this.#attempt(room, message, call).catch(keepUnlessGone)) return;

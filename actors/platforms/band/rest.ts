@@ -55,7 +55,7 @@ export const isGone = (error: unknown): boolean =>
 
 export const roomPath = (room: string) => `/chats/${encodeURIComponent(room)}`;
 
-export class Rest {
+export class BandRest {
   readonly #key: string;
   readonly #base: string;
 

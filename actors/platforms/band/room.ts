@@ -3,14 +3,14 @@ import { type InboundMessage, type Link, PlatformError } from "../../../machines
 import { messageOf } from "../../../machines/errors.js";
 import { isWaiting, Message, toInbound } from "../../../machines/platforms/band/messages.js";
 import { type BandRoomEvent, bandRoomMachine, type Drain } from "../../../machines/platforms/band/room.js";
-import { type Bound, isGone, type Rest, roomPath } from "./rest.js";
+import { type BandRest, type Bound, isGone, roomPath } from "./rest.js";
 import type { Socket } from "./socket.js";
 
 /** What the rooms of one connection share. */
 export interface RoomContext {
   readonly link: Link;
   readonly socket: Socket;
-  readonly rest: Rest;
+  readonly rest: BandRest;
   readonly agentId: string;
   readonly bound: Bound;
   /** Runs a drain once few enough others are running. */

@@ -27,7 +27,7 @@ import { fetchFile, finding, openUpload } from "../common/http.js";
 import { inspect } from "./check.js";
 import { connect } from "./connection.js";
 import { findQuoted } from "./look-up.js";
-import { Rest } from "./rest.js";
+import { DiscordRest } from "./rest.js";
 
 const LONGEST_NONCE = 25;
 const BUTTONS = { rows: 5, perRow: 5, label: 80, rowWidth: 60 };
@@ -49,11 +49,11 @@ export class DiscordAdapter implements PlatformAdapter {
   };
   readonly measure = measureDiscord;
   readonly #token: string;
-  readonly #rest: Rest;
+  readonly #rest: DiscordRest;
 
   constructor(token: string, apiUrl: string) {
     this.#token = token;
-    this.#rest = new Rest(token, apiUrl);
+    this.#rest = new DiscordRest(token, apiUrl);
   }
 
   connect(link: Link) {

@@ -9,7 +9,7 @@ import {
 } from "discord-api-types/v10";
 import type { Call, Finding } from "../../../machines/chat/port.js";
 import { SPARE_LOGINS } from "./connection.js";
-import type { Rest } from "./rest.js";
+import type { DiscordRest } from "./rest.js";
 
 const PERMISSIONS = {
   "View Channels": PermissionFlagsBits.ViewChannel,
@@ -21,7 +21,7 @@ const CONTENT_INTENT = ApplicationFlags.GatewayMessageContent | ApplicationFlags
 
 const verdict = (ok: boolean, good: string, bad: string): Finding => ({ ok, message: ok ? good : bad });
 
-export async function inspect(rest: Rest, { signal }: Call): Promise<Finding[]> {
+export async function inspect(rest: DiscordRest, { signal }: Call): Promise<Finding[]> {
   const user = await rest.call<APIUser>("get", Routes.user(), { signal });
   const [application, gateway, guilds] = await Promise.all([
     rest.call<APIApplication>("get", Routes.currentApplication(), { signal }),

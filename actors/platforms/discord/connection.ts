@@ -17,7 +17,7 @@ import { compareIds } from "../../../machines/platforms/mark.js";
 import { CatchUp, type ReadMissed } from "../common/catch-up.js";
 import { within } from "../common/time.js";
 import { Gateway, GatewaySession } from "./gateway.js";
-import type { Rest } from "./rest.js";
+import type { DiscordRest } from "./rest.js";
 
 /** Using up the day's logins makes Discord reset the token, so these few are never spent. */
 export const SPARE_LOGINS = 20;
@@ -27,29 +27,29 @@ const INTERACTION_DEADLINE = 3000;
 const ROLE = "role:";
 
 /** One connection attempt. It always ends by throwing, unless its link ended first. */
-export async function connect(link: Link, rest: Rest, token: string): Promise<void> {
+export async function connect(link: Link, rest: DiscordRest, token: string): Promise<void> {
   const user = await rest.call<APIUser>("get", Routes.user(), { signal: link.signal });
   const cursors = await link.identify({ id: user.id, name: user.username });
   const session = cursors.session ? GatewaySession.parse(JSON.parse(cursors.session)) : undefined;
   const url = session?.url ?? (await findGateway(link, rest));
-  const inbox = new Inbox(link, rest, user.id, cursors, session);
+  const dispatches = new Dispatches(link, rest, user.id, cursors, session);
   const gateway = new Gateway(link, {
     url,
     token,
     session,
-    dispatch: (payload) => inbox.take(payload),
+    dispatch: (payload) => dispatches.take(payload),
     heartbeatAnswered() {
       link.alive();
-      inbox.checkpoint().catch((error) => link.fail(error));
+      dispatches.checkpoint().catch((error) => link.fail(error));
     },
   });
   const ending = await gateway.ending();
   if (!ending) return;
-  await inbox.end(ending.forgetsSession === true);
+  await dispatches.end(ending.forgetsSession === true);
   throw new PlatformError(ending.final ? "final" : ending.routine ? "routine" : "passing", ending.message);
 }
 
-async function findGateway({ signal }: Link, rest: Rest): Promise<string> {
+async function findGateway({ signal }: Link, rest: DiscordRest): Promise<string> {
   const { url, session_start_limit: logins } = await rest.call<APIGatewayBotInfo>("get", Routes.gatewayBot(), {
     signal,
   });
@@ -59,7 +59,7 @@ async function findGateway({ signal }: Link, rest: Rest): Promise<string> {
 }
 
 /** Stores what the gateway dispatches, and knows from where it is safe to resume. */
-class Inbox {
+class Dispatches {
   readonly #bot: { id: string; roles: Set<string> };
   readonly #chats: CatchUp;
   #session: GatewaySession | undefined;
@@ -73,7 +73,7 @@ class Inbox {
 
   constructor(
     private readonly link: Link,
-    private readonly rest: Rest,
+    private readonly rest: DiscordRest,
     id: string,
     cursors: Record<string, string>,
     session: GatewaySession | undefined,

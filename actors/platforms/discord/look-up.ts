@@ -3,13 +3,13 @@ import type { InboundMessage, Quoted } from "../../../machines/chat/port.js";
 import { lines } from "../../../machines/platforms/content.js";
 import { readQuoted } from "../../../machines/platforms/discord/inbound.js";
 import { unlessRejected } from "../common/http.js";
-import type { Rest } from "./rest.js";
+import type { DiscordRest } from "./rest.js";
 
 const THREADS = [ChannelType.PublicThread, ChannelType.PrivateThread, ChannelType.AnnouncementThread];
 
 /** The message that this one replies to, or else the one that opens its thread. */
 export async function findQuoted(
-  rest: Rest,
+  rest: DiscordRest,
   message: InboundMessage,
   signal: AbortSignal,
 ): Promise<Quoted | undefined> {

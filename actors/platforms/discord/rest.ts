@@ -18,7 +18,7 @@ const MOST_HANDLERS = 1000;
 const RateLimited = z.object({ retry_after: z.number(), global: z.boolean().optional() });
 
 /** Discord's HTTP API. It follows the rate limit headers, but never waits or retries by itself. */
-export class Rest {
+export class DiscordRest {
   readonly #rest: REST;
   readonly #token: string;
 

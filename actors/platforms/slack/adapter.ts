@@ -19,9 +19,10 @@ import { measureSlack, plainSlack, renderSlack, SLACK_LIMIT } from "../../../mac
 import { CatchUp } from "../common/catch-up.js";
 import { fetchFile, finding, networkError, openUpload } from "../common/http.js";
 import { request } from "../common/network.js";
+import { listen } from "./connection.js";
 import { readHistory } from "./history.js";
 import { LookUp } from "./look-up.js";
-import { listen, PONG_DEADLINE } from "./socket.js";
+import { PONG_DEADLINE } from "./socket.js";
 import { refusedToken, Web } from "./web.js";
 
 const SCOPES = ["chat:write", "files:read", "im:history", "mpim:history", "channels:history", "groups:history"];

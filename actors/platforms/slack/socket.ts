@@ -7,14 +7,10 @@ import { deferred } from "../../deferred.js";
 import type { CatchUp } from "../common/catch-up.js";
 import { networkError } from "../common/http.js";
 import { EnvironmentDispatcher } from "../common/network.js";
-import { aborted, within } from "../common/time.js";
 import { classify, clientOptions, refusedToken, SILENT } from "./web.js";
 
 /** The client pings three times in this span. */
 export const PONG_DEADLINE = 30_000;
-const GREETING_DEADLINE = 10_000;
-/** Slack asks every few hours. Refreshes closer together than this end the attempt, so that a loop meets a backoff. */
-const SHORTEST_LIFE = 60_000;
 const REFRESH = ["warning", "refresh_requested"];
 const PONGS = "undici:websocket:pong";
 
@@ -34,7 +30,7 @@ interface Envelope {
 }
 
 /** Slack's client, made to tell why it closes, and to survive a frame that it cannot read. */
-class Client extends SocketModeClient {
+class SocketClient extends SocketModeClient {
   protected override async onWebSocketMessage(...frame: Parameters<SocketModeClient["onWebSocketMessage"]>) {
     try {
       const goodbye = Disconnect.safeParse(JSON.parse(String(frame[0]))).data;
@@ -53,60 +49,23 @@ class Client extends SocketModeClient {
   }
 }
 
-interface SocketOptions {
+export interface SocketOptions {
   appToken: string;
   apiUrl: string;
   self: string;
 }
 
-/**
- * One Socket Mode connection. When Slack asks for a refresh, the next socket opens before the last one closes,
- * so nothing is missed and no chat has to be read again.
- */
-export async function listen(link: Link, options: SocketOptions, chats: CatchUp) {
-  const sockets = new Set<Socket>();
-  link.defer(() => Promise.all([...sockets].map((socket) => socket.close())));
-  const open = (greeted?: () => void) => {
-    link.signal.throwIfAborted();
-    const socket = new Socket(link, options, chats, greeted);
-    sockets.add(socket);
-    return socket;
-  };
-  const fail = (error: unknown) => link.fail(error);
-  const ended = aborted(link.signal);
-  let current = open(() => {
-    link.connected();
-    chats.run().catch(fail);
-  });
-  for (let refreshedAt = Number.NEGATIVE_INFINITY; ; refreshedAt = link.clock.now()) {
-    await Promise.race([current.retiring.promise, ended]);
-    if (link.signal.aborted) return;
-    if (link.clock.now() - refreshedAt < SHORTEST_LIFE)
-      throw new PlatformError("routine", "Slack asked for a new connection.");
-    const next = open();
-    const isGreeted = await within(link, GREETING_DEADLINE, (signal) =>
-      Promise.race([next.greeted.promise.then(() => true), aborted(signal).then(() => false)]),
-    );
-    if (link.signal.aborted) return;
-    if (!isGreeted) throw new PlatformError("passing", "Slack did not greet the new socket in time.");
-    if (current.closed.aborted) chats.reread(current.marksAtClose).catch(fail);
-    await current.close();
-    sockets.delete(current);
-    current = next;
-  }
-}
-
 /** Unless Slack has asked for its replacement, every way in which it ends goes through `link.fail`. */
-class Socket {
+export class SlackSocket {
   readonly greeted = deferred();
   readonly retiring = deferred();
   /** How far each chat had been read when it closed. */
   marksAtClose: ReturnType<CatchUp["marks"]> = [];
-  readonly #client: Client;
+  readonly #client: SocketClient;
   readonly #cutOff = new AbortController();
 
   constructor(link: Link, { appToken, apiUrl, self }: SocketOptions, chats: CatchUp, onGreeted?: () => void) {
-    const client = new Client({
+    const client = new SocketClient({
       appToken,
       autoReconnectEnabled: false,
       clientPingTimeout: PONG_DEADLINE,
