@@ -1,6 +1,6 @@
 import type { Effects } from "../../machines/declare.js";
 import { HoldfastError } from "../../machines/errors.js";
-import type { Run, SessionContext, SessionMachineEvent } from "../../machines/session/context.js";
+import type { SessionContext as Context, SessionMachineEvent as Event } from "../../machines/session/context.js";
 import { closedError } from "../../machines/session/lifetime.js";
 import { refusalOf } from "../../machines/session/rules.js";
 import type { sessionMachine } from "../../machines/session/session.js";
@@ -15,92 +15,155 @@ export interface SessionParts {
   journal: SessionJournal;
   connection: AgentConnection;
   runs: RunLoop;
-  send(event: SessionMachineEvent): void;
+  send(event: Event): void;
   notify(code: "blocked", message: string): void;
   log(level: "debug" | "warn" | "error", message: string, fields?: Record<string, unknown>): void;
   lookForBackgroundWork(): void;
 }
 
-const withRun =
-  (perform: (run: Run, context: SessionContext, event: SessionMachineEvent) => unknown) =>
-  (context: SessionContext, event: SessionMachineEvent) =>
-    context.run && perform(context.run, context, event);
-
 /** A write that fails has ended the session's actor already. */
 const leaveToSupervisor = () => {};
 
-export function sessionEffects(parts: SessionParts): Effects<typeof sessionMachine> {
-  const { journal, connection, runs, send, log } = parts;
-  return {
-    disposeLoan: (context) => connection.dispose(context),
-    connect: (context, signal) => connection.connect(context, signal),
-    delays: { reconnectBackoff: (context) => connection.chooseRetryDelay(context) },
+/** A class, because a closure for each effect would add 3 KB to every idle session. */
+export class SessionEffects implements Effects<typeof sessionMachine> {
+  readonly delays = { reconnectBackoff: (context: Context) => this.parts.connection.chooseRetryDelay(context) };
 
-    storeRecord: ({ record }) => journal.storeRecord(record),
-    storeQueueState: (context) => journal.storeQueueState(context),
-    storeAndAcknowledge: (_, event) => event.type === "send" && journal.accept(event.turn),
-    storeDispatch: withRun((run) =>
-      journal
-        .storeDispatch(run.turn, () => send({ type: "dispatch.stored", wasNarrowed: connection.wasNarrowed }))
-        .catch(leaveToSupervisor),
-    ),
-    storeWithdrawnDispatch: withRun((run) => journal.storeRequeued([run.turn])),
-    storeStop: withRun((run) => journal.storeStop(run)),
-    storeSettlement: withRun((run, { queue }) =>
-      journal.storeSettlement(run, queue).then(() => send({ type: "settlement.stored" }), leaveToSupervisor),
-    ),
-    storeRefusedSteer: withRun((run, { queue }, event) => {
-      journal.follow(run);
-      void journal.storeRequeued(queue.filter((turn) => named(event, [turn])));
-    }),
-    giveUpOnStore: () => {
-      throw new HoldfastError("store_failed", "The store did not answer before its deadline (timeouts.control).");
-    },
+  constructor(private readonly parts: SessionParts) {}
 
-    refuse: (context, event) => event.type === "send" && journal.refuse(event.turn.id, refusalOf(context, event.turn)),
-    refuseAsClosed: ({ record }, event) => event.type === "send" && journal.refuse(event.turn.id, closedError(record)),
-    refuseAsShuttingDown: (_, event) =>
-      event.type === "send" &&
-      journal.refuse(event.turn.id, new HoldfastError("shutting_down", "Holdfast is shutting down.")),
-    endNamedTurn: ({ queue }, event) => {
-      const turn = named(event, queue);
-      if (turn) journal.cancel([turn], "cancel");
-    },
-    endQueuedTurns: ({ queue }) => journal.cancel(queue, "close"),
+  storeRecord({ record }: Context) {
+    this.parts.journal.storeRecord(record);
+  }
 
-    announceOutcome: () => journal.announceSettlement(),
-    announceBlock: ({ record, block }) =>
-      parts.notify("blocked", `${block?.message} The queue is kept, and waits for ${remedy(record.name, block)}.`),
-    announceLostConversation: withRun((run, { record }) => {
-      const message = `The agent no longer has the conversation ${record.conversation}, so a fresh one was started.`;
-      log("warn", message);
-      journal.transcriptOf(run).add({ type: "notice", code: "conversation_lost", message });
-    }),
+  storeQueueState(context: Context) {
+    this.parts.journal.storeQueueState(context);
+  }
 
-    checkLoan: (context) => connection.check(context, (check) => send({ type: "checked", check })),
-    endCheck: () => connection.endCheck(),
+  storeAndAcknowledge(_: Context, event: Event) {
+    if (event.type === "send") this.parts.journal.accept(event.turn);
+  }
 
-    startRun: withRun((run) =>
-      runs.start(journal.source(run.turn.id), journal.takePrompt(), journal.transcriptOf(run)),
-    ),
-    steerRun: withRun((run) => {
-      const steer = run.joined.at(-1);
-      journal.follow(run);
-      if (steer) runs.steer(journal.storeSteer(steer), () => send({ type: "steer.refused", turn: steer.id }));
-    }),
-    cancelRun: () => runs.send({ type: "cancel" }),
-    abandonRun: () => runs.send({ type: "close" }),
+  storeDispatch({ run }: Context) {
+    const { journal, connection, send } = this.parts;
+    const report = () => send({ type: "dispatch.stored", wasNarrowed: connection.wasNarrowed });
+    if (run) journal.storeDispatch(run.turn, report).catch(leaveToSupervisor);
+  }
 
-    restLoan: (context) => connection.rest(context),
-    dropLoan: () => connection.release(),
-    lookForBackgroundWork: () => parts.lookForBackgroundWork(),
+  storeWithdrawnDispatch({ run }: Context) {
+    if (run) void this.parts.journal.storeRequeued([run.turn]);
+  }
 
-    logFailure: ({ lastFailure }) =>
-      log("warn", "The connection to the agent is dead or could not be made", {
-        reason: lastFailure?.reason,
-        cause: lastFailure?.message,
-      }),
-    noteNothingToStop: (_, event) => log("debug", "Nothing to stop", { event: event.type }),
-    noteAlreadyStopping: (_, event) => log("debug", "Already stopping", { event: event.type }),
-  };
+  storeStop({ run }: Context) {
+    if (run) this.parts.journal.storeStop(run);
+  }
+
+  storeSettlement({ run, queue }: Context) {
+    const { journal, send } = this.parts;
+    if (run) journal.storeSettlement(run, queue).then(() => send({ type: "settlement.stored" }), leaveToSupervisor);
+  }
+
+  storeRefusedSteer({ run, queue }: Context, event: Event) {
+    if (run) this.parts.journal.follow(run);
+    void this.parts.journal.storeRequeued(queue.filter((turn) => named(event, [turn])));
+  }
+
+  giveUpOnStore() {
+    throw new HoldfastError("store_failed", "The store did not answer before its deadline (timeouts.control).");
+  }
+
+  refuse(context: Context, event: Event) {
+    if (event.type === "send") this.parts.journal.refuse(event.turn.id, refusalOf(context, event.turn));
+  }
+
+  refuseAsClosed({ record }: Context, event: Event) {
+    if (event.type === "send") this.parts.journal.refuse(event.turn.id, closedError(record));
+  }
+
+  refuseAsShuttingDown(_: Context, event: Event) {
+    if (event.type === "send")
+      this.parts.journal.refuse(event.turn.id, new HoldfastError("shutting_down", "Holdfast is shutting down."));
+  }
+
+  endNamedTurn({ queue }: Context, event: Event) {
+    const turn = named(event, queue);
+    if (turn) this.parts.journal.cancel([turn], "cancel");
+  }
+
+  endQueuedTurns({ queue }: Context) {
+    this.parts.journal.cancel(queue, "close");
+  }
+
+  announceOutcome() {
+    this.parts.journal.announceSettlement();
+  }
+
+  announceBlock({ record, block }: Context) {
+    this.parts.notify("blocked", `${block?.message} The queue is kept, and waits for ${remedy(record.name, block)}.`);
+  }
+
+  announceLostConversation({ run, record }: Context) {
+    const message = `The agent no longer has the conversation ${record.conversation}, so a fresh one was started.`;
+    this.parts.log("warn", message);
+    if (run) this.parts.journal.transcriptOf(run).add({ type: "notice", code: "conversation_lost", message });
+  }
+
+  connect(context: Context, signal: AbortSignal) {
+    return this.parts.connection.connect(context, signal);
+  }
+
+  checkLoan(context: Context) {
+    void this.parts.connection.check(context, (check) => this.parts.send({ type: "checked", check }));
+  }
+
+  endCheck() {
+    this.parts.connection.endCheck();
+  }
+
+  restLoan(context: Context) {
+    this.parts.connection.rest(context);
+  }
+
+  disposeLoan(context: Context) {
+    return this.parts.connection.dispose(context);
+  }
+
+  dropLoan() {
+    void this.parts.connection.release();
+  }
+
+  lookForBackgroundWork() {
+    this.parts.lookForBackgroundWork();
+  }
+
+  startRun({ run }: Context) {
+    const { runs, journal } = this.parts;
+    if (run) runs.start(journal.source(run.turn.id), journal.takePrompt(), journal.transcriptOf(run));
+  }
+
+  steerRun({ run }: Context) {
+    const { runs, journal, send } = this.parts;
+    const steer = run?.joined.at(-1);
+    if (run) journal.follow(run);
+    if (steer) runs.steer(journal.storeSteer(steer), () => send({ type: "steer.refused", turn: steer.id }));
+  }
+
+  cancelRun() {
+    this.parts.runs.send({ type: "cancel" });
+  }
+
+  abandonRun() {
+    this.parts.runs.send({ type: "close" });
+  }
+
+  logFailure({ lastFailure }: Context) {
+    const fields = { reason: lastFailure?.reason, cause: lastFailure?.message };
+    this.parts.log("warn", "The connection to the agent is dead or could not be made", fields);
+  }
+
+  noteNothingToStop(_: Context, event: Event) {
+    this.parts.log("debug", "Nothing to stop", { event: event.type });
+  }
+
+  noteAlreadyStopping(_: Context, event: Event) {
+    this.parts.log("debug", "Already stopping", { event: event.type });
+  }
 }

@@ -16,7 +16,7 @@ import { announce, type NewPrompt, SessionJournal } from "./journal.js";
 import { type Loaded, policyOf } from "./load.js";
 import { RunLoop } from "./run-loop.js";
 import type { SessionServices } from "./services.js";
-import { type SessionParts, sessionEffects } from "./session-effects.js";
+import { SessionEffects, type SessionParts } from "./session-effects.js";
 import { hasMoved, viewOfLive } from "./view.js";
 
 const LONGEST_TITLE = 200;
@@ -54,7 +54,7 @@ export class LiveSession implements SessionParts {
       storeActivity: (events, reply) => this.journal.storeActivity(events, reply),
       changed: () => this.#refreshView(),
     });
-    this.#actor = scope.spawn(sessionMachine, { input, effects: sessionEffects(this) });
+    this.#actor = scope.spawn(sessionMachine, { input, effects: new SessionEffects(this) });
     this.#shown = this.#actor.getSnapshot();
     this.#since = this.#shown.matches({ work: "idle" }) ? queueAt : scope.clock.now();
     this.#blockedAt = queueAt;

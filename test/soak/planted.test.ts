@@ -12,7 +12,7 @@ const FAULTS = {
     edits: [
       [
         "actors/session/session-effects.js",
-        'log("debug", "Already stopping", { event: event.type })',
+        'this.parts.log("debug", "Already stopping", { event: event.type })',
         '{ if (event.type === "cancel") throw new Error("The loop is dead."); }',
       ],
     ],
