@@ -114,23 +114,23 @@ describe("commands among prompts", () => {
     expect(world.host.agent.prompts).toEqual(["a", "b"]);
   });
 
-  test("a reload at any commit of a stop never makes it cancel the next turn", async () => {
-    for (const commits of [1, 2, 3, 4]) {
-      const { host, say } = await simulated();
-      host.agent.when("", { hold: true });
-      await say("first");
-      await say("second");
-      const last = host.disk.commits + commits;
-      host.disk.hooks.before = async () => {
-        if (host.disk.commits + 1 !== last) return;
-        host.disk.hooks = {};
-        void host.system.platforms.restart("phone");
-        await host.clock.advance("1s");
-      };
-      await say("/stop");
-      await host.clock.advance("5s");
-      expect(host.agent.running, `at commit ${commits}`).toMatchObject([{ prompt: "second" }]);
-    }
+  test("a stop that a reload leaves unanswered does not cancel the next turn", async () => {
+    const { host, fake, say, texts } = await simulated();
+    const reload = (platforms) => host.system.configure({ agents: { scripted: { run: host.agent.run } }, platforms });
+    host.agent.when("", { hold: true });
+    await say("first");
+    await say("second");
+    host.disk.hooks.before = async () => {
+      if (!host.agent.journal[0].askedToStop) return;
+      host.disk.hooks = {};
+      await reload({});
+    };
+    await say("/stop");
+    await host.clock.advance("1s");
+    await reload({ phone: { ...fake.options, allow: ["owner"] } });
+    await host.clock.advance("1s");
+    expect(host.agent.running).toMatchObject([{ prompt: "second" }]);
+    expect(texts()).toContainEqual(expect.stringContaining("Send it again"));
   });
 
   test.each(["/new", "/restart"])(
