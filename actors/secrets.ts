@@ -18,7 +18,18 @@ const ARMOUR = /^-----[A-Z\d ]+-----$/;
 /** The blank line between two messages. */
 const LONGEST_BREAK = 2;
 /** Fields of events and outcomes that programs act on. A secret may happen to equal one. */
-const PROTOCOL_FIELDS = new Set(["type", "id", "kind", "status", "code", "reason", "stage", "limit", "joined"]);
+const PROTOCOL_FIELDS = new Set([
+  "type",
+  "id",
+  "kind",
+  "status",
+  "code",
+  "reason",
+  "stage",
+  "limit",
+  "joined",
+  "parent",
+]);
 
 /** A text that gives a secret away, and what is shown instead. */
 type Disclosure = readonly [text: string, masked: string];
@@ -76,6 +87,11 @@ export class Secrets {
     let masked = text;
     for (const [secret, shown] of this.#known) masked = masked.replaceAll(secret, () => shown);
     return masked;
+  }
+
+  /** For a file, which cannot be masked without damage. */
+  areIn(bytes: Buffer): boolean {
+    return [...this.#known.keys()].some((secret) => bytes.includes(secret) || bytes.includes(secret, "utf16le"));
   }
 
   /** Masks an event, a question or an outcome, except for the fields that identify or classify it. */

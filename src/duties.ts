@@ -2,13 +2,14 @@ import type { Platforms } from "../actors/chat/api.js";
 import { ChatPlatforms } from "../actors/chat/chat.js";
 import type { Leader } from "../actors/cluster/index.js";
 import type { Core } from "../actors/core.js";
+import { sweepFiles } from "../actors/files/retention.js";
 import type { Schedules } from "../actors/schedule/api.js";
 import { forwardedSchedules, SCHEDULE_METHODS } from "../actors/schedule/forwarded.js";
 import { sweepRuns } from "../actors/schedule/retention.js";
 import { Scheduler } from "../actors/schedule/schedules.js";
 import type { Site } from "../actors/schedule/services.js";
 import { CHAT_SWEEPS } from "../actors/store/chat-retention.js";
-import { SESSION_SWEEPS, startSweeper } from "../actors/store/sweeper.js";
+import { SESSION_SWEEPS, type Sweep, startSweeper } from "../actors/store/sweeper.js";
 import type { Child, ChildSpec } from "../actors/supervisor/child.js";
 import type { Scope } from "../actors/supervisor/scope.js";
 import type { Supervisor } from "../actors/supervisor/supervisor.js";
@@ -50,7 +51,9 @@ export async function startDuties(
       return { platforms, pollers: await platforms.open(core()), stop: () => platforms.stop() };
     },
   });
-  const sweeps = [...SESSION_SWEEPS, ...CHAT_SWEEPS, sweepRuns, () => core().store.shrink()];
+  const sweepAllFiles: Sweep = (store, { before }) =>
+    core().sessions.homes.sweepFiles(before, () => sweepFiles(store, core().stateDir, before));
+  const sweeps = [...SESSION_SWEEPS, sweepAllFiles, ...CHAT_SWEEPS, sweepRuns, () => core().store.shrink()];
   await supervisor.start({
     ...supervision,
     id: "retention",

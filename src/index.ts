@@ -1,4 +1,5 @@
 export type { ChatTarget, Delivery, PlatformStatus, Platforms } from "../actors/chat/api.js";
+export { fileBlock } from "../actors/files/file-block.js";
 export type * from "../actors/observe/api.js";
 export type { Logger } from "../actors/observe/log.js";
 export type * from "../actors/schedule/api.js";
@@ -21,7 +22,7 @@ export * from "../machines/chat/port.js";
 export type { Moved, MoveOptions, NodeStatus } from "../machines/cluster/options.js";
 export { type ErrorCode, HoldfastError } from "../machines/errors.js";
 export type { Answerer } from "../machines/session/answerer.js";
-export type { FollowedEvent, Question, SessionEvent } from "../machines/session/events.js";
+export type { FollowedEvent, KeptFile, Question, SessionEvent } from "../machines/session/events.js";
 export type { FailureReason, Outcome } from "../machines/session/outcome.js";
 export type { FormQuestion, OpenQuestion } from "../machines/session/question-events.js";
 export type { Origin, SendMode } from "../machines/session/records.js";

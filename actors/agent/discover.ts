@@ -48,16 +48,24 @@ export async function canResume(client: AcpClient, { cwd, preset }: Launch, sess
   }
 }
 
-/** The conversations in the agent's own files. */
-export async function readConversations(launch: Launch, layout: FileLayout): Promise<FoundConversation[]> {
+/** The folders that the agent keeps for the session's directory. */
+export async function projectFolders(launch: Launch, layout: FileLayout): Promise<string[]> {
   const projects = agentPath(layout.projects, launch);
   const directory = await canonical(launch.cwd);
+  const found: string[] = [];
+  for (const project of (await unlessAbsent(readdir(projects))) ?? []) {
+    const root = await unlessAbsent(readFile(join(projects, project, layout.directoryFile), "utf8"));
+    if (root && (await canonical(root.trim())) === directory) found.push(join(projects, project));
+  }
+  return found;
+}
+
+/** The conversations in the agent's own files. */
+export async function readConversations(launch: Launch, layout: FileLayout): Promise<FoundConversation[]> {
   const found = new Map<string, FoundConversation>();
   try {
-    for (const project of (await unlessAbsent(readdir(projects))) ?? []) {
-      const root = await unlessAbsent(readFile(join(projects, project, layout.directoryFile), "utf8"));
-      if (!root || (await canonical(root.trim())) !== directory) continue;
-      const folder = join(projects, project, layout.folder);
+    for (const project of await projectFolders(launch, layout)) {
+      const folder = join(project, layout.folder);
       for (const file of (await unlessAbsent(readdir(folder))) ?? []) {
         const id = /\.jsonl?$/.test(file) && (await readId(join(folder, file), layout));
         const updatedAt = id && (await stat(join(folder, file))).mtime.toISOString();

@@ -1,7 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { setImmediate as nextTask } from "node:timers/promises";
+import { z } from "zod";
 import { WITHDRAWN } from "../../machines/agent/answer.js";
-import { Output, PermissionRequest, type Prompt, promptText, toBlocks } from "../../machines/agent/content.js";
+import {
+  GivenFile,
+  Output,
+  PermissionRequest,
+  type Prompt,
+  promptText,
+  toBlocks,
+} from "../../machines/agent/content.js";
 import { Form } from "../../machines/agent/form.js";
 import type { HistoryEntry, InProcessRun, InProcessTurn } from "../../machines/agent/in-process.js";
 import { AgentError, type Health, type Loan, type LoanRequest, type PromptResult } from "../../machines/agent/port.js";
@@ -11,6 +19,8 @@ import { parse } from "../../machines/values.js";
 
 /** A generator that never awaits would otherwise keep a cancel, and every other session, from being heard. */
 const PARTS_PER_TASK = 1000;
+
+const Part = z.discriminatedUnion("type", [...Output.options, GivenFile]);
 
 const isIterable = (value: unknown) =>
   typeof value === "object" && value !== null && (Symbol.asyncIterator in value || Symbol.iterator in value);
@@ -94,8 +104,8 @@ export class InProcessLoan implements Loan {
       if (!isIterable(parts)) await this.#refuse(parts);
       for await (const part of parts) {
         if (this.#ended.signal.aborted) break;
-        const output: Output =
-          typeof part === "string" ? { type: "text", text: part } : parse(Output, part, "output of the agent");
+        const output: Output | GivenFile =
+          typeof part === "string" ? { type: "text", text: part } : parse(Part, part, "output of the agent");
         if (output.type === "text") {
           const { gap = "", words } = messages.add(output.text);
           entry.reply += gap + words;

@@ -21,6 +21,7 @@ import { shareActors } from "./inspection.js";
 import { move } from "./move.js";
 import type { ClusterNode } from "./node.js";
 import { RemoteCommands } from "./remote-commands.js";
+import { RemoteFiles } from "./remote-files.js";
 import { shareStreams } from "./remote-follow.js";
 
 type Activity = Pick<SessionSummary, "id" | "state" | "queued">;
@@ -30,6 +31,7 @@ export class Cluster implements Homes {
   readonly deposits: Deposits;
   readonly #handOvers: HandOvers;
   readonly #remote: RemoteCommands;
+  readonly #files: RemoteFiles;
   readonly #offer: Call<Wanted, { cwd: string; running: number }>;
   readonly #activity: Call<null, Activity[]>;
   /** By node: how many sessions this node has ever placed there. */
@@ -43,6 +45,7 @@ export class Cluster implements Homes {
     this.deposits = new Deposits(scope, node, sessions);
     this.#handOvers = new HandOvers(node, sessions, () => this.reconcile());
     this.#remote = new RemoteCommands(node, sessions, this.deposits, (id) => this.route(id));
+    this.#files = new RemoteFiles(node, sessions, () => this.nodes());
     this.#activity = node.calls.define("activity", () => this.#activityHere());
     const abandon = () => sessions.registry.abandonAll(new Error("This node has lost its lease in PostgreSQL."));
     node.stoppers.add(abandon);
@@ -157,6 +160,8 @@ export class Cluster implements Homes {
   readonly carry: Homes["carry"] = (...call) => this.#remote.carry(...call);
   readonly status: Homes["status"] = (...call) => this.#remote.status(...call);
   readonly turn: Homes["turn"] = (...call) => this.#remote.turn(...call);
+  readonly fetchFile: Homes["fetchFile"] = (...call) => this.#files.fetch(...call);
+  readonly sweepFiles: Homes["sweepFiles"] = (before) => this.#files.sweep(before);
   readonly turns: Homes["turns"] = (...call) => this.deposits.page(...call);
 
   async complete(listed: SessionSummary[]): Promise<SessionSummary[]> {

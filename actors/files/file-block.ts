@@ -3,7 +3,9 @@ import { createReadStream } from "node:fs";
 import { basename } from "node:path";
 import type { ContentBlock } from "../../machines/agent/content.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
-import { attachmentUri, describeSize, mimeTypeOf } from "../../machines/files/names.js";
+import { mimeTypeOf } from "../../machines/files/names.js";
+import { describeSize } from "../../machines/files/size.js";
+import { attachmentUri } from "../../machines/files/uri.js";
 
 /** As base64, this fills the largest request. `limits.promptSize` applies within it. */
 const LARGEST_FILE = 150_000_000;

@@ -1,5 +1,14 @@
 import { createHash, randomUUID } from "node:crypto";
-import { lstatSync, lutimesSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  lstatSync,
+  lutimesSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { mimeTypeOf } from "../../machines/files/names.js";
 import type { KeptFile } from "../../machines/session/events.js";

@@ -4,12 +4,13 @@ import type { z } from "zod";
 import type { Prompt } from "../../machines/agent/content.js";
 import type { Values } from "../../machines/agent/form.js";
 import type { Overrides } from "../../machines/agent/options.js";
-import type { EventSource, FollowedEvent, Question, SessionEvent } from "../../machines/session/events.js";
+import type { EventSource, FollowedEvent, KeptFile, Question, SessionEvent } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import type { AnswerRecord } from "../../machines/session/question-events.js";
 import type { SendMode } from "../../machines/session/records.js";
 import type { sessionMachine } from "../../machines/session/session.js";
 import type { SessionStatus } from "../../machines/session/status.js";
+import type { ToolEvent } from "../../machines/session/tool-output.js";
 
 /** An accepted prompt. Iterating gives its events from the first one, and ends after the `outcome` event. */
 export interface Turn extends AsyncIterable<SessionEvent> {
@@ -31,6 +32,17 @@ export interface TurnEntry {
   endedAt: number | undefined;
   /** With the option `answers`, for a turn that had questions. */
   answers?: AnsweredQuestion[];
+  /** With the option `work`, for a turn that used a tool or gave a file. */
+  work?: Work;
+}
+
+/** What a turn did. Its events have the rest. */
+export interface Work {
+  /** Each call, in its latest state. */
+  tools: Pick<ToolEvent, "id" | "title" | "kind" | "status" | "parent">[];
+  /** The files that calls edited, moved or deleted. What a command changes is not among them. */
+  changed: string[];
+  files: KeptFile[];
 }
 
 export interface AnsweredQuestion extends AnswerRecord {
@@ -78,6 +90,8 @@ export interface TurnsOptions {
   activity?: boolean | undefined;
   /** Include how each question was answered, and by whom. */
   answers?: boolean | undefined;
+  /** Include each turn's tool calls, the files that it changed, and those that it gave. */
+  work?: boolean | undefined;
 }
 
 export interface FollowOptions {
@@ -139,6 +153,8 @@ export interface Session {
   turn(id: string): Promise<Turn | undefined>;
   /** Oldest first. */
   turns(options?: TurnsOptions): Promise<TurnEntry[]>;
+  /** A file by the id in its event, with its path on this machine. Nothing once retention has removed it. */
+  file(id: string): Promise<KeptFile | undefined>;
   status(): Promise<SessionStatus>;
 }
 

@@ -13,6 +13,7 @@ import { isNarrower, settingsOf } from "../../machines/session/access.js";
 import type { Connected, LoanCheck, SessionContext } from "../../machines/session/context.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { backoffDelay } from "../../machines/supervisor/backoff.js";
+import { SessionFiles } from "../files/session-files.js";
 import { turnReads } from "../store/turns.js";
 import type { Scope } from "../supervisor/scope.js";
 import { hasLeftConversation } from "./left-conversation.js";
@@ -124,6 +125,8 @@ export class AgentConnection {
           listener: this.listener,
           keepAlive: context.record.keepAlive ?? this.services.ownerSettings.get(id)?.keepAlive,
           history: async () => (conversation ? this.services.store.read(turnReads.history(id, conversation)) : []),
+          saveUpload: (name, bytes, outside) =>
+            new SessionFiles(this.services.stateDir, id).saveUpload(name, bytes, this.scope.clock.now(), outside),
           waiting: (wait) => {
             this.waitsFor = wait;
             this.owner.changed();

@@ -3,14 +3,19 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import type { AgentOptions } from "../../machines/agent/options.js";
 import type { Directory } from "../../machines/session/access.js";
 import { hasProtectedName, PROTECTED_NAMES, SETTINGS_VARIABLES } from "../../machines/session/protected-files.js";
+import type { SessionRecord } from "../../machines/session/records.js";
+import { SessionFiles } from "../files/session-files.js";
 import { attempt, canonical, contains, landingOf } from "../paths.js";
 import { placesInGitSettings } from "../workspace/git-settings.js";
+import type { SessionServices } from "./services.js";
 
-/**
- * What the file system says about the paths in one request, for a session in the canonical `cwd`.
- * `guarded` holds Holdfast's state directory, and wherever the agent's settings were moved to.
- */
-export function sessionDirectory(cwd: string, guarded: readonly string[]): Directory {
+/** What the file system says about the paths in one request of a session. */
+export function directoryOf({ stateDir, options }: SessionServices, { id, cwd, agent }: SessionRecord): Directory {
+  const guarded = [stateDir, ...movedSettings(options().agents[agent])];
+  const isUpload = (path: string) => {
+    const real = landingOf(cwd, path);
+    return real !== undefined && new SessionFiles(stateDir, id).isUpload(real);
+  };
   const inside = (path: string) => {
     const real = landingOf(cwd, path);
     return real && contains(cwd, real) ? real : undefined;
@@ -27,7 +32,8 @@ export function sessionDirectory(cwd: string, guarded: readonly string[]): Direc
   };
   return {
     is: (path) => inside(path) === cwd,
-    isInside: (path) => inside(path) !== undefined,
+    isUpload,
+    isInside: (path) => inside(path) !== undefined || isUpload(path),
     isOrdinaryFile(path) {
       const real = inside(path);
       if (!real || isProtected(path, real)) return false;
@@ -39,7 +45,7 @@ export function sessionDirectory(cwd: string, guarded: readonly string[]): Direc
 }
 
 /** Where variables, the agent's own or inherited, put its settings. */
-export const movedSettings = (agent: AgentOptions | undefined): string[] =>
+const movedSettings = (agent: AgentOptions | undefined): string[] =>
   SETTINGS_VARIABLES.flatMap((name) => {
     const value = agent?.env?.[name] ?? { env: name };
     return (typeof value === "string" ? value : process.env[value.env]) || [];

@@ -1,6 +1,6 @@
 import type { EventSource, SessionEvent, TranscriptEvent } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
-import { supersedes, type ToolEvent } from "../../machines/session/tool-output.js";
+import { isSameSpeaker, supersedes, type ToolEvent } from "../../machines/session/tool-output.js";
 import { type Deferred, deferred } from "../deferred.js";
 
 /** In characters. Text is joined up to this length and read in pieces of it, so no reader holds a whole reply. */
@@ -16,7 +16,7 @@ export function coalesce<Event extends TranscriptEvent | SessionEvent | undefine
 ) {
   const last = events.length > from ? events.at(-1) : undefined;
   const isText = event?.type === "text" || event?.type === "thought";
-  if (isText && last?.type === event.type && "text" in last && last.text.length < TEXT_PIECE) {
+  if (isText && last && isSameSpeaker(last, event) && "text" in last && last.text.length < TEXT_PIECE) {
     events[events.length - 1] = Object.assign({}, last, { text: last.text + event.text });
   } else events.push(event);
 }

@@ -4,7 +4,7 @@ import type { Prompt } from "../../machines/agent/content.js";
 import type { Values } from "../../machines/agent/form.js";
 import type { Caller } from "../../machines/session/caller.js";
 import { type Command, parseSignal, type SeenTurn, type SessionSettings } from "../../machines/session/commands.js";
-import type { FollowedEvent, SessionEvent } from "../../machines/session/events.js";
+import type { FollowedEvent, KeptFile, SessionEvent } from "../../machines/session/events.js";
 import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import type { SessionStatus } from "../../machines/session/status.js";
@@ -130,6 +130,10 @@ export class SessionHandle implements api.Session {
 
   turns(options: api.TurnsOptions = {}): Promise<api.TurnEntry[]> {
     return this.#port.turns(this.#session, options);
+  }
+
+  file(id: string): Promise<KeptFile | undefined> {
+    return this.#port.file(this.#session, id);
   }
 
   status(): Promise<SessionStatus> {

@@ -2,6 +2,7 @@ import type { Moved, MoveOptions, NodeStatus } from "../../machines/cluster/opti
 import { HoldfastError } from "../../machines/errors.js";
 import type { Caller } from "../../machines/session/caller.js";
 import type { Command } from "../../machines/session/commands.js";
+import type { KeptFile } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import type { SessionStatus, SessionSummary } from "../../machines/session/status.js";
 import type { Actors, Step } from "../observe/api.js";
@@ -70,6 +71,10 @@ export interface Homes {
   turns(id: string, page: TurnsOptions, local: (page: TurnsOptions) => Promise<TurnEntry[]>): Promise<TurnEntry[]>;
   /** Adds what only other nodes know to a listing. */
   complete(listed: SessionSummary[]): Promise<SessionSummary[]>;
+  /** Copies a session's file here from the node that has it. */
+  fetchFile(session: string, id: string): Promise<KeptFile | undefined>;
+  /** Applies retention to the files of every node. Resolves to whether there may be more. */
+  sweepFiles(before: number, local: () => Promise<boolean>): Promise<boolean>;
   nodes(): Promise<NodeStatus[]>;
   move(name: string, options: MoveOptions): Promise<Moved>;
   /** Lets other nodes inspect this one's actors. Returns the way to inspect any node's. */
@@ -95,6 +100,8 @@ export const singleMachine: Homes = {
   turn: (_session, _id, local) => local(),
   turns: (_id, page, local) => local(page),
   complete: async (listed) => listed,
+  fetchFile: async () => undefined,
+  sweepFiles: (_before, local) => local(),
   nodes: async () => [],
   move: () => Promise.reject(needsCluster("move")),
   share: (actors) => (node) => {

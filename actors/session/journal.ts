@@ -237,7 +237,7 @@ export class SessionJournal {
 
   /** A tool call that merely winds down after its turn is no activity. */
   storeActivity(events: StoredEvent[], reply: Reply): void {
-    if (!events.some((event) => event.type === "text" || event.type === "notice" || isQuestion(event))) return;
+    if (!events.some((event) => ["text", "file", "notice"].includes(event.type) || isQuestion(event))) return;
     const activity = { id: randomUUID(), seq: ++this.lastSeq, prompt: "", mode: "activity" } as const;
     const { id } = this.record;
     const now = this.scope.clock.now();

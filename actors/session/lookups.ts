@@ -4,7 +4,7 @@ import type { Session, TurnEntry } from "./api.js";
 export async function turnEntry(session: Session, id: string): Promise<TurnEntry | undefined> {
   if (!(await session.turn(id))) return undefined;
   const [previous] = await session.turns({ before: id, limit: 1, activity: true });
-  const [entry] = await session.turns({ after: previous?.id, limit: 1, activity: true, answers: true });
+  const [entry] = await session.turns({ after: previous?.id, limit: 1, activity: true, answers: true, work: true });
   return entry?.id === id ? entry : undefined;
 }
 

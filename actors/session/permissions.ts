@@ -5,7 +5,7 @@ import { hasPlainYes, withoutLasting } from "../../machines/session/permission-o
 import type { SessionRecord } from "../../machines/session/records.js";
 import { identityOf, MOST_REMEMBERED } from "../../machines/session/remembered.js";
 import { currentSettings } from "./connection.js";
-import { movedSettings, sessionDirectory } from "./directory.js";
+import { directoryOf } from "./directory.js";
 import type { SessionServices } from "./services.js";
 
 /** What a session's present settings make of a permission request. */
@@ -23,7 +23,7 @@ export const digestOf = (request: PermissionRequest, { cwd }: SessionRecord): st
 
 export function rule(services: SessionServices, record: SessionRecord, request: PermissionRequest): Ruling {
   const agent = services.options().agents[record.agent];
-  const directory = sessionDirectory(record.cwd, [services.stateDir, ...movedSettings(agent)]);
+  const directory = directoryOf(services, record);
   const settings = currentSettings(services, record);
   const decision = decide(settings, request, directory);
   const isPlain = hasPlainYes(request.options);

@@ -2,14 +2,16 @@ import { HoldfastError } from "../../machines/errors.js";
 import { Id, TurnsArguments } from "../../machines/session/arguments.js";
 import type { Caller } from "../../machines/session/caller.js";
 import { type Command, parseCommand } from "../../machines/session/commands.js";
-import type { FollowedEvent, SessionEvent } from "../../machines/session/events.js";
+import type { FollowedEvent, KeptFile, SessionEvent } from "../../machines/session/events.js";
 import { NO_REPLY } from "../../machines/session/messages.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import { parse } from "../../machines/values.js";
+import { SessionFiles } from "../files/session-files.js";
 import { Sequences } from "../sequence.js";
 import { withAnswers } from "../store/answers.js";
 import { type SessionRow, sessionReads } from "../store/sessions.js";
 import { turnReads } from "../store/turns.js";
+import { withWork } from "../store/work.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { Follower, FollowOptions, SessionSnapshot, TurnEntry, TurnsOptions } from "./api.js";
 import { Channels } from "./channels.js";
@@ -119,7 +121,7 @@ export class SessionPort {
   turns(session: KnownSession, options: TurnsOptions): Promise<TurnEntry[]> {
     return this.whenUp(async () => {
       const { store, homes } = this.#runtime.services;
-      const { answers, ...wanted } = parse(TurnsArguments, options, "turns options");
+      const { answers, work, ...wanted } = parse(TurnsArguments, options, "turns options");
       const entries = await homes().turns(session.id, wanted, async (bounds) => {
         const page = await store.read(turnReads.page(session.id, bounds));
         // An unknown id selects nothing, which would pass for the end of the history.
@@ -131,7 +133,15 @@ export class SessionPort {
         }
         return page;
       });
-      return answers ? withAnswers(store, session.id, entries) : entries;
+      const answered = answers ? await withAnswers(store, session.id, entries) : entries;
+      return work ? withWork(store, session.id, answered) : answered;
+    });
+  }
+
+  file({ id: session }: KnownSession, id: string): Promise<KeptFile | undefined> {
+    return this.whenUp(async () => {
+      const { stateDir, homes } = this.#runtime.services;
+      return new SessionFiles(stateDir, session).find(id) ?? homes().fetchFile(session, id);
     });
   }
 

@@ -3,17 +3,19 @@ import type { Output, PermissionRequest, Prompt } from "../../machines/agent/con
 import type { Form } from "../../machines/agent/form.js";
 import { AgentError, type AgentEvent, type Loan, type PromptResult } from "../../machines/agent/port.js";
 import { HoldfastError } from "../../machines/errors.js";
+import { linksIn } from "../../machines/files/links.js";
 import type { RunFailure, RunReport } from "../../machines/session/context.js";
 import type { EventSource, TranscriptEvent } from "../../machines/session/events.js";
 import type { Reply } from "../../machines/session/messages.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { judge, toFailure } from "../../machines/session/rules.js";
 import { type RunLoopEvent, runLoopMachine } from "../../machines/session/run-loop.js";
-import type { StoredEvent } from "../../machines/session/tool-output.js";
+import { type StoredEvent, supersedes } from "../../machines/session/tool-output.js";
 import { shifted } from "../clock.js";
 import { OUTPUT_ROOM } from "../heap.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
+import { AgentFiles } from "./agent-files.js";
 import type { AgentConnection } from "./connection.js";
 import { Questions } from "./questions.js";
 import type { SessionServices } from "./services.js";
@@ -65,6 +67,8 @@ export class RunLoop {
   since = 0;
   #run: ActiveRun | undefined;
   #activity: Transcript | undefined;
+  /** Those of each run or activity that has any. */
+  readonly #files = new WeakMap<Transcript, AgentFiles>();
 
   constructor(
     private readonly scope: Scope,
@@ -150,6 +154,8 @@ export class RunLoop {
     const run = this.#run;
     if (run?.transcript.dropped !== undefined) this.#drop(run.transcript, event);
     else if (event.type === "message_end") (run?.transcript ?? this.#activity)?.endMessage();
+    else if (event.type === "file") this.#tellOfFile((files) => files.keep(event));
+    else if (event.type === "link") this.#tellOfFile((files) => files.keepLinked(event.uri, event.parent));
     else if (!run && event.type === "usage") this.owner.publish(event);
     else if (!run || isNews(run, event)) this.#tell(event, event.type !== "usage");
   }
@@ -176,7 +182,9 @@ export class RunLoop {
     }
     // Another steer can join during the wait.
     for (let awaited: unknown; awaited !== run.steers; await awaited) awaited = run.steers;
-    if (this.#run === run) this.send({ type: "ended" });
+    if (this.#run !== run) return;
+    if ("result" in run.answer && run.answer.result.stopReason !== "cancelled") this.#keepLinkedFiles(run.transcript);
+    this.send({ type: "ended" });
   }
 
   askAgentToStop() {
@@ -199,7 +207,8 @@ export class RunLoop {
     if (!run) return;
     this.#run = undefined;
     const { answer, transcript, tools } = run;
-    const deeds = { spoke: transcript.hasText, usedTools: tools.size > 0, wasRefused: transcript.refused.length > 0 };
+    const spoke = transcript.hasText || this.#files.get(transcript)?.isEmpty === false;
+    const deeds = { spoke, usedTools: tools.size > 0, wasRefused: transcript.refused.length > 0 };
     const seen = stopped
       ? { failure: stopped }
       : answer && !forced
@@ -249,6 +258,19 @@ export class RunLoop {
     if (!run || (isProgress && event.type === "tool")) this.#reportProgress();
     // One event for all that arrives together keeps the watchdog exact and the machine out of the hot path.
     else if (isProgress) run.progress ??= setImmediate(() => this.#reportLateProgress(run));
+  }
+
+  #keepLinkedFiles({ reply }: Transcript) {
+    for (const link of linksIn(reply.answer)) this.#tellOfFile((files) => files.keepLinked(link));
+  }
+
+  #tellOfFile(keep: (files: AgentFiles) => TranscriptEvent | undefined) {
+    const transcript = this.#run?.transcript ?? this.#openActivity();
+    if (transcript.dropped !== undefined) return;
+    const files = this.#files.get(transcript) ?? new AgentFiles(this.scope.clock, this.services, this.owner.record());
+    this.#files.set(transcript, files);
+    const event = keep(files);
+    if (event) this.#tell(event, true);
   }
 
   #drop(transcript: Transcript, event: AgentEvent) {
@@ -307,5 +329,5 @@ function isNews(run: ActiveRun, event: AgentEvent): boolean {
   run.tools.set(event.id, event);
   if (event.status === "pending" || event.status === "in_progress") run.openTools.set(event.id, event.title);
   else run.openTools.delete(event.id);
-  return before?.status !== event.status || before.output !== event.output || before.title !== event.title;
+  return !before || !supersedes(event, before) || before.output !== event.output;
 }

@@ -1,7 +1,14 @@
 import type { Usage } from "../../machines/agent/content.js";
 import type { TranscriptEvent } from "../../machines/session/events.js";
 import { MessageJoiner, type Reply, replyOf } from "../../machines/session/messages.js";
-import { MergedEvents, type StoredEvent, type ToolEvent, ToolOutputs } from "../../machines/session/tool-output.js";
+import {
+  headingChange,
+  MergedEvents,
+  type StoredEvent,
+  supersedes,
+  type ToolEvent,
+  ToolOutputs,
+} from "../../machines/session/tool-output.js";
 import type { Clock } from "../clock.js";
 import { OutputShare } from "../heap.js";
 import type { Secrets } from "../secrets.js";
@@ -12,7 +19,11 @@ const STORE_EVERY = 100;
 /** What an event takes in memory beside its text, in the characters of `OutputShare`. */
 const EVENT_WEIGHT = 8;
 
-const SPEECH = ["thought", "text"] as const;
+/** The reply, the agent's thoughts, or the words of one sub-agent. */
+interface Speaker {
+  heading: { type: "text" } | { type: "thought"; parent?: string };
+  speech: MaskedSpeech;
+}
 
 export interface TranscriptSinks {
   publish(event: TranscriptEvent): void;
@@ -33,13 +44,16 @@ export class Transcript {
   readonly refused: string[] = [];
   readonly share = new OutputShare();
   readonly #unstored = new MergedEvents();
-  readonly #speech: Record<(typeof SPEECH)[number], MaskedSpeech>;
+  readonly #replier: Speaker;
+  /** By the call that runs a sub-agent, or by nothing for the agent itself. */
+  readonly #thinkers = new Map<string | undefined, Speaker>();
+  #latestSpeaker: Speaker | undefined;
   readonly #messages = new MessageJoiner();
   /** Where the latest message begins in `text`. */
   #answerAt = 0;
   readonly #tools = new ToolOutputs();
-  /** By call: the state and the length of output that have been counted. */
-  readonly #counted = new Map<string, { state: string; length: number }>();
+  /** By call: the latest update that has been counted. */
+  readonly #counted = new Map<string, ToolEvent>();
   /** How much of `size` is an estimate for tool updates that are not stored yet. */
   #estimated = 0;
   /** Calls whose output so far ends in what may be the beginning of a secret. */
@@ -53,11 +67,11 @@ export class Transcript {
     private readonly secrets: Secrets,
     private readonly sinks: TranscriptSinks,
   ) {
-    this.#speech = { text: new MaskedSpeech(secrets), thought: new MaskedSpeech(secrets) };
+    this.#replier = { heading: { type: "text" }, speech: new MaskedSpeech(secrets) };
   }
 
   get hasText(): boolean {
-    return /\S/.test(this.text) || this.#speech.text.withheld > 0;
+    return /\S/.test(this.text) || this.#replier.speech.withheld > 0;
   }
 
   get reply(): Reply {
@@ -69,11 +83,13 @@ export class Transcript {
   }
 
   add(event: TranscriptEvent): void {
-    for (const type of SPEECH) {
-      if (type !== event.type && event.type !== "usage") this.#say(type, this.#speech[type].pause());
+    const speaker = this.#speakerOf(event);
+    if (event.type !== "usage" && speaker !== this.#latestSpeaker) {
+      if (this.#latestSpeaker) this.#say(this.#latestSpeaker, this.#latestSpeaker.speech.pause());
+      this.#latestSpeaker = speaker;
     }
     if (event.type === "text") this.#addText(event.text);
-    else if (event.type === "thought") this.#say("thought", this.#speech.thought.add(event.text));
+    else if (speaker && "text" in event) this.#say(speaker, speaker.speech.add(event.text));
     else this.#emit(this.secrets.maskContent(event.type === "tool" ? this.#shorten(event) : event));
   }
 
@@ -81,7 +97,7 @@ export class Transcript {
   end(): StoredEvent[] {
     for (const event of this.#shortened.values()) this.#emit(this.secrets.maskContent(event));
     this.#shortened.clear();
-    for (const type of SPEECH) this.#say(type, this.#speech[type].end());
+    for (const speaker of [...this.#thinkers.values(), this.#replier]) this.#say(speaker, speaker.speech.end());
     clearImmediate(this.#soon);
     this.clock.clearTimeout(this.#later);
     const rest = this.#takeBatch();
@@ -89,12 +105,23 @@ export class Transcript {
     return rest;
   }
 
+  #speakerOf(event: TranscriptEvent): Speaker | undefined {
+    if (event.type !== "thought") return event.type === "text" ? this.#replier : undefined;
+    const { type, parent } = event;
+    if (!this.#thinkers.has(parent))
+      this.#thinkers.set(parent, {
+        heading: { type, ...(parent && { parent }) },
+        speech: new MaskedSpeech(this.secrets),
+      });
+    return this.#thinkers.get(parent);
+  }
+
   #addText(piece: string) {
-    const speech = this.#speech.text;
+    const { speech } = this.#replier;
     const { gap, words } = this.#messages.add(piece);
     const before = gap ? speech.add(gap) : "";
     if (gap !== undefined) this.#answerAt = this.text.length + before.length + speech.withheld;
-    this.#say("text", before + speech.add(words));
+    this.#say(this.#replier, before + speech.add(words));
   }
 
   #shorten(event: ToolEvent): ToolEvent {
@@ -106,8 +133,8 @@ export class Transcript {
     return { ...event, output: output.slice(0, safe) };
   }
 
-  #say(type: (typeof SPEECH)[number], text: string) {
-    if (text) this.#emit({ type, text });
+  #say({ heading }: Speaker, text: string) {
+    if (text) this.#emit(heading.type === "text" ? { type: "text", text } : { ...heading, text });
   }
 
   #emit(event: TranscriptEvent) {
@@ -128,16 +155,16 @@ export class Transcript {
     this.share.grow(stored + onlyInMemory);
   }
 
-  /** An update that supersedes the one before it costs only what it adds. */
-  #countTool({ output = "", ...call }: ToolEvent) {
-    const state = JSON.stringify(call);
-    const before = this.#counted.get(call.id);
-    this.#counted.set(call.id, { state, length: output.length });
-    const added = Math.max(0, output.length - (before?.length ?? 0));
-    const isSuperseding = before?.state === state;
-    const estimate = isSuperseding ? added : added + state.length;
+  /** An update is stored as what it changes. In memory, only one that supersedes the one before is as cheap. */
+  #countTool(event: ToolEvent) {
+    const { id, status, output = "" } = event;
+    const before = this.#counted.get(id);
+    this.#counted.set(id, event);
+    const added = Math.max(0, output.length - (before?.output?.length ?? 0));
+    const isSuperseding = before && supersedes(event, before);
+    const estimate = added + (isSuperseding ? 0 : JSON.stringify([id, status, headingChange(before, event)]).length);
     this.#estimated += estimate;
-    this.#count(estimate, isSuperseding ? 0 : EVENT_WEIGHT + output.length - added);
+    this.#count(estimate, isSuperseding ? 0 : EVENT_WEIGHT + Math.max(0, sizeOf(event) - estimate));
   }
 
   #takeBatch() {

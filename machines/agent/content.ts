@@ -48,14 +48,38 @@ export const Usage = z.object({
 });
 export type Usage = z.output<typeof Usage>;
 
+/** The id of the tool call that this came from, or that runs the sub-agent that this came from. */
+const Parent = z.string().optional();
+
+/** What a tool call is about. */
+export const ToolHeading = z.object({
+  title: z.string(),
+  kind: z.string(),
+  /** The tool's arguments, as the agent gives them. */
+  input: z.unknown().optional(),
+  diff: z.string().optional(),
+  /** The files that it reads or changes. */
+  locations: z.array(z.object({ path: z.string(), line: z.number().optional() })).optional(),
+  parent: Parent,
+});
+
+/** A file as an agent gives it. `data` is its bytes, or those as base64. */
+export const GivenFile = z.object({
+  type: z.literal("file"),
+  name: z.string().optional(),
+  mimeType: z.string().optional(),
+  data: z.union([z.string(), z.custom<Uint8Array>((data) => data instanceof Uint8Array)]),
+  parent: Parent,
+});
+export type GivenFile = z.output<typeof GivenFile>;
+
 /** What an agent says while it works. A `tool` event carries the call's whole current state. */
 export const Output = z.discriminatedUnion("type", [
   z.object({ type: z.literal("text"), text: z.string() }),
-  z.object({ type: z.literal("thought"), text: z.string() }),
-  z.object({
+  z.object({ type: z.literal("thought"), text: z.string(), parent: Parent }),
+  ToolHeading.extend({
     type: z.literal("tool"),
     id: z.string(),
-    title: z.string(),
     kind: z.string().default("other"),
     status: z.enum(["pending", "in_progress", "completed", "failed"]),
     output: z.string().optional(),

@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import type { AgentAnswer } from "./answer.js";
-import type { ContentBlock, Output, PermissionRequest } from "./content.js";
+import type { ContentBlock, GivenFile, Output, PermissionRequest } from "./content.js";
 import type { Form } from "./form.js";
 
 export interface HistoryEntry {
@@ -25,4 +25,4 @@ export interface InProcessTurn {
 }
 
 /** A host's own model loop. A yielded string is text. */
-export type InProcessRun = (turn: InProcessTurn) => AsyncIterable<string | z.input<typeof Output>>;
+export type InProcessRun = (turn: InProcessTurn) => AsyncIterable<string | z.input<typeof Output> | GivenFile>;

@@ -1,4 +1,5 @@
 import type { PermissionOption, PermissionRequest } from "./content.js";
+import { diffOf } from "./diff.js";
 import type { Preset } from "./presets/preset.js";
 import { mergeToolCall, type PermissionAsked, shellWord, type ToolCall, textOf } from "./updates.js";
 
@@ -24,7 +25,7 @@ export function permissionRequest(call: ToolCall, preset: Preset): PermissionReq
   const isCommand = kind === "execute";
   const given = commandLine(fields.command ?? fields.cmd);
   const command = isCommand ? (given ?? (preset.commandInTitle ? title : undefined)) : undefined;
-  const diff = typeof fields.diff === "string" ? fields.diff : content.flatMap(diffLines).join("\n");
+  const diff = typeof fields.diff === "string" ? fields.diff : diffOf(content);
   const text = content.flatMap((part) => (part.content ? textOf(part.content) : [])).join("\n\n");
   const opening = isCommand ? preset.directoryText?.exec(text) : undefined;
   const detail = text.slice(opening?.[0].length);
@@ -50,18 +51,4 @@ export function optionsOf({ options }: PermissionAsked): PermissionOption[] {
 function commandLine(command: unknown): string | undefined {
   if (typeof command === "string") return command;
   return Array.isArray(command) ? command.map((word) => shellWord(String(word))).join(" ") : undefined;
-}
-
-/** Agents send both versions of a whole file. What they share at either end is left out. */
-function diffLines({ path, oldText, newText }: NonNullable<ToolCall["content"]>[number]): string[] {
-  if (newText === undefined) return [];
-  const linesOf = (text = "") => (text ? text.replace(/\n$/, "").split("\n") : []);
-  const [before, after] = [linesOf(oldText), linesOf(newText)];
-  const shortest = Math.min(before.length, after.length);
-  let head = 0;
-  while (head < shortest && before[head] === after[head]) head++;
-  let tail = 0;
-  while (head + tail < shortest && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
-  const changed = (lines: string[], sign: string) => lines.slice(head, lines.length - tail).map((line) => sign + line);
-  return [`--- ${path}`, `+++ ${path}`, ...changed(before, "-"), ...changed(after, "+")];
 }

@@ -1,6 +1,6 @@
 import type { Access } from "./access.js";
 import type { AgentAnswer } from "./answer.js";
-import type { Output, PermissionRequest, Prompt, Usage } from "./content.js";
+import type { GivenFile, Output, PermissionRequest, Prompt, Usage } from "./content.js";
 import type { Charged } from "./cost.js";
 import type { Form } from "./form.js";
 import type { HistoryEntry } from "./in-process.js";
@@ -48,6 +48,9 @@ export interface Settings extends Overrides {
 
 export type AgentEvent =
   | Output
+  | GivenFile
+  /** Names a file, which may be one in the session's directory. */
+  | { type: "link"; uri: string; parent?: string | undefined }
   /** The next text begins a new message. */
   | { type: "message_end" }
   /** A remark of the agent's program, rather than of its model. */
@@ -89,6 +92,8 @@ export interface LoanRequest {
   keepAlive?: boolean | undefined;
   /** The stored turns of `conversation`, for agents that keep none themselves. */
   history(): Promise<HistoryEntry[]>;
+  /** Saves a prompt's file, by default in the state directory, and returns its path. */
+  saveUpload(name: string, bytes: Uint8Array, outside?: string): string;
   /** Says what the request waits for, such as a place in the pool, or `undefined` once it no longer does. */
   waiting(wait: PoolWait | undefined): void;
 }

@@ -1,5 +1,4 @@
 import { z } from "zod";
-import type { Output } from "./content.js";
 import type { Choice } from "./modes.js";
 
 /** Agents run ahead of the protocol. A field that is null, missing or not understood is left out. */
@@ -11,8 +10,12 @@ const Block = z.object({
   type: z.string(),
   text: Text,
   uri: Text,
-  resource: maybe(z.object({ text: Text, uri: Text })),
+  name: Text,
+  mimeType: Text,
+  data: Text,
+  resource: maybe(z.object({ text: Text, uri: Text, mimeType: Text, blob: Text })),
 });
+export type Block = z.output<typeof Block>;
 
 const ToolCall = z.object({
   toolCallId: z.string(),
@@ -20,7 +23,7 @@ const ToolCall = z.object({
   kind: Text,
   status: maybe(z.enum(["pending", "in_progress", "completed", "failed"])),
   content: maybe(z.array(z.object({ content: maybe(Block), path: Text, oldText: Text, newText: Text }))),
-  locations: maybe(z.array(z.object({ path: z.string() }))),
+  locations: maybe(z.array(z.object({ path: z.string(), line: Count }))),
   rawInput: z
     .unknown()
     .transform((input) => input ?? undefined)
@@ -108,7 +111,7 @@ export function selectorOf(opened: Opened, category: "mode" | "model"): Selector
   return { current: models.currentModelId, offered: models.availableModels.map(({ modelId }) => modelId) };
 }
 
-export const textOf = ({ type, text, uri, resource }: z.output<typeof Block>): string =>
+export const textOf = ({ type, text, uri, resource }: Block): string =>
   text ?? resource?.text ?? uri ?? resource?.uri ?? `[${type}]`;
 
 /** An update names only what has changed. */
@@ -130,12 +133,6 @@ function appendOutput(output: string, piece: string): string {
   return whole.length > LONGEST_OUTPUT
     ? whole.slice(0, whole.lastIndexOf("\n", LONGEST_OUTPUT) + 1) + OUTPUT_CUT
     : whole;
-}
-
-export function toolEvent({ toolCallId, title, kind, status, content, rawOutput }: ToolCall): Output {
-  const output = rawOutput ?? content?.flatMap((part) => (part.content ? textOf(part.content) : [])).join("\n");
-  const event = { id: toolCallId, title: title ?? "A tool", kind: kind ?? "other", status: status ?? "pending" };
-  return { type: "tool", ...event, ...(output && { output }) };
 }
 
 export const shellWord = (word: string) =>

@@ -1,4 +1,4 @@
-import { unescaped } from "./names.js";
+import { unescaped } from "./uri.js";
 
 const FENCE = /^\s*(```|~~~)/;
 const CODE_SPAN = /`[^`]*`/g;

@@ -21,22 +21,3 @@ export function safeName(given: string | undefined, mimeType = UNKNOWN_TYPE): st
   const unnamed = /^(image|audio|video)\//.exec(mimeType)?.[1] ?? "file";
   return ([...stem].slice(0, LONGEST_STEM).join("") || unnamed) + (extension ?? (usual ? `.${usual}` : ""));
 }
-
-/** The text with its percent escapes decoded, unless one is malformed. */
-export function unescaped(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
-}
-
-export const nameInUri = (uri: string): string | undefined =>
-  uri.startsWith("data:") ? undefined : unescaped(uri.replace(/^[a-z][\w+.-]*:/i, ""));
-
-export const attachmentUri = (name: string) => `attachment:${encodeURIComponent(name.replace(/\p{Cs}/gu, "\uFFFD"))}`;
-
-export function describeSize(bytes: number): string {
-  if (bytes < 1000) return `${bytes} ${bytes === 1 ? "byte" : "bytes"}`;
-  return bytes < 999_500 ? `${Math.round(bytes / 1000)} kB` : `${Number((bytes / 1_000_000).toFixed(1))} MB`;
-}

@@ -16,6 +16,8 @@ const PLAIN_INPUT =
 /** The session's directory, as the file system has it now. */
 export interface Directory extends Reach {
   is(path: string): boolean;
+  /** A file that was sent to this session. It counts as inside, for reading. */
+  isUpload(path: string): boolean;
 }
 
 export const isNarrower = (a: Access, b: Access) => ACCESS_LEVELS.indexOf(a) < ACCESS_LEVELS.indexOf(b);
@@ -38,6 +40,7 @@ export function decide(
     if (isPlain && admits(allowCommands, command, directory)) return "allow";
     return access === "read-only" ? "deny" : "ask";
   }
+  if (LOOKS.includes(kind) && isHere && paths.length > 0 && paths.every(directory.isUpload)) return "allow";
   if (access === "ask") return "ask";
   if (access === "read-only" && (CHANGES.includes(kind) || kind === "switch_mode")) return "deny";
   const isGranted = (path: string) =>

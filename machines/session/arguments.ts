@@ -27,6 +27,7 @@ export const TurnsArguments = z.strictObject({
   limit: z.int().positive().max(PAGE_LIMIT).optional(),
   activity: z.boolean().optional(),
   answers: z.boolean().optional(),
+  work: z.boolean().optional(),
 });
 
 export const ListArguments = z.strictObject({

@@ -7,9 +7,21 @@ import type { SessionState, Wait } from "./status.js";
 
 export type { Answer, Question };
 
+/** A file from the agent. `path` is on the machine where its turn ran. */
+export const KeptFile = z.object({
+  id: z.string(),
+  path: z.string(),
+  name: z.string(),
+  mimeType: z.string(),
+  /** In bytes. */
+  size: z.number(),
+});
+export type KeptFile = z.output<typeof KeptFile>;
+
 /** What a turn's transcript holds. */
 export const TranscriptEvent = z.discriminatedUnion("type", [
   ...Output.options,
+  KeptFile.extend({ type: z.literal("file"), parent: z.string().optional() }),
   Question.extend({ type: z.literal("permission") }),
   FormQuestion.extend({ type: z.literal("question") }),
   AnswerRecord.extend({ type: z.literal("answer") }),
@@ -25,6 +37,7 @@ export const TranscriptEvent = z.discriminatedUnion("type", [
       "agent_info",
       "agent_warning",
       "agent_not_ended",
+      "file_left_out",
     ]),
     message: z.string(),
   }),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ToolHeading } from "../agent/content.js";
 import { TranscriptEvent } from "./events.js";
 
 export type ToolEvent = Extract<TranscriptEvent, { type: "tool" }>;
@@ -8,8 +9,10 @@ const ToolChange = z.object({
   type: z.literal("tool_output"),
   id: z.string(),
   status: z.enum(["pending", "in_progress", "completed", "failed"]),
+  set: ToolHeading.partial().optional(),
   keep: z.array(z.tuple([z.number(), z.number()])),
-  add: z.string(),
+  /** Missing if the call has no output. */
+  add: z.string().optional(),
 });
 type ToolChange = z.output<typeof ToolChange>;
 
@@ -20,11 +23,24 @@ export type StoredEvent = z.output<typeof StoredEvent>;
 /** Enough text to tell where in the earlier output a window that has moved on begins. */
 const ANCHOR = 256;
 
-const headingOf = ({ output: _output, status: _status, ...heading }: ToolEvent) => JSON.stringify(heading);
+const HEADING = ToolHeading.keyof().options;
+
+const changedFields = (before: ToolEvent | undefined, after: ToolEvent) =>
+  HEADING.filter(
+    (field) => before?.[field] !== after[field] && JSON.stringify(before?.[field]) !== JSON.stringify(after[field]),
+  );
+
+/** The parts of a call's heading that an update changes. One that it removes is `undefined`. */
+export const headingChange = (before: ToolEvent | undefined, after: ToolEvent): Partial<z.output<typeof ToolHeading>> =>
+  Object.fromEntries(changedFields(before, after).map((field) => [field, after[field]]));
+
+/** Whether two pieces of text or thought can be joined. */
+export const isSameSpeaker = (a: { type: string; parent?: string | undefined }, b: typeof a): boolean =>
+  a.type === b.type && a.parent === b.parent;
 
 /** Whether `earlier` says nothing that `next` does not: they are the same call, and differ only in their output. */
 export const supersedes = (next: ToolEvent, earlier: ToolEvent): boolean =>
-  next.id === earlier.id && next.status === earlier.status && headingOf(next) === headingOf(earlier);
+  next.id === earlier.id && next.status === earlier.status && changedFields(earlier, next).length === 0;
 
 export function sharedLength(a: string, b: string): number {
   if (b.startsWith(a)) return a.length;
@@ -58,8 +74,11 @@ export class ToolOutputs {
     const { id, status, output } = event;
     const before = this.#latest.get(id);
     this.#latest.set(id, event);
-    if (!before?.output || !output || headingOf(before) !== headingOf(event)) return event;
-    return { type: "tool_output", id, status, ...difference(before.output, output) };
+    const set = headingChange(before, event);
+    const changes = Object.values(set);
+    if (!before || changes.includes(undefined)) return event;
+    const rest = output === undefined ? { keep: [] } : difference(before.output ?? "", output);
+    return { type: "tool_output", id, status, ...(changes.length > 0 && { set }), ...rest };
   }
 
   decode(stored: StoredEvent): TranscriptEvent {
@@ -73,12 +92,12 @@ export class ToolOutputs {
     this.#latest.clear();
   }
 
-  #apply({ id, status, keep, add }: ToolChange): ToolEvent {
+  #apply({ id, status, set, keep, add }: ToolChange): ToolEvent {
     const lost = { type: "tool", id, status, title: "A tool", kind: "other" } as const;
-    const before = this.#latest.get(id) ?? lost;
-    if (!("output" in before)) return { ...before, status };
-    const kept = keep.reduce((text, [from, to]) => text + (before.output ?? "").slice(from, to), "");
-    return { ...before, status, output: kept + add };
+    const { output: before, ...heading }: ToolEvent = this.#latest.get(id) ?? lost;
+    const call = Object.assign(heading, set, { status });
+    if (add === undefined || (before === undefined && keep.some(([from, to]) => to > from))) return call;
+    return { ...call, output: keep.reduce((text, [from, to]) => text + (before ?? "").slice(from, to), "") + add };
   }
 }
 
@@ -90,7 +109,11 @@ export class MergedEvents {
   add(event: TranscriptEvent): void {
     const events = this.#events;
     const last = events.at(-1);
-    if ((event.type === "text" || event.type === "thought") && last?.type === event.type) {
+    if (
+      (event.type === "text" || event.type === "thought") &&
+      last?.type === event.type &&
+      isSameSpeaker(last, event)
+    ) {
       events[events.length - 1] = Object.assign({}, last, { text: last.text + event.text });
       return;
     }

@@ -56,11 +56,13 @@ export function describeLength(question: Question, { rows = 24, columns = 80 } =
   return lines < (rows || 24) - 2 ? "" : `The request takes ${lines} lines; scroll up for its start. `;
 }
 
+const describeRefusals = ({ length }: string[]) => (length === 1 ? "a request was" : `${length} requests were`);
+
 export function describeOutcome(outcome: Outcome): string {
   const forced = outcome.forced ? " (the agent did not stop when asked, so its process was ended)" : "";
   switch (outcome.kind) {
     case "completed":
-      return "completed";
+      return outcome.refused ? `completed, but ${describeRefusals(outcome.refused)} refused` : "completed";
     case "cancelled":
       return `cancelled${outcome.reason === "cancel" ? "" : ` by ${outcome.reason}`}${forced}`;
     case "failed":

@@ -10,6 +10,7 @@ import { actorRoutes } from "./routes/actors.js";
 import { clusterRoutes } from "./routes/cluster.js";
 import { daemonRoutes } from "./routes/daemon.js";
 import { eventRoutes } from "./routes/events.js";
+import { fileRoutes } from "./routes/files.js";
 import { healthRoutes } from "./routes/health.js";
 import { platformRoutes } from "./routes/platforms.js";
 import { scheduleRoutes } from "./routes/schedules.js";
@@ -20,6 +21,7 @@ const ROUTES: readonly Routes[] = [
   daemonRoutes,
   sessionRoutes,
   turnRoutes,
+  fileRoutes,
   eventRoutes,
   scheduleRoutes,
   platformRoutes,

@@ -93,15 +93,6 @@ describe("streaming", () => {
     expect((await late).turn).toBeUndefined();
     expect(await outcomeOf(session, "next")).toMatchObject({ text: "next" });
   });
-
-  test("embedded text is spelled out for an agent that takes none, and an image is refused", async () => {
-    const { fake, session } = await withFake();
-    const notes = await outcomeOf(session, [{ type: "resource", resource: { uri: "file:///a.md", text: "notes" } }]);
-    expect(notes.text).toBe("Contents of file:///a.md:\n\nnotes");
-    const image = await outcomeOf(session, [{ type: "image", data: "AAAA", mimeType: "image/png" }]);
-    expect(image).toMatchObject({ kind: "failed", message: expect.stringContaining("cannot take images") });
-    expect(fake.journal("session/prompt")).toHaveLength(1);
-  });
 });
 
 describe("a failed turn", () => {

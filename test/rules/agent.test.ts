@@ -2,19 +2,12 @@ import { describe, expect, test } from "vitest";
 import { Prompt, promptText, toBlocks } from "../../machines/agent/content.js";
 import { inheritedEnvironment, secretParts } from "../../machines/agent/environment.js";
 import { causeOf, classify, isForgotten, missingCommand } from "../../machines/agent/faults.js";
-import { assertMcpFits, fitBlock, routeMcpServers } from "../../machines/agent/fit.js";
+import { assertMcpFits, routeMcpServers } from "../../machines/agent/fit.js";
 import { chooseMode, isTooWide } from "../../machines/agent/modes.js";
 import { AgentOptions, PoolOptions } from "../../machines/agent/options.js";
 import { permissionRequest } from "../../machines/agent/permission-request.js";
-import {
-  mergeToolCall,
-  Opened,
-  selectorOf,
-  shellWord,
-  textOf,
-  toolEvent,
-  Update,
-} from "../../machines/agent/updates.js";
+import { toolEvent } from "../../machines/agent/tool-event.js";
+import { mergeToolCall, Opened, selectorOf, shellWord, textOf, Update } from "../../machines/agent/updates.js";
 import { parse } from "../../machines/values.js";
 
 const LEVELS = ["read-only", "ask", "edit", "full"];
@@ -282,33 +275,6 @@ describe("a prompt", () => {
   ])("may not be %j", (prompt, problem) => {
     expect(() => parse(Prompt, prompt, "prompt")).toThrow(problem);
   });
-
-  test("goes unchanged to an agent that takes it, as text and links go to all", () => {
-    const takes = { image: true, audio: true, embeddedContext: true };
-    expect(blocks.map((block) => fitBlock(block, takes, "coder"))).toEqual(blocks);
-    expect([text, link].map((block) => fitBlock(block, {}, "coder"))).toEqual([text, link]);
-  });
-
-  test("has its resources turned into text and images for an agent that takes none", () => {
-    expect(fitBlock(embedded({ text: "A" }), {}, "coder")).toEqual({
-      type: "text",
-      text: "Contents of file:///a:\n\nA",
-    });
-    expect(fitBlock(embedded({ mimeType: "image/png", blob: "AAAA" }), { image: true }, "coder")).toEqual(image);
-  });
-
-  const binary = "the binary file file:///a; save it and name its path instead";
-  test.each([
-    [image, { audio: true }, "images"],
-    [audio, { image: true }, "audio"],
-    [embedded({ mimeType: "image/png", blob: "AAAA" }), {}, binary],
-    [embedded({ mimeType: "application/pdf", blob: "AAAA" }), { image: true }, binary],
-    [embedded({ blob: "AAAA" }), { image: true }, binary],
-  ])("with %j is refused for an agent that takes %j", (block, takes, what) => {
-    expect(() => fitBlock(block, takes, "coder")).toThrow(
-      refusal("agent_error", `Agent coder cannot take ${what}. Nothing was sent.`),
-    );
-  });
 });
 
 describe("MCP servers", () => {
@@ -390,7 +356,10 @@ describe("what an ACP agent says", () => {
       title: "Edit",
       kind: "edit",
       status: "completed",
-      output: "Look\n[image]",
+      output: "Look",
+      input: { path: "/a" },
+      diff: "--- /a\n+++ /a\n+b",
+      locations: [{ path: "/a" }],
     });
     expect(toolEvent({ ...last, rawOutput: "Raw" }).output).toBe("Raw");
   });

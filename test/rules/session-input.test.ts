@@ -21,7 +21,12 @@ const LEVELS = ["read-only", "ask", "edit", "full"];
 const record = { id: "1", name: "s", agent: "a", cwd: "/w", origin: "interactive", overrides: {}, chosen: {} };
 
 describe("permission", () => {
-  const directory = (inside) => ({ is: () => inside, isInside: () => inside, isOrdinaryFile: () => inside });
+  const directory = (inside) => ({
+    is: () => inside,
+    isUpload: () => false,
+    isInside: () => inside,
+    isOrdinaryFile: () => inside,
+  });
 
   test.each([
     [[{ kind: "read" }, { kind: "search" }], "allow ask allow allow", "ask ask ask allow"],

@@ -2,18 +2,19 @@ import { setTimeout as pause } from "node:timers/promises";
 import type { Access } from "../../../machines/agent/access.js";
 import { type ContentBlock, type Prompt, toBlocks } from "../../../machines/agent/content.js";
 import { accountFault, causeOf, classify, isForgotten, METHOD_NOT_FOUND } from "../../../machines/agent/faults.js";
-import { assertMcpFits, fitBlock } from "../../../machines/agent/fit.js";
+import { assertMcpFits } from "../../../machines/agent/fit.js";
 import { chooseMode, isTooWide } from "../../../machines/agent/modes.js";
 import { AgentError, type LoanRequest, type PromptResult, type Settings } from "../../../machines/agent/port.js";
 import { Answered, Opened, type Selector, selectorOf } from "../../../machines/agent/updates.js";
 import { messageOf } from "../../../machines/errors.js";
-import { listConversations } from "../discover.js";
+import { listConversations, projectFolders } from "../discover.js";
 import { agentPath, type Launch } from "../launch.js";
 import { type AcpClient, RpcError } from "./client.js";
 import { readLastEvent } from "./event-log.js";
 import { Meter, sumOfTokens } from "./meter.js";
 import { Reasons } from "./reasons.js";
 import { UpdateTranslator } from "./translator.js";
+import { UploadFitter } from "./uploads.js";
 
 /** How long an agent may take to write to its log what it has already said. */
 const LOG_LAG = 500;
@@ -117,12 +118,14 @@ export class AcpConversation {
   /** The turn goes on for as long as the agent stops without having been told why a person refused. */
   async prompt(prompt: Prompt): Promise<PromptResult> {
     const { translator } = this;
-    const blocks = this.#fit(prompt);
+    this.#wasCancelled = false;
+    const blocks = typeof prompt === "string" ? toBlocks(prompt) : await this.#fit(prompt);
+    // While its files were being prepared, the agent had nothing to cancel.
+    if (this.#wasCancelled) return { stopReason: "cancelled" };
     const earlier = this.#reasons.take();
     let failure: string | undefined;
     translator.beginTurn();
     this.isPrompting = true;
-    this.#wasCancelled = false;
     try {
       let result = await this.#exchange(earlier ? [...blocks, ...toBlocks(earlier)] : blocks);
       for (;;) {
@@ -146,7 +149,9 @@ export class AcpConversation {
     try {
       // Without this, a steer that arrives as the turn ends would start a turn that nobody awaits.
       const _meta = { steering: { idleBehavior: "promptRequired" } };
-      const params = { sessionId: this.id, prompt: this.#fit(prompt), _meta };
+      const blocks = typeof prompt === "string" ? toBlocks(prompt) : await this.#fit(prompt);
+      if (!this.isPrompting) return false;
+      const params = { sessionId: this.id, prompt: blocks, _meta };
       const { outcome } = Object(await this.client.request("_session/steering", params));
       return outcome !== "promptRequired" && outcome !== "failed";
     } catch (error) {
@@ -155,8 +160,8 @@ export class AcpConversation {
   }
 
   cancel(how?: "regardless") {
-    if (!this.isPrompting && how !== "regardless") return;
     this.#wasCancelled = true;
+    if (!this.isPrompting && how !== "regardless") return;
     this.client.notify("session/cancel", { sessionId: this.id });
     this.client.withdrawQuestions(this.id);
   }
@@ -213,9 +218,14 @@ export class AcpConversation {
     }
   }
 
-  #fit(prompt: Prompt) {
-    const takes = this.client.capabilities.promptCapabilities ?? {};
-    return toBlocks(prompt).map((block) => fitBlock(block, takes, this.launch.name));
+  #fit(blocks: ContentBlock[]) {
+    const { launch, request, client } = this;
+    const { readsOnlyOwnFolders, conversationFiles: layout } = launch.preset;
+    const save = async (name: string, bytes: Buffer) => {
+      const [ownFolder] = readsOnlyOwnFolders && layout ? await projectFolders(launch, layout) : [];
+      return request.saveUpload(name, bytes, ownFolder);
+    };
+    return new UploadFitter(client.capabilities.promptCapabilities ?? {}, save).fit(blocks);
   }
 
   /** A model, too, can end its reply with the words of an error. The agent's log tells the two apart. */

@@ -6,14 +6,15 @@ import { type Form, isForm } from "../../../machines/agent/form.js";
 import { askedCall, optionsOf, permissionRequest } from "../../../machines/agent/permission-request.js";
 import type { LoanListener, PromptResult } from "../../../machines/agent/port.js";
 import type { Preset } from "../../../machines/agent/presets/preset.js";
+import { fileIn, type ToolEvent, toolEvent } from "../../../machines/agent/tool-event.js";
 import {
   type Answered,
+  type Block,
   mergeToolCall,
   type PermissionAsked,
   selectorOf,
   type ToolCall,
   textOf,
-  toolEvent,
   Update,
 } from "../../../machines/agent/updates.js";
 import type { ConversationHandler } from "./client.js";
@@ -30,6 +31,8 @@ const matches = (pattern: RegExp | undefined, meta: unknown) => Boolean(meta && 
 /** What the agent has sent since the latest turn began. */
 class TurnSoFar {
   readonly tools = new Map<string, { call: ToolCall; at: number }>();
+  /** By call: its latest event, until the turn ends. */
+  readonly told = new Map<string, ToolEvent>();
   /** The calls that are in progress or were, for an agent that asks early. */
   readonly begun = new Set<string>();
   lastText = "";
@@ -91,6 +94,7 @@ export class UpdateTranslator implements ConversationHandler {
     this.#releaseSuspect();
     turn.errorText = undefined;
     turn.delegations.clear();
+    turn.told.clear();
     this.meter.endTurn();
   }
 
@@ -125,13 +129,14 @@ export class UpdateTranslator implements ConversationHandler {
     const update = Update.safeParse(raw).data;
     switch (update?.sessionUpdate) {
       case "agent_message_chunk":
-        return this.#text(textOf(update.content), messageId, _meta);
+        if (!fileIn(update.content)) this.#text(textOf(update.content), messageId, _meta);
+        return this.#passOnFile(update.content, this.#parentOf(_meta));
       case "agent_thought_chunk":
-        return listener.output({ type: "thought", text: textOf(update.content) });
+        return this.#thought(textOf(update.content), _meta);
       case "tool_call":
       case "tool_call_update":
         if (!matches(this.preset.subAgentMeta, _meta)) this.#noteCall(update.toolCallId);
-        return listener.output(toolEvent(this.#track(update)));
+        return this.#toolUpdate(update, _meta);
       case "plan":
         return listener.output({ type: "plan", entries: update.entries });
       case "usage_update": {
@@ -191,9 +196,7 @@ export class UpdateTranslator implements ConversationHandler {
     if (mode) return this.#change({ mode });
     if (preset.asideText?.test(text)) return this.#listener?.output({ type: "thought", text: `${text}\n` });
     if (preset.noticeText?.test(text)) return this.#notice(text, text.startsWith("Warning"));
-    if (turn.delegations.size > 0 || matches(preset.subAgentMeta, meta)) {
-      return this.#listener?.output({ type: "thought", text });
-    }
+    if (turn.delegations.size > 0 || matches(preset.subAgentMeta, meta)) return this.#thought(text, meta);
     turn.lastText = text;
     if (turn.errorText !== undefined) {
       turn.errorText += text;
@@ -207,6 +210,40 @@ export class UpdateTranslator implements ConversationHandler {
     if (matches(preset.retryMeta, meta)) this.#endMessage();
     if ((preset.failureText ?? preset.errorText)?.test(text)) turn.suspect = text;
     else this.#listener?.output({ type: "text", text });
+  }
+
+  #thought(text: string, meta: unknown) {
+    const parent = this.#parentOf(meta) ?? this.#onlyDelegation;
+    this.#listener?.output({ type: "thought", text, ...(parent && { parent }) });
+  }
+
+  /** The call that runs the sub-agent which an update is marked as coming from. */
+  #parentOf(meta: unknown): string | undefined {
+    const mark = meta ? this.preset.subAgentMeta?.exec(JSON.stringify(meta)) : undefined;
+    return mark ? (mark[1] ?? this.#onlyDelegation) : undefined;
+  }
+
+  /** Of several sub-agents at once, nothing says which one speaks. */
+  get #onlyDelegation(): string | undefined {
+    const { delegations } = this.#turn;
+    return delegations.size === 1 ? [...delegations][0] : undefined;
+  }
+
+  #toolUpdate(update: ToolCall, meta: unknown) {
+    const { told } = this.#turn;
+    const id = update.toolCallId;
+    const parent = this.#parentOf(meta);
+    const event = toolEvent(this.#track(update), told.get(id), parent === id ? undefined : parent);
+    told.set(id, event);
+    this.#listener?.output(event);
+    for (const { content } of update.content ?? []) if (content) this.#passOnFile(content, id);
+  }
+
+  #passOnFile(block: Block, parent: string | undefined) {
+    const file = fileIn(block);
+    if (file) this.#listener?.output({ ...file, parent });
+    else if (block.type === "resource_link" && block.uri)
+      this.#listener?.output({ type: "link", uri: block.uri, parent });
   }
 
   #releaseSuspect() {

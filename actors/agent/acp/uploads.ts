@@ -3,7 +3,9 @@ import type { ContentBlock } from "../../../machines/agent/content.js";
 import { AgentError } from "../../../machines/agent/port.js";
 import { messageOf } from "../../../machines/errors.js";
 import { mediaTypeOf } from "../../../machines/files/media.js";
-import { describeSize, nameInUri, safeName } from "../../../machines/files/names.js";
+import { safeName } from "../../../machines/files/names.js";
+import { describeSize } from "../../../machines/files/size.js";
+import { nameInUri } from "../../../machines/files/uri.js";
 import { textIn } from "../../files/file-block.js";
 import { imageForModel } from "../../files/images.js";
 
@@ -84,7 +86,10 @@ export class UploadFitter {
       const path = await this.save(name, bytes);
       return say(`\n[The attached file ${name} (${describeSize(bytes.length)}) is saved at ${path} ]`);
     } catch (error) {
-      throw new AgentError("agent_error", `The file ${name} could not be saved: ${messageOf(error)}. Nothing was sent.`);
+      throw new AgentError(
+        "agent_error",
+        `The file ${name} could not be saved: ${messageOf(error)}. Nothing was sent.`,
+      );
     }
   }
 }

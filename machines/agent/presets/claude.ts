@@ -11,7 +11,7 @@ export const claude: Preset = {
   // `acceptEdits` also runs commands such as `rm` unasked.
   modeNeeds: { plan: "read-only", default: "ask", dontAsk: "ask", acceptEdits: "full", auto: "full" },
   errorText: /^API Error: /,
-  subAgentMeta: /"parentToolUseId":"/,
+  subAgentMeta: /"parentToolUseId":"([^"]+)/,
   keepsCost: true,
   detachesCommands: true,
   shared: true,

@@ -16,6 +16,7 @@ export const gemini: Preset = {
     id: /"sessionId": ?"([\w-]+)"/,
     reply: /"type": ?"gemini"/,
   },
+  readsOnlyOwnFolders: true,
   modes: { "read-only": ["plan", "default"], ask: ["default"], edit: ["default"], full: ["default"] },
   modeNeeds: { plan: "read-only", default: "ask", autoEdit: "full", yolo: "full" },
   forgotten: /Invalid session identifier|No previous sessions found/,

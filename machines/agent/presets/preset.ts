@@ -27,6 +27,8 @@ export interface Preset {
   eventLog?: string;
   /** For an agent without `session/list`: it keeps a folder per project in `projects`. */
   conversationFiles?: { projects: string; directoryFile: string; folder: string; id: RegExp; reply: RegExp };
+  /** The agent's tools read nothing outside the session's directory but its folder in `conversationFiles`. */
+  readsOnlyOwnFolders?: boolean;
 
   /** The modes to try for each access, best first. A mode is named by its id, or by the part after `#`. */
   modes?: Record<Access, string[]>;
@@ -55,7 +57,7 @@ export interface Preset {
   asideText?: RegExp;
   /** Likewise, but one that a person should see. */
   noticeText?: RegExp;
-  /** An update whose `_meta` matches comes from a sub-agent. */
+  /** An update whose `_meta` matches comes from a sub-agent. The first group, if any, is the call that runs it. */
   subAgentMeta?: RegExp;
   /** A call with this argument runs a sub-agent, whose text is not marked as such. */
   subAgentArgument?: string;

@@ -1,13 +1,13 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { TurnEntry } from "../../../actors/session/api.js";
 import type { PlatformStatus } from "../../../machines/chat/status.js";
-import { describeAnswer } from "../../../machines/session/answerer.js";
 import type { SessionStatus, SessionSummary } from "../../../machines/session/status.js";
 import { LONGEST_PAGE } from "../../server/limits.js";
 import type { DaemonStatus } from "../../server/routes/daemon.js";
 import { call, pages, route, withQuery } from "../client.js";
-import { describeAnswering, describeOutcome, describeQuestion } from "../describe.js";
+import { describeAnswering, describeQuestion } from "../describe.js";
 import { CliError, codeOf } from "../failure.js";
+import { describeTurn } from "../log.js";
 import { inertLine, JSON_FLAG, type JsonFlag, localTime, print, printPages, table } from "../output.js";
 
 export function readCommands(program: Command) {
@@ -46,6 +46,8 @@ export function readCommands(program: Command) {
     });
 }
 
+const DETAILS = { activity: true, answers: true, work: true };
+
 interface LogFlags extends JsonFlag {
   last?: number;
   turn?: string;
@@ -80,15 +82,14 @@ async function* turnsOf(session: string, { last, turn }: LogFlags): AsyncGenerat
   const path = `${session}/turns`;
   if (turn !== undefined) yield [await call("GET", path + route`/${turn}`)];
   else if (last) yield* await newestPages(path, last);
-  else yield* pages(path, { activity: true, answers: true });
+  else yield* pages(path, DETAILS);
 }
 
 async function newestPages(path: string, count: number): Promise<TurnEntry[][]> {
   const found: TurnEntry[][] = [];
   for (let left = count; left > 0 && found[0]?.length !== 0; left -= found[0]?.length ?? 0) {
     const query = {
-      activity: true,
-      answers: true,
+      ...DETAILS,
       newest: true,
       before: found[0]?.[0]?.id,
       limit: Math.min(left, LONGEST_PAGE),
@@ -152,18 +153,4 @@ function describeSessions(sessions: SessionSummary[], first: boolean, withIds = 
   const rows = sessions.map((session) => columns.map((column) => session[column]));
   const heading = columns.map((column) => (column === "cwd" ? "DIRECTORY" : column.toUpperCase()));
   return table(first ? [heading, ...rows] : rows);
-}
-
-function describeTurn({ id, prompt, mode, outcome, acceptedAt, answers = [] }: TurnEntry) {
-  const asked =
-    typeof prompt === "string"
-      ? prompt
-      : prompt.map((part) => ("text" in part ? part.text : `[${part.type}]`)).join("\n");
-  const end = mode === "activity" ? "said unprompted" : outcome ? describeOutcome(outcome) : "not ended yet";
-  const lines = [
-    `── ${localTime(acceptedAt)}  ${id}  ${end}`,
-    asked && `> ${asked.trimEnd().replaceAll("\n", "\n> ")}`,
-    ...answers.map((answered) => `? ${inertLine(answered.subject)}: ${inertLine(describeAnswer(answered))}`),
-  ];
-  return `${[...lines, outcome?.text.trimEnd()].filter(Boolean).join("\n")}\n`;
 }

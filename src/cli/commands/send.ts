@@ -11,6 +11,10 @@ export function sendCommand(program: Command) {
     .option("--agent <agent>", "the agent of a new session; with none configured, a preset such as claude")
     .option("--cwd <directory>", "the directory of a new session (default: this one)")
     .option("--node <node>", "in a cluster, the home of a new session (default: the least loaded)")
+    .option("--file <path>", "send a file with the prompt; can be repeated", (path, paths: string[] = []) => [
+      ...paths,
+      path,
+    ])
     .addOption(new Option("--mode <mode>", "what to do if a turn is running").choices(["queue", "steer", "interrupt"]))
     .option("--id <id>", "repeating an id shows the same turn instead of running another")
     .option("--no-wait", "print the turn's id once the prompt is stored")

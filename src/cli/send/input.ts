@@ -1,4 +1,5 @@
 import { fstatSync } from "node:fs";
+import type { ContentBlock, Prompt } from "../../../machines/agent/content.js";
 import { LARGEST_PROMPT_BODY } from "../../server/limits.js";
 import { tooLarge } from "../client.js";
 import { CliError, codeOf } from "../failure.js";
@@ -6,6 +7,17 @@ import { note } from "../output.js";
 
 /** How long standard input may stay open before the wait is explained. */
 const PATIENCE = 1000;
+
+/** The prompt of `send`. Files need no words. */
+export async function promptOf(words: string[], paths: string[] = []): Promise<Prompt> {
+  const files: ContentBlock[] = [];
+  for (const path of paths) files.push(await (await import("../../../actors/files/file-block.js")).fileBlock(path));
+  const isAllInput = words.join() === "-" || words.length + files.length === 0;
+  const text = isAllInput ? await readInput() : await withInput(words);
+  if (/\S/.test(text)) return files.length > 0 ? [{ type: "text", text }, ...files] : text;
+  if (files.length > 0) return files;
+  throw new CliError("invalid_argument", "The prompt is empty. Give it as an argument or on standard input.");
+}
 
 /**
  * The words of a command, then a blank line and what a pipe or file holds. Any other standard input is left alone:

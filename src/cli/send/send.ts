@@ -5,7 +5,7 @@ import type { Outcome } from "../../../machines/session/outcome.js";
 import { assertSegment, call, eventsOf, open, route } from "../client.js";
 import { CliError, codeOf, EXIT } from "../failure.js";
 import { type JsonFlag, print, shellWord, write } from "../output.js";
-import { readInput, withInput } from "./input.js";
+import { promptOf } from "./input.js";
 import { Screen } from "./screen.js";
 import { TurnView } from "./view.js";
 
@@ -13,6 +13,7 @@ export interface SendFlags extends JsonFlag {
   agent?: string;
   cwd?: string;
   node?: string;
+  file?: string[];
   mode?: string;
   id?: string;
   wait: boolean;
@@ -20,9 +21,7 @@ export interface SendFlags extends JsonFlag {
 
 /** Resolves with the exit code. */
 export async function send(name: string, words: string[], flags: SendFlags): Promise<number> {
-  const prompt = words.length === 0 || words.join() === "-" ? await readInput() : await withInput(words);
-  if (!/\S/.test(prompt))
-    throw new CliError("invalid_argument", "The prompt is empty. Give it as an argument or on standard input.");
+  const prompt = await promptOf(words, flags.file);
   // Chosen here, so that the turn can be named even if the daemon dies before it answers.
   const id = flags.id ?? crypto.randomUUID();
   assertSegment(id);

@@ -4,14 +4,14 @@ import type { OpenQuestion } from "../../../machines/session/question-events.js"
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { call } from "../client.js";
 import { describeAnswering, describeOutcome, describeQuestion } from "../describe.js";
-import { clip, inertLine } from "../output.js";
+import { describeFile, describeTool } from "../log.js";
+import { inertLine } from "../output.js";
 import type { Screen } from "./screen.js";
 
 /** How long a turn is quiet before the daemon is asked what it waits for. */
 const QUIET = 700;
 /** A pause in the agent's own work is ordinary, and is only explained after this long. */
 const LONG_PAUSE = 3000;
-const TOOL_MARKS = { pending: "…", in_progress: "…", completed: "✓", failed: "✗" };
 const PLAN_MARKS = { pending: "[ ]", in_progress: "[>]", completed: "[x]" };
 
 /** Shows one turn: the reply on standard output, and all else on standard error. */
@@ -55,10 +55,12 @@ export class TurnView {
   async #remark(event: SessionEvent) {
     switch (event.type) {
       case "tool": {
-        const line = `${TOOL_MARKS[event.status]} ${inertLine(clip(event.title, 200))}`;
+        const line = describeTool(event);
         if (this.#tools.get(event.id) !== line) this.screen.say(line);
         return void this.#tools.set(event.id, line);
       }
+      case "file":
+        return this.screen.say(describeFile(event));
       case "plan":
         return this.screen.say(
           event.entries.map((step) => `${PLAN_MARKS[step.status]} ${inertLine(step.content)}`).join("\n"),

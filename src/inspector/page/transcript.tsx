@@ -142,6 +142,7 @@ function Part({ part }: { part: SessionEvent }) {
   }
   if (part.type === "question") return <p class="aside">Asked: {revealed(part.title)}</p>;
   if (part.type === "answer") return <p class="aside">The question was {describeAnswer(part)}.</p>;
+  if (part.type === "file") return <p class="aside">File: {part.path}</p>;
   if (part.type === "notice") return <p class="aside">{part.message}</p>;
   if (part.type === "plan") {
     const MARKS = { pending: "○", in_progress: "◐", completed: "●" };

@@ -27,7 +27,7 @@ const Sending = z.strictObject({
   turn: SeenTurn,
   session: Wanted.optional(),
 });
-const History = Page.extend({ before: z.string().optional(), newest: Flag, activity: Flag, answers: Flag });
+const History = Page.extend({ before: z.string().optional(), newest: Flag, activity: Flag, answers: Flag, work: Flag });
 
 export const turnRoutes: Routes = (app, { system }) => {
   app.post("/v1/sessions/:name/turns", async (c) => {

@@ -1,0 +1,54 @@
+import type { TurnEntry, Work } from "../../actors/session/api.js";
+import type { ContentBlock, Usage } from "../../machines/agent/content.js";
+import { describeSize } from "../../machines/files/size.js";
+import { nameInUri } from "../../machines/files/uri.js";
+import { describeAnswer } from "../../machines/session/answerer.js";
+import { describeOutcome } from "./describe.js";
+import { clip, inertLine, localTime } from "./output.js";
+
+const LONGEST_TITLE = 200;
+/** A call that never ended keeps the mark of one under way. */
+const TOOL_MARKS = { pending: "…", in_progress: "…", completed: "✓", failed: "✗" };
+
+export const describeTool = ({ status, title, parent }: Work["tools"][number]) =>
+  `${parent ? "  " : ""}${TOOL_MARKS[status]} ${inertLine(clip(title, LONGEST_TITLE))}`;
+
+export const describeFile = ({ path, size }: Work["files"][number]) =>
+  `File: ${inertLine(path)} (${describeSize(size)})`;
+
+function describeBlock(block: ContentBlock): string {
+  if (block.type === "text") return block.text;
+  const uri = block.type === "resource" ? block.resource.uri : block.type === "resource_link" ? block.uri : "";
+  return `[${inertLine(nameInUri(uri) || block.type)}]`;
+}
+
+function describeUsage({ inputTokens = 0, outputTokens = 0, totalTokens, cost }: Usage): string[] {
+  const tokens = totalTokens ?? inputTokens + outputTokens;
+  const amount = cost?.amount.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 6 });
+  return [
+    tokens > 0 ? `${tokens.toLocaleString("en")} tokens` : "",
+    cost ? `${amount} ${inertLine(cost.currency)}` : "",
+  ];
+}
+
+/** One turn of `holdfast log`: how it ended, the prompt, what it did and cost, and the reply. */
+export function describeTurn({ id, prompt, mode, outcome, acceptedAt, answers = [], work }: TurnEntry): string {
+  const asked = typeof prompt === "string" ? prompt : prompt.map(describeBlock).join("\n");
+  const end = mode === "activity" ? "said unprompted" : outcome ? describeOutcome(outcome) : "not ended yet";
+  const subjects = new Set(answers.map(({ subject }) => subject));
+  const refusedUnasked = (outcome?.refused ?? []).filter((subject) => !subjects.has(subject));
+  const usage = describeUsage(outcome?.usage ?? {})
+    .filter(Boolean)
+    .join(", ");
+  const lines = [
+    `── ${localTime(acceptedAt)}  ${id}  ${end}`,
+    asked && `> ${asked.trimEnd().replaceAll("\n", "\n> ")}`,
+    ...(work?.tools ?? []).map(describeTool),
+    ...answers.map((answered) => `? ${inertLine(answered.subject)}: ${inertLine(describeAnswer(answered))}`),
+    ...refusedUnasked.map((subject) => `? ${inertLine(subject)}: refused by the session's access`),
+    ...(work?.changed ?? []).map((path) => `Changed: ${inertLine(path)}`),
+    ...(work?.files ?? []).map(describeFile),
+    usage && `Used: ${usage}`,
+  ];
+  return `${[...lines, outcome?.text.trimEnd()].filter(Boolean).join("\n")}\n`;
+}
