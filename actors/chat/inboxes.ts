@@ -136,9 +136,9 @@ export class Inboxes {
     if (this.#inboxes.get(keyOf(message))?.gathering(sender.id)) return true;
     if (!replyTo) return false;
     if (replyTo === thread) {
-      const route = await core.store.read(routeReads.of(name, message));
-      if (route.own || (await core.store.read(inboxReads.sessionOf(name, chat, replyTo)))) return true;
+      if (this.#inboxes.has(keyOf(message)) || (await core.store.read(routeReads.exists(name, message)))) return true;
     }
+    if (thread && (await core.store.read(inboxReads.sessionOf(name, chat, replyTo)))) return true;
     return (await core.store.read(outboxReads.posted(name, chat, replyTo))) !== undefined;
   }
 

@@ -244,7 +244,9 @@ export class ChatMessage extends StoredMessage {
         scope.log.warn({ platform: platform.name, chat, sender: sender.id }, "Bots are ignored until a person speaks");
         return this.answer(undefined);
       }
-      this.alongside = botTurns === route.botTurns ? [] : [router.setting("botTurns", botTurns)];
+      // A thread's route also records that the bot was asked there.
+      const isSame = botTurns === route.botTurns && !record.message.thread;
+      this.alongside = isSame ? [] : [router.setting("botTurns", botTurns)];
     }
     this.session ??= await router.findOrCreate(route, this);
     if (await this.claim(route)) return "held";

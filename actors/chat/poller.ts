@@ -205,7 +205,8 @@ export class Poller {
       ? [{ write: outboxWrites.repeat(name, keyOf(key, "receipt")), posted: event.chat }]
       : [];
     if (admits(options.allow, event.sender)) {
-      const message = { ...event, text: core.secrets.mask(event.text) };
+      const quoted = event.quoted && { ...event.quoted, text: core.secrets.mask(event.quoted.text) };
+      const message = { ...event, text: core.secrets.mask(event.text), quoted };
       return [...again, { write: inboxWrites.add(name, bot, outbox.nextSeq(), message) }];
     }
     this.#logRefusal(event);

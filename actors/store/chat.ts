@@ -83,6 +83,13 @@ export const routeReads = {
       ([row]) => readRoute(row),
     ),
 
+  exists: (platform: string, { chat, thread = "" }: Address) =>
+    query(
+      "SELECT chat FROM chat_routes WHERE platform = ? AND chat = ? AND thread = ?",
+      [platform, chat, thread],
+      (rows) => rows.length > 0,
+    ),
+
   /** Those that the platform's `stop` has paused. */
   held: (platform: string) =>
     query("SELECT thread, chat FROM chat_routes WHERE platform = ? AND held IS NOT NULL", [platform], readAddresses),

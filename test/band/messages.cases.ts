@@ -231,6 +231,13 @@ test("a long question is shown whole, and the code that answers it comes last", 
   expect(band.replies().join().match(/w\d+x/g)).toEqual(words);
 });
 
+test("the sender of a file is told that it was left out", async () => {
+  const band = await onBand();
+  const attachments = [{ id: "f1", name: "a.txt", content_type: "text/plain", bytes: 1 }];
+  await band.settles(band.say("read this", band.room, { attachments }));
+  expect(band.replies()).toEqual([expect.stringContaining("cannot use a file"), "echo: read this"]);
+});
+
 describe("a room", () => {
   test("is read each minute for lost pushes, which run once", async () => {
     const band = await onBand();

@@ -62,10 +62,19 @@ export class FakeBand extends LoopbackPlatform {
   }
 
   /** Every message mentions the agent, since no other would reach it. `pushed: false` loses the push. */
-  say({ chat, text, from = this.users.owner, pushed = true, mentions = [] }) {
+  say({ chat, text, from = this.users.owner, pushed = true, mentions = [], attachments }) {
     const all = [{ id: this.agentId, handle: "owner/coder" }, ...mentions];
     const content = `${all.map(({ id }) => (text.includes(id) ? "" : `@[[${id}]] `)).join("")}${text}`;
-    const message = { id: randomUUID(), chat, from, content, mentions: all, status: "delivered", attempts: 0 };
+    const message = {
+      id: randomUUID(),
+      chat,
+      from,
+      content,
+      mentions: all,
+      attachments,
+      status: "delivered",
+      attempts: 0,
+    };
     if (from === this.agentId) return message.id;
     this.#messages.set(message.id, message);
     this.rooms.get(chat).messages.push(message);
@@ -158,12 +167,13 @@ export class FakeBand extends LoopbackPlatform {
     return { id, title: null, task_id: null, inserted_at: at, updated_at: at };
   }
 
-  #show({ id, chat, from, content, mentions, status, attempts }) {
+  #show({ id, chat, from, content, mentions, attachments, status, attempts }) {
     const delivery = { [this.agentId]: { status, current_attempt: attempts, attempts: [] } };
     return {
       ...this.#describe(id),
       chat_room_id: chat,
       content,
+      attachments,
       message_type: "text",
       sender_id: from,
       sender_type: from === this.users.bot ? "Agent" : "User",

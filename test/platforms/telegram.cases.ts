@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
+import { deferred } from "../../actors/deferred.js";
 import { Trial } from "../../src/testing/platform-trial.js";
 import { FakeTelegram } from "../fakes/telegram.js";
 import { Bench, call } from "./harness.js";
@@ -115,21 +116,32 @@ test("takes neither a forwarded message for a command, nor an anonymous sender f
   ]);
 });
 
-test("needs no mention in a topic where it was asked, and still needs one elsewhere", async () => {
-  const trial = await Trial.create({ start: (clock) => FakeTelegram.start(clock) });
-  onTestFinished(() => trial.close());
-  await trial.start();
-  const topic = trial.fake.openChat("thread");
-  await trial.say(topic, "among ourselves");
-  await trial.say(topic, "first", { mention: true });
-  await trial.sees(topic, "first");
-  await trial.say({ ...topic, thread: "9999" }, "another topic");
-  await trial.say(topic, "second");
-  await trial.sees(topic, "second");
-  await trial.say(topic, "/stop");
-  await trial.until("the answer to /stop", () => trial.posts(topic).length === 3);
-  expect(trial.promptTexts).toEqual([expect.stringContaining("first"), expect.stringContaining("second")]);
-});
+test.each([{}, { session: "ops" }])(
+  "with %o, needs a mention only in topics where it was never asked",
+  async (options) => {
+    const trial = await Trial.create({ start: (clock) => FakeTelegram.start(clock) });
+    onTestFinished(() => trial.close());
+    await trial.start(options, { sessions: { ops: { cwd: "." } } });
+    const topic = trial.fake.openChat("thread");
+    await trial.say(topic, "among ourselves");
+    const replyTo = await trial.say(topic, "first", { mention: true });
+    await trial.say(topic, "at once");
+    await trial.sees(topic, "at once");
+    await trial.outboxEmpties();
+    await trial.stop();
+    await trial.start();
+    await trial.say({ ...topic, thread: "9999" }, "another topic");
+    await trial.say(topic, "second");
+    await trial.sees(topic, "second");
+    await trial.say(topic, "third", { replyTo });
+    await trial.sees(topic, "third");
+    await trial.say(topic, "/stop");
+    await trial.until("the answer to /stop", () => trial.posts(topic).length === 5);
+    expect(trial.promptTexts).toEqual(
+      ["first", "at once", "second", "third"].map((text) => expect.stringContaining(text)),
+    );
+  },
+);
 
 test("reads a self-hosted server's files from disk, but only those in this bot's folder", async () => {
   const { fake, adapter } = await Bench.of(FakeTelegram);
@@ -149,4 +161,21 @@ test("reads a self-hosted server's files from disk, but only those in this bot's
     expect(message).toContain(cause);
     expect(message).not.toContain(token);
   }
+});
+
+test("stores no token that a message quotes", async () => {
+  const trial = await Trial.create({ start: (clock) => FakeTelegram.start(clock) });
+  onTestFinished(() => trial.close());
+  await trial.start();
+  const chat = trial.fake.openChat("direct");
+  const [token] = trial.fake.secrets;
+  const disk = deferred();
+  trial.diskBusy = disk.promise;
+  await trial.say(chat, "why?", {
+    raw: { quote: { text: `leaked ${token}` } },
+    replyTo: await trial.say(chat, "leaked", { from: "102" }),
+  });
+  const written = await trial.until("the write", () => trial.waitingForDisk.includes("leaked") && trial.waitingForDisk);
+  disk.resolve();
+  expect(written).not.toContain(token);
 });

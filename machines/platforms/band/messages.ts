@@ -17,6 +17,8 @@ export const Message = z.object({
   sender_id: z.string().min(1),
   sender_type: z.string(),
   sender_name: z.string().nullish(),
+  /** Only where a deployment has turned file transfer on. */
+  attachments: z.array(z.unknown()).nullish().catch(null),
   metadata: z
     .object({
       mentions: z.array(Mention).nullish().catch(null),
@@ -42,6 +44,7 @@ export const toInbound = (message: Message, room: string, agentId: string): Inbo
   id: message.id,
   sender: { id: message.sender_id, name: message.sender_name ?? undefined, bot: message.sender_type !== "User" },
   text: readText(message, agentId),
+  unsupported: message.attachments?.length ? "a file on Band" : undefined,
   direct: false,
   addressed: true,
 });
