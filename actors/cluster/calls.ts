@@ -1,7 +1,19 @@
 import { randomUUID } from "node:crypto";
-import { type BehaviorSubject, filter, map, type Observable, of, Subscription, skipWhile } from "rxjs";
-import { type ErrorCode, HoldfastError, messageOf } from "../../machines/errors.js";
-import { type Deferred, deferred } from "../deferred.js";
+import {
+  type BehaviorSubject,
+  catchError,
+  filter,
+  firstValueFrom,
+  from,
+  map,
+  merge,
+  type Observable,
+  of,
+  skipWhile,
+  switchMap,
+} from "rxjs";
+import { type ErrorCode, HoldfastError, messageOf, shuttingDown } from "../../machines/errors.js";
+import { Channels } from "../session/channels.js";
 import { leases } from "../store/cluster.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { Roster } from "./lease.js";
@@ -11,6 +23,7 @@ import type { Message, Wire } from "./wire.js";
 const DEADLINE = 15_000;
 /** Placing, listing and a status go on without a node that is slower than this. */
 export const POLL_DEADLINE = 3000;
+const UNCERTAIN = "The call may still have been applied.";
 
 type Handler = (input: never) => unknown;
 
@@ -20,7 +33,8 @@ export type Call<Input, Result> = (node: string, input: Input, deadline?: number
 /** Requests and replies between nodes. A call is made at most once; inputs and results are plain data. */
 export class Calls {
   readonly #handlers = new Map<string, Handler>();
-  readonly #waiting = new Map<string, Deferred<unknown>>();
+  /** By the id of their call. */
+  readonly #replies = new Channels<Extract<Message, { type: "reply" }>>();
 
   constructor(
     private readonly scope: Scope,
@@ -28,17 +42,9 @@ export class Calls {
     private readonly node: string,
     private readonly roster: BehaviorSubject<Roster | undefined>,
   ) {
-    const subscription = wire.messages.subscribe((message) => {
+    scope.subscribe(wire.messages, (message) => {
       if (message.type === "call" && message.to === node) void this.#answer(message);
-      if (message.type !== "reply") return;
-      const { id, error, result } = message;
-      if (error) this.#waiting.get(id)?.reject(new HoldfastError(error.code as ErrorCode, error.message));
-      else this.#waiting.get(id)?.resolve(result);
-    });
-    scope.defer(() => {
-      subscription.unsubscribe();
-      for (const waiting of this.#waiting.values())
-        waiting.reject(new HoldfastError("shutting_down", "Holdfast is shutting down."));
+      if (message.type === "reply") this.#replies.publish(message.id, message);
     });
   }
 
@@ -55,30 +61,17 @@ export class Calls {
   }
 
   async #ask(call: Extract<Message, { type: "call" }>, deadline: number) {
-    const reply = deferred<unknown>();
-    const giveUp = (cause: string) => reply.reject(new HoldfastError("node_down", `The node ${call.to} ${cause}`));
-    const timer = this.scope.clock.setTimeout(
-      () => giveUp("did not answer. The call may still have been applied."),
-      deadline,
+    const giveUp = (cause: string) => Promise.reject(new HoldfastError("node_down", `The node ${call.to} ${cause}`));
+    const departure = from(this.wire.send(call, leases.members)).pipe(
+      catchError((error) => giveUp(`cannot be reached: ${messageOf(error)}`)),
+      switchMap(([members]) => this.#departure(call.to, members?.find(({ id }) => id === call.to)?.epoch)),
+      switchMap(() => giveUp(`went down before it answered. ${UNCERTAIN}`)),
     );
-    const departures = new Subscription();
-    this.#waiting.set(call.id, reply);
-    this.wire.send(call, leases.members).then(
-      ([members]) => {
-        const departure = this.#departure(call.to, members?.find(({ id }) => id === call.to)?.epoch);
-        departures.add(
-          departure.subscribe(() => giveUp("went down before it answered. The call may still have been applied.")),
-        );
-      },
-      (error) => giveUp(`cannot be reached: ${messageOf(error)}`),
-    );
-    try {
-      return await reply.promise;
-    } finally {
-      this.scope.clock.clearTimeout(timer);
-      departures.unsubscribe();
-      this.#waiting.delete(call.id);
-    }
+    const overdue = this.scope.after(deadline).pipe(switchMap(() => giveUp(`did not answer. ${UNCERTAIN}`)));
+    const reply = await firstValueFrom(merge(this.#replies.of(call.id), departure, overdue, this.scope.closed));
+    if (!reply) throw shuttingDown();
+    if (reply.error) throw new HoldfastError(reply.error.code as ErrorCode, reply.error.message);
+    return reply.result;
   }
 
   /** Fires once the epoch that was called is over. The roster can be a renewal behind, and still show an earlier one. */

@@ -64,11 +64,10 @@ export class Cluster implements Homes {
   begin(): void {
     const { node, scope, sessions } = this;
     shareStreams(scope, node, sessions.services);
-    const hints = node.wire.messages.subscribe((message) => {
+    scope.subscribe(node.wire.messages, (message) => {
       if (message.type === "deposit" && message.to === node.name) void this.deposits.collectOrLog(message.session);
     });
-    const polls = merge(node.roster, node.wire.connected).subscribe(() => void this.reconcile());
-    scope.defer(() => [hints.unsubscribe(), polls.unsubscribe()]);
+    scope.subscribe(merge(node.roster, node.wire.connected), () => void this.reconcile());
   }
 
   get here(): string {

@@ -1,5 +1,4 @@
-import { filter, firstValueFrom, Observable, takeUntil } from "rxjs";
-import { waitFor } from "xstate";
+import { filter, firstValueFrom, takeUntil } from "rxjs";
 import { leaderMachine } from "../../machines/cluster/leader.js";
 import { HoldfastError } from "../../machines/errors.js";
 import type { Store } from "../store/store.js";
@@ -44,10 +43,10 @@ export class Leader<Duties extends Record<string, object>> {
         endTerm: () => this.#term?.stop(),
       },
     });
-    const elections = node.roster.subscribe((it) => it?.leader === node.name && this.#actor.send({ type: "elected" }));
+    scope.subscribe(node.roster, (roster) => roster?.leader === node.name && this.#actor.send({ type: "elected" }));
     const depose = () => this.#leave("deposed");
     node.stoppers.add(depose);
-    scope.defer(() => [elections.unsubscribe(), node.stoppers.delete(depose)]);
+    scope.defer(() => node.stoppers.delete(depose));
   }
 
   /** The duties, while they run on this node. */
@@ -78,7 +77,7 @@ export class Leader<Duties extends Record<string, object>> {
   /** Resolves once the term is over. */
   async #leave(type: "deposed" | "close") {
     this.#actor.send({ type });
-    await waitFor(this.#actor, (snapshot) => snapshot.matches("idle")).catch(() => {});
+    await this.#actor.until((snapshot) => snapshot.matches("idle"));
   }
 
   async #started(): Promise<Duties> {
@@ -89,14 +88,9 @@ export class Leader<Duties extends Record<string, object>> {
   }
 
   async #leader(): Promise<string> {
-    const { clock } = this.scope;
-    const overdue = new Observable<void>((subscriber) => {
-      const timer = clock.setTimeout(() => subscriber.next(), this.patience);
-      return () => clock.clearTimeout(timer);
-    });
     const led = this.node.roster.pipe(
       filter((roster) => roster?.leader !== undefined),
-      takeUntil(overdue),
+      takeUntil(this.scope.after(this.patience)),
     );
     const leader = (await firstValueFrom(led, { defaultValue: undefined }))?.leader;
     if (leader === undefined) throw new HoldfastError("node_down", "No node leads the cluster at the moment.");

@@ -1,4 +1,3 @@
-import { waitFor } from "xstate";
 import { nodeMachine } from "../../machines/cluster/lease.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { type Lease, leases } from "../store/cluster.js";
@@ -126,7 +125,7 @@ export class Membership {
 
   async stop(): Promise<void> {
     this.#send("close");
-    await waitFor(this.#actor, (snapshot) => snapshot.matches("closed")).catch(() => {});
+    await this.#actor.until((snapshot) => snapshot.matches("closed"));
   }
 
   /** Tries again across broken connections, so that an outage that the lease survives fails nothing. */

@@ -71,8 +71,7 @@ export class ClusterNode {
     });
     // The first renewal of an epoch comes at once, and tells everything that waits for it.
     this.#lease.actor.subscribe({ next: () => this.#lease.value?.hint(), error: scope.fail });
-    const hints = this.wire.messages.subscribe(({ type }) => type === "members" && this.#lease.value?.hint());
-    scope.defer(() => hints.unsubscribe());
+    scope.subscribe(this.wire.messages, ({ type }) => type === "members" && this.#lease.value?.hint());
   }
 
   get holdsLease(): boolean {

@@ -1,4 +1,4 @@
-import { distinctUntilChanged, map, merge } from "rxjs";
+import { distinctUntilChanged, map, merge, Subject, throttle } from "rxjs";
 import type { SessionEvent } from "../../machines/session/events.js";
 import { coalesce } from "../session/feed.js";
 import type { Hint, SessionStreams } from "../session/services.js";
@@ -21,55 +21,53 @@ type SessionHint = Hint & { sessionId: string };
 export function shareStreams(scope: Scope, node: ClusterNode, { events, hints }: SessionStreams): void {
   const foreign = new WeakSet<object>();
   const gathered = { events: [] as SessionEvent[], hints: [] as SessionHint[], followsGap: false };
-  let sending: Promise<void> | undefined;
-
-  // What comes during a send waits for it, so that a slow database makes batches larger rather than more.
-  async function sendGathered() {
-    while (gathered.followsGap || gathered.events.length + gathered.hints.length > 0) {
-      await scope.sleep(0);
-      if (scope.signal.aborted) return;
-      const { kept, dropped } = withoutFlood(joinText(gathered.events.splice(0)));
-      const batch = { events: kept, hints: [...gathered.hints.splice(0), ...dropped], followsGap: gathered.followsGap };
-      gathered.followsGap = false;
-      const sent = node.wire.send({ type: "events", from: node.name, ...batch }).catch(() => {
-        gathered.followsGap = true;
-        return scope.sleep(RETRY);
-      });
-      await Promise.all([sent, scope.sleep(PAUSE)]);
-    }
-    sending = undefined;
-  }
+  const grown = new Subject<void>();
 
   function gather(add: () => unknown) {
     if ((node.roster.value?.members.size ?? 0) < 2) return;
     add();
-    if (!sending) sending = sendGathered();
+    grown.next();
   }
+
+  async function sendGathered() {
+    await scope.sleep(0);
+    const { kept, dropped } = withoutFlood(joinText(gathered.events.splice(0)));
+    const batch = { events: kept, hints: [...gathered.hints.splice(0), ...dropped], followsGap: gathered.followsGap };
+    if (scope.signal.aborted || (!batch.followsGap && kept.length + batch.hints.length === 0)) return;
+    gathered.followsGap = false;
+    const sent = node.wire.send({ type: "events", from: node.name, ...batch }).catch(() => {
+      gathered.followsGap = true;
+      grown.next();
+      return scope.sleep(RETRY);
+    });
+    await Promise.all([sent, scope.sleep(PAUSE)]);
+  }
+
+  // What comes during a send waits for it, so that a slow database makes batches larger rather than more.
+  scope.subscribe(grown.pipe(throttle(sendGathered, { trailing: true })));
 
   const resync = () => hints.publishToAll({ type: "resync" });
   const memberChanges = node.roster.pipe(
     map((roster) => String([...(roster?.members ?? [])].sort())),
     distinctUntilChanged(),
   );
-  const subscriptions = [
-    events.all.subscribe((event) => foreign.has(event) || gather(() => gathered.events.push(event))),
-    hints.keyed.subscribe(
-      ([sessionId, hint]) => foreign.has(hint) || gather(() => gathered.hints.push({ ...hint, sessionId })),
-    ),
-    // This node may have missed events, and others' calls for a status; a new member may have missed this node's events.
-    merge(memberChanges, node.wire.connected).subscribe(() => {
-      resync();
-      gather(() => Object.assign(gathered, { followsGap: true }));
-    }),
-    node.wire.messages.subscribe((message) => {
-      if (message.type !== "events" || message.from === node.name) return;
-      for (const item of [...message.events, ...message.hints]) foreign.add(item);
-      for (const event of message.events) events.publish(event.sessionId, event as unknown as SessionEvent);
-      for (const hint of message.hints) hints.publish(hint.sessionId, hint);
-      if (message.followsGap) resync();
-    }),
-  ];
-  for (const subscription of subscriptions) scope.defer(() => subscription.unsubscribe());
+  scope.subscribe(events.all, (event) => foreign.has(event) || gather(() => gathered.events.push(event)));
+  scope.subscribe(
+    hints.keyed,
+    ([sessionId, hint]) => foreign.has(hint) || gather(() => gathered.hints.push({ ...hint, sessionId })),
+  );
+  // This node may have missed events, and others' calls for a status; a new member may have missed this node's events.
+  scope.subscribe(merge(memberChanges, node.wire.connected), () => {
+    resync();
+    gather(() => Object.assign(gathered, { followsGap: true }));
+  });
+  scope.subscribe(node.wire.messages, (message) => {
+    if (message.type !== "events" || message.from === node.name) return;
+    for (const item of [...message.events, ...message.hints]) foreign.add(item);
+    for (const event of message.events) events.publish(event.sessionId, event as unknown as SessionEvent);
+    for (const hint of message.hints) hints.publish(hint.sessionId, hint);
+    if (message.followsGap) resync();
+  });
 }
 
 /** Each session's events keep their order. */

@@ -1,4 +1,6 @@
+import { firstValueFrom, merge } from "rxjs";
 import { HoldfastError, messageOf, restarting } from "../../machines/errors.js";
+import { aborted } from "../aborted.js";
 import type { Sessions } from "../session/sessions.js";
 import { overviewReads } from "../store/overview.js";
 import type { Child } from "../supervisor/child.js";
@@ -48,17 +50,7 @@ export function observeActors(recorder: Recorder, root: Supervisor, log: Logger,
       }),
     subject: (path) => withOrWithoutStore((directory) => subjectOf(directory, path)),
     timeline: ({ path = "root", after = 0, limit = 200 } = {}) => timelineOf(recorder, path, after, limit),
-    changed: (signal) =>
-      new Promise((resolve) => {
-        const unlisten = recorder.listen(done);
-        signal.addEventListener("abort", done);
-        if (signal.aborted) done();
-        function done() {
-          unlisten();
-          signal.removeEventListener("abort", done);
-          resolve();
-        }
-      }),
+    changed: async (signal) => void (await firstValueFrom(merge(recorder.steps, aborted(signal)))),
     async trace(path = "root") {
       const steps = timelineOf(recorder, path, 0, LONGEST_TRACE);
       const names: Record<string, string> = {};

@@ -1,3 +1,4 @@
+import { Subject } from "rxjs";
 import type { AnyEventObject, AnyMachineSnapshot, AnyTransitionDefinition, StateValue } from "xstate";
 import type { ChildContext } from "../../machines/supervisor/child.js";
 import type { Clock } from "../clock.js";
@@ -59,9 +60,10 @@ export class Recorder implements Observer {
   readonly down = new Set<TreeNode>();
   /** By the root's child beneath which they happened. */
   readonly restarts: Record<string, number> = {};
+  /** Emits inside the actor's own step, so a listener must be quick. */
+  readonly steps = new Subject<[TreeNode, Recorded]>();
   readonly #nodes = new Map<string, TreeNode>();
   readonly #ended = new Set<TreeNode>();
-  readonly #listeners = new Set<(node: TreeNode, step: Recorded) => void>();
   #seq = 0;
   #size = 0;
 
@@ -73,12 +75,6 @@ export class Recorder implements Observer {
 
   get nodes(): ReadonlyMap<string, TreeNode> {
     return this.#nodes;
-  }
-
-  /** The listener runs inside the actor's own step, so it must be quick and must not throw. */
-  listen(listener: (node: TreeNode, step: Recorded) => void): () => void {
-    this.#listeners.add(listener);
-    return () => void this.#listeners.delete(listener);
   }
 
   spawned(path: string, actor: ChartActor): void {
@@ -158,7 +154,7 @@ export class Recorder implements Observer {
       if (this.#size > STEPS_IN_ALL + this.#nodes.size) this.#trimAll();
     }
     for (let above: TreeNode | undefined = node; above && above.latest < seq; above = above.parent) above.latest = seq;
-    if (this.#listeners.size > 0) for (const listener of this.#listeners) listener(node, step);
+    if (this.steps.observed) this.steps.next([node, step]);
   }
 
   #noteSupervision(node: TreeNode, { value, context }: AnyMachineSnapshot) {

@@ -1,3 +1,4 @@
+import { tap } from "rxjs";
 import type { AnyStateMachine } from "xstate";
 import type { StatelyInspector } from "./api.js";
 import { chartOf, configOf } from "./chart.js";
@@ -34,7 +35,7 @@ export function attach(recorder: Recorder, inspector: StatelyInspector, onError:
     } as never);
   }
 
-  function tell(node: TreeNode, { event: type, value }: Recorded) {
+  function tell([node, { event: type, value }]: [TreeNode, Recorded]) {
     if (type === "xstate.init") introduced.delete(node);
     introduce(node);
     const status = type === "xstate.stop" ? "stopped" : node.actor ? "active" : "done";
@@ -43,13 +44,6 @@ export function attach(recorder: Recorder, inspector: StatelyInspector, onError:
   }
 
   for (const node of recorder.nodes.values()) if (node.actor) introduce(node);
-  const detach = recorder.listen((node, step) => {
-    try {
-      tell(node, step);
-    } catch (error) {
-      detach();
-      onError(error);
-    }
-  });
-  return detach;
+  const subscription = recorder.steps.pipe(tap(tell)).subscribe({ error: onError });
+  return () => subscription.unsubscribe();
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { Subject } from "rxjs";
+import { combineLatest, filter, lastValueFrom, map, NEVER, Subject, startWith, takeUntil, takeWhile } from "rxjs";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import {
   CancelArguments,
@@ -14,7 +14,6 @@ import { objectionTo } from "../../machines/schedule/rules.js";
 import { assertStorable } from "../../machines/session/arguments.js";
 import { type Caller, isLimited, LIBRARY } from "../../machines/session/caller.js";
 import { Name, parse } from "../../machines/values.js";
-import { deferred } from "../deferred.js";
 import { scheduleReads } from "../store/schedules.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { RunsOptions, ScheduledRun, ScheduleStatus, Schedules } from "./api.js";
@@ -147,27 +146,16 @@ export class Scheduler implements Schedules {
   async wait(input: string, id: string, options = {}): Promise<ScheduledRun> {
     const name = nameOf(input);
     const { timeout } = parse(WaitArguments, options, "wait options");
-    const { clock } = this.scope;
-    const over = deferred();
-    const stop = () => over.resolve();
-    let latest: Run | undefined;
-    const subscription = this.#services.stored.subscribe({
-      next(run) {
-        if (run.schedule !== name || run.id !== id) return;
-        latest = run;
-        if (run.state === "ended") stop();
-      },
-      complete: stop,
-    });
-    const timer = timeout === undefined ? undefined : clock.setTimeout(stop, timeout);
-    try {
-      const run = await this.#read(name, parse(Name, id, "run id"));
-      if (run.state !== "ended") await over.promise;
-      return await withDelivery(this.#services.chat, latest ?? run);
-    } finally {
-      subscription.unsubscribe();
-      clock.clearTimeout(timer);
-    }
+    const changes = this.#services.stored.pipe(
+      filter((run) => run.schedule === name && run.id === id),
+      takeUntil(timeout === undefined ? NEVER : this.scope.after(timeout)),
+      startWith(undefined),
+    );
+    const untilEnded = combineLatest([changes, this.#read(name, parse(Name, id, "run id"))]).pipe(
+      map(([changed, read]) => changed ?? read),
+      takeWhile(({ state }) => state !== "ended", true),
+    );
+    return withDelivery(this.#services.chat, await lastValueFrom(untilEnded));
   }
 
   async runs(input: string, options: RunsOptions = {}): Promise<ScheduledRun[]> {

@@ -1,4 +1,4 @@
-import { type ContextFrom, waitFor } from "xstate";
+import type { ContextFrom } from "xstate";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { controlLaneMachine, type Signal } from "../../machines/session/control-lane.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
@@ -54,13 +54,13 @@ export class ControlLane {
 
   /** Resolves once no signal is left. */
   async drained(): Promise<void> {
-    await waitFor(this.#actor, ({ context }) => context.signals.length === 0).catch(() => {});
+    await this.#actor.until(({ context }) => context.signals.length === 0);
   }
 
   /** Cancels the running and queued signals at once. Resolves when the running handler has returned or is overdue. */
   async close(): Promise<void> {
     this.#actor.send({ type: "close" });
-    await waitFor(this.#actor, (snapshot) => snapshot.matches("closed")).catch(() => {});
+    await this.#actor.until((snapshot) => snapshot.matches("closed"));
   }
 
   async apply({ signals: [signal] }: Lane) {

@@ -67,20 +67,16 @@ export class Registry {
   async wake(id: string, fresh?: StoredSession): Promise<void> {
     this.assertRunning();
     const child = this.#child(id) ?? this.#start(id, fresh);
-    const { clock } = this.scope;
-    const overdue = new AbortController();
-    const timer = clock.setTimeout(() => overdue.abort(), this.services.options().timeouts.control);
     const earlier = child.cause;
     // One more attempt shows whether the disk is still full, which is not worth a wait.
     const isStillFull = () => child.cause !== earlier && isDiskFull(child.cause) && !child.value;
     if (isDiskFull(earlier) && child.actor.getSnapshot().matches("backoff")) child.revive();
     const isSettled = (snapshot: ChildSnapshot) =>
       !!child.value?.isActive || snapshot.matches("parked") || isStillFull();
-    await child.until(isSettled, overdue.signal);
-    clock.clearTimeout(timer);
+    const isInTime = await child.within(this.services.options().timeouts.control, isSettled);
     if (isStillFull()) throw child.cause;
     const snapshot = child.actor.getSnapshot();
-    if (!overdue.signal.aborted && !snapshot.matches("parked")) return;
+    if (isInTime && !snapshot.matches("parked")) return;
     if (child.cause instanceof Error && child.cause.cause instanceof HoldfastError && snapshot.context.fault?.final) {
       throw child.cause.cause;
     }

@@ -6,6 +6,8 @@ import {
   fromPromise,
   type InputFrom,
   type InspectionEvent,
+  type SnapshotFrom,
+  waitFor,
 } from "xstate";
 import { type Effects, isEffect } from "../../machines/declare.js";
 import type { Clock } from "../clock.js";
@@ -52,6 +54,12 @@ export class ChartActor<Machine extends AnyStateMachine = AnyStateMachine> exten
 
   get isActive(): boolean {
     return (this as AnyActorRef).getSnapshot().status === "active";
+  }
+
+  /** Resolves at the first snapshot that fits, once the actor has ended, or when `signal` aborts. */
+  async until(fits: (snapshot: SnapshotFrom<Machine>) => boolean, signal?: AbortSignal): Promise<void> {
+    // XState tells a new subscriber nothing of an actor that was stopped.
+    if (this.isActive) await waitFor(this as AnyActorRef, fits, { signal }).catch(() => {});
   }
 
   override send(event: EventFromLogic<Machine>): void {

@@ -113,9 +113,17 @@ export class Child<Value extends object = object> {
   }
 
   /** Resolves at the first snapshot that fits, or once the child has ended. */
-  async until(fits: (snapshot: ChildSnapshot) => boolean, signal?: AbortSignal): Promise<void> {
-    // XState tells a new subscriber nothing of an actor that was stopped.
-    if (this.actor.isActive) await waitFor(this.actor, fits, { signal }).catch(() => {});
+  until(fits: (snapshot: ChildSnapshot) => boolean): Promise<void> {
+    return this.actor.until(fits);
+  }
+
+  /** As `until`, for `ms` at most. Resolves to false if that time runs out. */
+  async within(ms: number, fits: (snapshot: ChildSnapshot) => boolean): Promise<boolean> {
+    const overdue = new AbortController();
+    const timer = this.#parent.after(ms).subscribe(() => overdue.abort());
+    await this.actor.until(fits, overdue.signal);
+    timer.unsubscribe();
+    return !overdue.signal.aborted;
   }
 
   /** The first attempt's value; rejects with its error. */
@@ -211,18 +219,11 @@ export class Child<Value extends object = object> {
     const forget = () => {
       this.#restart = undefined;
     };
-    this.#restart = this.#awaitRestart();
+    this.#restart = this.within(RESTART_PATIENCE, (snapshot) => snapshot.matches("running")).then(() => {
+      if (this.isDown) throw this.actor.isActive ? restarting(this.#spec.id) : shuttingDown();
+    });
     this.#restart.then(forget, forget);
     return this.#restart;
-  }
-
-  async #awaitRestart() {
-    const { clock } = this.#parent;
-    const overdue = new AbortController();
-    const timer = clock.setTimeout(() => overdue.abort(), RESTART_PATIENCE);
-    await this.until((snapshot) => snapshot.matches("running"), overdue.signal);
-    clock.clearTimeout(timer);
-    if (this.isDown) throw this.actor.isActive ? restarting(this.#spec.id) : shuttingDown();
   }
 
   #chooseDelay(context: ChildContext) {

@@ -1,3 +1,4 @@
+import { AsyncSubject, firstValueFrom, merge, Observable, takeUntil } from "rxjs";
 import type {
   AnyActorRef,
   AnyEventObject,
@@ -8,6 +9,7 @@ import type {
 } from "xstate";
 import type { Effects } from "../../machines/declare.js";
 import { messageOf } from "../../machines/errors.js";
+import { aborted } from "../aborted.js";
 import type { Clock } from "../clock.js";
 import type { Logger } from "../observe/log.js";
 import { ChartActor } from "./chart-actor.js";
@@ -47,7 +49,7 @@ export class Scope {
   readonly clock: Clock;
   readonly #abort = new AbortController();
   readonly #timers = new Set<unknown>();
-  readonly #sleepers = new Set<() => void>();
+  readonly #closed = new AsyncSubject<void>();
   readonly #cleanups = new Set<Cleanup>();
   readonly #actors = new Map<AnyActorRef, string>();
   readonly #end: (error?: { cause: unknown }) => void;
@@ -72,6 +74,11 @@ export class Scope {
     return this.#abort.signal;
   }
 
+  /** Emits when the scope closes, or at once if it has. */
+  get closed(): Observable<void> {
+    return this.#closed;
+  }
+
   get log(): Logger {
     return this.world.log;
   }
@@ -93,20 +100,22 @@ export class Scope {
     return () => this.#cleanups.delete(cleanup);
   }
 
-  /** Resolves after `ms`, or as soon as the scope closes or `signal` aborts. */
-  sleep(ms: number, signal?: AbortSignal): Promise<void> {
-    return new Promise((resolve) => {
-      const wake = () => {
-        this.clock.clearTimeout(timer);
-        this.#sleepers.delete(wake);
-        signal?.removeEventListener("abort", wake);
-        resolve();
-      };
-      const timer = this.clock.setTimeout(wake, ms);
-      this.#sleepers.add(wake);
-      signal?.addEventListener("abort", wake);
-      if (this.signal.aborted || signal?.aborted) wake();
+  /** Listens until the scope closes. */
+  subscribe<Value>(source: Observable<Value>, listener?: (value: Value) => unknown): void {
+    source.pipe(takeUntil(this.closed)).subscribe(listener);
+  }
+
+  /** Emits after `ms` on this scope's clock. */
+  after(ms: number): Observable<void> {
+    return new Observable((subscriber) => {
+      const timer = this.clock.setTimeout(() => subscriber.next(), ms);
+      return () => this.clock.clearTimeout(timer);
     });
+  }
+
+  /** Resolves after `ms`, or as soon as the scope closes or `signal` aborts. */
+  async sleep(ms: number, signal?: AbortSignal): Promise<void> {
+    await firstValueFrom(merge(this.after(ms), this.closed, aborted(signal)));
   }
 
   /** Starts a chart on this scope's clock, bound to its effects. A throw inside it fails the scope. */
@@ -129,7 +138,8 @@ export class Scope {
   close(): Promise<void> {
     this.#closing ??= Promise.resolve().then(() => this.#runCleanups());
     this.#abort.abort(CLOSED);
-    for (const wake of this.#sleepers) wake();
+    this.#closed.next();
+    this.#closed.complete();
     for (const timer of this.#timers) this.clock.clearTimeout(timer);
     for (const actor of this.#actors.keys()) {
       actor.stop();

@@ -1,4 +1,3 @@
-import { waitFor } from "xstate";
 import { restarting, shuttingDown } from "../../machines/errors.js";
 import { supervisorMachine } from "../../machines/supervisor/supervisor.js";
 import type { ChartActor } from "./chart-actor.js";
@@ -81,6 +80,6 @@ export class Supervisor {
     const order = typeof this.stopOrder === "string" ? ids.toReversed() : this.stopOrder;
     const waves = this.stopOrder === "together" ? [ids] : order.map((id) => [id]);
     this.#actor.send({ type: "stop", waves });
-    if (this.#actor.isActive) await waitFor(this.#actor, (snapshot) => snapshot.matches("closed")).catch(() => {});
+    await this.#actor.until((snapshot) => snapshot.matches("closed"));
   }
 }
