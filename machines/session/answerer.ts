@@ -1,5 +1,4 @@
 import { z } from "zod";
-import type { Values } from "../agent/form.js";
 
 /** Who gave an answer. `handler` is `onPermission`, and `http` any client of the socket but the command line. */
 export const Answerer = z.discriminatedUnion("kind", [
@@ -9,34 +8,3 @@ export const Answerer = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("agent"), session: z.string() }),
 ]);
 export type Answerer = z.output<typeof Answerer>;
-
-const NAMES = {
-  library: "the host program",
-  handler: "the host's onPermission",
-  cli: "the command line",
-  page: "the inspector",
-  http: "an HTTP client",
-};
-
-function describe(by: Answerer): string {
-  if (by.kind === "chat") return by.sender ? `${by.sender} on ${by.platform}` : `the platform ${by.platform}`;
-  if (by.kind === "schedule") return `the schedule ${by.schedule}`;
-  return by.kind === "agent" ? `the agent of ${by.session}` : NAMES[by.kind];
-}
-
-interface Described {
-  answer: string;
-  by?: Answerer | undefined;
-  option?: { label: string } | undefined;
-  remember?: boolean | undefined;
-  reason?: string | undefined;
-  values?: Values | undefined;
-}
-
-/** "allowed by the command line", "denied by the inspector: Too risky", or "expired". */
-export function describeAnswer({ answer, by, option, remember, reason, values = {} }: Described): string {
-  const how = [answer, remember && "for this session", by && `by ${describe(by)}`].filter(Boolean).join(" ");
-  const given = Object.entries(values).map(([name, value]) => `${name} = ${JSON.stringify(value)}`);
-  const what = [option?.label, reason, ...given].filter(Boolean).join("; ");
-  return what ? `${how}: ${what}` : how;
-}

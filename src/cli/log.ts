@@ -2,7 +2,7 @@ import type { TurnEntry, Work } from "../../actors/session/api.js";
 import type { ContentBlock, Usage } from "../../machines/agent/content.js";
 import { describeSize } from "../../machines/files/size.js";
 import { nameInUri } from "../../machines/files/uri.js";
-import { describeAnswer } from "../../machines/session/answerer.js";
+import { describeAnswer } from "../../machines/session/answer-text.js";
 import { describeOutcome } from "./describe.js";
 import { clip, inertLine, localTime } from "./output.js";
 

@@ -1,4 +1,4 @@
-import { describeAnswer } from "../../../machines/session/answerer.js";
+import { describeAnswer } from "../../../machines/session/answer-text.js";
 import type { SessionEvent } from "../../../machines/session/events.js";
 import type { OpenQuestion } from "../../../machines/session/question-events.js";
 import type { SessionStatus } from "../../../machines/session/status.js";

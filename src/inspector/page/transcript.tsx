@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Condition } from "../../../actors/observe/api.js";
 import type { TurnEntry } from "../../../actors/session/api.js";
 import { promptText } from "../../../machines/agent/content.js";
-import { describeAnswer } from "../../../machines/session/answerer.js";
+import { describeAnswer } from "../../../machines/session/answer-text.js";
 import type { SessionEvent } from "../../../machines/session/events.js";
 import { revealed } from "../../../machines/session/question-parts.js";
 import type { SessionStatus } from "../../../machines/session/status.js";

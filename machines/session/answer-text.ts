@@ -1,0 +1,33 @@
+import type { Values } from "../agent/form.js";
+import type { Answerer } from "./answerer.js";
+
+const NAMES = {
+  library: "the host program",
+  handler: "the host's onPermission",
+  cli: "the command line",
+  page: "the inspector",
+  http: "an HTTP client",
+};
+
+function describe(by: Answerer): string {
+  if (by.kind === "chat") return by.sender ? `${by.sender} on ${by.platform}` : `the platform ${by.platform}`;
+  if (by.kind === "schedule") return `the schedule ${by.schedule}`;
+  return by.kind === "agent" ? `the agent of ${by.session}` : NAMES[by.kind];
+}
+
+interface Described {
+  answer: string;
+  by?: Answerer | undefined;
+  option?: { label: string } | undefined;
+  remember?: boolean | undefined;
+  reason?: string | undefined;
+  values?: Values | undefined;
+}
+
+/** "allowed by the command line", "denied by the inspector: Too risky", or "expired". */
+export function describeAnswer({ answer, by, option, remember, reason, values = {} }: Described): string {
+  const how = [answer, remember && "for this session", by && `by ${describe(by)}`].filter(Boolean).join(" ");
+  const given = Object.entries(values).map(([name, value]) => `${name} = ${JSON.stringify(value)}`);
+  const what = [option?.label, reason, ...given].filter(Boolean).join("; ");
+  return what ? `${how}: ${what}` : how;
+}
