@@ -22,6 +22,7 @@ export * from "../machines/chat/port.js";
 export type { Moved, MoveOptions, NodeStatus } from "../machines/cluster/options.js";
 export { type ErrorCode, HoldfastError } from "../machines/errors.js";
 export type { Answerer } from "../machines/session/answerer.js";
+export type { Choices } from "../machines/session/choices.js";
 export type { FollowedEvent, KeptFile, Question, SessionEvent } from "../machines/session/events.js";
 export type { FailureReason, Outcome } from "../machines/session/outcome.js";
 export type { FormQuestion, OpenQuestion } from "../machines/session/question-events.js";

@@ -158,6 +158,7 @@ export class InProcessLoan implements Loan {
       conversation: this.conversation,
       cwd,
       model: settings.model,
+      options: settings.options ?? {},
     };
   }
 }

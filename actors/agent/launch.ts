@@ -53,7 +53,14 @@ export function planLaunch(
   const mayShare = Object.keys(preset.sharingEnv ?? {}).every((variable) => !agent.env?.[variable]);
   const shared = agent.shared ?? (preset.shared === true && mayShare);
   const inherited = inheritedEnvironment(process.env, preset);
-  const given = { ...inherited, ...guards, ...(shared && preset.sharingEnv), ...agent.env };
+  const hasKey = preset.keyLogin?.keys.some((key) => agent.env?.[key] ?? inherited[key]);
+  const given = {
+    ...inherited,
+    ...(hasKey && preset.keyLogin?.env),
+    ...guards,
+    ...(shared && preset.sharingEnv),
+    ...agent.env,
+  };
   const mcp = routeMcpServers(mcpServersOf(settings.mcpServers, secrets), preset, cwd);
   const env = { ...reveal(given, `agents.${name}.env`, secrets), ...mcp.env };
   const { command, args } = commandOf(agent);
@@ -107,7 +114,7 @@ function reveal(values: Record<string, Secret>, field: string, secrets: Secrets)
   }
 }
 
-function findUpwards(directory: string, file: string): string[] {
+export function findUpwards(directory: string, file: string): string[] {
   const here = existsSync(join(directory, file)) ? [join(directory, file)] : [];
   return dirname(directory) === directory ? here : [...here, ...findUpwards(dirname(directory), file)];
 }

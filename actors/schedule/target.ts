@@ -14,10 +14,17 @@ import { isDeclared } from "../session/services.js";
 import type { ScheduleServices } from "./services.js";
 
 /** A worker gets only what its schedule grants, whatever its agent may do elsewhere. */
-export const workerOverrides = ({ access = "read-only", allowCommands = [], model, mcpServers }: Definition) => ({
+export const workerOverrides = ({
+  access = "read-only",
+  allowCommands = [],
+  model,
+  options,
+  mcpServers,
+}: Definition) => ({
   access,
   allowCommands,
   model,
+  ...(options && { options }),
   mcpServers,
 });
 

@@ -1,9 +1,8 @@
 import type { Observable } from "rxjs";
 import type { Observer, SnapshotFrom, Subscription } from "xstate";
-import type { z } from "zod";
 import type { Prompt } from "../../machines/agent/content.js";
 import type { Values } from "../../machines/agent/form.js";
-import type { Overrides } from "../../machines/agent/options.js";
+import type { SessionSettings } from "../../machines/session/commands.js";
 import type { EventSource, FollowedEvent, KeptFile, Question, SessionEvent } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import type { AnswerRecord } from "../../machines/session/question-events.js";
@@ -136,10 +135,7 @@ export interface Session {
   close(options?: ControlOptions): Promise<void>;
   rename(name: string, options?: ControlOptions): Promise<void>;
   /** Overrides the agent's settings from the next turn on. Narrowed access applies at once. */
-  set(
-    overrides: z.input<typeof Overrides> & { keepAlive?: boolean | undefined },
-    options?: ControlOptions,
-  ): Promise<void>;
+  set(settings: SessionSettings, options?: ControlOptions): Promise<void>;
   /** False if the question was settled already, in which case nothing is authorised. */
   approve(id: string, options?: ApproveOptions): Promise<boolean>;
   /** Refuses a permission, or declines a form. */

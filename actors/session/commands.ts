@@ -1,12 +1,20 @@
 import { HoldfastError } from "../../machines/errors.js";
 import { answererOf, type Caller } from "../../machines/session/caller.js";
-import { assertSeen, type Command, changeFor, type SendCommand } from "../../machines/session/commands.js";
+import {
+  assertSeen,
+  type Command,
+  changeFor,
+  type SendCommand,
+  type SessionSettings,
+  valuesIn,
+} from "../../machines/session/commands.js";
 import { closedError, lastsOneTurn } from "../../machines/session/lifetime.js";
 import { sizeOf } from "../../machines/session/queue.js";
 import { forgetting } from "../../machines/session/remembered.js";
 import type { Clock } from "../clock.js";
 import { sessionWrites } from "../store/sessions.js";
 import { turnReads } from "../store/turns.js";
+import { assertChoices } from "./choices.js";
 import type { FoundTurn, Taken } from "./homes.js";
 import type { KnownSession } from "./known-session.js";
 import type { Names } from "./names.js";
@@ -107,7 +115,7 @@ export class Commands {
       case "forget":
         return !live.isClosed && live.update({ remembered: forgetting(record.remembered, command.id) });
       case "set":
-        return !live.isClosed && live.update(changeFor(command.settings, record));
+        return !live.isClosed && this.#set(live, command.settings);
       case "rename":
         return !live.isClosed && this.#rename(live, command.name, signal);
     }
@@ -130,6 +138,13 @@ export class Commands {
     throw new HoldfastError("store_failed", `The disk is full, so the ${command.type} was not stored.${effect}`, {
       cause: full,
     });
+  }
+
+  #set(live: LiveSession, settings: SessionSettings) {
+    const { record } = live.context;
+    const change = changeFor(settings, record);
+    assertChoices(this.services, { ...record, ...change }, valuesIn(settings), live.offers);
+    return live.update(change);
   }
 
   #rename(live: LiveSession, name: string, signal: AbortSignal) {

@@ -10,6 +10,7 @@ import {
 } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
 import { isNarrower, settingsOf } from "../../machines/session/access.js";
+import { type Chosen, mergeChosen, withChosen } from "../../machines/session/choices.js";
 import type { Connected, LoanCheck, SessionContext } from "../../machines/session/context.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { backoffDelay } from "../../machines/supervisor/backoff.js";
@@ -32,6 +33,8 @@ interface HeldLoan {
   terms: { generation: number; settings: Settings } & Record<string, unknown>;
   /** The objects from which these terms were last computed. */
   termsKey?: unknown[];
+  /** What has been chosen inside the agent, as far as this loan has it. */
+  chosen: Chosen;
   access: Access;
   since: number;
 }
@@ -121,7 +124,7 @@ export class AgentConnection {
       const loan = await this.services.pool.acquire(
         {
           ...{ session: id, agentName, agent, cwd, conversation: hasLeft ? undefined : conversation, charged },
-          settings: { ...settings, ...chosen },
+          settings: withChosen(settings, chosen),
           listener: this.listener,
           keepAlive: context.record.keepAlive ?? this.services.ownerSettings.get(id)?.keepAlive,
           history: async () => (conversation ? this.services.store.read(turnReads.history(id, conversation)) : []),
@@ -139,6 +142,7 @@ export class AgentConnection {
         this.#held = {
           loan,
           terms: { ...terms, agent, settings },
+          chosen,
           access: settings.access,
           since: this.scope.clock.now(),
         };
@@ -178,6 +182,10 @@ export class AgentConnection {
   chooseRetryDelay({ policy, failures }: SessionContext): number {
     this.retryDelay = backoffDelay(policy.reconnect, failures, this.scope.world.random());
     return this.retryDelay;
+  }
+
+  noteChosen(change: Chosen): void {
+    if (this.#held) this.#held.chosen = mergeChosen(this.#held.chosen, change);
   }
 
   noteLateSpeech(): void {
@@ -230,6 +238,7 @@ export class AgentConnection {
       this.services.ownerSettings.get(record.id),
     ];
     if (held.termsKey?.every((part, index) => part === termsKey[index])) return held.loan;
+    if (!isDeepStrictEqual(held.chosen, record.chosen)) return undefined;
     const terms = this.#terms(context);
     if (held.access !== terms.settings.access || !isDeepStrictEqual(held.terms, terms)) return undefined;
     held.termsKey = termsKey;

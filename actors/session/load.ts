@@ -3,6 +3,7 @@ import type { SessionInput, SessionPolicy } from "../../machines/session/context
 import { lastsOneTurn } from "../../machines/session/lifetime.js";
 import { RANK, type SessionRecord } from "../../machines/session/records.js";
 import { type Recovery, recover } from "../../machines/session/recovery.js";
+import { offersOf, type StoredOffers } from "../store/offers.js";
 import { type StoredSession, sessionReads, sessionWrites } from "../store/sessions.js";
 import type { Journal } from "../store/store.js";
 import { turnReads, turnWrites } from "../store/turns.js";
@@ -18,6 +19,7 @@ export interface Loaded {
   input: SessionInput;
   journal: Journal;
   lastSeq: number;
+  offers?: StoredOffers | undefined;
   /** When the queue entered its stored state. */
   queueAt: number;
 }
@@ -86,7 +88,7 @@ export async function load(scope: Scope, services: SessionServices, id: string):
     scope.signal.throwIfAborted();
     if (outcome) announce(services, source, { type: "outcome", outcome });
   }
-  const lastSeq = await store.read(turnReads.lastSeq(id));
+  const [lastSeq, offers] = await Promise.all([store.read(turnReads.lastSeq(id)), store.read(offersOf(id))]);
   scope.signal.throwIfAborted();
   for (const { id: turn, rank } of queue) feeds.open({ ...source, turn }, { hasOutput: rank === RANK.held });
 
@@ -94,5 +96,5 @@ export async function load(scope: Scope, services: SessionServices, id: string):
     row.block?.retryAfter === undefined ? undefined : Math.max(0, queueAt + row.block.retryAfter - now);
   const block = row.block && { ...row.block, retryAfter };
   const input = { record, policy: policyOf(services, record), storedAs, queue, block };
-  return { input, journal, lastSeq, queueAt: block ? now : queueAt };
+  return { input, journal, lastSeq, offers, queueAt: block ? now : queueAt };
 }

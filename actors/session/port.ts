@@ -9,6 +9,7 @@ import { parse } from "../../machines/values.js";
 import { SessionFiles } from "../files/session-files.js";
 import { Sequences } from "../sequence.js";
 import { withAnswers } from "../store/answers.js";
+import { offersOf } from "../store/offers.js";
 import { type SessionRow, sessionReads } from "../store/sessions.js";
 import { turnReads } from "../store/turns.js";
 import { withWork } from "../store/work.js";
@@ -154,8 +155,10 @@ export class SessionPort {
   /** As this node sees the session. */
   async statusHere(session: KnownSession): Promise<SessionStatus> {
     const { registry, services } = this.#runtime;
-    const row = registry.live(session.id) ? undefined : await services.store.read(sessionReads.byId(session.id));
-    return statusOf(this.#runtime, row ?? session.latest, this.scope.clock.now());
+    const live = registry.live(session.id);
+    const offers = live ? live.offers : await services.store.read(offersOf(session.id));
+    const row = live ? undefined : await services.store.read(sessionReads.byId(session.id));
+    return statusOf(this.#runtime, row ?? session.latest, this.scope.clock.now(), offers);
   }
 
   snapshot({ latest }: KnownSession): SessionSnapshot {

@@ -1,5 +1,5 @@
 import { type AgentAnswer, WITHDRAWN } from "../../machines/agent/answer.js";
-import type { Output, PermissionRequest, Prompt } from "../../machines/agent/content.js";
+import type { Output, PermissionRequest, Prompt, Usage } from "../../machines/agent/content.js";
 import type { Form } from "../../machines/agent/form.js";
 import { AgentError, type AgentEvent, type Loan, type PromptResult } from "../../machines/agent/port.js";
 import { HoldfastError } from "../../machines/errors.js";
@@ -26,6 +26,8 @@ export interface RunOwner {
   update(change: Partial<SessionRecord>): void;
   publish(event: TranscriptEvent): void;
   ended(report: RunReport): void;
+  /** `counted` is what the same run has reported before. */
+  used(report: Usage, counted: Usage | undefined): void;
   storeActivity(events: StoredEvent[], reply: Reply): void;
   /** What the session waits for may have changed. */
   changed(): void;
@@ -47,6 +49,7 @@ interface ActiveRun {
   tools: Map<string, ToolCall>;
   openTools: Map<string, string>;
   plan?: string;
+  usage?: Usage;
   /** Set while progress waits to be reported. */
   progress?: unknown;
   /** Ends once the agent has answered every steer so far. */
@@ -152,6 +155,10 @@ export class RunLoop {
 
   hear(event: AgentEvent): void {
     const run = this.#run;
+    if (event.type === "usage") {
+      this.owner.used(event.usage, run?.usage);
+      if (run) run.usage = { ...run.usage, ...event.usage };
+    }
     if (run?.transcript.dropped !== undefined) this.#drop(run.transcript, event);
     else if (event.type === "message_end") (run?.transcript ?? this.#activity)?.endMessage();
     else if (event.type === "file") this.#tellOfFile((files) => files.keep(event));

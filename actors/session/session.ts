@@ -1,14 +1,20 @@
+import { isDeepStrictEqual } from "node:util";
 import { waitFor } from "xstate";
 import { WITHDRAWN } from "../../machines/agent/answer.js";
+import type { Usage } from "../../machines/agent/content.js";
 import type { LoanListener } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
+import { mergeChosen } from "../../machines/session/choices.js";
 import type { SessionContext, SessionMachineEvent } from "../../machines/session/context.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { sessionMachine } from "../../machines/session/session.js";
+import { addUsage } from "../../machines/session/usage.js";
 import { shifted } from "../clock.js";
+import { type StoredOffers, storeOffers } from "../store/offers.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { SessionSnapshot } from "./api.js";
+import { mergeOffers } from "./choices.js";
 import { AgentConnection } from "./connection.js";
 import { ControlLane } from "./control-lane.js";
 import type { Feed } from "./feed.js";
@@ -26,6 +32,8 @@ export class LiveSession implements SessionParts {
   readonly journal: SessionJournal;
   readonly connection: AgentConnection;
   readonly runs: RunLoop;
+  /** What its agent last offered. */
+  offers: StoredOffers | undefined;
   /** Started by the first signal, since most sessions never get one. */
   #lane: ControlLane | undefined;
   readonly #actor: ChartActor<typeof sessionMachine>;
@@ -38,8 +46,9 @@ export class LiveSession implements SessionParts {
   constructor(
     private readonly scope: Scope,
     private readonly services: SessionServices,
-    { input, journal: writer, lastSeq, queueAt }: Loaded,
+    { input, journal: writer, lastSeq, queueAt, offers }: Loaded,
   ) {
+    this.offers = offers;
     this.journal = new SessionJournal(scope, services, writer, input.record, lastSeq);
     this.connection = new AgentConnection(scope, services, this.#listener(), {
       record: () => this.context.record,
@@ -51,6 +60,7 @@ export class LiveSession implements SessionParts {
       update: (change) => this.update(change),
       publish: (event) => announce(services, this.journal.source(), event),
       ended: (report) => this.send({ type: "run.ended", report }),
+      used: (report, counted) => this.#countUsage(report, counted),
       storeActivity: (events, reply) => this.journal.storeActivity(events, reply),
       changed: () => this.#refreshView(),
     });
@@ -203,9 +213,23 @@ export class LiveSession implements SessionParts {
         if (charged) return this.send({ type: "update", change: { charged } });
         const { record } = this.context;
         const shown = title === undefined ? record.title : this.services.secrets.mask(title).slice(0, LONGEST_TITLE);
-        this.send({ type: "update", change: { title: shown, chosen: { ...record.chosen, ...chosen } } });
+        this.connection.noteChosen(chosen);
+        this.send({ type: "update", change: { title: shown, chosen: mergeChosen(record.chosen, chosen) } });
+      },
+      offered: (news) => {
+        if (scope.signal.aborted || !this.isActive) return;
+        const { record } = this.context;
+        const offers = mergeOffers(this.services, record, this.offers, news);
+        if (!isDeepStrictEqual(offers, this.offers)) void this.journal.write(storeOffers(record.id, offers));
+        this.offers = offers;
       },
     };
+  }
+
+  #countUsage(report: Usage, counted: Usage | undefined) {
+    const totals = this.context.record.usage ?? {};
+    const usage = addUsage(totals, report, counted);
+    if (!isDeepStrictEqual(usage, totals)) this.send({ type: "update", change: { usage } });
   }
 
   #stepped(snapshot: SessionSnapshot) {

@@ -19,6 +19,7 @@ import { type SessionRow, type StoredSession, sessionReads, sessionWrites } from
 import type { Scope } from "../supervisor/scope.js";
 import { conversationToAdopt } from "./adoption.js";
 import type { AdoptOptions, ListOptions } from "./api.js";
+import { assertChoices } from "./choices.js";
 import { Commands } from "./commands.js";
 import { Declared } from "./declared.js";
 import { defaultDirectory } from "./default-directory.js";
@@ -119,6 +120,7 @@ export class Sessions {
         const place = await this.homes.place(wanted);
         const fields = { name, agent: wanted.agent, ...place, origin, overrides, keepAlive };
         this.#assertMayCreate(caller, fields);
+        assertChoices(this.services, { ...fields, id: "", chosen: {} }, overrides);
         try {
           return { session: await this.create(fields) };
         } catch (error) {
@@ -159,8 +161,8 @@ export class Sessions {
       );
     }
     const known = rows.map((row): SessionSummary => {
-      const { id, name, agent, cwd, origin, state, queued, node } = viewOf(this, row);
-      return { id, name, agent, cwd, origin, state, queued, ...(node && { node }) };
+      const { id, name, agent, cwd, origin, state, queued, node, usage } = viewOf(this, row);
+      return { id, name, agent, cwd, origin, state, queued, ...(node && { node }), ...(usage && { usage }) };
     });
     const listed = await this.homes.complete(known);
     // A declared session that could not be identified has no row, and ends the last page.

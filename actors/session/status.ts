@@ -6,8 +6,10 @@ import {
   type SessionStatus,
   type SessionView,
 } from "../../machines/session/status.js";
+import type { StoredOffers } from "../store/offers.js";
 import type { SessionRow } from "../store/sessions.js";
 import type { SessionSnapshot } from "./api.js";
+import { choicesFor } from "./choices.js";
 import { currentSettings } from "./connection.js";
 import { policyOf } from "./load.js";
 import type { Registry } from "./registry.js";
@@ -57,7 +59,12 @@ export function viewOf({ registry, services }: Sessions, row: SessionRow): Sessi
   return { ...view, wait, ...(row.record && registry.down(row.id, row.name)), ...doubt };
 }
 
-export function statusOf(sessions: Sessions, known: SessionRow | SessionSnapshot, now: number): SessionStatus {
+export function statusOf(
+  sessions: Sessions,
+  known: SessionRow | SessionSnapshot,
+  now: number,
+  offers?: StoredOffers,
+): SessionStatus {
   const { services } = sessions;
   const row = "context" in known ? rowOf(known) : known;
   const view = viewOf(sessions, row);
@@ -70,7 +77,14 @@ export function statusOf(sessions: Sessions, known: SessionRow | SessionSnapshot
   const agent = services.options().agents[row.agent];
   const resumeCommand = agent && conversation ? services.pool.resumeCommand(agent, conversation) : undefined;
   const remembered = row.record.remembered?.map(({ id, subject }) => ({ id, subject }));
-  return { ...status, ...(remembered?.length && { remembered }), access, model: chosen.model ?? model, resumeCommand };
+  return {
+    ...status,
+    ...(remembered?.length && { remembered }),
+    access,
+    model: chosen.model ?? model,
+    choices: choicesFor(services, row.record, offers),
+    resumeCommand,
+  };
 }
 
 /** Read from the pool on demand: it changes at every turn of every holder, too often for each waiter's view. */

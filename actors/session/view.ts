@@ -47,6 +47,7 @@ export function viewOfLive(
     title,
     conversation,
     node,
+    usage: record.usage,
     state,
     queued: queue.length,
     turn,
@@ -113,7 +114,7 @@ export function viewOfRow(row: SessionRow, policy: SessionPolicy | undefined): S
     };
   const state = queue !== "open" ? queue : policy && isOutdated({ record, policy }) ? "blocked" : "idle";
   const error = row.block && { code: row.block.reason, message: row.block.message };
-  return { ...base, state, error, title: record.title, conversation: record.conversation };
+  return { ...base, state, error, title: record.title, conversation: record.conversation, usage: record.usage };
 }
 
 /** What a session that is only a row waits for. */

@@ -2,6 +2,7 @@ import { HoldfastError } from "../../machines/errors.js";
 import { CHAT_TABLES } from "./chat.js";
 import { CLUSTER_TABLES } from "./cluster.js";
 import { type Driver, write } from "./driver.js";
+import { OFFER_TABLES } from "./offers.js";
 import { SCHEDULE_TABLES } from "./schedules.js";
 import { SESSION_TABLES } from "./sessions.js";
 import { TURN_TABLES } from "./turns.js";
@@ -17,6 +18,7 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
     ...SCHEDULE_TABLES,
     ...CLUSTER_TABLES,
   ],
+  [...OFFER_TABLES],
 ];
 
 export const tablesOf = () => MIGRATIONS.flat().flatMap((sql) => /^CREATE TABLE (\w+)/.exec(sql)?.[1] ?? []);

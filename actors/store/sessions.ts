@@ -69,8 +69,8 @@ export function readSession(row: Row): SessionRow {
 
 const all = (rows: Row[]) => rows.map(readSession);
 const first = ([row]: Row[]) => row && readSession(row);
-const details = ({ preset, overrides, given, keepAlive, chosen, title, charged }: SessionRecord) =>
-  JSON.stringify({ preset, overrides, given, keepAlive, chosen, title, charged });
+const details = ({ preset, overrides, given, keepAlive, chosen, title, charged, usage }: SessionRecord) =>
+  JSON.stringify({ preset, overrides, given, keepAlive, chosen, title, charged, usage });
 
 const LASTS_ONE_TURN = `origin IN (${ONE_TURN_ORIGINS.map((origin) => `'${origin}'`)})`;
 
@@ -190,6 +190,7 @@ export const sessionWrites = {
     write("DELETE FROM sessions WHERE id = ?", id),
     write("DELETE FROM output WHERE session_id = ?", id),
     write("DELETE FROM turns WHERE session_id = ?", id),
+    write("DELETE FROM offers WHERE session_id = ?", id),
     write("DELETE FROM deposits WHERE session_id = ?", id),
   ],
 

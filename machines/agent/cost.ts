@@ -28,9 +28,3 @@ export function openingTotal(
 
 /** Without the noise of binary fractions, by which 0.3 less 0.1 is not 0.2. */
 export const difference = (later: number, earlier: number): number => Number((later - earlier).toFixed(10));
-
-/** To the cent, or to two significant digits if that is finer. */
-export function formatCost({ amount, currency }: Cost): string {
-  const digits = amount > 0 && amount < 0.1 ? { maximumSignificantDigits: 2 } : { minimumFractionDigits: 2 };
-  return `${amount.toLocaleString("en", { maximumFractionDigits: 2, ...digits })} ${currency}`;
-}

@@ -22,6 +22,7 @@ export interface InProcessTurn {
   conversation: string;
   cwd: string;
   model: string | undefined;
+  options: Record<string, string>;
 }
 
 /** A host's own model loop. A yielded string is text. */

@@ -38,10 +38,14 @@ export interface Choice {
   offered: string[];
 }
 
-const nameOf = (mode: string) => mode.slice(mode.lastIndexOf("#") + 1);
+/** Some agents' ids are addresses that end in `#` and a name. */
+export const modeName = (mode: string) => mode.slice(mode.lastIndexOf("#") + 1);
 const needOf = ({ modeNeeds }: Preset, mode: string) =>
-  modeNeeds ? (modeNeeds[nameOf(mode)] ?? "full") : USUAL_NEEDS[nameOf(mode)];
+  modeNeeds ? (modeNeeds[modeName(mode)] ?? "full") : USUAL_NEEDS[modeName(mode)];
 const exceeds = (need: Access, access: Access) => ACCESS_LEVELS.indexOf(need) > ACCESS_LEVELS.indexOf(access);
+
+/** The least access under which a mode may be chosen. One that is not known may do anything. */
+export const modeNeed = (preset: Preset, mode: string): Access => needOf(preset, mode) ?? "full";
 
 /** Read-only modes withhold the shell altogether, so `allowCommands` needs the mode that asks. */
 const levelOf = ({ access, allowCommands }: Settings): Access =>
@@ -56,8 +60,9 @@ export function isTooWide(preset: Preset, settings: Settings, mode: string | und
 
 /** The mode to be in, or nothing if the agent offers none that is known to fit. */
 export function chooseMode(preset: Preset, settings: Settings, offered: string[]): string | undefined {
-  const { mode } = settings;
-  if (mode && offered.includes(mode) && !exceeds(needOf(preset, mode) ?? "full", settings.access)) return mode;
-  const names = (preset.modes ?? USUAL_MODES)[levelOf(settings)];
-  return names.flatMap((name) => offered.filter((id) => nameOf(id) === name))[0];
+  const wanted = [settings.mode, settings.options?.mode].flatMap((mode) =>
+    mode && !exceeds(modeNeed(preset, mode), settings.access) ? mode : [],
+  );
+  const names = [...wanted, ...(preset.modes ?? USUAL_MODES)[levelOf(settings)]];
+  return names.flatMap((name) => offered.filter((id) => modeName(id) === modeName(name)))[0];
 }

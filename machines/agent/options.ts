@@ -20,10 +20,14 @@ export const McpServer = z.union(
   "expected { command, args, env } or { url, type, headers }",
 );
 
+export const OptionText = z.string().min(1).max(512);
+
 /** What an agent sets, and a session or a schedule may override. */
 export const Overrides = z.strictObject({
   access: Access.optional(),
   model: z.string().min(1).optional(),
+  /** The agent's own options by id, such as `mode` or `effort`. */
+  options: z.record(OptionText, OptionText).optional(),
   mcpServers: z.record(Name, McpServer).optional(),
   allowCommands: z.array(z.string().trim().min(1)).optional(),
 });

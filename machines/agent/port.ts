@@ -4,6 +4,7 @@ import type { GivenFile, Output, PermissionRequest, Prompt, Usage } from "./cont
 import type { Charged } from "./cost.js";
 import type { Form } from "./form.js";
 import type { HistoryEntry } from "./in-process.js";
+import type { Offers } from "./offers.js";
 import type { AgentOptions, Overrides } from "./options.js";
 
 export const AGENT_FAULTS = [
@@ -62,7 +63,15 @@ export interface LoanListener {
   /** `signal` aborts when the agent withdraws the question. Never rejects. */
   ask(request: PermissionRequest | Form, signal: AbortSignal): Promise<AgentAnswer>;
   /** The agent itself changed one of these. Echoes of our own settings are not reported. */
-  changed(change: { title?: string; mode?: string; model?: string; charged?: Charged }): void;
+  changed(change: {
+    title?: string;
+    mode?: string;
+    model?: string;
+    options?: Overrides["options"];
+    charged?: Charged;
+  }): void;
+  /** The agent has listed its options, or its commands. */
+  offered(offers: Partial<Offers>): void;
 }
 
 export interface PoolWait {
@@ -108,6 +117,10 @@ export type Health =
 export interface PromptResult {
   stopReason: string;
   usage?: Usage | undefined;
+  /** Why one of the agent's hooks did not let the turn begin or go on. */
+  blocked?: string | undefined;
+  /** The prompt was one of the agent's own commands, which need not reply. */
+  wasCommand?: boolean | undefined;
   /** What the agent wrote to its error stream, for a turn that turns out to be empty. */
   diagnostics?(): string;
 }

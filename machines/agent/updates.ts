@@ -38,6 +38,7 @@ const Value = z.object({ value: z.string() });
 const ConfigOptions = z.array(
   z.object({
     id: z.string(),
+    name: Text,
     category: Text,
     currentValue: Text,
     options: maybe(z.array(z.union([Value, z.object({ options: z.array(Value) })]))),
@@ -97,16 +98,16 @@ export const Listing = z.object({
 /** A setting of a conversation. It has an `option` id where the agent offers it as a session option. */
 export type Selector = Choice & { option?: string };
 
+export const valuesOf = ({ options = [] }: z.output<typeof ConfigOptions>[number]): string[] =>
+  options.flatMap((entry) => ("options" in entry ? entry.options : entry)).map(({ value }) => value);
+
 export function selectorOf(opened: Opened, category: "mode" | "model"): Selector {
   const option = opened.configOptions?.find((each) => each.category === category || each.id === category);
   const { modes, models } = opened;
   if (category === "mode" && modes) {
     return { current: modes.currentModeId, offered: modes.availableModes.map(({ id }) => id) };
   }
-  if (option) {
-    const values = (option.options ?? []).flatMap((entry) => ("options" in entry ? entry.options : entry));
-    return { option: option.id, current: option.currentValue, offered: values.map(({ value }) => value) };
-  }
+  if (option) return { option: option.id, current: option.currentValue, offered: valuesOf(option) };
   if (category === "mode" || !models) return { current: undefined, offered: [] };
   return { current: models.currentModelId, offered: models.availableModels.map(({ modelId }) => modelId) };
 }

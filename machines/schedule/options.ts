@@ -83,7 +83,17 @@ const Fields = Overrides.extend({
 });
 type Fields = z.output<typeof Fields>;
 
-const WORKER_FIELDS = ["agent", "cwd", "worktree", "gate", "access", "model", "mcpServers", "allowCommands"] as const;
+const WORKER_FIELDS = [
+  "agent",
+  "cwd",
+  "worktree",
+  "gate",
+  "access",
+  "model",
+  "options",
+  "mcpServers",
+  "allowCommands",
+] as const;
 
 function checkFields(fields: Fields, check: z.RefinementCtx) {
   const refuse = (field: keyof Fields | undefined, message: string) =>

@@ -71,6 +71,11 @@ export function settingsOf(record: SessionRecord, agent: AgentOptions | undefine
   return {
     access: above.access && isNarrower(above.access, access) ? above.access : access,
     model: own.model ?? above.model ?? agent?.model,
+    options: (own.options ?? above.options ?? agent?.options) && {
+      ...agent?.options,
+      ...above.options,
+      ...own.options,
+    },
     mcpServers: own.mcpServers ?? above.mcpServers ?? agent?.mcpServers,
     allowCommands: own.allowCommands?.filter((command) => !isCapped || covers(granted, command)) ?? granted,
   };

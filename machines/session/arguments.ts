@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Overrides } from "../agent/options.js";
+import { OptionText, Overrides } from "../agent/options.js";
 import { HoldfastError } from "../errors.js";
 import { SendMode } from "./records.js";
 
@@ -14,7 +14,12 @@ export const SendArguments = z.strictObject({
   mode: SendMode.default("queue"),
 });
 
-export const SetArguments = Overrides.extend({ keepAlive: z.boolean().optional() });
+/** `null` takes a model or an option back. */
+export const SetArguments = Overrides.extend({
+  keepAlive: z.boolean().optional(),
+  model: Overrides.shape.model.unwrap().nullish(),
+  options: z.record(OptionText, OptionText.nullable()).optional(),
+});
 
 export const ApproveArguments = z.strictObject({ option: z.string().optional(), remember: z.boolean().optional() });
 
@@ -48,7 +53,7 @@ export const AdoptArguments = z.strictObject({
 const CREDENTIALS_IN_URL = /\/\/[^/?#]*@|[?&][^=&]*(key|token|secret|pass|auth|sig)[^=&]*=/i;
 
 /** A session's own overrides are stored, and secrets never are. */
-export function assertStorable({ mcpServers = {} }: Overrides): void {
+export function assertStorable({ mcpServers = {} }: Pick<Overrides, "mcpServers">): void {
   for (const [name, server] of Object.entries(mcpServers)) {
     if ("url" in server && CREDENTIALS_IN_URL.test(server.url)) {
       throw new HoldfastError(

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Prompt } from "../agent/content.js";
 import { Values } from "../agent/form.js";
+import type { Overrides } from "../agent/options.js";
 import { HoldfastError } from "../errors.js";
 import { Name, parse } from "../values.js";
 import { ApproveArguments, assertStorable, DenyArguments, defined, SendArguments, SetArguments } from "./arguments.js";
@@ -69,9 +70,9 @@ const SignalArgument = z.object({
 });
 
 function parseSettings(input: SessionSettings) {
-  const settings = defined(parse(SetArguments, input, "settings"));
-  assertStorable(settings);
-  return settings;
+  const { options: { model, ...options } = {}, ...rest } = parse(SetArguments, input, "settings");
+  assertStorable(rest);
+  return { ...defined({ model }), ...defined(rest), ...(input.options && { options }) };
 }
 
 export function assertSeen({ seenTurn }: SeenTurn, running: string | undefined): void {
@@ -79,14 +80,37 @@ export function assertSeen({ seenTurn }: SeenTurn, running: string | undefined):
   throw new HoldfastError("turn_changed", "Another turn has started since, and was left alone. Look at it first.");
 }
 
+function omitting(options: Overrides["options"] = {}, ids: object): Overrides["options"] {
+  const kept = Object.entries(options).filter(([id]) => !Object.hasOwn(ids, id));
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+/** The model and the options to which `set` gives a value. */
+export function valuesIn(settings: SessionSettings): Pick<Overrides, "model" | "options"> {
+  const { model, options = {} } = parseSettings(settings);
+  const given = Object.entries(options).filter((entry): entry is [string, string] => entry[1] !== null);
+  return { model: model ?? undefined, options: Object.fromEntries(given) };
+}
+
 /** What `set` changes in a session's record. */
 export function changeFor(settings: SessionSettings, record: SessionRecord): Partial<SessionRecord> {
-  const { keepAlive = record.keepAlive, ...overrides } = parseSettings(settings);
-  const { mode, model } = record.chosen;
+  const { keepAlive = record.keepAlive, model, options = {}, ...overrides } = parseSettings(settings);
+  const { overrides: earlier, chosen } = record;
+  // The latest comes last, so that it wins where two ids name one option.
+  const merged = { ...omitting(earlier.options, options), ...valuesIn(settings).options };
   return {
-    overrides: { ...record.overrides, ...overrides },
+    overrides: defined({
+      ...earlier,
+      ...overrides,
+      model: model === null ? undefined : (model ?? earlier.model),
+      options: omitting(merged, {}),
+    }),
     keepAlive,
     // What is set from outside replaces what was chosen inside the agent.
-    chosen: defined({ mode: overrides.access ? undefined : mode, model: overrides.model ? undefined : model }),
+    chosen: defined({
+      mode: overrides.access || "mode" in options ? undefined : chosen.mode,
+      model: model === undefined ? chosen.model : undefined,
+      options: omitting(chosen.options, options),
+    }),
   };
 }

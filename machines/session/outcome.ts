@@ -6,7 +6,7 @@ import type { Reply } from "./messages.js";
 export const FailureReason = z.enum([
   ...AGENT_FAULTS,
   "empty_reply",
-  /** The model refused, or ran into a limit of its own. */
+  /** The model refused or ran into a limit of its own, or a hook blocked the turn. */
   "stopped_early",
   "stalled",
   "record_damaged",

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Prompt } from "../agent/content.js";
+import { Prompt, Usage } from "../agent/content.js";
 import { Charged } from "../agent/cost.js";
 import { Overrides } from "../agent/options.js";
 import { CancelReason, FailureReason } from "./outcome.js";
@@ -25,10 +25,12 @@ export const SessionRecord = z.object({
   given: Overrides.omit({ mcpServers: true }).optional(),
   keepAlive: z.boolean().optional(),
   /** What was last chosen inside the agent. */
-  chosen: z.object({ mode: z.string().optional(), model: z.string().optional() }),
+  chosen: z.object({ mode: z.string().optional(), model: z.string().optional(), options: Overrides.shape.options }),
   /** The agent's own title for the conversation. It is shown, and identifies nothing. */
   title: z.string().optional(),
   charged: Charged.optional(),
+  /** The totals of all its turns, and how full the context is. */
+  usage: Usage.optional(),
   remembered: z.array(Remembered).optional(),
 });
 export type SessionRecord = z.output<typeof SessionRecord>;

@@ -120,17 +120,18 @@ export function learnFrom(context: SessionContext, { failure, uptime }: RunRepor
 
 /** Reads an agent's answer to a prompt. A normal end with nothing to show for it is not a success. */
 export function judge(
-  { stopReason, diagnostics }: PromptResult,
+  { stopReason, blocked, wasCommand, diagnostics }: PromptResult,
   deeds: { spoke: boolean; usedTools: boolean; wasRefused: boolean },
 ): Pick<RunReport, "failure" | "cancelledByAgent"> {
   // Some agents end a turn this way when a permission is refused.
   if (stopReason === "cancelled") return { cancelledByAgent: !deeds.wasRefused };
+  if (blocked) return { failure: { reason: "stopped_early", message: `The turn was blocked. ${blocked}` } };
   if (stopReason !== "end_turn") {
     return {
       failure: { reason: "stopped_early", message: `The agent stopped before it had finished: ${stopReason}.` },
     };
   }
-  if (deeds.spoke || deeds.usedTools || deeds.wasRefused) return {};
+  if (deeds.spoke || deeds.usedTools || deeds.wasRefused || wasCommand) return {};
   const words = diagnostics?.();
   const message = `The agent ended the turn without a reply.${words ? ` It reported: ${words}` : ""}`;
   return { failure: { reason: "empty_reply", message } };

@@ -6,6 +6,7 @@ import { lastsOneTurn } from "./lifetime.js";
 import { asOwnTurn, enqueue } from "./queue.js";
 import type { PendingTurn, QueueState, StopReason } from "./records.js";
 import * as rules from "./rules.js";
+import { withoutContext } from "./usage.js";
 
 const unprovided = () => new Promise<never>(() => {});
 
@@ -130,6 +131,7 @@ export const sessionSetup = setup({
         preset: undefined,
         title: undefined,
         chosen: {},
+        ...(record.usage && { usage: withoutContext(record.usage) }),
       },
       repeats: 0,
     })),

@@ -1,7 +1,9 @@
 import type { Access } from "../agent/access.js";
+import type { Usage } from "../agent/content.js";
 import type { PoolHolder } from "../agent/port.js";
 import type { Timeouts } from "../options.js";
 import { formatDuration } from "../values.js";
+import type { Choices } from "./choices.js";
 import type { OpenQuestion } from "./question-events.js";
 import type { Block, Origin } from "./records.js";
 
@@ -29,6 +31,8 @@ export interface SessionSummary {
   queued: number;
   /** In a cluster, its home. */
   node?: string | undefined;
+  /** The tokens and cost of all its turns, and how full the context is, as far as the agent reports them. */
+  usage?: Usage | undefined;
 }
 
 /** What the read model holds for a session. */
@@ -46,6 +50,8 @@ export interface SessionView extends SessionSummary {
 export interface SessionStatus extends SessionView {
   access?: Access | undefined;
   model?: string | undefined;
+  /** Missing until its agent has been connected. */
+  choices?: Choices | undefined;
   /** What a person has allowed for the rest of the session, if anything. */
   remembered?: { id: string; subject: string }[] | undefined;
   /** The ids of the waiting turns, in the order in which they will run. */

@@ -135,7 +135,7 @@ async function simulate(seed: number) {
       agent,
       cwd: "/",
       settings: { access: "ask" },
-      listener: {},
+      listener: { offered() {} },
     };
     void behaveAsSession(pool, request, caps.turnsPerProcess)
       .catch((error) => violations.push(error.stack))

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { formatCost } from "../../machines/agent/cost.js";
+import { formatCost } from "../../machines/session/usage-wording.js";
 import { steps } from "../fakes/faulty-agent.js";
 import { eventsOf, openSystem, outcomeOf, scratch, subfolder, withFake } from "./harness.js";
 

@@ -64,7 +64,7 @@ async function talkTo(preset, { answers = {}, conversation, access = "ask", env 
   const agent = new SimulatedTransport((method, params) => sent.push({ method, ...params }) && replies[method]?.());
   const { pool } = await simulatedPool(() => agent);
   const request = { session: "one", agentName: "coder", agent: { preset, env }, cwd: root, conversation };
-  const listener = { output: hear, changed: hear, ask: async (question) => hear(question) };
+  const listener = { output: hear, changed: hear, offered() {}, ask: async (question) => hear(question) };
   const loan = await pool.acquire({ ...request, settings: { access }, listener }, new AbortController().signal);
   function turn(updates, usage?) {
     replies["session/prompt"] = () => {

@@ -33,6 +33,8 @@ export class RpcError extends Error implements Complaint {
 /** Receives what the agent sends about one conversation. */
 export interface ConversationHandler {
   update(update: unknown): void;
+  /** A notification outside the protocol. */
+  extension(params: unknown): void;
   permission(request: PermissionAsked, withdrawn: AbortSignal): Promise<AgentAnswer>;
   form(form: Form, withdrawn: AbortSignal): Promise<AgentAnswer>;
 }
@@ -69,6 +71,8 @@ export class AcpClient {
   #nextId = 0;
   readonly #awaitedAnswers = new Map<unknown, { resolve(result: never): void; reject(error: unknown): void }>();
   readonly #openQuestions = new Map<unknown, OpenRequest>();
+  /** By conversation. Agents list their commands even before they have answered the request that opens it. */
+  readonly #earlyCommands = new Map<string, unknown>();
   #closedBy: (() => AgentError) | undefined;
 
   constructor(
@@ -119,6 +123,12 @@ export class AcpClient {
     this.#send({ method, params });
   }
 
+  listen(conversation: string, handler: ConversationHandler): void {
+    this.handlers.set(conversation, handler);
+    const commands = this.#earlyCommands.get(conversation);
+    if (this.#earlyCommands.delete(conversation)) handler.update(commands);
+  }
+
   withdrawQuestions(conversation: string): void {
     for (const { params, withdraw } of this.#openQuestions.values()) if (params?.sessionId === conversation) withdraw();
   }
@@ -148,14 +158,21 @@ export class AcpClient {
     const message = parseMessage(line);
     if (!message) return this.owner.noise(line);
     const { id, method, params } = message;
-    if (method === "session/update") this.handlers.get(params?.sessionId ?? "")?.update(params?.update);
+    if (method === "session/update") this.#takeUpdate(params?.sessionId ?? "", params?.update);
     else if (method === "$/cancel_request") this.#openQuestions.get(params?.requestId)?.withdraw();
     else if (method === "elicitation/complete") this.#completeVisit(params?.elicitationId);
     else if (!method) this.#takeAnswer(message);
-    else if (id === undefined) return;
+    else if (id === undefined) this.handlers.get(params?.sessionId ?? "")?.extension(params);
     else if (method === "session/request_permission") this.#askPermission(message);
     else if (method === "elicitation/create") this.#askForm(message);
     else this.#send({ id, error: { code: METHOD_NOT_FOUND, message: "Method not found", data: { method } } });
+  }
+
+  #takeUpdate(conversation: string, update: unknown) {
+    const handler = this.handlers.get(conversation);
+    if (handler) handler.update(update);
+    else if (Object(update).sessionUpdate === "available_commands_update")
+      this.#earlyCommands.set(conversation, update);
   }
 
   #takeAnswer(answer: Message) {

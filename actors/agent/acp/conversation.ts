@@ -1,18 +1,19 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { Access } from "../../../machines/agent/access.js";
-import { type ContentBlock, type Prompt, toBlocks } from "../../../machines/agent/content.js";
-import { accountFault, causeOf, classify, isForgotten, METHOD_NOT_FOUND } from "../../../machines/agent/faults.js";
+import { type ContentBlock, type Prompt, promptText, toBlocks } from "../../../machines/agent/content.js";
+import { classify, isForgotten } from "../../../machines/agent/faults.js";
 import { assertMcpFits } from "../../../machines/agent/fit.js";
-import { chooseMode, isTooWide } from "../../../machines/agent/modes.js";
-import { AgentError, type LoanRequest, type PromptResult, type Settings } from "../../../machines/agent/port.js";
-import { Answered, Opened, type Selector, selectorOf } from "../../../machines/agent/updates.js";
+import { AgentError, type LoanRequest, type PromptResult } from "../../../machines/agent/port.js";
+import { Answered, Opened } from "../../../machines/agent/updates.js";
 import { messageOf } from "../../../machines/errors.js";
 import { listConversations, projectFolders } from "../discover.js";
+import { distrustWarning } from "../folder-trust.js";
 import { agentPath, type Launch } from "../launch.js";
 import { type AcpClient, RpcError } from "./client.js";
 import { readLastEvent } from "./event-log.js";
 import { Meter, sumOfTokens } from "./meter.js";
 import { Reasons } from "./reasons.js";
+import { ConversationSettings } from "./settings.js";
 import { UpdateTranslator } from "./translator.js";
 import { UploadFitter } from "./uploads.js";
 
@@ -25,7 +26,9 @@ export async function openConversation(client: AcpClient, launch: Launch, reques
   assertMcpFits(settings.mcpServers, client.capabilities.mcpCapabilities ?? {}, launch.name);
   const reopened = known && (await reopen(client, launch, known).catch(client.explain));
   if (reopened) return new AcpConversation(known, client, launch, request, reopened);
-  const answer = await client.request("session/new", { cwd, mcpServers: launch.mcpServers }).catch(client.explain);
+  const answer = await client
+    .request("session/new", { cwd, mcpServers: launch.mcpServers, _meta: launch.preset.conversationMeta })
+    .catch(client.explain);
   const opened = Opened.parse(answer);
   const id = opened.sessionId;
   if (!id) throw new AgentError("agent_error", `Agent ${launch.name} started a conversation without an id.`);
@@ -40,7 +43,7 @@ async function reopen(client: AcpClient, launch: Launch, sessionId: string): Pro
   const method = sessionCapabilities?.resume ? "session/resume" : loadSession ? "session/load" : undefined;
   if (!method) return undefined;
   try {
-    return Opened.parse(await client.request(method, { sessionId, cwd, mcpServers }));
+    return Opened.parse(await client.request(method, { sessionId, cwd, mcpServers, _meta: preset.conversationMeta }));
   } catch (error) {
     if (!(error instanceof RpcError)) throw error;
     if (isForgotten(error, preset)) return undefined;
@@ -58,55 +61,47 @@ export class AcpConversation {
   readonly #reasons = new Reasons((text) => this.steer(text));
   /** The last line of the agent's event log when the conversation was opened. */
   #logMark: string | undefined;
+  readonly #settings: ConversationSettings;
+  /** Given in the first turn, where somebody reads it. */
+  #warning: string | undefined;
 
   constructor(
     readonly id: string,
     private readonly client: AcpClient,
     private readonly launch: Launch,
     private readonly request: LoanRequest,
-    private readonly opened: Opened,
+    opened: Opened,
   ) {
     const { charged, listener } = request;
     const meter = new Meter(launch.preset, charged?.conversation === id ? charged : undefined, (totals) =>
       listener.changed({ charged: { conversation: id, ...totals } }),
     );
-    this.translator = new UpdateTranslator(launch.preset, meter, this.#reasons);
+    this.#settings = new ConversationSettings(id, client, launch, request.settings, listener, opened);
+    this.#warning = distrustWarning(launch, id !== request.conversation);
+    this.translator = new UpdateTranslator(launch.preset, meter, this.#settings, this.#reasons);
     // Only now, because a load replays the history first.
-    client.handlers.set(id, this.translator);
+    client.listen(id, this.translator);
   }
 
   get canSteer(): boolean {
     return Object(this.client.greeting?._meta?.steering).supported === true;
   }
 
-  /** The agent has moved to a mode that the session's access does not allow. */
+  /** The agent has moved to a mode or an option that the session's access does not allow. */
   get isTooWide(): boolean {
-    return isTooWide(this.launch.preset, this.request.settings, this.translator.mode);
+    return this.#settings.isTooWide(this.translator.mode);
   }
 
   async applySettings() {
-    const { settings, listener } = this.request;
-    const models = selectorOf(this.opened, "model");
-    await this.#select("model", models, settings.model);
-    const mode = await this.#applyAccess(settings, selectorOf(this.opened, "mode"));
+    const { mode, model } = await this.#settings.apply();
     this.#logMark = (await this.#lastEvent())?.mark;
-    this.translator.attach(listener, mode, settings.model ?? models.current);
+    this.translator.attach(this.request.listener, mode, model);
   }
 
-  async restrict(access: Access) {
-    const { preset, name } = this.launch;
-    const settings = { ...this.request.settings, access };
-    const wasFull = this.request.settings.access === "full";
-    if (wasFull && access !== "full" && (preset.guardEnv || preset.fixesModeForTurn)) {
-      throw new AgentError("settings_refused", `Agent ${name} cannot give up full access in the middle of a turn.`);
-    }
-    const modes = { ...selectorOf(this.opened, "mode"), current: this.translator.mode };
-    // The agent's echo of the new mode is then no change.
-    this.translator.mode = chooseMode(preset, settings, modes.offered) ?? modes.current;
-    // Under full access, an option may have been changed since the conversation was opened.
-    for (const option of this.opened.configOptions ?? [])
-      if (preset.guardOptions?.[option.id]) option.currentValue = undefined;
-    await this.#applyAccess(settings, modes);
+  restrict(access: Access) {
+    return this.#settings.restrict(access, this.translator.mode, (mode) => {
+      this.translator.mode = mode;
+    });
   }
 
   /** Whether the agent has ended the conversation since it was opened, without telling its client. */
@@ -123,6 +118,9 @@ export class AcpConversation {
     // While its files were being prepared, the agent had nothing to cancel.
     if (this.#wasCancelled) return { stopReason: "cancelled" };
     const earlier = this.#reasons.take();
+    const wasCommand = this.#settings.admitCommand(promptText(prompt));
+    if (this.#warning) this.request.listener.output({ type: "notice", code: "agent_warning", message: this.#warning });
+    this.#warning = undefined;
     let failure: string | undefined;
     translator.beginTurn();
     this.isPrompting = true;
@@ -130,7 +128,7 @@ export class AcpConversation {
       let result = await this.#exchange(earlier ? [...blocks, ...toBlocks(earlier)] : blocks);
       for (;;) {
         const reason = !this.#wasCancelled && this.#reasons.take();
-        if (!reason) return result;
+        if (!reason) return { ...result, wasCommand };
         translator.continueTurn();
         const next = await this.#exchange(toBlocks(reason));
         result = { ...next, usage: sumOfTokens(result.usage, next.usage) };
@@ -147,6 +145,8 @@ export class AcpConversation {
   async steer(prompt: Prompt): Promise<boolean> {
     if (!this.isPrompting || !this.canSteer) return false;
     try {
+      // A command runs as a turn of its own.
+      if (this.#settings.admitCommand(promptText(prompt))) return false;
       // Without this, a steer that arrives as the turn ends would start a turn that nobody awaits.
       const _meta = { steering: { idleBehavior: "promptRequired" } };
       const blocks = typeof prompt === "string" ? toBlocks(prompt) : await this.#fit(prompt);
@@ -185,37 +185,6 @@ export class AcpConversation {
     if (message) throw classify({ message }, launch, client.owner.now());
     await this.#reasons.promptEnded(wasCut);
     return translator.resultOf(answer);
-  }
-
-  /** Resolves to the mode that the agent is now in. */
-  async #applyAccess(settings: Settings, modes: Selector): Promise<string | undefined> {
-    const { preset, name } = this.launch;
-    const mode = chooseMode(preset, settings, modes.offered) ?? modes.current;
-    if (isTooWide(preset, settings, mode)) {
-      const offer = `no mode that fits the access ${settings.access}, only ${modes.offered.join(", ")}`;
-      throw new AgentError("settings_refused", `Agent ${name} offers ${offer}.`);
-    }
-    await this.#select("mode", modes, mode);
-    for (const [option, value] of Object.entries(settings.access === "full" ? {} : (preset.guardOptions ?? {}))) {
-      const offered = this.opened.configOptions?.find(({ id }) => id === option);
-      if (offered) await this.#select(option, { option, current: offered.currentValue, offered: [] }, value);
-    }
-    return mode;
-  }
-
-  async #select(setting: string, { option, current, offered }: Selector, value: string | undefined) {
-    if (value === undefined || value === current) return;
-    const { id: sessionId, client, launch } = this;
-    try {
-      if (option) await client.request("session/set_config_option", { sessionId, configId: option, value });
-      else await client.request(`session/set_${setting}`, { sessionId, [`${setting}Id`]: value });
-    } catch (error) {
-      if (!(error instanceof RpcError)) throw error;
-      const why = error.code === METHOD_NOT_FOUND ? `it offers no choice of ${setting}` : causeOf(error);
-      const choices = offered.length > 0 ? ` It offers ${offered.slice(0, 30).join(", ")}.` : "";
-      const refusal = `Agent ${launch.name} refused the ${setting} ${value}: ${why}.${choices}`;
-      throw accountFault(error, launch, client.owner.now()) ?? new AgentError("settings_refused", refusal);
-    }
   }
 
   #fit(blocks: ContentBlock[]) {

@@ -20,6 +20,7 @@ import {
 import type { ConversationHandler } from "./client.js";
 import type { Meter } from "./meter.js";
 import type { Reasons } from "./reasons.js";
+import type { ConversationSettings } from "./settings.js";
 
 /** How long a request waits for the arguments that it lacks. */
 const ARGUMENTS_DEADLINE = 2000;
@@ -44,6 +45,8 @@ class TurnSoFar {
   /** The calls that are running a sub-agent. */
   readonly delegations = new Set<string>();
   denials = 0;
+  /** Why a hook stopped the turn. */
+  blocked: string | undefined;
 }
 
 /** Translates the ACP updates and permission requests of one conversation into events and questions for its session. */
@@ -59,6 +62,7 @@ export class UpdateTranslator implements ConversationHandler {
   constructor(
     private readonly preset: Preset,
     private readonly meter: Meter,
+    private readonly settings: Pick<ConversationSettings, "takeCommands" | "takeOptions">,
     private readonly reasons: Reasons,
   ) {}
 
@@ -110,7 +114,7 @@ export class UpdateTranslator implements ConversationHandler {
     if (stopReason === "cancelled") for (const tool of this.#turn.tools.values()) tool.call.status = "failed";
     // An agent may call a turn cancelled because a permission was refused, although nobody cancelled it.
     const ending = stopReason === "cancelled" && this.#turn.denials > 0 ? "end_turn" : stopReason;
-    return { stopReason: ending, usage: usage && this.meter.tokens(usage) };
+    return { stopReason: ending, usage: usage && this.meter.tokens(usage), blocked: this.#turn.blocked };
   }
 
   /** A call that has been silent for longer than `patience` was probably just never marked as ended. */
@@ -121,9 +125,11 @@ export class UpdateTranslator implements ConversationHandler {
 
   update(raw: unknown) {
     const listener = this.#listener;
+    const { sessionUpdate, content, messageId, availableCommands, _meta } = Object(raw);
+    if (sessionUpdate === "available_commands_update") return this.settings.takeCommands(availableCommands);
+    if (sessionUpdate === "config_option_update") this.settings.takeOptions(raw);
     if (!listener) return;
     // Nearly every update is a chunk of text, and a schema would double its cost.
-    const { sessionUpdate, content, messageId, _meta } = Object(raw);
     if (sessionUpdate === "agent_message_chunk" && typeof content?.text === "string")
       return this.#text(content.text, messageId, _meta);
     const update = Update.safeParse(raw).data;
@@ -154,6 +160,10 @@ export class UpdateTranslator implements ConversationHandler {
         if (matches(this.preset.failureMeta, _meta)) this.#turn.errorText ??= "";
         return this.#change({ title: update.title });
     }
+  }
+
+  extension(params: unknown) {
+    if (matches(this.preset.blockedExtension, params)) this.#turn.blocked ??= "A hook ended it after a tool call.";
   }
 
   async permission(asked: PermissionAsked, withdrawn: AbortSignal): Promise<AgentAnswer> {
@@ -263,6 +273,9 @@ export class UpdateTranslator implements ConversationHandler {
   }
 
   #notice(message: string, isWarning: boolean) {
+    // After work, it is an old notice that compacting has replayed.
+    const isIdle = !this.usedTools && !this.#turn.lastText;
+    if (isIdle && this.preset.blockedNotice?.test(message)) this.#turn.blocked = message.trim();
     this.#listener?.output({ type: "notice", code: isWarning ? "agent_warning" : "agent_info", message });
   }
 

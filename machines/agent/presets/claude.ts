@@ -10,6 +10,11 @@ export const claude: Preset = {
   modes: { "read-only": ["plan"], ask: ["default"], edit: ["default"], full: ["default"] },
   // `acceptEdits` also runs commands such as `rm` unasked.
   modeNeeds: { plan: "read-only", default: "ask", dontAsk: "ask", acceptEdits: "full", auto: "full" },
+  unlistedModels: /claude-|^(opus|sonnet|haiku|fable)/i,
+  blockedNotice: /^(\w+ operation blocked|Operation stopped) by hook/,
+  // Only its SDK's result tells a turn that a tool's hook ended from one that is done.
+  conversationMeta: { claudeCode: { emitRawSDKMessages: [{ type: "result" }] } },
+  blockedExtension: /"terminal_reason":"hook_stopped"/,
   errorText: /^API Error: /,
   subAgentMeta: /"parentToolUseId":"([^"]+)/,
   keepsCost: true,

@@ -7,6 +7,10 @@ export const codex: Preset = {
   login: "run `codex login`, or set OPENAI_API_KEY",
   resume: "codex resume {id}",
   inherits: ["CODEX_HOME", "CODEX_PATH", "CODEX_API_KEY", "OPENAI_*"],
+  keyLogin: {
+    keys: ["CODEX_API_KEY", "OPENAI_API_KEY"],
+    env: { DEFAULT_AUTH_REQUEST: JSON.stringify({ methodId: "api-key" }) },
+  },
   // Codex's `read-only` is the mode that asks before each change.
   modes: { "read-only": ["read-only"], ask: ["read-only"], edit: ["read-only"], full: ["agent-full-access"] },
   modeNeeds: { "read-only": "read-only", "workspace-write": "full", agent: "full", "agent-full-access": "full" },

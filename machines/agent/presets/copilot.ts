@@ -17,6 +17,7 @@ export const copilot: Preset = {
     "GITHUB_TOKEN",
   ],
   guardOptions: { allow_all: "off" },
+  wideCommands: ["allow-all", "yolo", "autopilot", "permissions", "add-dir"],
   localMcpFlag: "--additional-mcp-config",
   home: ["$COPILOT_HOME", "~/.copilot"],
   eventLog: "{home}/session-state/{id}/events.jsonl",

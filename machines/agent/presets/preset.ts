@@ -16,6 +16,8 @@ export interface Preset {
   resume?: string;
   /** The host's variables that the agent inherits. A trailing `*` matches any ending. */
   inherits?: string[];
+  /** The agent uses a key in one of `keys` only if `env` tells it to. A login of its own goes first. */
+  keyLogin?: { keys: string[]; env: Record<string, string> };
   /** Variables without which the agent would act unasked. They are set for every access but `full`. */
   guardEnv?: Record<string, string>;
   /** Values of the agent's session options, which are set for every access but `full`. */
@@ -34,6 +36,21 @@ export interface Preset {
   modes?: Record<Access, string[]>;
   /** The least access under which each mode may stay on. A mode that is not listed needs `full`. */
   modeNeeds?: Record<string, Access>;
+  /** The agent's own commands that turn off its questions. They need `full`. */
+  wideCommands?: string[];
+  /** Models that the agent takes although it does not list them. */
+  unlistedModels?: RegExp;
+  /** Where the agent records which directories it trusts, and what it leaves unread in any other. */
+  folderTrust?: {
+    variable: string;
+    settings: string;
+    rules: string;
+    rulesVariable: string;
+    instructions: string;
+    folder: string;
+    /** What a person does to trust a directory. */
+    fix: string;
+  };
   /** A new mode takes effect only with the next turn. */
   fixesModeForTurn?: boolean;
 
@@ -51,6 +68,12 @@ export interface Preset {
   failureEvent?: string;
   /** A turn with an update whose `_meta` matches has failed. The text after it is the error. */
   failureMeta?: RegExp;
+  /** A notice that says that a hook refused the prompt. */
+  blockedNotice?: RegExp;
+  /** Sent as `_meta` when a conversation is opened. */
+  conversationMeta?: Record<string, unknown>;
+  /** A notification outside ACP whose parameters match says that a hook ended the turn. */
+  blockedExtension?: RegExp;
   /** A chunk of text that is no part of the reply if the turn then fails with the same words. */
   errorText?: RegExp;
   /** A chunk of text that is the agent's remark, and no part of the reply. */

@@ -8,6 +8,7 @@ import { platformCommands } from "./platforms.js";
 import { readCommands } from "./read.js";
 import { scheduleCommands } from "./schedule.js";
 import { sendCommand } from "./send.js";
+import { setCommand } from "./set.js";
 import { setupCommands } from "./setup.js";
 
 /** All of these are loaded together, so they import only the client and `output`; the rest waits for an `import()`. */
@@ -15,6 +16,7 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   sendCommand,
   readCommands,
   controlCommands,
+  setCommand,
   scheduleCommands,
   daemonCommands,
   inspectCommand,

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { TurnEntry } from "../../../actors/session/api.js";
 import type { PlatformStatus } from "../../../machines/chat/status.js";
 import type { SessionStatus, SessionSummary } from "../../../machines/session/status.js";
+import { describeUsage, usageFigures } from "../../../machines/session/usage-wording.js";
 import { LONGEST_PAGE } from "../../server/limits.js";
 import type { DaemonStatus } from "../../server/routes/daemon.js";
 import { call, pages, route, withQuery } from "../client.js";
@@ -121,6 +122,8 @@ function describeRemembered({ name, remembered }: SessionStatus) {
 
 function describeSession(status: SessionStatus) {
   const { agent, cwd, origin, title, access, model, conversation, turn, resumeCommand } = status;
+  const chosen =
+    status.choices?.options.filter(({ category }) => category === "mode" || category === "thought_level") ?? [];
   const facts = {
     title,
     agent,
@@ -128,7 +131,9 @@ function describeSession(status: SessionStatus) {
     directory: cwd,
     origin,
     access,
-    model,
+    model: status.choices?.model ?? model,
+    ...Object.fromEntries(chosen.map(({ id, current }) => [id, current])),
+    usage: describeUsage(status.usage),
     conversation,
     turn,
     resume: resumeCommand,
@@ -140,6 +145,7 @@ function describeSession(status: SessionStatus) {
 
 function describeSessions(sessions: SessionSummary[], first: boolean, withIds = false) {
   const node = sessions.some(({ node }) => node) ? (["node"] as const) : [];
+  const figures = ["tokens", "cost", "context"] as const;
   const columns = [
     "name",
     "state",
@@ -147,10 +153,13 @@ function describeSessions(sessions: SessionSummary[], first: boolean, withIds = 
     "agent",
     "origin",
     ...node,
+    ...figures,
     ...(withIds ? (["id"] as const) : []),
     "cwd",
   ] as const;
-  const rows = sessions.map((session) => columns.map((column) => session[column]));
+  const rows = sessions
+    .map((session) => ({ ...session, ...usageFigures(session.usage) }))
+    .map((row) => columns.map((column) => row[column]));
   const heading = columns.map((column) => (column === "cwd" ? "DIRECTORY" : column.toUpperCase()));
   return table(first ? [heading, ...rows] : rows);
 }

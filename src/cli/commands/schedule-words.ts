@@ -1,5 +1,5 @@
 import type { ScheduledRun, ScheduleStatus } from "../../../actors/schedule/api.js";
-import { formatCost } from "../../../machines/agent/cost.js";
+import { formatCost } from "../../../machines/session/usage-wording.js";
 import { clip, inertLine, localTime, table } from "../output.js";
 
 const stateOf = ({ outcome, state }: ScheduledRun) => (outcome ?? state).replace("_", " ");

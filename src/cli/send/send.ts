@@ -3,19 +3,21 @@ import { resolve } from "node:path";
 import type { SessionEvent } from "../../../machines/session/events.js";
 import type { Outcome } from "../../../machines/session/outcome.js";
 import { assertSegment, call, eventsOf, open, route } from "../client.js";
+import { type SettingFlags, settingsFrom } from "../commands/set.js";
 import { CliError, codeOf, EXIT } from "../failure.js";
 import { type JsonFlag, print, shellWord, write } from "../output.js";
 import { promptOf } from "./input.js";
 import { Screen } from "./screen.js";
 import { TurnView } from "./view.js";
 
-export interface SendFlags extends JsonFlag {
+export interface SendFlags extends JsonFlag, SettingFlags {
   agent?: string;
   cwd?: string;
   node?: string;
   file?: string[];
   mode?: string;
   id?: string;
+  answer?: boolean;
   wait: boolean;
 }
 
@@ -27,7 +29,10 @@ export async function send(name: string, words: string[], flags: SendFlags): Pro
   assertSegment(id);
   const { agent, cwd, node, mode } = flags;
   const session = { agent, node, ...(cwd === undefined ? { defaultCwd: process.cwd() } : { cwd: resolve(cwd) }) };
-  const request = [route`/v1/sessions/${name}/turns`, { prompt, id, mode, session }] as const;
+  const request = [
+    route`/v1/sessions/${name}/turns`,
+    { prompt, id, mode, session, settings: settingsFrom(flags) },
+  ] as const;
   try {
     if (flags.wait) return await follow(name, id, flags, () => open("POST", ...request, "text/event-stream"));
     await print(flags, await withDaemon(() => call("POST", ...request)), () => id);
@@ -53,16 +58,18 @@ async function withDaemon<Result>(request: () => Promise<Result>): Promise<Resul
   }
 }
 
-async function follow(name: string, id: string, flags: JsonFlag, request: () => Promise<IncomingMessage>) {
+async function follow(name: string, id: string, flags: SendFlags, request: () => Promise<IncomingMessage>) {
   const screen = new Screen();
   const response = await withDaemon(() => cancelOnInterrupt(request(), screen));
-  const view = new TurnView(screen, { name, id, session: sessionOf(response) }, !flags.json);
+  const view = new TurnView(screen, { name, id, session: sessionOf(response) }, !flags.json && !flags.answer);
   try {
     for await (const events of eventsOf<SessionEvent>(response)) {
       if (flags.json) await write(events.map((event) => `${JSON.stringify(event)}\n`).join(""));
       await view.show(events);
       const last = events.at(-1);
-      if (last?.type === "outcome") return exitCodeFor(last.outcome);
+      if (last?.type !== "outcome") continue;
+      if (flags.answer) await screen.reply(last.outcome.answer).then(() => screen.endReply());
+      return exitCodeFor(last.outcome);
     }
     throw new CliError("daemon_lost", "The stream ended early.");
   } finally {

@@ -4,10 +4,9 @@ import { z } from "zod";
 import type { Session } from "../../../actors/session/api.js";
 import type { SessionHandle } from "../../../actors/session/handle.js";
 import { Values } from "../../../machines/agent/form.js";
-import { Overrides } from "../../../machines/agent/options.js";
 import { HoldfastError } from "../../../machines/errors.js";
 import { SessionOptions } from "../../../machines/options.js";
-import { ApproveArguments, DenyArguments } from "../../../machines/session/arguments.js";
+import { ApproveArguments, DenyArguments, SetArguments } from "../../../machines/session/arguments.js";
 import { callerOf } from "../caller.js";
 import type { Routes } from "../host.js";
 import { Flag, namedSession, Page, readBody, readQuery, SeenTurn } from "../request.js";
@@ -44,7 +43,7 @@ export const sessionRoutes: Routes = (app, { system }) => {
 
   app.patch(
     "/v1/sessions/:name",
-    control(async (session, c) => session.set(await readBody(c, Overrides))),
+    control(async (session, c) => session.set(await readBody(c, SetArguments))),
   );
 
   app.post("/v1/sessions/:name/adopt", async (c) => {

@@ -4,6 +4,7 @@ import type { Session, Turn } from "../../../actors/session/api.js";
 import { turnEntry } from "../../../actors/session/lookups.js";
 import { Prompt } from "../../../machines/agent/content.js";
 import { HoldfastError } from "../../../machines/errors.js";
+import { SetArguments } from "../../../machines/session/arguments.js";
 import { SendMode } from "../../../machines/session/records.js";
 import { callerOf } from "../caller.js";
 import { framesOf } from "../frames.js";
@@ -26,13 +27,15 @@ const Sending = z.strictObject({
   mode: SendMode.optional(),
   turn: SeenTurn,
   session: Wanted.optional(),
+  settings: SetArguments.optional(),
 });
 const History = Page.extend({ before: z.string().optional(), newest: Flag, activity: Flag, answers: Flag, work: Flag });
 
 export const turnRoutes: Routes = (app, { system }) => {
   app.post("/v1/sessions/:name/turns", async (c) => {
-    const { prompt, id, mode, turn: seenTurn, session: wanted } = await readBody(c, Sending);
+    const { prompt, id, mode, turn: seenTurn, session: wanted, settings } = await readBody(c, Sending);
     const session = await (wanted ? findOrCreate(c, system, wanted) : namedSession(c, system));
+    if (settings && !(id && (await session.turn(id)))) await session.set(settings);
     const { id: turn } = await session.send(prompt, { id, mode, seenTurn });
     c.header("location", `/v1/sessions/${session.id}/turns/${encodeURIComponent(turn)}`);
     if (c.req.header("accept")?.includes("text/event-stream"))

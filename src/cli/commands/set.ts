@@ -1,0 +1,70 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Choices } from "../../../machines/session/choices.js";
+import type { SessionStatus } from "../../../machines/session/status.js";
+import { call, route } from "../client.js";
+import { inertLine, JSON_FLAG, type JsonFlag, print, table } from "../output.js";
+
+type OptionValues = Record<string, string | null>;
+
+export interface SettingFlags {
+  model?: string;
+  effort?: string;
+  option?: OptionValues;
+  access?: string;
+  allowCommand?: string[];
+}
+
+function addAssignment(text: string, earlier: OptionValues = {}): OptionValues {
+  const [, id, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (!id) throw new InvalidArgumentError("Expected ID=VALUE, such as mode=plan. Without a value, it is taken back.");
+  return { ...earlier, [id]: value || null };
+}
+
+/** The flags that change a session's settings. */
+export const withSettingFlags = (command: Command) =>
+  command
+    .option("--model <model>", "the agent's model")
+    .option("--effort <effort>", "how hard the model thinks")
+    .option("-o, --option <id=value>", "one of the agent's own options, such as mode=plan; repeatable", addAssignment)
+    .addOption(new Option("--access <level>", "what it may do unasked").choices(["read-only", "ask", "edit", "full"]))
+    .option(
+      "--allow-command <command>",
+      "a command that it may run unasked; repeatable",
+      (command: string, earlier: string[] = []) => [...earlier, command],
+    );
+
+/** The argument of `set` that the flags stand for. Nothing if there are none. */
+export function settingsFrom({ model, effort, option, access, allowCommand }: SettingFlags) {
+  const options = (option || effort) && { ...option, ...(effort && { effort }) };
+  const settings = { model, options, access, allowCommands: allowCommand };
+  return Object.values(settings).some((value) => value !== undefined) ? settings : undefined;
+}
+
+export function setCommand(program: Command) {
+  withSettingFlags(program.command("set"))
+    .description("change a session's model, mode, effort or access; alone, list the choices")
+    .argument("<name>", "the session")
+    .argument("[id=value...]", "the agent's own options, such as mode=plan; `mode=` takes one back", addAssignment)
+    .option(...JSON_FLAG)
+    .action(async (name: string, assigned: OptionValues | [], flags: SettingFlags & JsonFlag) => {
+      const settings = settingsFrom(
+        Array.isArray(assigned) ? flags : { ...flags, option: { ...flags.option, ...assigned } },
+      );
+      const status = await call<SessionStatus>(settings ? "PATCH" : "GET", route`/v1/sessions/${name}`, settings);
+      await print(flags, status, () => describeSettings(status, !settings));
+    });
+}
+
+function describeSettings({ name, access, model, choices }: SessionStatus, withCommands: boolean): string {
+  const rows = [
+    ["access", access, "read-only, ask, edit, full"],
+    ["model", choices?.model ?? model ?? "", choices?.models.join(", ") ?? ""],
+    ...(choices?.options ?? []).map(({ id, current = "", values }) => [id, current, values.join(", ")]),
+  ];
+  const settings = table([["SETTING", "NOW", "CHOICES"], ...rows]);
+  if (!choices) return `${settings}\nThe agent lists and checks its choices when ${name} next connects to it.`;
+  return withCommands && choices.commands.length > 0 ? `${settings}\n\n${describeCommands(choices)}` : settings;
+}
+
+const describeCommands = ({ commands }: Choices) =>
+  table([["COMMAND", ""], ...commands.map(({ name, description }) => [`/${name}`, inertLine(description)])]);
