@@ -32,13 +32,20 @@ const STEPS = {
   tell: (what, id) => void say(id, JSON.stringify({ env: process.env, pid: process.pid, cwd: process.cwd() }[what])),
   /** Sends a request of this method without parameters, and says the code of the error. */
   request: async (method, id) => void say(id, String((await request(method, {})).error.code)),
-  /** Asks for permission, and says the kind of option that was chosen. */
-  async ask({ kinds = OPTIONS, ...call }, sessionId) {
-    const options = kinds.map((kind) => ({ kind, optionId: kind, name: kind }));
+  /** Asks for permission, and says the option that was chosen. An option is named after its kind, or by `names`. */
+  async ask({ kinds = OPTIONS, names = kinds, ...call }, sessionId) {
+    const options = kinds.map((kind, index) => ({ kind, optionId: names[index], name: names[index] }));
     const toolCall = { toolCallId: "call", ...call };
     const { outcome } = await request("session/request_permission", { sessionId, toolCall, options });
     note("answer", outcome);
     say(sessionId, outcome.optionId ?? outcome.outcome);
+  },
+  /** Sends an elicitation, and says the response. With `notify`, that notification follows it at once. */
+  async elicit({ notify, ...params }, sessionId) {
+    const response = request("elicitation/create", { sessionId, mode: "form", message: "Where to?", ...params });
+    if (notify) await pause(50).then(() => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...notify })}\n`));
+    const { error, ...result } = await response;
+    say(sessionId, JSON.stringify(error?.code ?? result));
   },
   /** Starts a process that outlives this one, and if `deaf` ignores SIGTERM. It is journalled as "spawned". */
   async spawn({ deaf = false, detached = true, env = process.env }) {
