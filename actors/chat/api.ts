@@ -1,6 +1,7 @@
 import type { ChatTarget } from "../../machines/chat/options.js";
 import type { PlatformStatus } from "../../machines/chat/status.js";
-import type { EventSource, Question } from "../../machines/session/events.js";
+import type { EventSource } from "../../machines/session/events.js";
+import type { OpenQuestion } from "../../machines/session/question-events.js";
 
 export type { ChatTarget, PlatformStatus };
 
@@ -24,5 +25,5 @@ export interface Platforms {
 export interface Chat extends Platforms {
   has(platform: string): boolean;
   /** Puts an open question to the allowed senders of a chat. If it cannot be delivered, it is denied. */
-  ask(target: ChatTarget, question: Question & EventSource): Promise<void>;
+  ask(target: ChatTarget, question: OpenQuestion & EventSource): Promise<void>;
 }

@@ -8,7 +8,8 @@ import { explainPlatform, type PlatformStatus, type PlatformView } from "../../m
 import { LONGEST_REPLY } from "../../machines/chat/wording.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import type { CoreOptions } from "../../machines/options.js";
-import type { EventSource, Question } from "../../machines/session/events.js";
+import type { EventSource } from "../../machines/session/events.js";
+import type { OpenQuestion } from "../../machines/session/question-events.js";
 import { parse } from "../../machines/values.js";
 import type { Core } from "../core.js";
 import { createAdapter, type PlatformOptions } from "../platforms/index.js";
@@ -110,7 +111,7 @@ export class ChatPlatforms implements Chat {
     return this.#state(platform).outbox.delivery(`notice:${key}`);
   }
 
-  async ask(target: ChatTarget, question: Question & EventSource): Promise<void> {
+  async ask(target: ChatTarget, question: OpenQuestion & EventSource): Promise<void> {
     const to = parse(ChatTarget, target, "chat");
     const { questions } = this.#state(to.platform);
     const session = await this.#opened.sessions.get(question.sessionId);

@@ -1,6 +1,6 @@
 import { type Command, findName } from "../../machines/chat/routing.js";
 import { literal } from "../../machines/chat/split.js";
-import { helpText } from "../../machines/chat/wording.js";
+import { helpText, rememberedText } from "../../machines/chat/wording.js";
 import type { ControlOptions, Session } from "../session/api.js";
 import type { SessionHandle } from "../session/handle.js";
 import type { PlatformContext } from "./context.js";
@@ -52,10 +52,10 @@ async function running(invocation: Invocation): Promise<Session[]> {
 const names = (sessions: Session[]) => sessions.map(({ name }) => literal(name)).join(" and ");
 
 const answer =
-  (allow: boolean) =>
+  (word: "approve" | "deny" | "answer") =>
   ({ platform, message }: Invocation) =>
     message.intent.text
-      ? platform.questions.command(message.record.message, message.intent.text, allow)
+      ? platform.questions.command(message.record.message, word, message.intent.text)
       : "Add the code that the question shows, or press its button.";
 
 /** Resolves with the answer. A bot that is past its cap gets none, since the bot might answer that in turn. */
@@ -76,7 +76,7 @@ const HANDLERS: Record<Exclude<Command, "steer">, (invocation: Invocation) => Pr
   async status(invocation) {
     const sessions = await running(invocation);
     const statuses = await Promise.all(sessions.map((session) => session.status()));
-    return statuses.map(({ explanation }) => explanation).join("\n\n") || NO_SESSION;
+    return statuses.map((status) => status.explanation + rememberedText(status)).join("\n\n") || NO_SESSION;
   },
 
   async sessions(invocation) {
@@ -155,6 +155,13 @@ const HANDLERS: Record<Exclude<Command, "steer">, (invocation: Invocation) => Pr
     return `${literal(session.name)} uses ${model ? literal(model) : "its agent's default model"}.`;
   },
 
-  approve: answer(true),
-  deny: answer(false),
+  approve: answer("approve"),
+  deny: answer("deny"),
+  answer: answer("answer"),
+
+  async forget({ router, message, signal }) {
+    const session = await router.find(await router.route(), message);
+    await session?.forget(message.intent.text || undefined, { signal });
+    return session ? `${literal(session.name)} will ask again.` : NO_SESSION;
+  },
 };

@@ -12,6 +12,7 @@ import { callAdapter } from "./call.js";
 import type { PlatformContext } from "./context.js";
 import { Inbox, type Siblings } from "./inbox.js";
 import { receiptPost, textPost } from "./posts.js";
+import { intentOf } from "./stored-message.js";
 
 const CHATS_PER_TICK = 4;
 /** So many messages at once are a page of a backlog, and whatever follows soon may be its next page. */
@@ -113,9 +114,19 @@ export class Inboxes {
     for (const row of rows) {
       this.#lastSeq = row.seq;
       const inbox = row.damage === undefined && (await this.#inboxFor(row));
-      if (inbox && row.damage === undefined) inbox.accept(row, batchStart);
+      if (inbox && row.damage === undefined) inbox.accept(await this.#asAnswer(row), batchStart);
       else this.#discard(row).catch(this.scope.fail);
     }
+  }
+
+  /** A person's words in reply to an open question are the command `answer`. Any other message stays as it is. */
+  async #asAnswer(record: Received): Promise<Received> {
+    const { message } = record;
+    const { command, session, text } = intentOf(this.platform, record);
+    const isOnlyWords = text.trim() && !message.attachments?.length && !message.partial && !command && !session;
+    const code =
+      isOnlyWords && !record.sessionId && !message.sender.bot && (await this.platform.questions.codeFor(message));
+    return code ? { ...record, message: { ...message, text: `/answer ${code} ${text}` } } : record;
   }
 
   /** Nothing if the message is not meant for the bot. */

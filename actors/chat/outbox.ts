@@ -67,6 +67,11 @@ export class Outbox {
     return parts.length > 0 ? { state: "delivered" } : undefined;
   }
 
+  /** Whether the message `id` is a part of what was put in under `key`. */
+  async wasPostedAs(key: string, id: string): Promise<boolean> {
+    return (await this.store.read(outboxReads.parts(this.platform, key))).some((part) => part.message === id);
+  }
+
   async status(): Promise<OutboxStatus> {
     const counts = await this.store.read(outboxReads.counts(this.platform));
     return { ...counts, failures: await this.store.read(outboxReads.failures(this.platform)) };

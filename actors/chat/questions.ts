@@ -1,32 +1,44 @@
 import { Subject } from "rxjs";
+import { isForm, type Values } from "../../machines/agent/form.js";
 import type { Address, InboundMessage, Press, Sender } from "../../machines/chat/inbound.js";
 import type { Traits } from "../../machines/chat/port.js";
+import { type Card, cardOf, type Move, moveFor } from "../../machines/chat/question-card.js";
 import type { TextPayload } from "../../machines/chat/records.js";
-import { EXPIRED, questionText, settledText, tooLongToAllow } from "../../machines/chat/wording.js";
+import { literal } from "../../machines/chat/split.js";
+import { EXPIRED, settledText, tooLongToAllow } from "../../machines/chat/wording.js";
 import { messageOf } from "../../machines/errors.js";
-import type { Answer, EventSource, FollowedEvent, Question } from "../../machines/session/events.js";
+import type { Answer, EventSource, FollowedEvent } from "../../machines/session/events.js";
+import { maySkip, stepsOf } from "../../machines/session/form-text.js";
+import { expectation } from "../../machines/session/form-values.js";
+import type { OpenQuestion } from "../../machines/session/question-events.js";
 import type { Logger } from "../observe/log.js";
 import type { SessionHandle } from "../session/handle.js";
 import { mayBeOpen } from "../session/lookups.js";
+import { matchesPattern } from "../session/settlement.js";
 import type { Outbox } from "./outbox.js";
 import { textPost } from "./posts.js";
 
-/** Short enough to type, and long enough never to fit a later question by accident. */
-const codeOf = (id: string) => id.slice(0, 6);
-
 const isOpen = (session: SessionHandle, id: string) => mayBeOpen(session, id).catch(() => true);
 
-interface OpenQuestion {
+const UNCLEAR = "That names none of the choices, so the question is still open.";
+
+interface Shown {
   session: SessionHandle;
-  question: Question & EventSource;
+  question: OpenQuestion & EventSource;
   to: Address;
+  replyTo?: TextPayload["replyTo"];
+  /** A form is asked one field at a time. */
+  step: number;
+  card: Card;
+  /** Of the earlier steps. */
+  values: Values;
 }
 
-/** Shows permission questions in a platform's chats, and passes on the answers. Only a session settles a question. */
+/** Shows questions in a platform's chats, and passes on the answers. Only a session settles a question. */
 export class ChatQuestions {
   /** The sessions whose events `hear` has to be given. */
   readonly asking = new Subject<SessionHandle>();
-  readonly #open = new Map<string, OpenQuestion>();
+  readonly #open = new Map<string, Shown>();
 
   /** `traits` gives nothing while the platform is down. */
   constructor(
@@ -35,46 +47,21 @@ export class ChatQuestions {
     private readonly log: Logger,
   ) {
     outbox.givenUp.subscribe((key) => {
-      const [, open] = [...this.#open].find(([id]) => this.#key("question", id) === key) ?? [];
-      if (open) this.#answer(open, false).catch(this.#logFailure);
+      const shown = [...this.#open.values()].find((each) => this.#key("question", each) === key);
+      if (shown) this.#apply(shown, { type: "deny" }).catch(this.#logFailure);
     });
   }
 
-  /** The question's ending is stored with it, so that the next start takes away buttons that a crash left behind. */
-  async ask(
-    session: SessionHandle,
-    question: Question & EventSource,
-    { to, replyTo }: { to: Address; replyTo?: TextPayload["replyTo"] },
-  ): Promise<void> {
-    const { id, sessionId } = question;
+  async ask(session: SessionHandle, question: Shown["question"], origin: Pick<Shown, "to" | "replyTo">): Promise<void> {
+    const { id } = question;
     if (this.#open.has(id)) return;
+    const card = cardOf(question.session, question, 0, this.traits());
+    const shown = { session, question, to: origin.to, replyTo: origin.replyTo, step: 0, card, values: {} };
     // Listed before the check, so that no answer falls between the two.
-    this.#open.set(id, { session, question, to });
+    this.#open.set(id, shown);
     this.asking.next(session);
     if (!(await isOpen(session, id))) this.#open.delete(id);
-    if (!this.#open.has(id)) return;
-
-    const traits = this.traits();
-    const command = (word: string) => `\`${traits?.commandPrefix ?? "/"}${word} ${codeOf(id)}\``;
-    const whole = questionText(question.session, question);
-    const text = whole ?? tooLongToAllow(question.session);
-    const buttons: TextPayload["buttons"] = [
-      { label: "Allow", data: `approve:${id}`, style: "primary" },
-      { label: "Deny", data: `deny:${id}`, style: "danger" },
-    ];
-    const payload = traits?.buttons
-      ? { text, buttons: whole ? buttons : buttons.slice(1) }
-      : { text: `${text}\n\nReply ${whole ? `${command("approve")} or ` : ""}${command("deny")}.` };
-    const key = this.#key("question", id);
-    const ending = { text: settledText(question, "withdrawn"), editOnly: true };
-    const posts = [
-      textPost(key, to, { ...payload, replyTo }, { sessionId }),
-      textPost(this.#key("settled", id), to, ending, { sessionId, replaces: key, reserved: true }),
-    ];
-    await this.outbox.put(posts).catch((error) => {
-      this.#open.delete(id);
-      throw error;
-    });
+    if (this.#open.has(id)) await this.#post(shown);
   }
 
   hasOpen(sessionId: string): boolean {
@@ -82,7 +69,7 @@ export class ChatQuestions {
   }
 
   async hear(session: SessionHandle, event: FollowedEvent): Promise<void> {
-    if (event.type === "answer") return this.#settle(event.id, event.answer);
+    if (event.type === "answer") return this.#settle(event.id, event.answer, event.option?.label);
     const isClosed = event.type === "state" && event.state === "closed";
     if (event.type !== "outcome" && event.type !== "synced" && !isClosed) return;
     for (const [id, { question }] of this.#open) {
@@ -93,43 +80,111 @@ export class ChatQuestions {
   }
 
   /** The sender has been checked. Resolves with what to tell them. */
-  press({ chat, data, sender }: Press): Promise<string> {
-    const [, word, id = ""] = /^(approve|deny):(.+)$/.exec(data) ?? [];
-    const open = this.#open.get(id);
-    return this.#answer(open?.to.chat === chat ? open : undefined, word === "approve", sender);
+  async press({ chat, data, sender }: Press): Promise<string> {
+    const [, id = "", step, index] = /^choose:(\w+):(\d+):(\d+)$/.exec(data) ?? [];
+    const shown = this.#open.get(id);
+    const move = shown?.to.chat === chat && shown.step === Number(step) && shown.card.choices[Number(index)];
+    return move ? this.#apply(shown, move, sender) : EXPIRED;
   }
 
-  /** A bare "approve" could be meant for an earlier question, so the code is required. */
-  command({ chat, sender }: InboundMessage, code: string, allow: boolean): Promise<string> {
-    const found = [...this.#open].find(
-      ([id, { to }]) => to.chat === chat && [id, codeOf(id)].includes(code.toLowerCase()),
+  /** A bare "approve" could be meant for an earlier question, so `argument` has to begin with the code. */
+  async command({ chat, sender }: InboundMessage, word: "approve" | "deny" | "answer", argument: string) {
+    const [, code = "", text = ""] = /^(\S*)\s*(.*)$/s.exec(argument) ?? [];
+    const shown = this.#inChat(chat).find(({ question, card }) =>
+      [question.id, card.code].includes(code.toLowerCase()),
     );
-    return this.#answer(found?.[1], allow, sender);
+    if (!shown) return EXPIRED;
+    if (word === "deny") return this.#apply(shown, { type: "deny", reason: text }, sender);
+    // Words after "approve" may be a condition, which the agent would never hear.
+    const move = word === "answer" ? moveFor(shown.card, text) : text ? undefined : { type: word };
+    return move ? this.#apply(shown, move, sender) : UNCLEAR;
   }
 
-  async #answer(open: OpenQuestion | undefined, allow: boolean, sender?: Sender): Promise<string> {
-    if (!open) return EXPIRED;
-    const { question } = open;
-    if (allow && !questionText(question.session, question)) return tooLongToAllow(question.session);
-    const session = open.session.as({ kind: "chat", platform: this.outbox.platform, sender: sender?.id });
-    if (!(await (allow ? session.approve(question.id) : session.deny(question.id)))) return EXPIRED;
+  /** The code of the open question that a message replies to, if it does. */
+  async codeFor({ chat, thread, replyTo }: InboundMessage): Promise<string | undefined> {
+    const here = replyTo === undefined ? [] : this.#inChat(chat);
+    for (const shown of here) {
+      if (await this.outbox.wasPostedAs(this.#key("question", shown), replyTo ?? "")) return shown.card.code;
+    }
+    const [only, another] = here.filter(({ to }) => thread !== undefined && to.thread === thread);
+    if (!only || another || !this.traits()?.repliesAreThreads) return undefined;
+    // What was written before the question could be read is no reply to it.
+    const isVisible = (await this.outbox.delivery(this.#key("question", only)))?.state === "delivered";
+    return isVisible ? only.card.code : undefined;
+  }
+
+  #inChat(chat: string) {
+    return [...this.#open.values()].filter(({ to }) => to.chat === chat);
+  }
+
+  /** The card's ending is stored with it, so that the next start takes away buttons that a crash left behind. */
+  async #post(shown: Shown) {
+    const { question, to, replyTo, card } = shown;
+    const { sessionId } = question;
+    const key = this.#key("question", shown);
+    const ending = { text: settledText(card.subject, "withdrawn"), editOnly: true };
+    const posts = [
+      textPost(key, to, { ...card.payload, replyTo }, { sessionId }),
+      textPost(this.#key("settled", shown), to, ending, { sessionId, replaces: key, reserved: true }),
+    ];
+    await this.outbox.put(posts).catch((error) => {
+      this.#open.delete(question.id);
+      throw error;
+    });
+  }
+
+  async #apply(shown: Shown, move: Move, sender?: Sender): Promise<string> {
+    const { question, card } = shown;
+    if (card.isTooLong && move.type !== "deny") return tooLongToAllow(question.session);
+    const session = shown.session.as({ kind: "chat", platform: this.outbox.platform, sender: sender?.id });
+    if (move.type === "fill") return this.#fill(shown, session, move);
+    const { type, option, remember, reason, label } = move;
+    const { id } = question;
+    if (!(await (type === "deny" ? session.deny(id, { option, reason }) : session.approve(id, { option, remember }))))
+      return EXPIRED;
     // After a gap, a follower can tell only that the question has ended, and not how.
-    this.#settle(question.id, allow ? "allowed" : "denied");
-    return allow ? "Allowed." : "Denied.";
+    this.#settle(id, type === "deny" ? "denied" : isForm(question) ? "answered" : "allowed", option && label);
+    if (type === "deny") return reason ? "Denied. The agent is told why." : "Denied.";
+    return remember ? "Allowed for this session. `status` lists that, and `forget` takes it back." : "Allowed.";
   }
 
-  /** Takes the question's buttons away. The first ending counts. */
-  #settle(id: string, answer: Answer) {
-    const open = this.#open.get(id);
-    if (!open) return;
+  async #fill(shown: Shown, session: SessionHandle, move: Move & { type: "fill" }): Promise<string> {
+    const { question, card } = shown;
+    const { field } = card;
+    const value = field && move.values[field.name];
+    const isMissing = field && Object.keys(move.values).length === 0 && !maySkip(field);
+    const expected = isMissing
+      ? "an answer"
+      : field && value !== undefined && expectation(field, value, matchesPattern);
+    if (expected) return `That does not fit. It takes ${literal(expected, 1000)}.`;
+    const values = { ...shown.values, ...move.values };
+    const given = field && !field.secret ? move.label : undefined;
+    const step = shown.step + 1;
+    if (isForm(question) && step < stepsOf(question.fields).length) {
+      const next = { ...shown, step, values, card: cardOf(question.session, question, step, this.traits()) };
+      this.#settle(question.id, "answered", given);
+      this.#open.set(question.id, next);
+      await this.#post(next);
+      return "Noted.";
+    }
+    if (!(await session.answer(question.id, values))) return EXPIRED;
+    this.#settle(question.id, "answered", given);
+    return "Answered.";
+  }
+
+  /** Takes the card's buttons away. The first ending counts. */
+  #settle(id: string, answer: Answer, choice?: string) {
+    const shown = this.#open.get(id);
+    if (!shown) return;
     this.#open.delete(id);
-    const { payload } = textPost(id, open.to, { text: settledText(open.question, answer), editOnly: true });
-    this.outbox.release(this.#key("settled", id), open.to.chat, payload).catch(this.#logFailure);
+    const { to, card } = shown;
+    const { payload } = textPost(id, to, { text: settledText(card.subject, answer, choice), editOnly: true });
+    this.outbox.release(this.#key("settled", shown), to.chat, payload).catch(this.#logFailure);
   }
 
   /** In a cluster a question can outlive the host that posted it, and the next host has to post it anew. */
-  #key(purpose: "question" | "settled", id: string) {
-    return `${purpose}:${id}:${this.outbox.inherited}`;
+  #key(purpose: "question" | "settled", { question, step }: Shown) {
+    return `${purpose}:${question.id}:${step}:${this.outbox.inherited}`;
   }
 
   readonly #logFailure = (error: unknown) =>

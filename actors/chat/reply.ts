@@ -2,6 +2,7 @@ import { audit, filter, Subject, throttle } from "rxjs";
 import type { Withdrawal } from "../../machines/chat/message.js";
 import { answerOf, cancelledText, noticeText, previewText, warning } from "../../machines/chat/wording.js";
 import type { Outcome } from "../../machines/session/outcome.js";
+import { isQuestion } from "../../machines/session/question-events.js";
 import { formatDuration } from "../../machines/values.js";
 import type { SessionHandle } from "../session/handle.js";
 import { outboxReads, type Post } from "../store/chat-outbox.js";
@@ -59,7 +60,7 @@ export class Reply {
         if (event.turn !== turnId) continue;
         if (event.type === "text") this.#append(event.text);
         if (event.type === "tool") this.#noteTool(event.id, event.title, event.status);
-        if (event.type === "permission") await questions.ask(session, event, message.origin);
+        if (isQuestion(event)) await questions.ask(session, event, message.origin);
         if (event.type !== "notice") continue;
         if (event.code === "resumed") this.#text = "";
         const text = noticeText(event);

@@ -2,6 +2,7 @@ import { BehaviorSubject, type Observable } from "rxjs";
 import { answerOf, noticeText } from "../../machines/chat/wording.js";
 import { messageOf } from "../../machines/errors.js";
 import type { FollowedEvent } from "../../machines/session/events.js";
+import { isQuestion } from "../../machines/session/question-events.js";
 import type { SessionHandle } from "../session/handle.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { Outbox } from "./outbox.js";
@@ -85,7 +86,7 @@ export class SessionWatcher {
     if (event.type === "outcome") watch.origins.delete(event.turn ?? "");
     if (!origin) return;
     // After a gap, a question from between turns comes under the id of the running turn.
-    if (event.type === "permission") await this.questions.ask(session, event, origin);
+    if (isQuestion(event)) await this.questions.ask(session, event, origin);
     if (event.type === "activity") await this.#say(origin, `activity-${event.id}`, answerOf(event, event.session));
     if (event.type === "notice" && !event.turn)
       await this.#say(origin, `notice-${this.scope.clock.now()}-${++this.#notices}`, noticeText(event));

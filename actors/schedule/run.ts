@@ -346,7 +346,7 @@ export class Runner {
     if (!notify && run.target === "session" && options().onPermission && !isForm(question)) return;
     const source: EventSource = { session: session.name, sessionId: session.id, turn: run.turn };
     try {
-      if (notify && !isForm(question)) return await chat.ask(notify, { ...source, ...question });
+      if (notify) return await chat.ask(notify, { ...source, ...question });
     } catch (error) {
       this.scope.log.error({ ...source, cause: messageOf(error) }, "A question could not be put to the chat");
     }

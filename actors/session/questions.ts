@@ -63,11 +63,7 @@ export class Questions {
     if (withdrawn.aborted) return WITHDRAWN;
     if (isForm(request)) {
       const form = this.services.secrets.maskContent(request);
-      return this.#askPerson(
-        request,
-        { id: newId(), kind: "question", title: clip(titleOf(form), LONGEST_SUBJECT), ...form },
-        withdrawn,
-      );
+      return this.#askPerson(request, { id: newId(), title: clip(titleOf(form), LONGEST_SUBJECT), ...form }, withdrawn);
     }
     const ruling = this.#rule(request);
     if (ruling.decision === "allow" || ruling.decision === "remembered")
@@ -168,7 +164,7 @@ export class Questions {
     const { answer, by, remember, reason, values } = settlement;
     const option = options.find((each) => each.id === settlement.option && !isPlainOption(each, options));
     return {
-      ...{ type: "answer", id, answer: answer === "answered" ? "allowed" : answer },
+      ...{ type: "answer", id, answer },
       ...(by && { by }),
       ...(option && { option }),
       ...(remember && { remember }),

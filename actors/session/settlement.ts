@@ -13,7 +13,7 @@ const PATTERN_DEADLINE = 100;
 const refusal = (message: string) => new HoldfastError("invalid_argument", message);
 
 /** A pattern that is broken, or too slow, is left to the agent to check. */
-const matches: Matcher = (pattern, text) => {
+export const matchesPattern: Matcher = (pattern, text) => {
   try {
     return runInNewContext(`new RegExp(pattern, "u").test(text)`, { pattern, text }, { timeout: PATTERN_DEADLINE });
   } catch {
@@ -39,7 +39,7 @@ export function settleForm(form: Form, shown: Field[], command: AnswerCommand): 
   if (command.type === "approve" && shown.length > 0)
     throw refusal("That question asks for values. Answer or deny it.");
   const values = command.type === "answer" ? command.values : {};
-  assertAnswers(shown, values, matches);
+  assertAnswers(shown, values, matchesPattern);
   return { answer: "answered", values: form.url ? undefined : valuesForAgent(form.fields, shown, values) };
 }
 

@@ -101,8 +101,12 @@ export const outboxReads = {
     ),
 
   parts: (platform: string, key: string) =>
-    query("SELECT state, error FROM chat_outbox WHERE platform = ? AND name = ?", [platform, key], (rows) =>
-      rows.map((row) => ({ state: String(row.state), error: row.error?.toString() })),
+    query("SELECT state, error, message_id FROM chat_outbox WHERE platform = ? AND name = ?", [platform, key], (rows) =>
+      rows.map((row) => ({
+        state: String(row.state),
+        error: row.error?.toString(),
+        message: row.message_id?.toString(),
+      })),
     ),
 
   counts: (platform: string) =>

@@ -32,7 +32,7 @@ export type Field = z.output<typeof Field>;
 export const Form = z.object({
   message: z.string(),
   fields: z.array(Field).default([]),
-  url: z.url({ protocol: /^https?$/ }).optional(),
+  url: z.url({ protocol: /^https?$/, normalize: true }).optional(),
 });
 export type Form = z.output<typeof Form>;
 

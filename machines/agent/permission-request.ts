@@ -28,7 +28,8 @@ export function permissionRequest(call: ToolCall, preset: Preset): PermissionReq
   const diff = typeof fields.diff === "string" ? fields.diff : diffOf(content);
   const text = content.flatMap((part) => (part.content ? textOf(part.content) : [])).join("\n\n");
   const opening = isCommand ? preset.directoryText?.exec(text) : undefined;
-  const detail = text.slice(opening?.[0].length);
+  const plan = kind === "switch_mode" && typeof fields.plan === "string" ? fields.plan : undefined;
+  const detail = text.slice(opening?.[0].length) || plan;
   const cwd = [fields.workdir, fields.dir_path, fields.cwd, opening?.[1]].find((each) => typeof each === "string");
   const hasInput = isRecord(rawInput) ? Object.keys(rawInput).length > 0 : rawInput !== undefined;
   return {

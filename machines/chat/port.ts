@@ -48,12 +48,14 @@ export interface Traits {
   /** The least milliseconds between sends or edits: in one chat, in all chats, and between any two previews. */
   pace?: { chat?: number | ((chat: string) => number); overall?: number; previews?: number };
   workingEvery?: number;
-  /** Without buttons, questions are answered with the commands `approve` and `deny`. */
+  /** Without buttons, questions are answered with the commands `approve`, `deny` and `answer`. */
   buttons?: boolean;
   /** How many buttons one message holds. The default is 2. */
   buttonLimit?: number;
   /** The longest label that a button shows whole. The adapter shortens a longer one, so the text has to spell it out. */
   labelLimit?: number;
+  /** Inside a thread nobody can reply to one message, so all that is written there replies to its open question. */
+  repliesAreThreads?: boolean;
   /** The platform drops a second `send` with the same key, so repeating an uncertain one doubles nothing. */
   deduplicates?: boolean;
   /** What help shows before a command. Both "/" and "!" are always understood. */

@@ -13,7 +13,9 @@ export const COMMANDS = {
   steer: "TEXT: add to the running turn",
   model: "NAME: show or change the model",
   approve: "CODE: allow what was asked",
-  deny: "CODE: refuse what was asked",
+  deny: "CODE: refuse what was asked; words after the code tell the agent why",
+  answer: "CODE: answer a question with the words after the code",
+  forget: "ID: take back what was allowed for the session; without an id, all of it",
 } as const;
 export type Command = keyof typeof COMMANDS;
 

@@ -1,6 +1,7 @@
 import type { Answer, Question, SessionEvent } from "../session/events.js";
 import type { Outcome } from "../session/outcome.js";
 import { partsOf, type QuestionPart, revealed } from "../session/question-parts.js";
+import type { SessionStatus } from "../session/status.js";
 import { COMMANDS, type Intent } from "./routing.js";
 import { clip, codeBlock, literal, splitMarkdown } from "./split.js";
 
@@ -51,7 +52,8 @@ const LANGUAGES: Partial<Record<QuestionPart["name"], string>> = { command: "sh"
 const CAPTIONS: Partial<Record<QuestionPart["name"], string>> = { directory: "In the directory:", input: "With:" };
 
 /** A longer run of backticks would need a fence that cannot be carried from one message into the next. */
-const verbatim = (text: string, language?: string) => codeBlock(text.replace(/(`{18})`/g, "$1\\u0060"), language);
+export const verbatim = (text: string, language?: string) =>
+  codeBlock(text.replace(/(`{18})`/g, "$1\\u0060"), language);
 
 /** The whole question, or nothing if it is too long for a chat. */
 export function questionText(session: string, question: Question): string | undefined {
@@ -68,17 +70,24 @@ export function questionText(session: string, question: Question): string | unde
 }
 
 export const tooLongToAllow = (session: string): string =>
-  `🔐 ${literal(session)} asks for permission for more than a chat can show, so it cannot be allowed here. ${literal(`holdfast status ${session}`)} shows all of it.`;
+  `🔐 ${literal(session)} asks for more than a chat can show, so it cannot be allowed here. ${literal(`holdfast status ${session}`)} shows all of it.`;
 
 const ANSWERS: Record<Answer, string> = {
   allowed: "✅ Allowed",
+  answered: "✅ Answered",
   denied: "🚫 Denied",
   expired: "⌛ Expired",
   withdrawn: "⌛ No longer asked",
 };
 
-export const settledText = ({ title, command }: Question, answer: Answer): string =>
-  `${ANSWERS[answer]}: ${literal(revealed(command ?? title), 300)}`;
+export const settledText = (subject: string, answer: Answer, choice?: string): string =>
+  `${ANSWERS[answer]}: ${[subject, choice].flatMap((text) => (text ? literal(revealed(text), 300) : [])).join(" → ")}`;
+
+/** Nothing if the session remembers nothing. */
+export const rememberedText = ({ remembered = [] }: Pick<SessionStatus, "remembered">): string =>
+  remembered
+    .map(({ id, subject }) => `\n- Allowed for this session, as \`${id}\`: ${literal(revealed(subject))}`)
+    .join("");
 
 export const undeclared = (name: string, declared: readonly string[]): string =>
   `No session ${literal(name)} is declared. There are: ${declared.map((each) => literal(each)).join(", ") || "none"}.`;

@@ -4,19 +4,18 @@ import { PermissionOption, PermissionRequest } from "../agent/content.js";
 import { Form, isForm, Values } from "../agent/form.js";
 import { Answerer } from "./answerer.js";
 
-export const Answer = z.enum(ANSWERS).exclude(["answered"]);
+export const Answer = z.enum(ANSWERS);
 export type Answer = z.output<typeof Answer>;
 
 export const Question = PermissionRequest.extend({ id: z.string(), canRemember: z.boolean().optional() });
 export type Question = z.output<typeof Question>;
 
-/** `title` is one short line, for lists. */
-export const FormQuestion = Form.extend({ id: z.string(), title: z.string(), kind: z.literal("question") });
+/** `title` is one short line, for lists. Once masked, `url` may be no address. */
+export const FormQuestion = Form.extend({ id: z.string(), title: z.string(), url: z.string().optional() });
 export type FormQuestion = z.output<typeof FormQuestion>;
 
 /** A question of either kind. Only a form has `fields`. */
-export type OpenQuestion =
-  Question | (FormQuestion & { [Name in Exclude<keyof Question, "id" | "title" | "kind">]?: never });
+export type OpenQuestion = Question | (FormQuestion & { [Name in Exclude<keyof Question, "id" | "title">]?: never });
 
 export const subjectOf = ({ command, title }: OpenQuestion): string => command ?? title;
 

@@ -72,6 +72,44 @@ export const CONTROL_CHECKS: Clause[] = [
     },
   },
   {
+    name: "takes a reply to a question as a refusal with its reason",
+    needs: ["replies"],
+    async check(trial) {
+      await trial.start();
+      const chat = await trial.fake.openChat("direct");
+      trial.script = async function* ({ question }) {
+        const { answer, reason } = await question({ title: "make deploy" });
+        yield `it was ${answer} because ${reason}`;
+      };
+      await trial.say(chat, "deploy");
+      const { id } = await trial.sees(chat, "make deploy");
+      await trial.outboxEmpties();
+      await trial.say(chat, "it is Friday", { replyTo: id });
+      await trial.sees(chat, "it was denied because it is Friday");
+    },
+  },
+  {
+    name: "asks a form one field at a time, by buttons where they fit and else by command",
+    async check(trial) {
+      await trial.start();
+      const chat = await trial.fake.openChat("direct");
+      const choices = ["Staging", "Canary", "Production"].map((label) => ({ label, value: label.toLowerCase() }));
+      trial.script = async function* ({ question }) {
+        const { values } = await question({ message: "Deploy?", fields: [{ name: "to", choices }, { name: "note" }] });
+        yield `going to ${values?.to} with ${values?.note}`;
+      };
+      const answer = async ({ text }: FakePost, words: string) =>
+        trial.say(chat, `!answer ${/answer (\S+) TEXT/.exec(text)?.[1]} ${words}`, { mention: true });
+      await trial.say(chat, "deploy", { mention: true });
+      const first = await trial.sees(chat, "3. Production");
+      if (first.buttons.some(({ label }) => label === "Canary")) await press(trial, first, "Canary");
+      else await answer(first, "2");
+      await answer(await trial.sees(chat, "2 of 2"), "great care");
+      await trial.sees(chat, "going to canary with great care");
+      await buttonsGo(trial, chat);
+    },
+  },
+  {
     name: "refuses a question that nobody answers, and a late press authorises nothing",
     needs: ["buttons"],
     async check(trial) {

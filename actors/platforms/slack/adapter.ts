@@ -41,6 +41,7 @@ export class SlackAdapter implements PlatformAdapter {
     buttons: true,
     buttonLimit: BUTTONS.rows * BUTTONS.perRow,
     labelLimit: BUTTONS.label,
+    repliesAreThreads: true,
     uploadLimit: 1_000_000_000,
     // Slack keeps any message that begins with a slash for itself.
     commandPrefix: "!",
