@@ -109,10 +109,14 @@ export class Secrets {
     return Object.fromEntries(masked);
   }
 
-  /** Masks every string inside plain data that is only read by people, such as a log's fields. */
+  /** Masks every string and key inside plain data that is only read by people, such as a log's fields. */
   maskAll<Value>(value: Value): Value {
     if (this.#known.size === 0 || value === undefined) return value;
-    return JSON.parse(JSON.stringify(value, (_, part) => (typeof part === "string" ? this.mask(part) : part)));
+    return JSON.parse(JSON.stringify(value), (_, part) => {
+      if (typeof part === "string") return this.mask(part);
+      if (typeof part !== "object" || part === null || Array.isArray(part)) return part;
+      return Object.fromEntries(Object.entries(part).map(([key, inner]) => [this.mask(key), inner]));
+    });
   }
 
   /** How much of a stream's `text` can be masked and shown now, whatever comes after it. */

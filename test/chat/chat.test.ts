@@ -11,3 +11,4 @@ describe("recovery", async () => void (await import("./recovery.cases.js")));
 describe("secrets", async () => void (await import("./secrets.cases.js")));
 describe("simulation", async () => void (await import("./simulation.cases.js")));
 describe("time", async () => void (await import("./time.cases.js")));
+describe("warnings", async () => void (await import("./warnings.cases.js")));

@@ -111,3 +111,14 @@ test("a secret that equals a word of the protocol changes no event's meaning", a
   expect(outcome.kind).toBe("completed");
   expect(stored[0]).toMatchObject({ ...done, output: "[secret] [secret]" });
 });
+
+test("a secret is masked where it is the name of a tool's argument", async () => {
+  const secret = "tok-abcdef123456";
+  const { host, begin, session } = await startSession();
+  const agents = { scripted: { run: host.agent.run }, idle: { command: "idle", env: { API_TOKEN: secret } } };
+  await host.system.configure({ agents });
+  const { received } = await begin("hold");
+  void received.ask({ title: "Grant", input: { tokens: [{ [secret]: "admin" }] } });
+  const asked = async () => (await session.status()).questions[0]?.input;
+  await expect.poll(asked).toEqual({ tokens: [{ "[secret]": "admin" }] });
+});
