@@ -172,10 +172,15 @@ export const turnReads = {
   lastSeq: (session: string) =>
     query("SELECT MAX(seq) AS seq FROM turns WHERE session_id = ?", [session], ([row]) => Number(row?.seq ?? 0)),
 
+  /** The latest turns of a conversation, as many as fit in `OUTPUT_ROOM`. */
   history: (session: string, conversation: string) =>
     query(
-      `SELECT ${WHOLE} FROM turns WHERE session_id = ? AND conversation = ? AND state = 'ended' ORDER BY ended_at, seq`,
-      [session, conversation],
+      `SELECT ${WHOLE} FROM turns WHERE session_id = ? AND seq IN (SELECT seq FROM
+       (SELECT seq, SUM(size) OVER (ORDER BY ended_at DESC, seq DESC) AS total FROM
+        (SELECT seq, ended_at, OCTET_LENGTH(prompt) + COALESCE(OCTET_LENGTH(reply), 0) AS size FROM turns
+         WHERE session_id = ? AND conversation = ? AND state = 'ended') counted) summed
+       WHERE total <= ${OUTPUT_ROOM}) ORDER BY ended_at, seq`,
+      [session, session, conversation],
       (rows): HistoryEntry[] =>
         rows.map(readTurn).map(({ prompt, outcome }) => ({ prompt: promptText(prompt), reply: outcome?.text ?? "" })),
     ),

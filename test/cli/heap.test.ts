@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { expect, test, vi } from "vitest";
 import { openSqlite } from "../../actors/store/sqlite.js";
@@ -29,18 +30,14 @@ cancelGrace = "${process.env.HEAP ? "5s" : "500ms"}"`);
   return { home, send, expectAlive, pid: (await home.daemon()).pid };
 }
 
-test("agents that never stop, in every way and all at once, fail their own turns only", async () => {
+test("agents that never stop fail their own turns only, and a command that repeats its output completes", async () => {
   const { send, expectAlive, pid } = await startDaemon();
-  // KINDS=letters,nothings takes far longer, with millions of events.
-  const kinds = process.env.KINDS?.split(",") ?? ["text", "text", "thoughts", "line", "calls"];
+  // KINDS=letters,nothings takes far longer: the agents need a million events to reach the limit.
+  const kinds = process.env.KINDS?.split(",") ?? ["text", "text", "thoughts", "line", "calls", "inputs"];
   const outcomes = await Promise.all(kinds.map((kind, index) => send(`loud${index}`, kind)));
   expect(outcomes.map(({ reason }) => reason)).toEqual(kinds.map(() => "reply_too_large"));
-  await expectAlive(pid);
-});
-
-test("a command whose updates add up to more than the heap completes", async () => {
-  const { send, expectAlive, pid } = await startDaemon();
-  expect(await send("tests", `print 2500 ${process.env.WIDTH ?? 50}`)).toMatchObject({ kind: "completed" });
+  // The updates of the command add up to more than the heap.
+  expect(await send("quiet", `print 2500 ${process.env.WIDTH ?? 40}`)).toMatchObject({ kind: "completed" });
   await expectAlive(pid);
 });
 
@@ -70,4 +67,23 @@ test("what a larger heap left in the store does not stop a start, and long promp
   expect(await outcome("t4")).toMatchObject({ kind: "failed", reason: "record_damaged" });
   expect(await outcome("t18")).toMatchObject({ text: `Read ${text(0.04).length} characters.` });
   await expectAlive(pid);
+});
+
+test("an in-process agent gets as much of its latest history as fits, also after a restart", async () => {
+  const { stateDir, cwd } = createHome();
+  const host = `
+    import { createSystem } from ${JSON.stringify(new URL("../../dist/src/index.js", import.meta.url))};
+    async function* run({ prompt, history }) {
+      yield prompt === "list" ? history.map((entry) => entry.prompt).join() : "x".repeat(2_500_000);
+    }
+    for (const prompts of [["a", "b", "c", "d", "list"], ["list"]]) {
+      const system = await createSystem({ stateDir: ${JSON.stringify(stateDir)}, agents: { own: { run } } });
+      const session = await system.session("s");
+      let outcome;
+      for (const prompt of prompts) outcome = await (await session.send(prompt)).outcome;
+      console.log(outcome.text);
+      await system.close();
+    }`;
+  const flags = ["--max-old-space-size=96", "--max-semi-space-size=16", "--input-type=module", "--eval", host];
+  expect(execFileSync(process.execPath, flags, { cwd, encoding: "utf8" })).toBe("c,d\nc,d,list\n");
 });

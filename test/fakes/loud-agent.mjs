@@ -16,6 +16,7 @@ const ENDLESS = {
   letters: (id) => say(id, "ы"),
   line: () => process.stdout.write(PAGE),
   calls: (id) => update(id, tool(randomUUID(), "in_progress", PAGE)),
+  inputs: (id) => update(id, { ...tool(randomUUID(), "pending", ""), rawInput: { text: PAGE } }),
   nothings: (id) => update(id, tool(randomUUID(), "completed", "")),
 };
 
