@@ -16,6 +16,7 @@ import { AgentError, type Health, type Loan, type LoanRequest, type PromptResult
 import { messageOf } from "../../machines/errors.js";
 import { MessageJoiner } from "../../machines/session/messages.js";
 import { parse } from "../../machines/values.js";
+import { OUTPUT_ROOM } from "../heap.js";
 
 /** A generator that never awaits would otherwise keep a cancel, and every other session, from being heard. */
 const PARTS_PER_TASK = 1000;
@@ -24,6 +25,8 @@ const Part = z.discriminatedUnion("type", [...Output.options, GivenFile]);
 
 const isIterable = (value: unknown) =>
   typeof value === "object" && value !== null && (Symbol.asyncIterator in value || Symbol.iterator in value);
+
+const sizeOf = ({ prompt, reply }: HistoryEntry) => prompt.length + reply.length;
 
 interface Running {
   cancellation: AbortController;
@@ -39,6 +42,7 @@ export class InProcessLoan implements Loan {
   #running: Running | undefined;
   /** A question can outlive the turn that asked it. */
   #latest: AbortController | undefined;
+  #historySize: number;
 
   constructor(
     private readonly run: InProcessRun,
@@ -47,6 +51,7 @@ export class InProcessLoan implements Loan {
     private readonly onEnd: () => void,
   ) {
     this.conversation = request.conversation ?? randomUUID();
+    this.#historySize = history.reduce((sum, entry) => sum + sizeOf(entry), 0);
   }
 
   async check(): Promise<Health> {
@@ -121,9 +126,16 @@ export class InProcessLoan implements Loan {
       if (!signal.aborted) throw error instanceof AgentError ? error : new AgentError("agent_error", messageOf(error));
     } finally {
       this.#running = undefined;
-      this.history.push(entry);
+      this.#remember(entry);
     }
     return { stopReason: signal.aborted ? "cancelled" : "end_turn" };
+  }
+
+  /** The oldest turns make room, so that no conversation fills the heap. */
+  #remember(entry: HistoryEntry) {
+    this.history.push(entry);
+    this.#historySize += sizeOf(entry);
+    while (this.#historySize > OUTPUT_ROOM) this.#historySize -= sizeOf(this.history.shift() as HistoryEntry);
   }
 
   async #refuse(returned: unknown): Promise<never> {
