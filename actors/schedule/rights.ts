@@ -1,14 +1,13 @@
 import type { Definition } from "../../machines/schedule/options.js";
 import { assertUnlimited, assertWithinRights, type Caller, isLimited } from "../../machines/session/caller.js";
 import { canonical } from "../paths.js";
-import { rightsIn, rightsOf } from "../session/rights.js";
-import { sessionReads } from "../store/sessions.js";
+import { rightsIn } from "../session/rights.js";
 import type { ScheduleServices } from "./services.js";
 import { workerOverrides } from "./target.js";
 
 /** Refuses an agent a schedule whose runs would have more access than it has. `boundTo` is the id of its session. */
 export async function authorizeSchedule(
-  { sessions, store, options }: ScheduleServices,
+  { sessions, options }: ScheduleServices,
   caller: Caller,
   deed: string,
   definition: Definition,
@@ -24,9 +23,9 @@ export async function authorizeSchedule(
     );
   }
   // The session that it is bound to may have been renamed since, and another may have its name.
-  for (const read of [sessionReads.byName(session), ...(boundTo ? [sessionReads.byId(boundTo)] : [])]) {
-    const { record } = (await store.read(read)) ?? {};
-    if (record) assertWithinRights(caller, deed, () => rightsOf(sessions.services, record));
+  for (const key of boundTo ? [session, boundTo] : [session]) {
+    const rights = await sessions.rightsOf(key);
+    if (rights) assertWithinRights(caller, deed, () => rights);
     else if (!boundTo) assertUnlimited(caller, `${deed}, whose session is not known,`);
   }
 }

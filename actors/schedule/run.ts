@@ -318,8 +318,8 @@ export class Runner {
     return isGone ? { ...change, worktree: undefined } : change;
   }
 
-  async #sessionOf({ sessionId }: Run) {
-    return sessionId ? this.services.sessions.get(sessionId) : undefined;
+  async #sessionOf({ sessionId, schedule }: Run) {
+    return sessionId ? (await this.services.sessions.get(sessionId))?.as({ kind: "schedule", schedule }) : undefined;
   }
 
   async #existingSession(run: Run) {

@@ -84,7 +84,9 @@ export async function removeUnstartedWorker(services: ScheduleServices, run: Run
   if (!lastsOneTurn(status) || (turn && !failedToStart)) return false;
   // After any other failure, the agent may have opened a conversation and not said so.
   const openedNone = !run.sessionId || run.reason === "agent_unavailable" || run.reason === "login_required";
-  await worker.command({ type: "close", hadNoConversation: openedNone && !conversation });
+  await worker
+    .as({ kind: "schedule", schedule: run.schedule })
+    .command({ type: "close", hadNoConversation: openedNone && !conversation });
   return true;
 }
 

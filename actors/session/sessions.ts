@@ -11,6 +11,7 @@ import { assertWithinRights, type Caller, LIBRARY } from "../../machines/session
 import { changeFor } from "../../machines/session/commands.js";
 import type { SessionEvent } from "../../machines/session/events.js";
 import type { SessionRecord } from "../../machines/session/records.js";
+import type { Rights } from "../../machines/session/rights.js";
 import type { SessionSummary } from "../../machines/session/status.js";
 import { Name, parse } from "../../machines/values.js";
 import type { Clock } from "../clock.js";
@@ -149,6 +150,13 @@ export class Sessions {
   /** The name of the open session that a person may mean, who typed it in any letter case. */
   nameLike(typed: string): Promise<string | undefined> {
     return this.#store.read(sessionReads.nameLike(typed));
+  }
+
+  /** By name or id. Nothing if the session is unknown or its record is damaged. */
+  async rightsOf(nameOrId: string): Promise<Rights | undefined> {
+    const row =
+      (await this.#store.read(sessionReads.byName(nameOrId))) ?? (await this.#store.read(sessionReads.byId(nameOrId)));
+    return row?.record && rightsOf(this.services, row.record);
   }
 
   async list(options: ListOptions = {}): Promise<SessionSummary[]> {

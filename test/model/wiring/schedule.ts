@@ -25,6 +25,7 @@ export default async function wire({ scope, clock, input }) {
   let standing = input.standing;
   const openTurn = () => (turn = { outcome: outcome(), cancel: async () => void cancels++ });
   const session = {
+    as: () => session,
     follow: () => [],
     turns: async () => [],
     status: async () => ({ id: "ops", name: "ops", state: "idle" }),
