@@ -10,6 +10,8 @@ export type RealAgent = (typeof REAL_AGENTS)[number];
 /** The version that is tested is the one that users are told to install. */
 const advised = (name: RealAgent) => PRESETS[name].install.split(" ").at(-1);
 
+export const ACPX = "acpx@0.19.1";
+
 const PACKAGES = {
   copilot: [advised("copilot")],
   gemini: [advised("gemini")],
@@ -18,7 +20,8 @@ const PACKAGES = {
   opencode: [advised("opencode")],
   node: [`node-linux-${process.arch}@24.24.0`],
   mcp: ["@modelcontextprotocol/server-everything@2026.8.31"],
-  stryker: ["@stryker-mutator/core@9.6.1"],
+  acpx: [ACPX],
+  stryker: ["@stryker-mutator/core@9.6.1", "@stryker-mutator/vitest-runner@9.6.1"],
 };
 type Package = keyof typeof PACKAGES;
 

@@ -1,13 +1,11 @@
 // `npm run bench -- [--quick | --write] [SECTION...]` prints the tables of docs/performance.md. Linux only.
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { cpus, tmpdir, totalmem } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { install, packageCache } from "../agents/packages.js";
-
-const ACPX = "acpx@0.19.1";
+import { ACPX, installPackages } from "../agents/packages.js";
 
 const { values, positionals } = parseArgs({
   options: { quick: { type: "boolean" }, write: { type: "boolean" } },
@@ -35,13 +33,7 @@ const names = SECTIONS.map(({ name }) => name);
 const unknown = positionals.find((name) => !names.includes(name));
 if (unknown) throw new Error(`There is no section ${unknown}. Choose from: ${names.join(", ")}.`);
 
-install([]);
-const acpxFolder = join(packageCache, "acpx");
-if (!existsSync(join(acpxFolder, ACPX))) {
-  const flags = ["--prefix", acpxFolder, "--ignore-scripts", "--no-audit", "--no-fund", "--engine-strict=false"];
-  execFileSync("npm", ["install", ...flags, "--loglevel=error", ACPX], { stdio: ["ignore", 2, 2] });
-  mkdirSync(join(acpxFolder, ACPX));
-}
+installPackages(["node", "mcp", "acpx"]);
 
 process.env.BENCH_SCRATCH = mkdtempSync(join(tmpdir(), "holdfast-bench-"));
 process.on("exit", () => rmSync(process.env.BENCH_SCRATCH, { recursive: true, force: true }));

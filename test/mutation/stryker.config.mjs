@@ -1,15 +1,13 @@
 export default {
-  testRunner: "in-process",
-  plugins: ["./test/mutation/plugin.mjs"],
+  testRunner: "vitest",
+  testFiles: ["test/rules/**/*.test.ts"],
   allowConsoleColors: false,
   mutate: ["machines/**/*.ts"],
   // TypeScript 7 lacks the interface through which Stryker would rewrite that file.
   tsconfigFile: "none",
   disableTypeChecks: false,
   concurrency: 2,
-  maxTestRunnerReuse: 400,
   dryRunTimeoutMinutes: 30,
-  timeoutFactor: 0,
   timeoutMS: 30_000,
   warnings: { slow: false },
   reporters: ["clear-text", "progress-append-only", "json"],
