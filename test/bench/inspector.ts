@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Scope } from "#dist/actors/supervisor/scope.js";
 import { createSystem } from "#dist/src/index.js";
 import { CHROMIUM, launch } from "../browser/chromium.js";
 import { ECHO } from "./contenders.js";
@@ -33,27 +32,6 @@ async function startLoad() {
 
 const percentMore = (pairs, field: string) =>
   100 * (median(pairs.map(([less, more]) => more[field] / less[field])) - 1);
-
-/** The recorder has no switch, so one system is made without its observer. They take short turns, against drift. */
-export async function recorderCost() {
-  const { spawn } = Scope.prototype;
-  Scope.prototype.spawn = function (...args) {
-    Scope.prototype.spawn = spawn;
-    this.world.observer = undefined;
-    return spawn.apply(this, args);
-  };
-  const [bare, recorded] = [await startLoad(), await startLoad()];
-  if (bare.system.actors.timeline().length > 0 || recorded.system.actors.timeline().length === 0) {
-    throw new Error("The two systems do not differ in their recorder.");
-  }
-  const pairs = await repeat(QUICK ? 5 : 40, async (index) =>
-    index % 2
-      ? [await bare.run(400), await recorded.run(400)]
-      : [await recorded.run(400), await bare.run(400)].reverse(),
-  );
-  await Promise.all([bare.system.close(), recorded.system.close()]);
-  return { cpu: percentMore(pairs, "cpu"), wall: percentMore(pairs, "wall") };
-}
 
 /** The browser runs by itself, since a driver in this process would be counted with the system. */
 export async function pageCost(shows: "session" | "root") {
@@ -125,9 +103,9 @@ export const inspector: Section = {
   title: "The inspector",
   run() {
     const measure = (name: string, ...args: unknown[]) => apart(import.meta.url, name, args);
-    const cost = (what: string, { cpu, wall }, most?: number) => [
-      [`${what}: more CPU per turn, 20 busy sessions, %`, cpu, most ? against(`at most ${most}`, cpu <= most) : ""],
-      [`${what}: more time per turn, %`, wall, most ? against(`at most ${most}`, wall <= most) : ""],
+    const cost = (what: string, { cpu, wall }, most: number) => [
+      [`${what}: more CPU per turn, 20 busy sessions, %`, cpu, against(`at most ${most}`, cpu <= most)],
+      [`${what}: more time per turn, %`, wall, against(`at most ${most}`, wall <= most)],
     ];
     const many = (what: string, [usable, found]) => [
       [`Page usable, 10,000 ${what} sessions, ms`, usable, against("at most 1,000", usable <= 1000)],
@@ -135,7 +113,6 @@ export const inspector: Section = {
     ];
     return [
       ["Measure", "Result", "Target"],
-      ...cost("Recorder", measure("recorderCost")),
       ...cost("Page open on a session", measure("pageCost", "session"), 15),
       ...cost("Page open on the root", measure("pageCost", "root"), 15),
       ...many("dormant", measure("manySessions", false)),

@@ -2,21 +2,16 @@ import { describe, expect, test } from "vitest";
 import { endingOfClose, endingOfRefusal, OUTLASTED, SUPERSEDED } from "../../machines/platforms/band/endings.js";
 import {
   Control,
-  Frame,
   Id,
   Identified,
   Profile,
-  Reply,
   readRefusal,
   readRetryAfter,
   toSignal,
 } from "../../machines/platforms/band/frames.js";
 import { isWaiting, Message, renderBand, toInbound } from "../../machines/platforms/band/messages.js";
 import { BandOptions, socketAddress } from "../../machines/platforms/band/options.js";
-import { bandRoomMachine } from "../../machines/platforms/band/room.js";
-import { bandSocketMachine } from "../../machines/platforms/band/socket.js";
 import { parse } from "../../machines/values.js";
-import { rig } from "./core-rig.js";
 
 const ME = "3f1c9a52-7b0e-4d6a-9c41-52e8a0b7d913";
 
@@ -57,13 +52,6 @@ describe("Band's options", () => {
 });
 
 describe("what Band sends", () => {
-  test("is read as a Phoenix frame", () => {
-    const payload = { status: "error", response: { reason: "unauthorized" } };
-    const frame = Frame.parse(["7", null, "chat_room:r", "phx_reply", payload]);
-    expect(frame).toEqual({ joinRef: "7", ref: null, topic: "chat_room:r", event: "phx_reply", payload });
-    expect(Reply.parse(frame.payload)).toEqual(payload);
-  });
-
   test("may have fields that are not known", () => {
     const profile = { id: ME, handle: "ann/coder", owner_uuid: "ann" };
     expect(Profile.parse({ ...profile, name: "Coder" })).toEqual(profile);
@@ -229,124 +217,5 @@ describe("a reply on Band", () => {
   test("mentions nobody by quoting a mention", () => {
     const quoted = `@[[${ME}]] and @[[${ME.toUpperCase()}]]`;
     expect(renderBand(quoted)).toBe(quoted.replaceAll("@", "@\u2060"));
-  });
-});
-
-describe("a socket to Band", () => {
-  const passing = (words) => ({ kind: "passing", message: expect.stringContaining(words) });
-
-  function opened() {
-    const socket = rig(bandSocketMachine);
-    socket.send("opened");
-    expect(socket.did()).toEqual([[0, "dial"]]);
-    return socket;
-  }
-
-  test("is given 10 s to open", () => {
-    const socket = rig(bandSocketMachine);
-    socket.wait(60_000);
-    expect(socket.did()).toEqual([
-      [0, "dial"],
-      [10_000, "report", passing("did not accept the socket in time")],
-      [10_000, "cutOff"],
-    ]);
-  });
-
-  test("beats 30 s after each answer, and ends when one takes 10 s", () => {
-    const socket = opened();
-    socket.wait(39_999);
-    socket.send("beatAnswered");
-    socket.wait(600_000);
-    expect(socket.did()).toEqual([
-      [30_000, "beat"],
-      [69_999, "beat"],
-      [79_999, "report", passing("stopped answering heartbeats")],
-      [79_999, "cutOff"],
-    ]);
-  });
-
-  test.each([
-    [
-      "turnedAway",
-      [
-        [0, "cutOff"],
-        [0, "report", SUPERSEDED],
-      ],
-    ],
-    ["dropped", [[0, "report", SUPERSEDED]]],
-  ])("reports why it was %s, with the connection already gone", (type, effects) => {
-    const socket = opened();
-    socket.send(type, { ending: SUPERSEDED });
-    expect([socket.ended, socket.did()]).toEqual([true, [...effects, [0, "cutOff"]]]);
-  });
-
-  test("that is stopped while dialling is cut off", () => {
-    const socket = rig(bandSocketMachine);
-    socket.send("stop");
-    expect(socket.did().flat()).toEqual([0, "dial", 0, "cutOff"]);
-  });
-
-  test.each([
-    ["dropped", 0],
-    ["turnedAway", 0],
-    ["stop", 1000],
-  ])("hangs up when stopped, and after %s ends at %d ms without a report", (type, time) => {
-    const socket = opened();
-    socket.send("stop");
-    socket.send(type, { ending: SUPERSEDED });
-    socket.wait(60_000);
-    expect(socket.did().flat()).toEqual([0, "hangUp", time, "cutOff"]);
-  });
-});
-
-describe("a room on Band", () => {
-  test("keeps pushes until its backlog is read, at first and after each nudge", async () => {
-    const room = rig(bandRoomMachine);
-    for (const _ of ["first", "nudged"]) {
-      room.send("pushed", { message: "early" });
-      await room.resolve("drain", { kind: "drained" });
-      room.send("pushed", { message: "late" });
-      expect(room.did()).toEqual([
-        [0, "drain"],
-        [0, "keep", "early"],
-        [0, "forwardKept"],
-        [0, "forward", "late"],
-      ]);
-      room.send("nudge");
-    }
-  });
-
-  test("reads its backlog afresh if it is nudged meanwhile", () => {
-    const room = rig(bandRoomMachine);
-    room.send("nudge");
-    expect(room.did().flat()).toEqual([0, "drain", 0, "drain"]);
-  });
-
-  test("is read again with a backoff, no sooner than Band asks, which a success resets", async () => {
-    const room = rig(bandRoomMachine);
-    for (const [retryAfter, wait] of [
-      [undefined, 1000],
-      [undefined, 2000],
-      [9000, 9000],
-    ]) {
-      await room.resolve("drain", { kind: "failed", retryAfter });
-      for (const type of ["pushed", "nudge", "lost"]) room.send(type);
-      room.wait(wait);
-    }
-    await room.resolve("drain", { kind: "drained" });
-    room.send("lost");
-    room.wait(60_000);
-    const drains = [0, 1000, 3000, 12_000].map((time) => [time, "drain"]);
-    expect(room.did()).toEqual([...drains, [12_000, "forwardKept"], [13_000, "drain"]]);
-  });
-
-  test.each([
-    ["is gone", (room) => room.resolve("drain", { kind: "gone" }), [[0, "leave"]]],
-    ["removes the agent", (room) => room.send("removed"), [[0, "leave"]]],
-    ["only loses its socket", (room) => room.send("close"), []],
-  ])("that %s ends, and is left only if that is for good", async (_, end, effects) => {
-    const room = rig(bandRoomMachine);
-    await end(room);
-    expect([room.ended, room.did()]).toEqual([true, [[0, "drain"], ...effects]]);
   });
 });

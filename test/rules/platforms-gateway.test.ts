@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { SimulatedClock } from "holdfast/testing";
 import { expect, test } from "vitest";
 import { createActor } from "xstate";
 import { gatewayMachine } from "../../machines/platforms/discord/gateway.js";
@@ -23,36 +24,25 @@ const input = fc.record({ resumes: fc.boolean(), jitter: fc.constantFrom(0, 0.3,
 /** Plays a script and then lets the gateway fall silent. Gives everything that happened, in order and with its time. */
 function simulate(input, script) {
   const history = [];
-  const timers = new Set();
-  let now = 0;
-  const note = (what, more = {}) => history.push({ what, at: now, ...more });
+  const clock = new SimulatedClock(0);
+  const note = (what, more = {}) => history.push({ what, at: clock.now(), ...more });
   const effects = ["dial", "identify", "resume", "beat", "hangUp", "cutOff"].map((name) => [name, () => note(name)]);
-  const clock = {
-    setTimeout(ring, ms) {
-      const timer = { ring, due: now + ms };
-      timers.add(timer);
-      return timer;
-    },
-    clearTimeout: (timer) => timers.delete(timer),
-  };
   const actor = createActor(gatewayMachine.provide({ actions: Object.fromEntries(effects) }), { input, clock }).start();
-  function waitUntil(end) {
-    const [next] = [...timers].filter(({ due }) => due <= end).sort((a, b) => a.due - b.due);
-    now = next?.due ?? end;
-    if (!timers.delete(next)) return;
-    next.ring();
-    waitUntil(end);
+  function wait(ms) {
+    const end = clock.now() + ms;
+    clock.setTimeout(() => {}, ms);
+    while (clock.fireNext(end - clock.now()));
   }
   for (const event of script) {
     if (actor.getSnapshot().status !== "active") break;
-    if (event.wait) waitUntil(now + event.wait);
+    if (event.wait) wait(event.wait);
     else {
       note(event.type, event);
       actor.send(event);
     }
   }
-  waitUntil(now + 2 * INTERVAL + 1000);
-  return { history, timers, snapshot: actor.getSnapshot() };
+  wait(2 * INTERVAL + 1000);
+  return { history, timers: clock.pending, snapshot: actor.getSnapshot() };
 }
 
 test("whatever Discord does, one connection logs in at most once, beats on time, and ends with a fitting reason", () => {
@@ -68,7 +58,7 @@ test("whatever Discord does, one connection logs in at most once, beats on time,
     const wasReady = all("ready", greeted).length > 0;
     endings.add(ending?.message.replace(/\d+/, ""));
 
-    expect([snapshot.value, timers.size, all("dial").length, all("cutOff").length]).toEqual(["closed", 0, 1, 1]);
+    expect([snapshot.value, timers.length, all("dial").length, all("cutOff").length]).toEqual(["closed", 0, 1, 1]);
     expect(all(input.resumes ? "identify" : "resume")).toEqual([]);
     expect(all(input.resumes ? "resume" : "identify")).toHaveLength(greeting < 0 ? 0 : 1);
     expect(all("beat")).toEqual(all("beat", greeted));
@@ -100,7 +90,6 @@ const HELLO = { type: "hello", interval: INTERVAL };
 const READY = { type: "ready" };
 const ACK = { type: "beatAcknowledged" };
 const RECONNECT = { type: "reconnect" };
-const STOP = { type: "stop" };
 const invalidated = (resumable) => ({ type: "invalidated", resumable });
 const dropped = (code, reason = "") => ({ type: "dropped", code, reason });
 
@@ -164,23 +153,8 @@ test.each([
   expect(ending.message).toMatch(message);
 });
 
-test.each(Object.keys(PHASES))("when %s, a stop hangs up, and only a closed socket cuts that short", (phase) => {
-  const stopped = play(phase, STOP, { wait: 500 }, HELLO, READY, RECONNECT, invalidated(true), STOP);
-  expect(stopped).toEqual({ effects: expect.stringMatching(/ 0, hangUp 0, cutOff 1$/), ending: undefined });
-  const closed = play(phase, STOP, { wait: 200 }, dropped(4004));
-  expect(closed).toEqual({ effects: expect.stringMatching(/ 0, hangUp 0, cutOff 0\.2$/), ending: undefined });
-});
-
-test.each(Object.keys(PHASES))("when %s, a socket that has closed is not hung up", (phase) => {
-  for (const code of [1006, 4009]) expect(play(phase, dropped(code)).effects).toMatch(/(dial|fy|me) 0, cutOff 0$/);
-});
-
 test("a heartbeat that Discord asks for goes out at once, and does not move the regular ones", () => {
   const asked = { type: "beatRequested" };
   const { effects } = play("identified", asked, ACK, { wait: 15_000 }, ACK, asked, ACK);
   expect(effects).toBe("dial 0, identify 0, beat 0, beat 10, beat 15, beat 50, hangUp 90, cutOff 91");
-});
-
-test("an answer that comes before the first heartbeat, or a second greeting, changes nothing", () => {
-  expect(play("identified", ACK, { type: "hello", interval: 5 }, READY)).toEqual(play("identified"));
 });

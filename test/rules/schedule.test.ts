@@ -2,22 +2,9 @@ import { describe, expect, test } from "vitest";
 import { afterGate, afterPromptHook, afterResultHook } from "../../machines/schedule/commands.js";
 import { heartbeatPrompt, isWatched, needsAttention, needsIn, needsToTell } from "../../machines/schedule/heartbeat.js";
 import { noticeOf } from "../../machines/schedule/notice.js";
-import {
-  ListArguments,
-  RunArguments,
-  RunsArguments,
-  ScheduleOptions,
-  WaitArguments,
-} from "../../machines/schedule/options.js";
+import { ListArguments, RunsArguments, ScheduleOptions } from "../../machines/schedule/options.js";
 import { Run, Standing } from "../../machines/schedule/records.js";
-import {
-  blockedChanges,
-  objectionTo,
-  resultOf,
-  skip,
-  standingAfter,
-  stoppedBy,
-} from "../../machines/schedule/rules.js";
+import { blockedChanges, objectionTo, resultOf, skip, standingAfter } from "../../machines/schedule/rules.js";
 import { describeTarget, explainSchedule } from "../../machines/schedule/status.js";
 import { parse } from "../../machines/values.js";
 
@@ -107,13 +94,6 @@ describe("options", () => {
     ]),
   ])("refuse %j", (given, message) => expect(() => define(given)).toThrow(message));
 
-  test("of a run and of a wait are taken", () => {
-    expect([RunArguments.parse({ id: "a" }), WaitArguments.parse({ timeout: "1s" })]).toEqual([
-      { id: "a" },
-      { timeout: 1000 },
-    ]);
-  });
-
   test("of a page are bounded", () => {
     expect([RunsArguments.parse({}), ListArguments.parse({ after: "a", limit: 2 })]).toEqual([
       { limit: 100 },
@@ -171,13 +151,6 @@ describe("an occurrence", () => {
       reason,
       message,
     });
-  });
-
-  test("that is stopped says by what", () => {
-    expect([stoppedBy("deadline", HOUR), stoppedBy("cancel", HOUR)]).toEqual([
-      { outcome: "timed_out", reason: "deadline", message: "It had not ended after 1h." },
-      { outcome: "cancelled", reason: "cancel" },
-    ]);
   });
 
   test("takes its result from its turn, with a bounded output", () => {

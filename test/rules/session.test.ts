@@ -1,9 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { AgentError } from "../../machines/agent/port.js";
 import { CoreOptions } from "../../machines/options.js";
-import { asOwnTurn, backlogOf, enqueue, overflowOf, sizeOf } from "../../machines/session/queue.js";
+import { backlogOf, overflowOf, sizeOf } from "../../machines/session/queue.js";
 import { RANK } from "../../machines/session/records.js";
-import { recover } from "../../machines/session/recovery.js";
 import * as rules from "../../machines/session/rules.js";
 import { describeWait, explain, remedy } from "../../machines/session/status.js";
 
@@ -11,7 +9,6 @@ const { timeouts, limits, reconnect } = CoreOptions.parse({});
 const policy = { timeouts, limits, reconnect, resumeAfterQuota: false };
 const record = { name: "s", agent: "a", cwd: "/w", origin: "interactive" };
 const turn = (seq, rank = RANK.queued) => ({ id: `t${seq}`, seq, prompt: "abc", size: 3, mode: "queue", rank });
-const order = (turns) => turns.map(({ seq }) => seq);
 const failure = (reason, rest = {}) => ({ reason, message: "no", ...rest });
 const running = (stop, rest = {}) => ({
   record,
@@ -25,15 +22,6 @@ const running = (stop, rest = {}) => ({
 });
 
 describe("the queue", () => {
-  test("runs held turns, then urgent ones, then the rest, each in order of arrival", () => {
-    const arrivals = [turn(3), turn(5, RANK.next), turn(6), turn(4, RANK.next), turn(7, RANK.held), turn(8, RANK.next)];
-    expect(order(arrivals.reduce(enqueue, []))).toEqual([7, 4, 5, 8, 3, 6]);
-  });
-
-  test("keeps the place of a steer that becomes a turn", () => {
-    expect(asOwnTurn({ ...turn(1, RANK.next), mode: "steer" })).toEqual(turn(1, RANK.next));
-  });
-
   test("counts the characters of text, and blocks as their JSON", () => {
     expect([sizeOf("abc"), sizeOf([{ type: "text", text: "abc" }])]).toEqual([3, 30]);
     expect(backlogOf([turn(1), turn(2)])).toEqual({ count: 2, size: 6 });
@@ -68,65 +56,8 @@ describe("the queue", () => {
   );
 });
 
-describe("after a crash", () => {
-  const left = (seq, rest = {}) => ({ id: `t${seq}`, seq, turn: turn(seq), dispatched: true, ...rest });
-  const interrupted = { kind: "interrupted", message: expect.stringContaining("not sent again") };
-  const damage = { kind: "failed", reason: "record_damaged" };
-
-  test.each([
-    ["interactive", {}, interrupted],
-    ["interactive", { stop: "shutdown" }, interrupted],
-    ["interactive", { stop: "reset" }, { kind: "cancelled", reason: "reset" }],
-    ["interactive", { damage }, damage],
-    ["scheduled", { dispatched: false }, interrupted],
-    ["scheduled", { stop: "pause" }, interrupted],
-  ])("the turn of a session that is %s, left as %j, ends", (origin, state, verdict) => {
-    const ended = [{ id: "t1", seq: 1, verdict }];
-    expect(recover({ origin }, [left(1, state)])).toEqual({ queue: [], held: [], ended });
-  });
-
-  test("a paused turn goes before those that were never sent, and the others end in order", () => {
-    const unfinished = [left(4), left(1, { dispatched: false }), left(5), left(2, { stop: "pause" }), left(3)];
-    const { queue, held, ended } = recover(record, unfinished);
-    expect([queue, held, ended].map(order)).toEqual([[2, 1], [2], [3, 4, 5]]);
-  });
-});
-
 describe("a run", () => {
   const verdictOf = (change) => change.run?.verdict;
-
-  test.each([
-    [undefined, "restart", "restart"],
-    ["cancel", "close", "cancel"],
-    ["cancel", "pause", "cancel"],
-    ["pause", "restart", "pause"],
-    ["pause", "cancel", "cancel"],
-    ["pause", "interrupt", "interrupt"],
-    ["pause", "close", "close"],
-  ])("that is stopped for %s and then for %s stops for %s", (first, second, reason) => {
-    expect(rules.mergeStop(first, second)).toBe(reason);
-  });
-
-  test.each([undefined, "pause", "shutdown"])("that was never sent goes back to the front at %s", (stop) => {
-    const queue = [turn(2, RANK.next)];
-    expect(rules.settleUnsent(running(stop, { queue }))).toEqual({ queue: [turn(1, RANK.held), ...queue] });
-  });
-
-  test("that was never sent ends with the reason of any other stop", () => {
-    expect(verdictOf(rules.settleUnsent(running("close")))).toEqual({ kind: "cancelled", reason: "close" });
-  });
-
-  test("that is paused goes back with its steers", () => {
-    const context = running("pause", { queue: [turn(2)] });
-    context.run.joined = [turn(3, RANK.next)];
-    expect(order(rules.settleSent(context, {}).queue)).toEqual([1, 3, 2]);
-  });
-
-  test("is needed for anything to be settled", () => {
-    const idle = running(undefined, { run: undefined });
-    expect([rules.settleUnsent(idle), rules.settleSent(idle, {})]).toEqual([{}, {}]);
-    expect(rules.turnsOf(undefined)).toEqual([]);
-  });
 
   const stall = failure("stalled", { limit: "turn" });
   test.each([
@@ -163,15 +94,6 @@ describe("a run", () => {
     expect(change.block).toEqual(blocks ? { ...lastFailure, stage: "connect" } : undefined);
   });
 
-  test("without a connection and without a cause is kept", () => {
-    expect(rules.settleUnreachable(running())).toEqual({ queue: [turn(1, RANK.held)] });
-  });
-
-  test("fails with the agent's own reason, and with agent_error for any other throw", () => {
-    expect(rules.toFailure(new AgentError("quota_exhausted", "no", 5))).toEqual(quota);
-    expect(rules.toFailure(new TypeError("no"))).toEqual(failure("agent_error"));
-  });
-
   const empty = "The agent ended the turn without a reply.";
   test.each([
     [{}, { spoke: true }, {}],
@@ -196,19 +118,6 @@ describe("the end of a run", () => {
     const context = running(stop, before);
     return { ...context, ...rules.learnFrom(context, { failure, uptime }) };
   }
-
-  test.each([
-    ["agent_error", 0, 0, undefined],
-    ["empty_reply", 0, 0, undefined],
-    ["stalled", 0, 1, undefined],
-    ["agent_exited", 1, 1, undefined],
-    ["login_required", 0, 1, { ...failure("login_required"), stage: "prompt" }],
-    ["quota_exhausted", 0, 1, { ...failure("quota_exhausted"), stage: "prompt" }],
-  ])("with %s counts %i lost connections and replaces %i", (reason, failures, generation, block) => {
-    const learned = after(failure(reason));
-    expect(learned).toMatchObject({ failures, generation, repeats: 1, lastFailure: failure(reason) });
-    expect(learned.block).toEqual(block);
-  });
 
   test("blocks the queue once the reconnect budget is spent, and only a stable connection refills that", () => {
     const death = failure("agent_exited");

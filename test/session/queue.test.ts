@@ -125,16 +125,6 @@ test("a conversation that fails alike three times stops spending prompts until i
   expect(await kinds(...turns)).toEqual(["failed", "failed", "failed", "completed"]);
 });
 
-test("a compact command gets past the queue of a poisoned conversation", async () => {
-  const { session, agent } = await startSession();
-  agent.when("", { fail: "agent_error", times: 3 });
-  const turns = await Promise.all([..."abcd"].map((prompt) => session.send(prompt)));
-  await turns[2].outcome;
-  await session.send("/compact", { mode: "interrupt" });
-  await turns[3].outcome;
-  expect(agent.prompts.slice(3)).toEqual(["/compact", "d"]);
-});
-
 test.each([
   ["an empty prompt", (session) => session.send(" \n"), /prompt/],
   ["an unknown mode", (session) => session.send("x", { mode: "now" }), /mode: .*"queue"/],

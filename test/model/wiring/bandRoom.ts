@@ -4,7 +4,7 @@ import { BandError } from "../../../actors/platforms/band/rest.js";
 import { Room } from "../../../actors/platforms/band/room.js";
 import { pendingCalls } from "../stage.js";
 
-export default function wire({ scope, logs }) {
+export default function wire({ scope, clock, logs }) {
   const next = pendingCalls();
   const [pushed, received, left] = [[], [], []];
   let listener;
@@ -27,7 +27,7 @@ export default function wire({ scope, logs }) {
   const ends = {
     drained: () => next.resolve(),
     gone: () => next.reject(new BandError({ status: 404, code: "not_found" })),
-    failed: () => next.reject(new BandError({ status: 503 })),
+    failed: ({ retryAfter }) => next.reject(new BandError({ status: 503, retryAfter })),
   };
   return {
     moves: {
@@ -41,9 +41,13 @@ export default function wire({ scope, logs }) {
         listener.ended();
       },
       nudge: () => room.send({ type: "nudge" }),
-      "done:drain": ({ output }) => settle().then(ends[output.kind]),
+      "done:drain": ({ output }) => settle().then(() => ends[output.kind](output)),
     },
-    check({ name, event, snapshot }, trail) {
+    check({ name, event, snapshot, previous }, trail) {
+      if (snapshot.matches("backoff") && !previous.snapshot.matches("backoff")) {
+        const wait = event.output?.retryAfter ?? 1000 * 2 ** (snapshot.context.failures - 1);
+        expect(clock.pending, "the wait doubles, and is no shorter than Band asks").toEqual([wait]);
+      }
       const failures = trail.filter((move) => move.event.output?.kind === "failed");
       const isGone = name === "removed" || event.output?.kind === "gone";
       expect(logs).toHaveLength(failures.length);

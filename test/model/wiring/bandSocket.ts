@@ -4,7 +4,9 @@ import { WebSocketServer } from "ws";
 import { deferred } from "../../../actors/deferred.js";
 import { Socket } from "../../../actors/platforms/band/socket.js";
 
-export default async function wire({ scope }) {
+const WAITS = { "after:dialDeadline": 10_000, "after:interval": 30_000, "after:answerDeadline": 10_000 };
+
+export default async function wire({ scope, clock }) {
   const [asked, stop, reports, beats] = [deferred(), new AbortController(), [], []];
   const server = new WebSocketServer({
     host: "127.0.0.1",
@@ -14,6 +16,7 @@ export default async function wire({ scope }) {
   await once(server, "listening");
   let actor;
   let peer;
+  let before = 0;
   const link = {
     ...{ signal: stop.signal, clock: scope.clock, log: scope.log },
     defer: (cleanup) => scope.defer(cleanup),
@@ -47,7 +50,9 @@ export default async function wire({ scope }) {
         stop.abort();
       },
     },
-    async check({ snapshot }, trail) {
+    async check({ name, snapshot }, trail) {
+      if (name in WAITS) expect(clock.awake - before).toBe(WAITS[name]);
+      before = clock.awake;
       const isClosed = snapshot.matches("closed");
       expect(reports).toHaveLength(isClosed && !stop.signal.aborted ? 1 : 0);
       if (isClosed) await socket.closed;

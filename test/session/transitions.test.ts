@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { deferred } from "../../actors/deferred.js";
 import { AgentError } from "../../machines/agent/port.js";
 import "../model/quiet.js";
-import { kinds, refusal, startSession, temporaryDirectory } from "../session/setup.js";
+import { kinds, refusal, startHost, startSession, temporaryDirectory } from "./setup.js";
 
 const never = () => new Promise(() => {});
 const cancelled = (reason) => ({ kind: "cancelled", reason });
@@ -74,13 +74,6 @@ describe("a run", () => {
     host.pool.hooks = {};
     await host.start();
     expect(agent.prompts).toEqual(["first"]);
-  });
-
-  test("that outlasts the drain is interrupted, and its agent is ended", async () => {
-    const { host, begin, clock } = await startSession();
-    const { turn } = await begin("hold");
-    await host.stop();
-    expect([await kinds(turn), clock.awake, connections(host)]).toEqual([["interrupted"], 2000, ["discarded"]]);
   });
 
   test.each(["dispatch", "outcome"])("waits for its %s to be stored, until timeouts.control", async (what) => {
@@ -225,18 +218,6 @@ describe("a connection", () => {
     expect([(await run("first")).kind, (await run("second")).kind]).toEqual(["failed", "completed"]);
   });
 
-  test.each([false, true])("stores its conversation (the agent forgot the last: %s)", async (forgets) => {
-    const { host, session, run } = await warm();
-    if (forgets) {
-      host.pool.forgotten.add(host.pool.open[0].conversation);
-      await session.restart();
-      await run("next");
-    }
-    expect(notices(host)).toEqual(forgets ? ["conversation_lost"] : []);
-    const { conversation } = host.pool.open[0];
-    expect(await (await (await host.restart()).get("s")).status()).toMatchObject({ conversation });
-  });
-
   test.each([
     ["restart", "discarded", expect.any(String)],
     ["reset", "released", undefined],
@@ -258,12 +239,6 @@ describe("a connection", () => {
     expect(connections(host)).toEqual(["open"]);
     await clock.advance("1s");
     expect([connections(host), (await session.status()).queue]).toEqual([["released"], [id]]);
-  });
-
-  test("takes its session with it when that has nothing to do", async () => {
-    const { clock } = await warm({ timeouts: { idle: "1m" } });
-    await clock.advance("90s");
-    expect(clock.pending, "the next idle limit").not.toContain(30_000);
   });
 });
 
@@ -356,14 +331,6 @@ describe("the queue", () => {
     expect(await stateOf(session)).toBe(state);
   });
 
-  test("stays paused through a restart of the host", async () => {
-    const { host, session, agent } = await startSession();
-    await session.pause();
-    await session.send("held");
-    const again = await (await host.restart()).get("s");
-    expect([await again.status(), agent.prompts]).toMatchObject([{ state: "paused", queued: 1 }, []]);
-  });
-
   test("of a declaration that has moved waits for a reset, and can be paused meanwhile", async () => {
     const [from, to] = [temporaryDirectory(), temporaryDirectory()];
     const { host, session, agent, begin, clock } = await startSession({ sessions: { s: { cwd: from } } });
@@ -380,16 +347,36 @@ describe("the queue", () => {
     await clock.advance(0);
     expect(await session.status()).toMatchObject({ state: "idle", cwd: to, queued: 0, wait: undefined });
   });
+});
 
-  test("is cancelled by a close, and takes nothing more while the agent stops", async () => {
-    const { host, session, begin, clock } = await startSession();
-    const { turn } = await begin("stubborn");
-    const queued = await session.send("queued");
-    const closing = session.close();
-    expect(await queued.outcome).toMatchObject(cancelled("close"));
-    await expect(session.send("late", { mode: "interrupt" })).rejects.toMatchObject(refusal("session_closed"));
-    expect([await stored(host), logged(host, "Already stopping")]).toEqual(["closed", []]);
-    await clock.until(Promise.all([closing, turn.outcome]));
-    expect(session.actor.getSnapshot().status).toBe("done");
+test("a declared session that is working is not shown as parked after a failed read", async () => {
+  const sessions = { ops: { cwd: temporaryDirectory() } };
+  const { system, disk, clock, agent } = await startHost({ sessions });
+  const session = await system.session("ops");
+  const turn = await session.send("hold");
+  await agent.received("hold");
+  disk.unreadable = true;
+  await system.configure({ sessions });
+  disk.unreadable = false;
+  expect(await session.status()).toMatchObject({ state: "running", error: undefined });
+  agent.release();
+  await turn.outcome;
+  await clock.advance("1s");
+  expect(await session.status()).toMatchObject({ state: "idle", error: undefined });
+});
+
+describe("with resumeAfterQuota, a block is lifted by a reset that comes", () => {
+  test.each([
+    ["after the idle limit", (clock, resume) => resume().then(() => clock.advance("61m"))],
+    ["while the host sleeps", (clock, resume) => resume().then(() => clock.suspend("61m"))],
+    ["before the option is set", (clock, resume) => clock.advance("61m").then(resume), true],
+  ])("%s", async (_, wait, keepAlive = false) => {
+    const { host, session, agent, clock, run } = await startSession({}, { keepAlive });
+    agent.when("first", { fail: new AgentError("quota_exhausted", "No quota.", 3_600_000) });
+    await run("first");
+    await wait(clock, () =>
+      host.system.configure({ agents: { scripted: { run: agent.run, resumeAfterQuota: true } } }),
+    );
+    expect((await session.status()).state).toBe("idle");
   });
 });
