@@ -7,7 +7,7 @@ import type { Schedules } from "../actors/schedule/api.js";
 import { forwardedSchedules, SCHEDULE_METHODS } from "../actors/schedule/forwarded.js";
 import { sweepRuns } from "../actors/schedule/retention.js";
 import { Scheduler } from "../actors/schedule/schedules.js";
-import type { Site } from "../actors/schedule/services.js";
+import type { SchedulesHost } from "../actors/schedule/services.js";
 import { CHAT_SWEEPS } from "../actors/store/chat-retention.js";
 import { SESSION_SWEEPS, type Sweep, startSweeper } from "../actors/store/sweeper.js";
 import type { Child, ChildSpec } from "../actors/supervisor/child.js";
@@ -39,7 +39,7 @@ const PLATFORM_METHODS = ["list", "restart", "notify", "delivery"] as const;
 export async function startDuties(
   supervisor: Supervisor,
   supervision: Supervision,
-  core: () => Core<Options> & Omit<Site, "isTakeover">,
+  core: () => Core<Options> & Omit<SchedulesHost, "isTakeover">,
   isCluster: boolean,
 ): Promise<Duties> {
   const chat = await supervisor.start({

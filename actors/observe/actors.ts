@@ -6,7 +6,7 @@ import { overviewReads } from "../store/overview.js";
 import type { Child } from "../supervisor/child.js";
 import type { Supervisor } from "../supervisor/supervisor.js";
 import type { Actors, Census } from "./api.js";
-import { AwakeDirectory, Directory } from "./directory.js";
+import { ActorDirectory, AwakeDirectory } from "./directory.js";
 import type { Logger } from "./log.js";
 import type { Recorder } from "./recorder.js";
 import { attach } from "./stately.js";
@@ -27,8 +27,8 @@ export function observeActors(recorder: Recorder, root: Supervisor, log: Logger,
     if (recorder.nodes.get(`${SESSIONS}/${event.sessionId}`)?.actor) turns[event.outcome.kind]++;
   });
 
-  const withOrWithoutStore = <Answer>(ask: (directory: Directory, storeError?: string) => Promise<Answer>) =>
-    ask(new Directory(recorder, sessions.latest)).catch((error) => {
+  const withOrWithoutStore = <Answer>(ask: (directory: ActorDirectory, storeError?: string) => Promise<Answer>) =>
+    ask(new ActorDirectory(recorder, sessions.latest)).catch((error) => {
       if (!(error instanceof HoldfastError && (error.code === "store_failed" || sessions.isDown))) throw error;
       const directory = new AwakeDirectory(recorder, sessions.latest);
       const cause = error.code === "store_failed" ? error : restarting("store");
@@ -70,7 +70,7 @@ export function observeActors(recorder: Recorder, root: Supervisor, log: Logger,
       });
     },
     census: async () => ({
-      ...(await sessions.use((running) => countSessions(new Directory(recorder, running)))),
+      ...(await sessions.use((running) => countSessions(new ActorDirectory(recorder, running)))),
       ...countActors(recorder),
       turns: { ...turns },
     }),
@@ -81,7 +81,7 @@ export function observeActors(recorder: Recorder, root: Supervisor, log: Logger,
   };
 }
 
-async function countSessions(directory: Directory) {
+async function countSessions(directory: ActorDirectory) {
   const { store, views } = directory.services;
   const { open = 0, paused = 0, blocked = 0 } = await store.read(overviewReads.counts(directory.sessions.homes.here));
   const sessions = { idle: 0, running: 0, cancelling: 0, paused, blocked, parked: 0 };

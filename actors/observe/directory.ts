@@ -15,7 +15,7 @@ export interface Filter {
 export const contains = (text: string, search: string) => text.toLowerCase().includes(search.toLowerCase());
 
 /** Joins the recorder's actors with the sessions, most of which are only rows. */
-export class Directory {
+export class ActorDirectory {
   constructor(
     readonly recorder: Recorder,
     readonly sessions: Sessions,
@@ -108,7 +108,7 @@ export class Directory {
 }
 
 /** What is known without the store. Its actors are wanted most when it cannot be read, since they say why. */
-export class AwakeDirectory extends Directory {
+export class AwakeDirectory extends ActorDirectory {
   override async view(id: string): Promise<SessionView | undefined> {
     return this.services.views.get(id);
   }

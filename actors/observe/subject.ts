@@ -1,7 +1,7 @@
 import { explain } from "../../machines/session/status.js";
 import { formatDuration } from "../../machines/values.js";
 import type { ActorView, Subject } from "./api.js";
-import type { Directory } from "./directory.js";
+import type { ActorDirectory } from "./directory.js";
 import type { TreeNode } from "./recorder.js";
 import { deadlinesOf, mainOf, type Row } from "./rows.js";
 import { nodesOf, SESSIONS, stepOf } from "./timeline.js";
@@ -9,7 +9,7 @@ import { nodesOf, SESSIONS, stepOf } from "./timeline.js";
 const MOST_ACTORS = 8;
 
 /** What is at a path. An actor that is only a part, such as a run loop, stands for its whole. */
-export async function subjectOf(directory: Directory, asked: string): Promise<Subject | undefined> {
+export async function subjectOf(directory: ActorDirectory, asked: string): Promise<Subject | undefined> {
   const { recorder, sessions } = directory;
   const part = recorder.nodes.get(asked);
   const whole = part && isPart(part) ? part.parent : part;

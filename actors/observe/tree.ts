@@ -1,5 +1,5 @@
 import type { TreeOptions, TreeRow } from "./api.js";
-import { contains, type Directory, type Filter } from "./directory.js";
+import { type ActorDirectory, contains, type Filter } from "./directory.js";
 import type { TreeNode } from "./recorder.js";
 import { SESSIONS } from "./timeline.js";
 
@@ -11,7 +11,7 @@ interface Children {
 }
 
 /** The rows that are on show. The work grows with those, and not with the number of sessions. */
-export async function treeRows(directory: Directory, options: TreeOptions): Promise<TreeRow[]> {
+export async function treeRows(directory: ActorDirectory, options: TreeOptions): Promise<TreeRow[]> {
   const { open = ["root", SESSIONS], search = "", attention = false, limit = 50 } = options;
   const filter = { search: search.trim().normalize(), attention };
   const { nodes } = directory.recorder;
@@ -62,7 +62,7 @@ function livingFirst(node: TreeNode, limit: number): Children {
   return { paths: all.slice(0, limit).map(({ path }) => path), total: all.length };
 }
 
-async function sessionsOf(directory: Directory, node: TreeNode, limit: number): Promise<Children> {
+async function sessionsOf(directory: ActorDirectory, node: TreeNode, limit: number): Promise<Children> {
   const { paths, total } = await directory.find({ search: "", attention: false }, limit);
   const closed: string[] = [];
   for (const { name, path } of recentlyEnded(node)) {
@@ -73,7 +73,7 @@ async function sessionsOf(directory: Directory, node: TreeNode, limit: number): 
 }
 
 /** For each row that leads to a match, the children that do. */
-async function matchesOf(directory: Directory, filter: Filter, limit: number): Promise<Map<string, Children>> {
+async function matchesOf(directory: ActorDirectory, filter: Filter, limit: number): Promise<Map<string, Children>> {
   const matches = new Map<string, Children>();
   const seen = new Set<string>();
   function include({ path, parent }: TreeNode) {

@@ -1,11 +1,11 @@
 import type { ScheduleOptions } from "../../machines/schedule/options.js";
-import type { Run, RunOutcome } from "../../machines/schedule/records.js";
+import type { RunOutcome, RunRecord } from "../../machines/schedule/records.js";
 import type { ScheduleState, ScheduleStatus } from "../../machines/schedule/status.js";
 import type { Delivery } from "../chat/api.js";
 
 export type { RunOutcome, ScheduleOptions, ScheduleState, ScheduleStatus };
 
-export interface ScheduledRun extends Omit<Run, "seq" | "countsFrom" | "notices" | "worktree"> {
+export interface ScheduledRun extends Omit<RunRecord, "seq" | "countsFrom" | "notices" | "worktree"> {
   /** Once the run has ended, only a worktree that was kept. */
   worktree?: { path: string; branch: string } | undefined;
   /** What became of its notice, in the chat where it fared worst. That is apart from the outcome. */

@@ -51,7 +51,7 @@ export function storedForm(definition: Definition, declared: boolean): Definitio
  * Looks at what a new or changed definition points at, and resolves to the id of the session that it is bound to.
  * `declared` are the sessions of the options that it comes with.
  */
-export async function vet(
+export async function checkTarget(
   { sessions }: ScheduleServices,
   { cwd, worktree, session }: Definition,
   { declared, prefix, code }: { declared: Surrounding["sessions"]; prefix: string; code: ErrorCode },

@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { HoldfastError } from "../../machines/errors.js";
 import type { Definition } from "../../machines/schedule/options.js";
-import type { Run } from "../../machines/schedule/records.js";
+import type { RunRecord } from "../../machines/schedule/records.js";
 import { Sequences } from "../sequence.js";
 import { type ScheduleRow, scheduleReads, scheduleWrites } from "../store/schedules.js";
 import { type Child, Failure } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
-import { standingFor, storedForm, vet } from "./definition.js";
+import { checkTarget, standingFor, storedForm } from "./definition.js";
 import { LiveSchedule } from "./schedule.js";
 import type { ScheduleServices, SchedulesOptions } from "./services.js";
 
@@ -50,7 +50,7 @@ export class ScheduleRegistry {
     await store.commit(...changes.map((change) => this.#write(change, true, before.get(change.name))));
     const rows = changes.length > 0 ? await store.read(scheduleReads.all()) : before.values();
 
-    const unfinished = new Map<string, Run[]>();
+    const unfinished = new Map<string, RunRecord[]>();
     for (const run of await store.read(scheduleReads.unfinishedRuns()))
       unfinished.set(run.schedule, [...(unfinished.get(run.schedule) ?? []), run]);
     const started = [...rows].map((row) => this.#supervise(row, unfinished.get(row.name) ?? []));
@@ -71,7 +71,7 @@ export class ScheduleRegistry {
       const before = known.get(name);
       if (before?.declared && isDeepStrictEqual(before.definition, definition)) continue;
       const how = { declared: options.sessions, prefix: `schedules.${name}.`, code: "invalid_options" } as const;
-      const sessionId = await vet(this.services, definition, how).catch((error) => {
+      const sessionId = await checkTarget(this.services, definition, how).catch((error) => {
         if (!isLenient || error.code !== "invalid_options") throw error;
         this.scope.log.error({ schedule: name }, error.message);
         return undefined;
@@ -152,7 +152,7 @@ export class ScheduleRegistry {
   }
 
   /** With `unfinished`, `known` is a row that has just been read, and the first attempt need not read it again. */
-  #supervise(known: Pick<ScheduleRow, "name" | "declared" | "definition">, unfinished?: Run[]) {
+  #supervise(known: Pick<ScheduleRow, "name" | "declared" | "definition">, unfinished?: RunRecord[]) {
     const { name, declared, definition } = known;
     const { store, options } = this.services;
     const unread = unfinished ? [{ row: known as ScheduleRow, unfinished }] : [];

@@ -4,7 +4,7 @@ import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { afterGate, afterPromptHook, afterResultHook } from "../../machines/schedule/commands.js";
 import { needsIn } from "../../machines/schedule/heartbeat.js";
 import { LONGEST_PROMPT } from "../../machines/schedule/options.js";
-import type { Run, RunChange } from "../../machines/schedule/records.js";
+import type { RunChange, RunRecord } from "../../machines/schedule/records.js";
 import { blockedChanges, resultOf, skippedFor } from "../../machines/schedule/rules.js";
 import { scheduledRunMachine } from "../../machines/schedule/run.js";
 import type { ScheduleContext } from "../../machines/schedule/schedule.js";
@@ -35,22 +35,18 @@ import { publicRun } from "./view.js";
 
 export interface RunOwner {
   /** Resolves once these and all earlier changes are on disk. */
-  store(...runs: Run[]): Promise<void>;
-  ended(run: Run): void;
+  store(...runs: RunRecord[]): Promise<void>;
+  ended(run: RunRecord): void;
 }
 
-type Step =
-  | "findTurn"
-  | "plan"
-  | "commit"
-  | "runPromptHook"
-  | "prepare"
-  | "send"
-  | "awaitTurn"
-  | "runGate"
-  | "stop"
-  | "tidy"
-  | "runResultHook";
+type Step = (run: RunRecord, signal: AbortSignal) => Promise<RunChange>;
+
+interface StepTraits {
+  /** The step only waits for others, and leaves nothing behind when it is abandoned. */
+  isPassive?: boolean;
+  /** The prompt may be with the agent, so a node that does not answer proves nothing about the run. */
+  mayHaveSent?: boolean;
+}
 
 /** A name for one occurrence that sorts by its time, as in `20300101-030000-9f2c41`. */
 export const labelOf = (dueAt: number) =>
@@ -58,14 +54,10 @@ export const labelOf = (dueAt: number) =>
 
 const LABEL = /^\d{8}-\d{6}-[0-9a-f]{6}$/;
 const NO_SESSION = { session: undefined, sessionId: undefined, turn: undefined };
-/** These steps only wait for others, and leave nothing behind when they are abandoned. */
-const PASSIVE: readonly Step[] = ["awaitTurn", "stop"];
 
-/** While the prompt may be with the agent, a node that does not answer proves nothing either. */
-const isPassing = (error: unknown, step: Step) =>
+const isPassing = (error: unknown, { mayHaveSent }: StepTraits) =>
   error instanceof HoldfastError &&
-  (["store_failed", "restarting"].includes(error.code) ||
-    (error.code === "node_down" && ["findTurn", "send", "awaitTurn"].includes(step)));
+  (["store_failed", "restarting"].includes(error.code) || (error.code === "node_down" && mayHaveSent));
 
 /** Performs one run. */
 export class Runner {
@@ -82,7 +74,7 @@ export class Runner {
     private readonly services: ScheduleServices,
     private readonly schedule: Pick<ScheduleContext, "definition" | "standing">,
     readonly owner: RunOwner,
-    { run, timeLeft }: { run: Run; timeLeft: number },
+    { run, timeLeft }: { run: RunRecord; timeLeft: number },
   ) {
     const { deadline, gate, prompt = "", promptHook, resultHook, hookTimeout } = schedule.definition;
     const { cancelGrace, control } = services.options().timeouts;
@@ -95,22 +87,25 @@ export class Runner {
       ...{ run, deadline, timeLeft, stopDeadline: cancelGrace + control, hookDeadline: hookTimeout },
       ...{ hasGate: !!gate, hasPromptHook: !!promptHook, hasResultHook: !!resultHook },
     };
-    const step = (name: Step) => (run: Run, signal: AbortSignal) => this.#perform(name, run, signal);
+    const step =
+      (perform: Step, traits: StepTraits = {}): Step =>
+      (run, signal) =>
+        this.#perform(perform, traits, run, signal);
     this.#actor = scope.spawn(scheduledRunMachine, {
       input,
       name: "run",
       effects: {
-        findTurn: step("findTurn"),
-        plan: step("plan"),
-        commit: step("commit"),
-        runPromptHook: step("runPromptHook"),
-        prepare: step("prepare"),
-        send: step("send"),
-        awaitTurn: step("awaitTurn"),
-        runGate: step("runGate"),
-        stop: step("stop"),
-        tidy: step("tidy"),
-        runResultHook: step("runResultHook"),
+        findTurn: step(this.findTurn, { mayHaveSent: true }),
+        plan: step(this.plan),
+        commit: step(this.commit),
+        runPromptHook: step(this.runPromptHook),
+        prepare: step(this.prepare),
+        send: step(this.send, { mayHaveSent: true }),
+        awaitTurn: step(this.awaitTurn, { mayHaveSent: true, isPassive: true }),
+        runGate: step(this.runGate),
+        stop: step(this.stop, { isPassive: true }),
+        tidy: step(this.tidy),
+        runResultHook: step(this.runResultHook),
         storeRun: (context) => owner.store(context.run),
         storeOpenRun: (open) => owner.store(open),
         report: (context) => this.report(context.run),
@@ -120,7 +115,7 @@ export class Runner {
     this.#over.signal.addEventListener("abort", unwatch);
   }
 
-  get run(): Run {
+  get run(): RunRecord {
     return this.#actor.getSnapshot().context.run;
   }
 
@@ -128,22 +123,22 @@ export class Runner {
     this.#actor.send({ type });
   }
 
-  #perform(name: Step, input: Run, signal: AbortSignal): Promise<RunChange> {
+  #perform(step: Step, traits: StepTraits, input: RunRecord, signal: AbortSignal): Promise<RunChange> {
     const result = this.#working.then(() => {
       const stopped = AbortSignal.any([signal, this.#over.signal]);
       stopped.throwIfAborted();
-      return this[name](input, stopped);
+      return step.call(this, input, stopped);
     });
-    if (!PASSIVE.includes(name)) this.#working = result.catch(() => {});
+    if (!traits.isPassive) this.#working = result.catch(() => {});
     return result.catch((error) => {
-      // That says nothing about the run. The schedule is rebuilt, and takes it up again.
-      if (isPassing(error, name)) this.scope.fail(error);
+      // An outage says nothing about the run. The schedule is rebuilt, and takes the run up again.
+      if (isPassing(error, traits)) this.scope.fail(error);
       const message = this.services.secrets.mask(messageOf(error));
       throw error instanceof HoldfastError ? new HoldfastError(error.code, message) : new Error(message);
     });
   }
 
-  report(run: Run): void {
+  report(run: RunRecord): void {
     this.#over.abort();
     // A result hook that was cut off is still being ended.
     void this.#working.then(this.#withdraw);
@@ -152,7 +147,7 @@ export class Runner {
     this.owner.ended(this.#asEnded(run));
   }
 
-  async findTurn(run: Run): Promise<RunChange> {
+  async findTurn(run: RunRecord): Promise<RunChange> {
     const session = await this.#sessionOf(run);
     if (run.sessionId && !session) return { ...resultOf({ ...INTERRUPTED, ...NO_REPLY }), ...NO_SESSION };
     if (!session || !run.turn || !(await session.turn(run.turn))) {
@@ -164,7 +159,7 @@ export class Runner {
     return { turn: run.turn };
   }
 
-  async plan(run: Run): Promise<RunChange> {
+  async plan(run: RunRecord): Promise<RunChange> {
     const { definition } = this.schedule;
     const { cwd = "", worktree, heartbeat } = definition;
     // An id that a person chose may be long, or have been used before the history was cleared.
@@ -189,7 +184,7 @@ export class Runner {
     return {};
   }
 
-  async runPromptHook({ schedule, id, dueAt, manual = false }: Run, signal: AbortSignal): Promise<RunChange> {
+  async runPromptHook({ schedule, id, dueAt, manual = false }: RunRecord, signal: AbortSignal): Promise<RunChange> {
     const { definition } = this.schedule;
     const { promptHook: command = "" } = definition;
     const input = { schedule, id, dueAt, manual, ...this.#draft };
@@ -203,7 +198,7 @@ export class Runner {
     return status && skipsAsBusy(definition, status) ? skippedFor("busy") : {};
   }
 
-  async prepare(run: Run, signal: AbortSignal): Promise<RunChange> {
+  async prepare(run: RunRecord, signal: AbortSignal): Promise<RunChange> {
     if (run.target !== "worker") return {};
     const { definition } = this.schedule;
     const { sessions, options } = this.services;
@@ -215,14 +210,14 @@ export class Runner {
     return { sessionId: (await sessions.createWorker(worker)).id, worktree };
   }
 
-  async send(run: Run): Promise<RunChange> {
+  async send(run: RunRecord): Promise<RunChange> {
     const session = await this.#existingSession(run);
     this.#hearQuestions(session, run);
     await session.send(this.#draft.prompt, { id: run.turn });
     return {};
   }
 
-  async awaitTurn(run: Run): Promise<RunChange> {
+  async awaitTurn(run: RunRecord): Promise<RunChange> {
     const outcome = await (await (await this.#sessionOf(run))?.turn(run.turn ?? ""))?.outcome;
     if (!outcome) return { outcome: "cancelled", reason: "close" };
     // The sessions have stopped, and this actor is about to.
@@ -232,14 +227,14 @@ export class Runner {
     return { ...(await this.#resultOf(run, outcome)), endedAt };
   }
 
-  async runGate(run: Run, signal: AbortSignal): Promise<RunChange> {
+  async runGate(run: RunRecord, signal: AbortSignal): Promise<RunChange> {
     const { gate: command = "" } = this.schedule.definition;
     const { cwd } = await (await this.#existingSession(run)).status();
     return afterGate(await runShell(this.services, { command, cwd }, signal));
   }
 
   /** Cancels the turn if it has not ended, and keeps what it had said. */
-  async stop(run: Run): Promise<RunChange> {
+  async stop(run: RunRecord): Promise<RunChange> {
     const turn = run.turn ? await (await this.#sessionOf(run))?.turn(run.turn) : undefined;
     const before = await storedTurn(this.services, run);
     await turn?.cancel();
@@ -253,7 +248,7 @@ export class Runner {
     return { output, usage, refused };
   }
 
-  async tidy(run: Run): Promise<RunChange> {
+  async tidy(run: RunRecord): Promise<RunChange> {
     const endedAt = run.endedAt ?? this.#now;
     await this.owner.store();
     // Its turn was named before the prompt was sent, which may never have happened.
@@ -261,7 +256,7 @@ export class Runner {
     return { turn, ...(await this.#clearAway(run)), endedAt };
   }
 
-  async runResultHook(run: Run, signal: AbortSignal): Promise<RunChange> {
+  async runResultHook(run: RunRecord, signal: AbortSignal): Promise<RunChange> {
     const { resultHook: command = "", heartbeat } = this.schedule.definition;
     await this.owner.store();
     const input = { ...publicRun(this.#asEnded(run)), needs: heartbeat ? needsIn(run.output) : undefined };
@@ -280,13 +275,13 @@ export class Runner {
     this.#actor.send({ type: "wake", countsFrom: shifted(countsFrom, gap, this.#now) });
   }
 
-  #asEnded(run: Run): Run {
+  #asEnded(run: RunRecord): RunRecord {
     const { startedAt = this.#now, endedAt = this.#now } = run;
     const duration = run.outcome === "skipped" ? undefined : Math.max(0, endedAt - startedAt);
     return { ...run, state: "ended", endedAt, duration };
   }
 
-  async #resultOf(run: Run, outcome: Exclude<Outcome, { kind: "deferred" }>): Promise<RunChange> {
+  async #resultOf(run: RunRecord, outcome: Exclude<Outcome, { kind: "deferred" }>): Promise<RunChange> {
     const session = await this.#sessionOf(run);
     const turn = (await session?.status())?.access === "read-only" && (await session?.turn(run.turn ?? ""));
     const blocked = turn ? await blockedChanges(turn) : [];
@@ -305,7 +300,7 @@ export class Runner {
     return (await this.#targetStatus(schedule))?.cwd ?? this.schedule.definition.cwd ?? "";
   }
 
-  async #clearAway(run: Run): Promise<RunChange> {
+  async #clearAway(run: RunRecord): Promise<RunChange> {
     const { worktree } = run;
     const hasNoSession = await removeUnstartedWorker(this.services, run);
     const worker = hasNoSession || run.target !== "worker" ? undefined : await (await this.#sessionOf(run))?.status();
@@ -318,17 +313,17 @@ export class Runner {
     return isGone ? { ...change, worktree: undefined } : change;
   }
 
-  async #sessionOf({ sessionId, schedule }: Run) {
+  async #sessionOf({ sessionId, schedule }: RunRecord) {
     return sessionId ? (await this.services.sessions.get(sessionId))?.as({ kind: "schedule", schedule }) : undefined;
   }
 
-  async #existingSession(run: Run) {
+  async #existingSession(run: RunRecord) {
     const session = await this.#sessionOf(run);
     if (session) return session;
     throw new HoldfastError("session_closed", `The session ${run.session} was closed.`);
   }
 
-  #hearQuestions(session: Session, run: Run) {
+  #hearQuestions(session: Session, run: RunRecord) {
     const hear = async () => {
       for await (const event of session.follow({ signal: this.#over.signal })) {
         // What a worker asks outside its turn has nobody else to go to.
@@ -340,7 +335,7 @@ export class Runner {
   }
 
   /** Nobody watches an unattended run, so its question goes to the chat, or is refused at once. */
-  async #ask(session: Session, question: OpenQuestion, run: Run) {
+  async #ask(session: Session, question: OpenQuestion, run: RunRecord) {
     const [notify] = this.schedule.definition.notify ?? [];
     const { chat, options } = this.services;
     if (!notify && run.target === "session" && options().onPermission && !isForm(question)) return;

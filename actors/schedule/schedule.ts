@@ -2,7 +2,7 @@ import type { SnapshotFrom } from "xstate";
 import type { ChatTarget } from "../../machines/chat/options.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { noticeOf } from "../../machines/schedule/notice.js";
-import type { Run, RunChange } from "../../machines/schedule/records.js";
+import type { RunChange, RunRecord } from "../../machines/schedule/records.js";
 import { objectionTo, type SkipReason, skip, standingAfter, timeLeftOf } from "../../machines/schedule/rules.js";
 import { type ScheduleContext, type ScheduleEvent, scheduleMachine } from "../../machines/schedule/schedule.js";
 import { type StoredSchedule, scheduleWrites } from "../store/schedules.js";
@@ -23,12 +23,12 @@ export class LiveSchedule {
   readonly #actor: ChartActor<typeof scheduleMachine>;
   readonly #journal: Journal;
   /** The run that the last actor left with its turn or its gate still under way, and so with part of its deadline spent. */
-  readonly #resumed: Run | undefined;
+  readonly #resumed: RunRecord | undefined;
   #runner: Runner | undefined;
   #lastSeq: number;
 
   /** `unfinished` are the runs that the last actor left, oldest first. */
-  static async start(scope: Scope, services: ScheduleServices, stored: StoredSchedule, unfinished: Run[]) {
+  static async start(scope: Scope, services: ScheduleServices, stored: StoredSchedule, unfinished: RunRecord[]) {
     const [current] = unfinished;
     const turn = current && (await storedTurn(services, current));
     scope.signal.throwIfAborted();
@@ -40,7 +40,7 @@ export class LiveSchedule {
     private readonly scope: Scope,
     private readonly services: ScheduleServices,
     { name, definition, standing, lastSeq }: StoredSchedule,
-    unfinished: Run[],
+    unfinished: RunRecord[],
     work: "open" | "ended" | undefined,
   ) {
     this.name = name;
@@ -73,7 +73,7 @@ export class LiveSchedule {
   }
 
   /** The run that is under way, as far as it has come. */
-  get current(): Run | undefined {
+  get current(): RunRecord | undefined {
     return this.snapshot.context.current && this.#runner?.run;
   }
 
@@ -96,7 +96,7 @@ export class LiveSchedule {
     await this.store();
   }
 
-  store(...runs: Run[]): Promise<void> {
+  store(...runs: RunRecord[]): Promise<void> {
     const stored = this.#write(...runs.map(scheduleWrites.run));
     const announce = () => {
       for (const run of runs) this.services.stored.next(run);
@@ -109,7 +109,7 @@ export class LiveSchedule {
     void this.#write(scheduleWrites.standing(this.name, standing));
   }
 
-  storeRun(run: Run): void {
+  storeRun(run: RunRecord): void {
     void this.store(run);
   }
 
@@ -127,7 +127,7 @@ export class LiveSchedule {
     this.scope.log[level](fields, "A scheduled run ended");
   }
 
-  skipOverlappingRun(run: Run): void {
+  skipOverlappingRun(run: RunRecord): void {
     this.skip(run, "overlap");
   }
 
@@ -135,7 +135,7 @@ export class LiveSchedule {
     this.skip(queued, reason);
   }
 
-  skip(run: Run | undefined, reason: SkipReason): void {
+  skip(run: RunRecord | undefined, reason: SkipReason): void {
     if (run) void this.store(skip(run, reason, this.now));
   }
 
@@ -184,7 +184,7 @@ export class LiveSchedule {
     return { notices: await Promise.all(notify.map((chat, index) => this.#tell(chat, text, run, index))) };
   }
 
-  async #tell(chat: ChatTarget, text: string, run: Run, index: number) {
+  async #tell(chat: ChatTarget, text: string, run: RunRecord, index: number) {
     const notice = { platform: chat.platform, key: `schedule:${this.name}:${run.seq}:${index}` };
     try {
       await this.services.chat.notify(chat, text, { key: notice.key });
@@ -196,11 +196,11 @@ export class LiveSchedule {
     }
   }
 
-  #isMissed({ dueAt }: Run, { missed, grace }: StoredSchedule["definition"]) {
+  #isMissed({ dueAt }: RunRecord, { missed, grace }: StoredSchedule["definition"]) {
     return missed === "skip" && this.now - dueAt > grace;
   }
 
-  #occurrence(dueAt: number): Run {
+  #occurrence(dueAt: number): RunRecord {
     // From the clock, so that the numbers still rise once retention has cleared the history.
     this.#lastSeq = Math.max(this.#lastSeq + 1, Math.floor(this.now));
     return { schedule: this.name, id: labelOf(dueAt), seq: this.#lastSeq, state: "pending", dueAt };

@@ -9,7 +9,7 @@ import {
   ScheduleOptions,
   WaitArguments,
 } from "../../machines/schedule/options.js";
-import type { Run } from "../../machines/schedule/records.js";
+import type { RunRecord } from "../../machines/schedule/records.js";
 import { objectionTo } from "../../machines/schedule/rules.js";
 import { assertStorable } from "../../machines/session/arguments.js";
 import { type Caller, isLimited, LIBRARY } from "../../machines/session/caller.js";
@@ -17,7 +17,7 @@ import { Name, parse } from "../../machines/values.js";
 import { scheduleReads } from "../store/schedules.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { RunsOptions, ScheduledRun, ScheduleStatus, Schedules } from "./api.js";
-import { checkSchedule, resumed, standingFor, storedForm, vet } from "./definition.js";
+import { checkSchedule, checkTarget, resumed, standingFor, storedForm } from "./definition.js";
 import { type Entry, ScheduleRegistry } from "./registry.js";
 import { authorizeSchedule } from "./rights.js";
 import type { LiveSchedule } from "./schedule.js";
@@ -45,7 +45,7 @@ export class Scheduler implements Schedules {
     private readonly scope: Scope,
     dependencies: SchedulesDependencies,
   ) {
-    const stored = new Subject<Run>();
+    const stored = new Subject<RunRecord>();
     scope.defer(() => stored.complete());
     this.#services = { ...dependencies, stored };
     this.#registry = new ScheduleRegistry(scope, this.#services);
@@ -86,7 +86,10 @@ export class Scheduler implements Schedules {
         throw new HoldfastError("invalid_argument", `${prefix}${field} has passed.`);
       }
       const how = { declared: configured.sessions, prefix, code: "invalid_argument" } as const;
-      await this.#registry.define({ name, definition, sessionId: await vet(this.#services, definition, how) }, false);
+      await this.#registry.define(
+        { name, definition, sessionId: await checkTarget(this.#services, definition, how) },
+        false,
+      );
       return this.status(name);
     });
   }
@@ -217,7 +220,7 @@ export class Scheduler implements Schedules {
     return parkedStatus(name, declared, this.#services.secrets.mask(cause));
   }
 
-  async #read(name: string, id: string): Promise<Run> {
+  async #read(name: string, id: string): Promise<RunRecord> {
     const run = await this.#services.store.read(scheduleReads.run(name, id));
     if (run) return run;
     this.#entry(name);

@@ -1,6 +1,6 @@
 import type { Subject } from "rxjs";
 import type { Definition } from "../../machines/schedule/options.js";
-import type { Run } from "../../machines/schedule/records.js";
+import type { RunRecord } from "../../machines/schedule/records.js";
 import type { Chat } from "../chat/api.js";
 import type { Core } from "../core.js";
 import type { SessionsOptions } from "../session/services.js";
@@ -11,19 +11,19 @@ export type SchedulesOptions = SessionsOptions & {
 };
 
 /** Where the schedules run. */
-export interface Site {
+export interface SchedulesHost {
   /** Marks the processes of this state directory. */
   owner: string;
   /** A node that takes over the lead has nobody to refuse a mistake to. */
   isTakeover: boolean;
 }
 
-export interface SchedulesDependencies extends Core<SchedulesOptions>, Site {
+export interface SchedulesDependencies extends Core<SchedulesOptions>, SchedulesHost {
   chat: Chat;
 }
 
 /** What all schedules share. */
 export interface ScheduleServices extends SchedulesDependencies {
   /** Each run, whenever a change to it is on disk. */
-  stored: Subject<Run>;
+  stored: Subject<RunRecord>;
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { HoldfastError } from "../../machines/errors.js";
 import { heartbeatPrompt, isWatched, needsAttention, RULES_FILE } from "../../machines/schedule/heartbeat.js";
 import type { Definition } from "../../machines/schedule/options.js";
-import type { Run, Standing } from "../../machines/schedule/records.js";
+import type { RunRecord, Standing } from "../../machines/schedule/records.js";
 import { isNarrower, settingsOf } from "../../machines/session/access.js";
 import { covers } from "../../machines/session/allow-commands.js";
 import { lastsOneTurn } from "../../machines/session/lifetime.js";
@@ -66,13 +66,13 @@ export const skipsAsBusy = (
 ) => ifBusy === "skip" && state !== "parked" && (state !== "idle" || queued > 0);
 
 /** The run's turn, if its prompt was accepted. */
-export async function storedTurn({ sessions }: ScheduleServices, { sessionId, turn }: Run) {
+export async function storedTurn({ sessions }: ScheduleServices, { sessionId, turn }: RunRecord) {
   const session = sessionId && (await sessions.get(sessionId));
   return session && turn ? turnEntry(session, turn) : undefined;
 }
 
 /** Removes a worker that never got as far as a prompt, or as a conversation for it. Resolves to whether the run has no session now. */
-export async function removeUnstartedWorker(services: ScheduleServices, run: Run): Promise<boolean> {
+export async function removeUnstartedWorker(services: ScheduleServices, run: RunRecord): Promise<boolean> {
   const { sessions } = services;
   const key = run.sessionId ?? run.session;
   const worker = run.target === "worker" && key ? await sessions.get(key) : undefined;

@@ -1,8 +1,8 @@
-import type { Run } from "../../machines/schedule/records.js";
+import type { RunRecord } from "../../machines/schedule/records.js";
 import type { Chat, Delivery } from "../chat/api.js";
 import type { ScheduledRun } from "./api.js";
 
-export function publicRun(record: Run, delivery?: Delivery): ScheduledRun {
+export function publicRun(record: RunRecord, delivery?: Delivery): ScheduledRun {
   const { seq: _seq, countsFrom: _countsFrom, notices: _notices, worktree, ...run } = record;
   return {
     ...run,
@@ -15,7 +15,7 @@ export function publicRun(record: Run, delivery?: Delivery): ScheduledRun {
 
 const WORST_FIRST = ["failed", "pending", "delivered"] as const;
 
-export async function withDelivery(chat: Chat, run: Run): Promise<ScheduledRun> {
+export async function withDelivery(chat: Chat, run: RunRecord): Promise<ScheduledRun> {
   const deliveries = await Promise.all(
     (run.notices ?? []).map(async ({ platform, key, error }): Promise<Delivery | undefined> => {
       if (error) return { state: "failed", error };

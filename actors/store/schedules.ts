@@ -1,6 +1,6 @@
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { type Definition, ScheduleOptions } from "../../machines/schedule/options.js";
-import { Run, Standing } from "../../machines/schedule/records.js";
+import { RunRecord, Standing } from "../../machines/schedule/records.js";
 import { parse } from "../../machines/values.js";
 import { query, type Row, write } from "./driver.js";
 
@@ -48,9 +48,9 @@ function readSchedule(row: Row): ScheduleRow {
 }
 
 /** A record that cannot be read counts as a failed run, so that it is shown and never started. */
-function readRun(row: Row): Run {
+function readRun(row: Row): RunRecord {
   try {
-    return parse(Run, json(row.record), "run");
+    return parse(RunRecord, json(row.record), "run");
   } catch (error) {
     return {
       ...{ schedule: String(row.schedule), id: String(row.id), seq: Number(row.seq), dueAt: 0 },
@@ -106,7 +106,7 @@ export const scheduleWrites = {
   /** Its history stays until retention clears it. */
   remove: (name: string) => write("DELETE FROM schedules WHERE name = ?", name),
 
-  run: (run: Run) =>
+  run: (run: RunRecord) =>
     write(
       `INSERT INTO schedule_runs VALUES (?, ?, ?, ?, ?) ON CONFLICT (schedule, id) DO UPDATE
        SET aging_since = excluded.aging_since, record = excluded.record`,
@@ -114,8 +114,8 @@ export const scheduleWrites = {
     ),
 
   /** Gives a run another period of retention. */
-  spareRun: ({ schedule, id }: Run, now: number) =>
+  spareRun: ({ schedule, id }: RunRecord, now: number) =>
     write(`UPDATE schedule_runs SET aging_since = ? ${ONE_RUN}`, now, schedule, id),
 
-  forgetRun: ({ schedule, id }: Run) => write(`DELETE FROM schedule_runs ${ONE_RUN}`, schedule, id),
+  forgetRun: ({ schedule, id }: RunRecord) => write(`DELETE FROM schedule_runs ${ONE_RUN}`, schedule, id),
 };

@@ -2,7 +2,7 @@ import { clip, codeBlock, literal } from "../chat/split.js";
 import { formatDuration } from "../values.js";
 import { needsToTell } from "./heartbeat.js";
 import type { Definition } from "./options.js";
-import type { Run, RunOutcome, Standing } from "./records.js";
+import type { RunOutcome, RunRecord, Standing } from "./records.js";
 
 const MOST_REFUSALS = 20;
 const LONGEST_MESSAGE = 3000;
@@ -17,7 +17,7 @@ const HEADLINES: Record<Exclude<RunOutcome, "skipped">, [sign: string, words: st
 };
 
 /** What a schedule's chat is told about an ended run, in Markdown. Empty if there is nothing to tell. */
-export function noticeOf(run: Run, definition: Definition, before: Standing, after: Standing): string {
+export function noticeOf(run: RunRecord, definition: Definition, before: Standing, after: Standing): string {
   const { schedule, outcome, message, duration = 0, worktree, output, hookError } = run;
   if (!outcome || outcome === "skipped") return "";
   const refused = [...new Set(run.refused)];

@@ -6,7 +6,7 @@ export const RunOutcome = z.enum(["completed", "review", "failed", "timed_out", 
 export type RunOutcome = z.output<typeof RunOutcome>;
 
 /** One occurrence, whether it ran or not. */
-export const Run = z.object({
+export const RunRecord = z.object({
   schedule: z.string(),
   id: z.string(),
   /** Orders a schedule's runs. */
@@ -46,9 +46,9 @@ export const Run = z.object({
   /** For each chat, its notice in the platform's outbox, or why there is none. */
   notices: z.array(z.object({ platform: z.string(), key: z.string(), error: z.string().optional() })).optional(),
 });
-export type Run = z.output<typeof Run>;
+export type RunRecord = z.output<typeof RunRecord>;
 
-export type RunChange = Partial<Run>;
+export type RunChange = Partial<RunRecord>;
 
 /** What a schedule has to remember. It changes in the same commit as the runs that it accounts for. */
 export const Standing = z.object({
@@ -69,6 +69,6 @@ export const Standing = z.object({
   sessionId: z.string().optional(),
   /** The `NEED:` lines of a heartbeat's last reply, each with the number of replies in a row that had it. */
   needs: z.array(z.tuple([z.string(), z.number()])).optional(),
-  last: Run.pick({ id: true, outcome: true, message: true, endedAt: true }).optional(),
+  last: RunRecord.pick({ id: true, outcome: true, message: true, endedAt: true }).optional(),
 });
 export type Standing = z.output<typeof Standing>;

@@ -5,7 +5,7 @@ import { backoffDelay } from "../supervisor/backoff.js";
 import { formatDuration } from "../values.js";
 import { countNeeds } from "./heartbeat.js";
 import type { Definition } from "./options.js";
-import type { Run, RunChange, Standing } from "./records.js";
+import type { RunChange, RunRecord, Standing } from "./records.js";
 
 /** Characters of a reply that the history keeps. The session's turn has all of it. */
 export const LONGEST_OUTPUT = 100_000;
@@ -26,7 +26,7 @@ export type SkipReason = keyof typeof SKIPS;
 
 export const skippedFor = (reason: SkipReason): RunChange => ({ outcome: "skipped", reason, message: SKIPS[reason] });
 
-export const skip = (run: Run, reason: SkipReason, now: number): Run => ({
+export const skip = (run: RunRecord, reason: SkipReason, now: number): RunRecord => ({
   ...run,
   ...skippedFor(reason),
   state: "ended",
@@ -41,7 +41,7 @@ export function objectionTo(dueAt: number, definition: Definition, standing: Sta
 }
 
 /** What a run that has begun has left of its deadline. */
-export const timeLeftOf = ({ startedAt, countsFrom = startedAt }: Run, deadline: number, now: number) =>
+export const timeLeftOf = ({ startedAt, countsFrom = startedAt }: RunRecord, deadline: number, now: number) =>
   Math.max(0, deadline - Math.max(0, now - (countsFrom ?? now)));
 
 export type StopCause = "cancel" | "deadline";
@@ -83,11 +83,11 @@ export async function blockedChanges(turn: AsyncIterable<SessionEvent>): Promise
   return blocked;
 }
 
-export const isFailure = ({ outcome }: Run) =>
+export const isFailure = ({ outcome }: RunRecord) =>
   outcome === "failed" || outcome === "timed_out" || outcome === "interrupted";
 
 /** What a run's end means for its schedule. One failure changes nothing; more slow it down, and then pause it. */
-export function standingAfter(standing: Standing, definition: Definition, run: Run): Standing {
+export function standingAfter(standing: Standing, definition: Definition, run: RunRecord): Standing {
   if (run.outcome === "skipped") return run.reason === "quiet" ? { ...standing, needs: undefined } : standing;
   const { id, outcome, message, endedAt = 0 } = run;
   const noted = { ...standing, last: { id, outcome, message, endedAt } };

@@ -2,11 +2,11 @@ import { assign, fromPromise, setup } from "xstate";
 import { effect, ignore } from "../declare.js";
 import { messageOf } from "../errors.js";
 import { hookFailed, overdue } from "./commands.js";
-import type { Run, RunChange } from "./records.js";
+import type { RunChange, RunRecord } from "./records.js";
 import { type StopCause, stoppedBy } from "./rules.js";
 
 export interface RunContext {
-  run: Run;
+  run: RunRecord;
   hasGate: boolean;
   hasPromptHook: boolean;
   hasResultHook: boolean;
@@ -24,7 +24,7 @@ export type RunEvent =
   | { type: "close" };
 
 /** Each step reads the run as it stands, and returns what it adds to it. */
-const step = () => fromPromise<RunChange, Run>(async () => ({}));
+const step = () => fromPromise<RunChange, RunRecord>(async () => ({}));
 
 const current = ({ context }: { context: RunContext }) => context.run;
 const record = { type: "record", params: ({ event }: { event: { output: RunChange } }) => event.output } as const;
@@ -59,7 +59,7 @@ export const scheduledRunMachine = setup({
   },
   actions: {
     storeRun: effect(),
-    storeOpenRun: effect<Run>(),
+    storeOpenRun: effect<RunRecord>(),
     report: effect(),
     record: assign(({ context }, change: RunChange) => ({ run: { ...context.run, ...change } })),
     recordError: assign(({ context }, error: unknown) => ({

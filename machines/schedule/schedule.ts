@@ -1,16 +1,16 @@
 import { and, assign, fromPromise, not, raise, setup, stateIn } from "xstate";
 import { boundedBy, effect, ignore, rests } from "../declare.js";
 import type { Definition } from "./options.js";
-import type { Run, RunChange, Standing } from "./records.js";
+import type { RunChange, RunRecord, Standing } from "./records.js";
 import { type SkipReason, standingAfter } from "./rules.js";
 
 export interface ScheduleContext {
   definition: Definition;
   standing: Standing;
   /** The run that is under way. */
-  current: Run | undefined;
+  current: RunRecord | undefined;
   /** The one that goes next. */
-  queued: Run | undefined;
+  queued: RunRecord | undefined;
   /** The time that the latest event of the timer brought. */
   now: number;
 }
@@ -22,8 +22,8 @@ export interface ScheduleInput extends ScheduleContext {
 
 export type ScheduleEvent =
   /** The calendar was read: `missed` are over already, and `run` is to be run. */
-  | { type: "due"; missed: Run[]; run: Run | undefined; change: Partial<Standing>; now: number }
-  | { type: "run"; run: Run }
+  | { type: "due"; missed: RunRecord[]; run: RunRecord | undefined; change: Partial<Standing>; now: number }
+  | { type: "run"; run: RunRecord }
   /** Wall time has jumped. */
   | { type: "wake"; now: number }
   | { type: "pause" }
@@ -32,7 +32,7 @@ export type ScheduleEvent =
   | { type: "remove" }
   | { type: "close" };
 
-const run = ({ event }: { event: { run: Run } }) => event.run;
+const run = ({ event }: { event: { run: RunRecord } }) => event.run;
 const change = ({ event }: { event: { change: Partial<Standing> } }) => event.change;
 const updateRun = { type: "updateRun", params: ({ event }: { event: { output: RunChange } }) => event.output } as const;
 const dropQueued = (params: SkipReason) => [{ type: "skipQueuedRun", params }, "forgetQueuedRun"] as const;
@@ -67,15 +67,15 @@ export const scheduleMachine = setup({
     cancelRun: effect(),
     storeStanding: effect(),
     storeMissedRuns: effect(),
-    storeRun: effect<Run>(),
+    storeRun: effect<RunRecord>(),
     storeEndedRun: effect(),
-    skipOverlappingRun: effect<Run>(),
+    skipOverlappingRun: effect<RunRecord>(),
     skipQueuedRun: effect<SkipReason>(),
-    offerDueRun: raise(({ event }) => ({ type: "run", run: (event as { run: Run }).run }) as const),
+    offerDueRun: raise(({ event }) => ({ type: "run", run: (event as { run: RunRecord }).run }) as const),
     updateStanding: assign(({ context }, changed: Partial<Standing>) => ({
       standing: { ...context.standing, ...changed },
     })),
-    queueRun: assign((_, queued: Run) => ({ queued })),
+    queueRun: assign((_, queued: RunRecord) => ({ queued })),
     noteTime: assign((_, now: number) => ({ now })),
     forgetQueuedRun: assign({ queued: undefined }),
     takeQueuedRun: assign(({ context }) => ({ current: context.queued, queued: undefined })),

@@ -1,6 +1,6 @@
 import { formatDuration } from "../values.js";
 import type { Definition } from "./options.js";
-import type { Run, Standing } from "./records.js";
+import type { RunRecord, Standing } from "./records.js";
 import { timeLeftOf } from "./rules.js";
 
 /** `parked` means that the schedule's own actor is down, or that its record is damaged. */
@@ -37,7 +37,7 @@ export function describeTarget({ session, heartbeat, worktree, cwd, access = "re
 
 export function explainSchedule(
   { name, state, next, queued }: Omit<ScheduleStatus, "explanation">,
-  facts: { standing: Standing; deadline: number; current: Run | undefined },
+  facts: { standing: Standing; deadline: number; current: RunRecord | undefined },
   now: number,
 ): string {
   const { standing, deadline, current } = facts;

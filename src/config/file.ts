@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { parse, TomlDate, TomlError } from "smol-toml";
+import { attempt, expandHome } from "../../actors/paths.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { doubtfulNumbers } from "./bare-numbers.js";
 
@@ -61,8 +61,8 @@ function withDatesAsText(value: unknown): unknown {
 }
 
 function anchorPaths(options: Table, folder: string) {
-  const anchor = (path: string) => resolve(folder, path.replace(/^~(?=\/|$)/, homedir));
-  const namesFile = (word: string) => /^(\.\.?|~)\//.test(word) && isFile(anchor(word));
+  const anchor = (path: string) => resolve(folder, expandHome(path));
+  const namesFile = (word: string) => /^(\.\.?|~)\//.test(word) && attempt(() => statSync(anchor(word)))?.isFile();
   const owners = [options.agents, options.sessions, options.platforms, options.schedules].flatMap(tablesIn);
   for (const table of [...owners, ...owners.flatMap((owner) => tablesIn(owner.mcpServers))]) {
     const { cwd, eventLog, command, args } = table;
@@ -71,13 +71,5 @@ function anchorPaths(options: Table, folder: string) {
     if (typeof command === "string" && command.includes("/")) table.command = anchor(command);
     if (Array.isArray(args))
       table.args = args.map((arg) => (typeof arg === "string" && namesFile(arg) ? anchor(arg) : arg));
-  }
-}
-
-function isFile(path: string) {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
   }
 }

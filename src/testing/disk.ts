@@ -48,7 +48,7 @@ export class MemoryDisk {
   }
 
   /** A connection for one life of the host. Once `crashed` aborts, nothing reaches the disk or comes back from it. */
-  connect(crashed: AbortSignal): Driver {
+  connect(crashed: AbortSignal = new AbortController().signal): Driver {
     const database = this.#database;
     const alive = () => (crashed.aborted ? never : undefined);
     return {

@@ -3,7 +3,6 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { startPool } from "../../actors/agent/pool.js";
 import type { Clock } from "../../actors/clock.js";
-import type { Logger } from "../../actors/observe/log.js";
 import type { Supervisor } from "../../actors/supervisor/supervisor.js";
 import type { SessionEvent } from "../../machines/session/events.js";
 import type { System } from "../api.js";
@@ -12,13 +11,9 @@ import { type Surroundings, startSystem } from "../system.js";
 import { ScriptedAgent } from "./agent.js";
 import { SimulatedClock } from "./clock.js";
 import { MemoryDisk } from "./disk.js";
+import { type LogEntry, loggerInto } from "./log.js";
 import { ScriptedPool } from "./pool.js";
 import { settle } from "./settle.js";
-
-export interface LogEntry extends Record<string, unknown> {
-  level: keyof Logger;
-  message: string;
-}
 
 export interface TestSurroundings extends Omit<Surroundings, "clock" | "openDriver" | "started"> {
   clock?: SimulatedClock;
@@ -88,7 +83,7 @@ export class TestHost {
       startPool: async (...where: Parameters<typeof startPool>) =>
         this.pool.around(await (this.surroundings.startPool ?? startPool)(...where)),
     };
-    const system = await startSystem({ logger: this.#logger(signal), ...this.#options }, surroundings);
+    const system = await startSystem({ logger: loggerInto(this.logs, signal), ...this.#options }, surroundings);
     signal.throwIfAborted();
     system.events.subscribe((event) => signal.aborted || this.onEvent(event));
     this.#system = system;
@@ -121,13 +116,6 @@ export class TestHost {
     await this.stop();
     await settle();
     return this.start(change);
-  }
-
-  #logger(crashed: AbortSignal): Logger {
-    const at = (level: keyof Logger) => (fields: Record<string, unknown>, message: string) => {
-      if (!crashed.aborted) this.logs.push({ ...fields, level, message });
-    };
-    return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
   }
 }
 

@@ -3,14 +3,15 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { AnyMachineSnapshot } from "xstate";
-import type { Driver } from "../../actors/store/driver.js";
-import { openMemory } from "../../actors/store/sqlite.js";
+import type { Statement } from "../../actors/store/driver.js";
 import type { Observer } from "../../actors/supervisor/scope.js";
 import type { InProcessRun, InProcessTurn } from "../../machines/agent/in-process.js";
 import type { PlatformStatus } from "../../machines/chat/status.js";
 import type { System } from "../api.js";
 import type { SystemOptions } from "../config/options.js";
 import { startSystem } from "../system.js";
+import { MemoryDisk } from "./disk.js";
+import { type LogEntry, loggerInto } from "./log.js";
 import { SkippingClock } from "./platform-clock.js";
 import type {
   FakeChat,
@@ -35,7 +36,7 @@ export interface Clause {
 export class Trial<Fake extends PlatformFake = PlatformFake> {
   /** What reached the agent, in order. */
   readonly prompts: InProcessTurn[] = [];
-  readonly logs: ({ level: string; message: string } & Record<string, unknown>)[] = [];
+  readonly logs: LogEntry[] = [];
   script: InProcessRun = async function* ({ prompt }) {
     yield `echo ${prompt}`;
   };
@@ -45,15 +46,17 @@ export class Trial<Fake extends PlatformFake = PlatformFake> {
   waitingForDisk = "";
   /** The disk takes this many more commits, and then none until the next start. */
   commitsLeft = Number.POSITIVE_INFINITY;
-  readonly #disk = openMemory();
+  readonly #disk = new MemoryDisk();
   readonly #calling = new Set<string>();
-  #running: { system: System; cut: AbortController } | undefined;
+  #system: System | undefined;
   #given: Parameters<Trial["options"]> = [];
 
   private constructor(
     readonly fake: Fake,
     readonly clock: SkippingClock,
-  ) {}
+  ) {
+    this.#disk.hooks.before = (statements) => this.#beforeCommit(statements);
+  }
 
   static async create<Fake extends PlatformFake>(subject: PlatformSubject<Fake>): Promise<Trial<Fake>> {
     const clock = new SkippingClock();
@@ -61,8 +64,8 @@ export class Trial<Fake extends PlatformFake = PlatformFake> {
   }
 
   get system(): System {
-    assert.ok(this.#running, "The system is not running.");
-    return this.#running.system;
+    assert.ok(this.#system, "The system is not running.");
+    return this.#system;
   }
 
   options(platform: Record<string, unknown> = {}, rest: SystemOptions = {}): SystemOptions {
@@ -70,14 +73,12 @@ export class Trial<Fake extends PlatformFake = PlatformFake> {
       this.prompts.push(turn);
       return this.script(turn);
     };
-    const write = (level: string) => (fields: object, message: string) =>
-      void this.logs.push({ ...fields, level, message });
     const chat = { allow: [this.fake.users.owner], pace: 0, ...this.fake.options, ...platform };
     return {
       stateDir: join(tmpdir(), "holdfast-trial"),
       agents: { agent: { run } },
       timeouts: { drain: 0 },
-      logger: { debug: write("debug"), info: write("info"), warn: write("warn"), error: write("error") },
+      logger: loggerInto(this.logs),
       ...rest,
       platforms: { ...rest.platforms, chat: chat as never },
     };
@@ -91,19 +92,18 @@ export class Trial<Fake extends PlatformFake = PlatformFake> {
 
   async launch(...given: Parameters<Trial["options"]>): Promise<void> {
     if (given.length > 0) this.#given = given;
-    const cut = new AbortController();
-    const surroundings = { clock: this.clock, observer: this.#observer(), openDriver: () => this.#driver(cut.signal) };
-    this.#running = { system: await startSystem(this.options(...this.#given), surroundings), cut };
+    const surroundings = { clock: this.clock, observer: this.#observer(), openDriver: () => this.#disk.connect() };
+    this.#system = await startSystem(this.options(...this.#given), surroundings);
   }
 
   async stop(): Promise<void> {
-    await this.#running?.system.close();
-    this.#running = undefined;
+    await this.#system?.close();
+    this.#system = undefined;
   }
 
   /** Stops with nothing more stored, as after a kill. */
   async crash(): Promise<void> {
-    this.#running?.cut.abort(new Error("The host was killed."));
+    this.commitsLeft = 0;
     await this.stop();
     this.commitsLeft = Number.POSITIVE_INFINITY;
   }
@@ -158,19 +158,10 @@ export class Trial<Fake extends PlatformFake = PlatformFake> {
     return this.prompts.map(({ prompt }) => prompt);
   }
 
-  #driver(cut: AbortSignal): Driver {
-    const disk = this.#disk;
-    return {
-      ...disk,
-      close: async () => {},
-      transact: async (statements) => {
-        if (this.diskBusy) this.waitingForDisk = JSON.stringify(statements);
-        await this.diskBusy;
-        cut.throwIfAborted();
-        if (--this.commitsLeft < 0) throw new Error("The disk is gone.");
-        return disk.transact(statements);
-      },
-    };
+  async #beforeCommit(statements: readonly Statement[]) {
+    if (this.diskBusy) this.waitingForDisk = JSON.stringify(statements);
+    await this.diskBusy;
+    if (--this.commitsLeft < 0) throw new Error("The disk is gone.");
   }
 
   #observer(): Observer {

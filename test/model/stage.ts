@@ -3,6 +3,7 @@ import { expect } from "vitest";
 import { deferred } from "../../actors/deferred.js";
 import { Scope } from "../../actors/supervisor/scope.js";
 import { idOf } from "../../src/testing/charts/walk.js";
+import { loggerInto } from "../../src/testing/log.js";
 
 /** Calls that stay open until a move ends them: what a wiring gives an actor in place of the outside world. */
 export function pendingCalls() {
@@ -45,8 +46,7 @@ export async function replay(id, path, wire) {
     },
     ended() {},
   };
-  const record = (fields, message) => logs.push({ ...fields, message });
-  const log = { debug: record, info: record, warn: record, error: record };
+  const log = loggerInto(logs);
   const scope = new Scope({ clock, random: () => 0, log, observer }, "root", (error) =>
     ends.push(error?.cause ?? "finished"),
   );

@@ -3,7 +3,7 @@ import { afterGate, afterPromptHook, afterResultHook } from "../../machines/sche
 import { heartbeatPrompt, isWatched, needsAttention, needsIn, needsToTell } from "../../machines/schedule/heartbeat.js";
 import { noticeOf } from "../../machines/schedule/notice.js";
 import { ListArguments, RunsArguments, ScheduleOptions } from "../../machines/schedule/options.js";
-import { Run, Standing } from "../../machines/schedule/records.js";
+import { RunRecord, Standing } from "../../machines/schedule/records.js";
 import { blockedChanges, objectionTo, resultOf, skip, standingAfter } from "../../machines/schedule/rules.js";
 import { describeTarget, explainSchedule } from "../../machines/schedule/status.js";
 import { parse } from "../../machines/values.js";
@@ -111,7 +111,7 @@ test("a stored run and standing are read back whole", () => {
     ...{ schedule: "job", id: "a", seq, dueAt: 1, outcome, worktree, notices },
     ...{ state: ["pending", "running", "ended"][seq % 3], target: ["worker", "session"][seq % 2] },
   }));
-  expect(runs.map((run) => Run.parse(run))).toEqual(runs);
+  expect(runs.map((run) => RunRecord.parse(run))).toEqual(runs);
   for (const paused of ["by_hand", "failures"]) {
     const last = { id: "a", outcome: "failed", message: "Why", endedAt: 2 };
     const standing = { timezone: "UTC", since: 0, cursor: 1, failures: 2, paused, needs: [["a key", 1]], last };

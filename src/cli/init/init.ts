@@ -6,10 +6,7 @@ import { CliError } from "../failure.js";
 import { note } from "../output.js";
 import { agentsStep } from "./agents.js";
 import { platformsStep } from "./platforms.js";
-import type { InitFlags, InitStep } from "./step.js";
-
-/** In the order of the file. Only the first may write keys outside a table. */
-const STEPS: readonly InitStep[] = [agentsStep, platformsStep];
+import type { InitFlags } from "./step.js";
 
 export async function init(flags: InitFlags): Promise<void> {
   const stateDir = stateDirectory();
@@ -18,8 +15,8 @@ export async function init(flags: InitFlags): Promise<void> {
     throw new CliError("name_taken", `${file} exists already. Edit it, or replace it with \`holdfast init --force\`.`);
   }
   const interactive = !flags.yes && Boolean(process.stdin.isTTY && process.stdout.isTTY);
-  const parts: string[] = [];
-  for (const step of STEPS) parts.push((await step({ flags, interactive })).trim());
+  // Only the first part may have keys outside a table.
+  const parts = [await agentsStep({ flags, interactive }), await platformsStep({ flags, interactive })];
 
   mkdirSync(stateDir, { recursive: true, mode: 0o700 });
   if (existsSync(file)) {
@@ -27,7 +24,7 @@ export async function init(flags: InitFlags): Promise<void> {
     renameSync(file, copy);
     note(`Kept the old file as ${copy}`);
   }
-  writeFileSync(file, `${parts.filter(Boolean).join("\n\n")}\n`, { mode: 0o600, flag: "wx" });
+  writeFileSync(file, `${parts.map((part) => part.trim()).join("\n\n")}\n`, { mode: 0o600, flag: "wx" });
   const running = await call("GET", "/v1/daemon").catch(() => undefined);
   // A platform is heard only while a daemon runs, and no `send` comes to start one.
   const use = "platforms" in loadConfiguration(stateDir).options ? "holdfast serve" : "holdfast send NAME TEXT";

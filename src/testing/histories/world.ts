@@ -81,7 +81,7 @@ export class World {
 
   async begin(names: readonly SessionName[] = NAMES): Promise<void> {
     await this.revive();
-    for (const name of names) this.#meet(name, await this.host.system.session(name));
+    for (const name of names) this.#record(name, await this.host.system.session(name));
   }
 
   /** Starts the host if it is down, as often as the planted faults make that take. */
@@ -282,12 +282,12 @@ export class World {
     const { strikes } = this.witness;
     const found = await this.#whileServing((system) => system.session(name));
     if (!found || this.witness.session(found.id)) return;
-    this.#meet(name, found);
+    this.#record(name, found);
     // It existed before anyone knew its id.
     if (this.witness.strikes > strikes) this.witness.disturb((id) => id === found.id);
   }
 
-  #meet(name: SessionName, handle: Session) {
+  #record(name: SessionName, handle: Session) {
     const earlier = this.session(name);
     if (earlier && !earlier.calls.some(({ kind }) => kind === "close"))
       this.witness.report(earlier, ["it exists twice"]);

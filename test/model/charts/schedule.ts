@@ -1,12 +1,12 @@
 import { machines } from "holdfast/machines";
 import { chartModel } from "holdfast/testing";
 import { ScheduleOptions } from "../../../machines/schedule/options.js";
-import type { Run } from "../../../machines/schedule/records.js";
+import type { RunRecord } from "../../../machines/schedule/records.js";
 
 const now = Date.parse("2030-01-01T00:00Z");
 const nextAt = now + 3_600_000;
 const standing = { timezone: "UTC", since: now, cursor: now, nextAt, failures: 0 };
-const run: Run = { schedule: "job", id: "first", seq: 1, state: "pending", dueAt: now };
+const run: RunRecord = { schedule: "job", id: "first", seq: 1, state: "pending", dueAt: now };
 
 const defined = (overlap: "skip" | "queue") => ({
   definition: ScheduleOptions.parse({

@@ -1,8 +1,8 @@
 import { machines } from "holdfast/machines";
 import { chartModel } from "holdfast/testing";
-import type { Run } from "../../../machines/schedule/records.js";
+import type { RunRecord } from "../../../machines/schedule/records.js";
 
-const run: Run = { schedule: "job", id: "first", seq: 1, state: "pending", dueAt: 0 };
+const run: RunRecord = { schedule: "job", id: "first", seq: 1, state: "pending", dueAt: 0 };
 const input = {
   ...{ run, hasGate: false, hasPromptHook: false, hasResultHook: false },
   ...{ deadline: 3_600_000, timeLeft: 3_600_000, stopDeadline: 35_000, hookDeadline: 30_000 },
