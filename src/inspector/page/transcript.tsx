@@ -39,6 +39,8 @@ export function Transcript({ session, status, pulse }: { session: string; status
     60_000,
     pulse,
   );
+  // The status and the turns arrive apart, and either can move a button.
+  const waiting = [...status.queue, ...(turns ?? []).flatMap(({ id, outcome }) => (outcome ? [] : id))].join(" ");
   return (
     <>
       <div class="scroll from-bottom">
@@ -49,7 +51,7 @@ export function Transcript({ session, status, pulse }: { session: string; status
             </button>
           )}
           {turns?.map((turn) => (
-            <Turn key={turn.id} {...{ session, turn, status }} />
+            <Turn key={turn.id} {...{ session, turn, status, waiting }} />
           ))}
           {turns?.length === 0 && (
             <Empty>{before ? "There is no earlier turn." : "No prompt has been sent yet."}</Empty>
@@ -67,7 +69,15 @@ export function Transcript({ session, status, pulse }: { session: string; status
   );
 }
 
-function Turn({ session, turn, status }: { session: string; turn: TurnEntry; status: SessionStatus }) {
+interface TurnProps {
+  session: string;
+  turn: TurnEntry;
+  status: SessionStatus;
+  /** Stands for the unfinished turns on screen. */
+  waiting: string;
+}
+
+function Turn({ session, turn, status, waiting }: TurnProps) {
   const { id, prompt, mode, outcome, acceptedAt } = turn;
   const isRunning = id === status.turn;
   const [isDetailed, setDetailed] = useState(isRunning);
@@ -93,7 +103,7 @@ function Turn({ session, turn, status }: { session: string; turn: TurnEntry; sta
           </button>
         )}
         {!outcome && !isRunning && (
-          <Control class="link" target={status.queue.join(" ")} onPress={() => run(() => post(`${path}/cancel`))}>
+          <Control class="link" target={waiting} onPress={() => run(() => post(`${path}/cancel`))}>
             Withdraw
           </Control>
         )}
