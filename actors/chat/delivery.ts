@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { waitFor } from "xstate";
 import { type Attempt, deliveryMachine } from "../../machines/chat/delivery.js";
 import type { Address } from "../../machines/chat/inbound.js";
-import type { PlatformError } from "../../machines/chat/port.js";
+import type { Call, PlatformError } from "../../machines/chat/port.js";
 import { type Payload, type TextPayload, toParts } from "../../machines/chat/records.js";
 import { addressOf } from "../../machines/chat/routing.js";
 import { splitMarkdown } from "../../machines/chat/split.js";
@@ -14,6 +14,7 @@ import type { Scope } from "../supervisor/scope.js";
 import { callAdapter, classify, toFailure } from "./call.js";
 import type { PlatformContext } from "./context.js";
 import type { Pace } from "./pace.js";
+import { UPLOAD_DEADLINE, UPLOAD_PATIENCE, upload, withoutUpload } from "./uploads.js";
 
 /** A newer text for the message that was delivered under `key`. The text is not stored. */
 export interface Preview {
@@ -31,6 +32,7 @@ export class ChatDelivery {
   readonly #actor: ChartActor<typeof deliveryMachine>;
   #failure: { part: PendingPart; cause: string } | undefined;
   #wasCutShort = false;
+  #firstCallAt: number | undefined;
 
   constructor(
     private readonly scope: Scope,
@@ -82,7 +84,8 @@ export class ChatDelivery {
     const wait = this.pace.admit(this.chat);
     if (wait > 0) return { kind: "early", wait };
 
-    const isSend = payload.kind === "text" && !(part.editing && adapter.edit);
+    this.#firstCallAt ??= this.scope.clock.now();
+    const isSend = payload.kind !== "receipt" && !(part.editing && adapter.edit);
     if (isSend) await this.#commit(outboxWrites.begin(name, part, part.inFlight && !adapter.traits.deduplicates));
     let id: string | undefined;
     try {
@@ -90,7 +93,7 @@ export class ChatDelivery {
     } catch (error) {
       return this.#recover(part, payload, classify(error), isSend);
     }
-    if (payload.kind === "text") this.pace.beginGap(this.chat);
+    if (payload.kind !== "receipt") this.pace.beginGap(this.chat);
     await this.#commit(outboxWrites.deliver(name, part, id, this.scope.clock.now()));
     return DONE;
   }
@@ -126,6 +129,13 @@ export class ChatDelivery {
 
   #call(part: PendingPart, payload: Payload, isSend: boolean): Promise<string | undefined> {
     const { name, adapter } = this.platform;
+    const key = createHash("sha256").update(`${name}/${part.part}/${part.key}`).digest("hex").slice(0, 24);
+    if (payload.kind === "file") {
+      const to = addressOf({ chat: this.chat, thread: payload.thread });
+      // The text that may take the file's place has the same key, and must not pass for a repetition.
+      const send = (call: Call) => upload(this.platform, to, payload, { ...call, key: `f${key.slice(0, -1)}` });
+      return callAdapter(this.scope, send, { deadline: UPLOAD_DEADLINE });
+    }
     return callAdapter(this.scope, async (call) => {
       if (payload.kind === "receipt") {
         await adapter.receipts?.settle(this.chat, payload.message, { failure: payload.failure }, call);
@@ -135,7 +145,6 @@ export class ChatDelivery {
       const to = addressOf({ chat: this.chat, thread });
       const message = { text, plain, buttons, replyTo, silent };
       if (!isSend && part.editing) return adapter.edit?.(to, part.editing, message, call).then(() => part.editing);
-      const key = createHash("sha256").update(`${name}/${part.part}/${part.key}`).digest("hex").slice(0, 24);
       return String(await adapter.send(to, message, { ...call, key }));
     });
   }
@@ -150,6 +159,11 @@ export class ChatDelivery {
     if (isRefused) this.pace.beginGap(this.chat);
     if (error.kind === "markup" && payload.kind === "text" && !payload.plain) {
       await this.#commit(outboxWrites.rewrite(name, part, { ...payload, plain: true }));
+      return DONE;
+    }
+    const isOverdue = !retryAfter && this.scope.clock.now() - (this.#firstCallAt ?? 0) >= UPLOAD_PATIENCE;
+    if (payload.kind === "file" && !movedTo && (isRefused || isOverdue)) {
+      await this.#commit(outboxWrites.rewrite(name, part, withoutUpload(payload, cause)));
       return DONE;
     }
     if (isRefused && !movedTo) {

@@ -80,6 +80,7 @@ export class Outbox {
   /** Only the words: the rest says where it goes and what it answers. */
   #masked(payload: Payload): Payload {
     const { secrets } = this;
+    if (payload.kind === "file") return payload;
     if (payload.kind === "receipt") return { ...payload, failure: payload.failure && secrets.mask(payload.failure) };
     const buttons = payload.buttons?.map((button) => ({ ...button, label: secrets.mask(button.label) }));
     return { ...payload, text: secrets.mask(payload.text), buttons };

@@ -9,6 +9,7 @@ import { outboxReads, type Post } from "../store/chat-outbox.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { PlatformContext } from "./context.js";
 import type { Deliveries } from "./deliveries.js";
+import { FilePosts } from "./file-posts.js";
 import { keyOf } from "./posts.js";
 import type { StoredMessage } from "./stored-message.js";
 
@@ -24,6 +25,7 @@ export class Reply {
   readonly #changes = new Subject<void>();
   /** The titles of the tools that are at work, by id. */
   readonly #tools = new Map<string, string>();
+  readonly #files = new FilePosts();
   #text = "";
   #previewedAt: number | undefined;
 
@@ -61,6 +63,7 @@ export class Reply {
         if (event.type === "text") this.#append(event.text);
         if (event.type === "tool") this.#noteTool(event.id, event.title, event.status);
         if (isQuestion(event)) await questions.ask(session, event, message.origin);
+        if (event.type === "file") await outbox.put(this.#files.postsFor(message.origin, event));
         if (event.type !== "notice") continue;
         if (event.code === "resumed") this.#text = "";
         const text = noticeText(event);

@@ -5,6 +5,7 @@ import type { FollowedEvent } from "../../machines/session/events.js";
 import { isQuestion } from "../../machines/session/question-events.js";
 import type { SessionHandle } from "../session/handle.js";
 import type { Scope } from "../supervisor/scope.js";
+import { FilePosts } from "./file-posts.js";
 import type { Outbox } from "./outbox.js";
 import { type Origin, replyPost } from "./posts.js";
 import type { ChatQuestions } from "./questions.js";
@@ -14,6 +15,8 @@ interface Watch {
   origins: Map<string, Origin>;
   /** Of the session's latest turn, if this platform prompted it. */
   latest?: Origin | undefined;
+  /** Of the time since that turn. */
+  files: FilePosts;
   running: BehaviorSubject<string | undefined>;
 }
 
@@ -52,7 +55,11 @@ export class SessionWatcher {
   #watch(session: SessionHandle): Watch {
     const known = this.#watches.get(session.id);
     if (known) return known;
-    const watch = { origins: new Map(), running: new BehaviorSubject<string | undefined>(undefined) };
+    const watch = {
+      origins: new Map(),
+      files: new FilePosts(),
+      running: new BehaviorSubject<string | undefined>(undefined),
+    };
     this.#watches.set(session.id, watch);
     this.#follow(session, watch).catch(this.scope.fail);
     return watch;
@@ -83,10 +90,12 @@ export class SessionWatcher {
     // A turn that could not connect may never be seen to start.
     if (event.type === "started" || (event.type === "outcome" && event.outcome.kind === "failed"))
       watch.latest = origin;
+    if (event.type === "started") watch.files = new FilePosts();
     if (event.type === "outcome") watch.origins.delete(event.turn ?? "");
     if (!origin) return;
     // After a gap, a question from between turns comes under the id of the running turn.
     if (isQuestion(event)) await this.questions.ask(session, event, origin);
+    if (event.type === "file" && !event.turn) await this.outbox.put(watch.files.postsFor(origin, event));
     if (event.type === "activity") await this.#say(origin, `activity-${event.id}`, answerOf(event, event.session));
     if (event.type === "notice" && !event.turn)
       await this.#say(origin, `notice-${this.scope.clock.now()}-${++this.#notices}`, noticeText(event));

@@ -10,8 +10,11 @@ const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** The call that a request asks about. A request may repeat only some arguments, and leave out the directory. */
-export function askedCall(known: ToolCall | undefined, request: unknown): ToolCall {
+export function askedCall(known: ToolCall | undefined, request: unknown, preset: Preset): ToolCall {
   const call = mergeToolCall(known, request);
+  const isAboutPlace = preset.outsideArgument && Object(call.rawInput)[preset.outsideArgument] !== undefined;
+  if (isAboutPlace && call.kind === "other" && (known?.kind === "read" || known?.kind === "search"))
+    call.kind = known.kind;
   if (!isRecord(known?.rawInput) || !isRecord(call.rawInput)) return call;
   return { ...call, rawInput: { ...known.rawInput, ...call.rawInput } };
 }

@@ -1,5 +1,8 @@
 import { z } from "zod";
+import { KeptFile } from "../session/events.js";
 import { InboundMessage } from "./inbound.js";
+
+const ReplyTo = z.object({ message: z.string(), sender: z.string() }).optional();
 
 /** What the outbox holds. Text is split into parts when it reaches the head of its chat's queue. */
 export const Payload = z.discriminatedUnion("kind", [
@@ -13,14 +16,21 @@ export const Payload = z.discriminatedUnion("kind", [
     buttons: z
       .array(z.object({ label: z.string(), data: z.string(), style: z.enum(["primary", "danger"]) }))
       .optional(),
-    replyTo: z.object({ message: z.string(), sender: z.string() }).optional(),
+    replyTo: ReplyTo,
     silent: z.boolean().optional(),
     /** If the message that it replaces cannot be edited, it is not worth a new one. */
     editOnly: z.boolean().optional(),
   }),
+  KeptFile.omit({ mimeType: true }).extend({
+    kind: z.literal("file"),
+    thread: z.string().optional(),
+    replyTo: ReplyTo,
+    sessionId: z.string(),
+  }),
   z.object({ kind: z.literal("receipt"), message: z.string(), failure: z.string().optional() }),
 ]);
 export type Payload = z.output<typeof Payload>;
+export type FilePayload = Extract<Payload, { kind: "file" }>;
 export type TextPayload = Extract<Payload, { kind: "text" }>;
 
 /** The parts of a payload. Only the last has the buttons, and notifies. */

@@ -38,7 +38,9 @@ export const warning = (what: string, cause: string): string => `⚠️ ${what}:
 
 /** Nothing for a notice that a chat does not need. */
 export const noticeText = ({ code, session, message }: SessionEvent & { type: "notice" }): string | undefined =>
-  ["blocked", "conversation_lost", "agent_warning"].includes(code) ? warning(session, message) : undefined;
+  ["blocked", "conversation_lost", "agent_warning", "file_left_out"].includes(code)
+    ? warning(session, message)
+    : undefined;
 
 /** The end of what has been said so far, and what the agent is doing. */
 export function previewText(text: string, tool: string | undefined, limit: number, measure?: (part: string) => number) {

@@ -6,6 +6,7 @@ describe("contract", async () => void (await import("./contract.cases.js")));
 describe("conversation", async () => void (await import("./conversation.cases.js")));
 describe("crash", async () => void (await import("./crash.cases.js")));
 describe("directory", async () => void (await import("./directory.cases.js")));
+describe("files", async () => void (await import("./files.cases.js")));
 describe("poller", async () => void (await import("./poller.cases.js")));
 describe("recovery", async () => void (await import("./recovery.cases.js")));
 describe("secrets", async () => void (await import("./secrets.cases.js")));

@@ -15,9 +15,15 @@ beforeAll(async () => void (await home.serve()));
 test("--file sends files with or without words, and a missing one sends nothing", async () => {
   writeFileSync(join(home.cwd, "code.zip"), ZIP);
   writeFileSync(join(home.cwd, "notes.md"), "notes");
-  expect(await home.run("send", "up", "--file", "code.zip", "--file", "notes.md", "look")).toMatchObject({ code: 0, stdout: "look\n" });
+  expect(await home.run("send", "up", "--file", "code.zip", "--file", "notes.md", "look")).toMatchObject({
+    code: 0,
+    stdout: "look\n",
+  });
   const [, zip, notes] = fake.journal("session/prompt")[0].params.prompt;
-  expect([readFileSync(savedPaths(zip.text)[0]), notes.text]).toEqual([ZIP, "Contents of attachment:notes.md:\n\nnotes"]);
+  expect([readFileSync(savedPaths(zip.text)[0]), notes.text]).toEqual([
+    ZIP,
+    "Contents of attachment:notes.md:\n\nnotes",
+  ]);
   expect((await home.run("send", "up", "--file", "notes.md")).stdout).toContain("notes");
   const missing = await home.run("send", "up", "--file", "nothing.zip", "look");
   expect(missing).toMatchObject({ code: 2, stderr: expect.stringContaining("The file nothing.zip cannot be read") });
@@ -42,7 +48,7 @@ test("the log tells what a turn did, and its files can be fetched", async () => 
   const [heading, _prompt, ...lines] = (await home.run("log", "work")).stdout.trimEnd().split("\n");
   expect(heading).toMatch(/ completed, but a request was refused$/);
   expect(lines).toEqual([
-    "✓ Edit ── forged",
+    "✓ Edit\\n── forged",
     "✗ rm -r build",
     "? rm -r build: refused by the session's access",
     "Changed: /p/a.ts",

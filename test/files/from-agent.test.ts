@@ -39,7 +39,10 @@ describe("an agent's file", () => {
     writeFileSync(join(folder, "one", "seen.txt"), "seen");
     const blob = { type: "resource", resource: { uri: "mem://x/../../out.zip", blob: ZIP.toString("base64") } };
     const inline = { type: "resource_link", name: "shot", uri: `data:image/png;base64,${image.data}` };
-    const links = [join(folder, "one", "seen.txt"), "/etc/passwd"].map((path) => ({ type: "resource_link", uri: pathToFileURL(path).href }));
+    const links = [join(folder, "one", "seen.txt"), "/etc/passwd"].map((path) => ({
+      type: "resource_link",
+      uri: pathToFileURL(path).href,
+    }));
     const content = [blob, inline, ...links].map((each) => ({ type: "content", content: each }));
     const turn = await session.send(
       steps(message(image), call("a", { status: "in_progress", content }), call("a", { status: "completed", content })),
@@ -63,7 +66,14 @@ describe("an agent's file", () => {
     const { run, cwd } = await yielding();
     const elsewhere = temporaryDirectory();
     mkdirSync(join(cwd, "out"));
-    const contents = { "out/a b.csv": "1,2", "c(1).md": "c", "d.txt": "d", "main.ts": "code", ".env": "A=1", "leak.txt": `key ${SECRET}` };
+    const contents = {
+      "out/a b.csv": "1,2",
+      "c(1).md": "c",
+      "d.txt": "d",
+      "main.ts": "code",
+      ".env": "A=1",
+      "leak.txt": `key ${SECRET}`,
+    };
     for (const [name, text] of Object.entries(contents)) writeFileSync(join(cwd, name), text);
     writeFileSync(join(cwd, "wide.txt"), SECRET, "utf16le");
     writeFileSync(join(elsewhere, "private"), "private");
@@ -73,7 +83,15 @@ describe("an agent's file", () => {
     linkSync(join(elsewhere, "private"), join(cwd, "hard"));
     const given = ["out/a%20b.csv", "<out/a b.csv>", "c(1).md", `file://${cwd}/d.txt "A title"`];
     const cited = ["main.ts:12", "main.ts#L3", "https://example.com/main.ts", "out", "missing", "%00", "%"];
-    const forbidden = ["soft", "folder/private", "hard", `${elsewhere}/private`, `out/../../${elsewhere.split("/").at(-1)}/private`, ".env", "settings"];
+    const forbidden = [
+      "soft",
+      "folder/private",
+      "hard",
+      `${elsewhere}/private`,
+      `out/../../${elsewhere.split("/").at(-1)}/private`,
+      ".env",
+      "settings",
+    ];
     const links = [...given, ...cited, ...forbidden, "leak.txt", "wide.txt"].map((link) => `[x](${link})`);
     const { files, notices } = await run(`${links.join(" ")} \`[x](main.ts)\`\n\`\`\`\n[x](main.ts)\n\`\`\``);
     writeFileSync(join(cwd, "d.txt"), "changed since");
@@ -82,7 +100,9 @@ describe("an agent's file", () => {
       ["c_1_.md", "c"],
       ["d.txt", "d"],
     ]);
-    expect(notices).toEqual(["leak.txt", "wide.txt"].map((name) => `The file ${name} was left out: it holds a configured secret.`));
+    expect(notices).toEqual(
+      ["leak.txt", "wide.txt"].map((name) => `The file ${name} was left out: it holds a configured secret.`),
+    );
   });
 
   test("past a turn's limits is left out with a notice, and the turn goes on", async () => {
@@ -90,7 +110,10 @@ describe("an agent's file", () => {
     const file = (name: string, size: number) => ({ type: "file", name, data: Buffer.alloc(size, 1) });
     const large = await run(file("a", 60_000), file("b", 60_000), file(`${SECRET}.txt`, 1), "done");
     expect(large.files.map(({ name }) => name)).toEqual(["a", "_secret_.txt"]);
-    expect([large.outcome.kind, large.notices]).toEqual(["completed", [expect.stringMatching(/^The file b .* 100 kB/)]]);
+    expect([large.outcome.kind, large.notices]).toEqual([
+      "completed",
+      [expect.stringMatching(/^The file b .* 100 kB/)],
+    ]);
     const many = await run(...Array.from({ length: 250 }, (_, index) => file(`f${index}`, 1)));
     expect([many.files.length, many.notices]).toEqual([200, [expect.stringContaining("a turn keeps 200 files")]]);
   });
@@ -99,7 +122,9 @@ describe("an agent's file", () => {
     const { run, clock, session, stateDir } = await yielding({ retention: "2d" });
     const uploads = new SessionFiles(stateDir, session.id);
     const [early] = (await run({ type: "file", name: "early", data: PNG })).files;
-    const given = [undefined, temporaryDirectory()].map((outside, index) => uploads.saveUpload(`${index}.zip`, ZIP, clock.now(), outside));
+    const given = [undefined, temporaryDirectory()].map((outside, index) =>
+      uploads.saveUpload(`${index}.zip`, ZIP, clock.now(), outside),
+    );
     await clock.advance("36h");
     const [late] = (await run({ type: "file", name: "late", data: PNG })).files;
     const kept = () => [early.path, ...given, late.path].map((path) => existsSync(path));
@@ -114,7 +139,10 @@ describe("an agent's file", () => {
 
 describe("a tool call", () => {
   test("keeps its input, diff and locations, masked, and a sub-agent's words are its own", async () => {
-    const { session } = await withFake({}, { agent: { preset: "claude", shared: false, env: { API_KEY: SECRET } }, session: { access: "full" } });
+    const { session } = await withFake(
+      {},
+      { agent: { preset: "claude", shared: false, env: { API_KEY: SECRET } }, session: { access: "full" } },
+    );
     const within = (parentToolUseId) => ({ _meta: { claudeCode: { parentToolUseId } } });
     const say = (text, parent) => message({ type: "text", text }, within(parent));
     const content = [{ type: "diff", path: "/p/a.env", oldText: "A=1\n", newText: `A=${SECRET}\n` }];

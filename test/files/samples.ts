@@ -1,7 +1,9 @@
 import sharp from "sharp";
 
 export const picture = (width = 8, height = 8) =>
-  sharp({ create: { width, height, channels: 3, background: "red", noise: { type: "gaussian", mean: 128, sigma: 30 } } });
+  sharp({
+    create: { width, height, channels: 3, background: "red", noise: { type: "gaussian", mean: 128, sigma: 30 } },
+  });
 
 export const PNG = await picture().png().toBuffer();
 

@@ -54,11 +54,17 @@ describe("a prompt's file", () => {
   test("that is a sound image, a sound or short text is in the prompt, as the type that it really has", async () => {
     const { send, folder } = await agentTaking(EVERYTHING);
     const mislabelled = [media("image", "image/jpeg", PNG), media("audio", "audio/x-voice", OGG)];
-    expect((await send(...mislabelled)).got).toEqual([media("image", "image/png", PNG), media("audio", "audio/ogg", OGG)]);
+    expect((await send(...mislabelled)).got).toEqual([
+      media("image", "image/png", PNG),
+      media("audio", "audio/ogg", OGG),
+    ]);
 
     for (const [name, content] of Object.entries({ "a b.md": "notes é", "logo.png": PNG }))
       writeFileSync(join(folder, name), content);
-    const { got, paths } = await send(await fileBlock(join(folder, "a b.md")), await fileBlock(join(folder, "logo.png")));
+    const { got, paths } = await send(
+      await fileBlock(join(folder, "a b.md")),
+      await fileBlock(join(folder, "logo.png")),
+    );
     expect(got.slice(0, 2)).toEqual([
       { type: "resource", resource: { uri: "attachment:a%20b.md", mimeType: "text/markdown", text: "notes é" } },
       media("image", "image/png", PNG),
@@ -99,16 +105,19 @@ describe("a prompt's file", () => {
     };
     const { paths } = await send(...Object.keys(names).map((name) => upload(name, ZIP)));
     expect(paths.map((path) => basename(path))).toEqual(Object.values(names));
-    expect(new Set(paths.map((path) => dirname(dirname(path))))).toEqual(new Set([join(folder, "state/uploads", session.id)]));
+    expect(new Set(paths.map((path) => dirname(dirname(path))))).toEqual(
+      new Set([join(folder, "state/uploads", session.id)]),
+    );
   });
 
   test("may be read without a question by its own session, and changed or read by no other", async () => {
-    const { send, session, open } = await agentTaking({}, { session: { access: "read-only", allowCommands: ["unzip -l *"] } });
+    const { send, session, open } = await agentTaking({}, { session: { access: "read-only", allowCommands: ["wc"] } });
     const [path] = (await send(upload("code.zip", ZIP))).paths;
     const asking = (kind: string) => steps({ ask: { title: kind, kind, locations: [{ path }] } });
-    const listing = steps({ ask: { title: "unzip", kind: "execute", rawInput: { command: `unzip -l ${path}` } } });
+    const listing = steps({ ask: { title: "wc", kind: "execute", rawInput: { command: `wc ${path}` } } });
     const answers = [];
-    for (const prompt of [asking("read"), listing, asking("edit")]) answers.push((await outcomeOf(session, prompt)).text);
+    for (const prompt of [asking("read"), listing, asking("edit")])
+      answers.push((await outcomeOf(session, prompt)).text);
     expect(answers).toEqual(["allow_once", "allow_once", "reject_once"]);
     const other = await open("other", { access: "read-only" });
     expect(await firstEvent(await other.send(asking("read")), "permission")).toMatchObject({ paths: [path] });

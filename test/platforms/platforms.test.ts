@@ -8,6 +8,7 @@ describe("discord", async () => void (await import("./discord.cases.js")));
 describe("emulators", async () => void (await import("./emulators.cases.js")));
 describe("proxies", async () => void (await import("./proxies.cases.js")));
 describe("questions", async () => void (await import("./questions.cases.js")));
+describe("files", async () => void (await import("./files.cases.js")));
 describe("render", async () => void (await import("./render.cases.js")));
 describe("slack", async () => void (await import("./slack.cases.js")));
 describe("stock-clients", async () => void (await import("./stock-clients.cases.js")));

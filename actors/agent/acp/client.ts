@@ -99,7 +99,12 @@ export class AcpClient {
     const greeting = await this.request<InitializeResponse>("initialize", {
       protocolVersion: PROTOCOL_VERSION,
       // Without `notices`, agents put their warnings into the reply.
-      clientCapabilities: { session: { notices: {} }, elicitation: { form: {}, url: {} } },
+      // With `subagent-transcript`, Claude passes on what its sub-agents say.
+      clientCapabilities: {
+        session: { notices: {} },
+        elicitation: { form: {}, url: {} },
+        _meta: { "subagent-transcript": true },
+      },
       clientInfo: { name: "holdfast", version },
     });
     if (greeting?.protocolVersion !== PROTOCOL_VERSION) {

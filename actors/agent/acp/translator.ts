@@ -176,7 +176,7 @@ export class UpdateTranslator implements ConversationHandler {
     if (isEarly)
       await firstValueFrom(race(this.#begins.pipe(filter((each) => each === id)), timer(ARGUMENTS_DEADLINE)));
     if (withdrawn.aborted || !this.#listener) return WITHDRAWN;
-    const call = askedCall(tools.get(id)?.call, request);
+    const call = askedCall(tools.get(id)?.call, request, this.preset);
     tools.set(id, { call, at: performance.now() });
     const question = { ...permissionRequest(call, this.preset), options: optionsOf(asked) };
     // Without its arguments, a command's directory is unknown, and `allowCommands` must not admit it.

@@ -16,6 +16,7 @@ export const opencode: Preset = {
   modeNeeds: { plan: "read-only", build: "ask" },
   confirmsLossByListing: true,
   asksEarly: ["execute", "other"],
+  outsideArgument: "parentDir",
   keepsDirectory: true,
   keepsCost: true,
   speaksLate: true,

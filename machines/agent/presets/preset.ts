@@ -94,6 +94,8 @@ export interface Preset {
   directoryText?: RegExp;
   /** The agent's requests of these kinds lack arguments. Those come when the call is reported as in progress, maybe later. */
   asksEarly?: string[];
+  /** A request with this argument asks only whether its call may go outside the directory, and lacks the call's kind. */
+  outsideArgument?: string;
   /** The agent reports the tokens of the whole connection, not of the turn. */
   cumulativeUsage?: boolean;
   /** A conversation's total cost is known to survive a load. */
