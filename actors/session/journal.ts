@@ -20,6 +20,7 @@ import type { Journal, Write } from "../store/store.js";
 import { turnReads, turnWrites } from "../store/turns.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { Feed } from "./feed.js";
+import { type Aftermath, aftermathOf } from "./interruption.js";
 import type { SessionServices, SessionStreams } from "./services.js";
 import { withStoredReply } from "./stored-reply.js";
 import { Transcript } from "./transcript.js";
@@ -229,6 +230,15 @@ export class SessionJournal {
     // Its dispatch is taken back, so that it is no part of the conversation's history.
     if (!run.wasSent) void this.storeRequeued([run.turn]);
     return this.#storeEnds(this.#settled);
+  }
+
+  /** For a turn that a shutdown cuts off. The next start finds the pause, or the request to carry on. */
+  storeInterruption(turn: PendingTurn, { record, storedAs }: SessionContext): Aftermath {
+    const before = { record, storedAs, lastSeq: this.lastSeq };
+    const after = aftermathOf(this.services, before, turn.id, this.scope.clock.now());
+    this.lastSeq = after.lastSeq;
+    void this.write(...after.writes);
+    return after;
   }
 
   announceSettlement(): void {

@@ -1,6 +1,8 @@
 import { HoldfastError } from "../../machines/errors.js";
 import type { SessionInput, SessionPolicy } from "../../machines/session/context.js";
+import { withReaction } from "../../machines/session/interruption.js";
 import { lastsOneTurn } from "../../machines/session/lifetime.js";
+import { inRunningOrder } from "../../machines/session/queue.js";
 import { RANK, type SessionRecord } from "../../machines/session/records.js";
 import { type Recovery, recover } from "../../machines/session/recovery.js";
 import { offersOf, type StoredOffers } from "../store/offers.js";
@@ -9,6 +11,7 @@ import type { Journal } from "../store/store.js";
 import { turnReads, turnWrites } from "../store/turns.js";
 import { Failure } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
+import { type Aftermath, aftermathOf } from "./interruption.js";
 import { announce } from "./journal.js";
 import type { SessionServices } from "./services.js";
 import { withStoredReply } from "./stored-reply.js";
@@ -26,8 +29,9 @@ export interface Loaded {
 
 export function policyOf({ options, ownerSettings }: SessionServices, record: SessionRecord): SessionPolicy {
   const { timeouts, limits, reconnect, agents } = options();
-  const { preset, resumeAfterQuota = false } = agents[record.agent] ?? {};
-  return { timeouts, limits, reconnect, resumeAfterQuota, preset, declared: ownerSettings.get(record.id)?.declared };
+  const { preset, resumeAfterQuota = false, run } = agents[record.agent] ?? {};
+  const declared = ownerSettings.get(record.id)?.declared;
+  return { timeouts, limits, reconnect, resumeAfterQuota, preset, isInProcess: run !== undefined, declared };
 }
 
 function openJournal(scope: Scope, { store }: SessionServices) {
@@ -63,7 +67,11 @@ export async function load(scope: Scope, services: SessionServices, id: string):
   }
   services.homes().assertHere(row);
   const { record, queueAt } = row;
-  const { queue, held, ended } = recover(record, await store.read(turnReads.unfinished(id)));
+  const [unfinished, lastSeq] = await Promise.all([
+    store.read(turnReads.unfinished(id)),
+    store.read(turnReads.lastSeq(id)),
+  ]);
+  const { queue: kept, held, ended } = recover(record, unfinished);
   const now = scope.clock.now();
   // A worker lives for one actor. Whatever became of that, it never runs again.
   const storedAs = lastsOneTurn(record) ? "closed" : row.queue;
@@ -71,15 +79,24 @@ export async function load(scope: Scope, services: SessionServices, id: string):
   if (storedAs !== row.queue) writes.push(sessionWrites.setQueue(id, storedAs, undefined, now));
   await journal.write(...writes);
   const source = { session: record.name, sessionId: id };
+  // Steers end with the turn that they joined, which is settled last: until then, a crash begins this again.
+  const interrupted = ended.filter(({ verdict }) => verdict.kind === "interrupted");
+  const cut = interrupted.find((turn) => turn.id === record.interruption?.continuedBy) ?? interrupted[0];
+  const before = { record, storedAs, lastSeq };
+  const after: Aftermath = cut
+    ? aftermathOf(services, before, cut.id, now)
+    : { ...before, reaction: "next", writes: [] };
+  const queue = after.continuation ? inRunningOrder([after.continuation, ...kept]) : kept;
   const settle = ({ id: turn, seq, verdict }: Recovery["ended"][number]) =>
     withStoredReply(store, id, seq, async ({ reply, isWhole }) => {
-      const cut = !isWhole && "message" in verdict && { message: `${verdict.message} ${INCOMPLETE}` };
-      const outcome = { ...verdict, ...cut, ...reply };
-      await journal.write(turnWrites.end(id, seq, outcome, now));
+      const lack = !isWhole && "message" in verdict && { message: `${verdict.message} ${INCOMPLETE}` };
+      const outcome = { ...verdict, ...lack, ...reply };
+      await journal.write(turnWrites.end(id, seq, outcome, now), ...(turn === cut?.id ? after.writes : []));
       scope.signal.throwIfAborted();
       announce(services, { ...source, turn }, { type: "outcome", outcome });
     });
-  for (const turn of ended) await settle(turn);
+  for (const turn of ended) if (turn !== cut) await settle(turn);
+  if (cut) await settle({ ...cut, verdict: withReaction(cut.verdict, after.record, after.reaction) });
 
   // The last actor may have stored outcomes and not announced them.
   const waiting = new Set(queue.map((turn) => turn.id));
@@ -88,13 +105,19 @@ export async function load(scope: Scope, services: SessionServices, id: string):
     scope.signal.throwIfAborted();
     if (outcome) announce(services, source, { type: "outcome", outcome });
   }
-  const [lastSeq, offers] = await Promise.all([store.read(turnReads.lastSeq(id)), store.read(offersOf(id))]);
+  const offers = await store.read(offersOf(id));
   scope.signal.throwIfAborted();
   for (const { id: turn, rank } of queue) feeds.open({ ...source, turn }, { hasOutput: rank === RANK.held });
 
   const retryAfter =
     row.block?.retryAfter === undefined ? undefined : Math.max(0, queueAt + row.block.retryAfter - now);
   const block = row.block && { ...row.block, retryAfter };
-  const input = { record, policy: policyOf(services, record), storedAs, queue, block };
-  return { input, journal, lastSeq, offers, queueAt: block ? now : queueAt };
+  const input = { record: after.record, policy: policyOf(services, record), storedAs: after.storedAs, queue, block };
+  return {
+    input,
+    journal,
+    lastSeq: after.lastSeq,
+    offers,
+    queueAt: block || after.storedAs !== storedAs ? now : queueAt,
+  };
 }

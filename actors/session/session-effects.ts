@@ -1,6 +1,7 @@
 import type { Effects } from "../../machines/declare.js";
 import { HoldfastError } from "../../machines/errors.js";
 import type { SessionContext as Context, SessionMachineEvent as Event } from "../../machines/session/context.js";
+import { mention, withReaction } from "../../machines/session/interruption.js";
 import { closedError } from "../../machines/session/lifetime.js";
 import { refusalOf } from "../../machines/session/rules.js";
 import type { sessionMachine } from "../../machines/session/session.js";
@@ -56,9 +57,16 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
     if (run) this.parts.journal.storeStop(run);
   }
 
-  storeSettlement({ run, queue }: Context) {
+  storeSettlement(context: Context) {
     const { journal, send } = this.parts;
-    if (run) journal.storeSettlement(run, queue).then(() => send({ type: "settlement.stored" }), leaveToSupervisor);
+    let { run } = context;
+    if (run?.verdict?.kind === "interrupted") {
+      const { record, reaction } = journal.storeInterruption(run.turn, context);
+      send({ type: "update", change: { interruption: record.interruption } });
+      run = { ...run, verdict: withReaction(run.verdict, record, reaction) };
+    }
+    if (run)
+      journal.storeSettlement(run, context.queue).then(() => send({ type: "settlement.stored" }), leaveToSupervisor);
   }
 
   storeRefusedSteer({ run, queue }: Context, event: Event) {
@@ -134,9 +142,17 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
     this.parts.lookForBackgroundWork();
   }
 
-  startRun({ run }: Context) {
-    const { runs, journal } = this.parts;
-    if (run) runs.start(journal.source(run.turn.id), journal.takePrompt(), journal.transcriptOf(run));
+  startRun({ run, record, policy }: Context) {
+    const { runs, journal, send } = this.parts;
+    if (!run) return;
+    let prompt = journal.takePrompt();
+    if (record.interruption && !(prompt instanceof HoldfastError)) {
+      const [told, interruption] = mention(record.interruption, run.turn.id, prompt);
+      // A function in the host gets its prompts as they were sent.
+      if (!policy.isInProcess) prompt = told;
+      send({ type: "update", change: { interruption } });
+    }
+    runs.start(journal.source(run.turn.id), prompt, journal.transcriptOf(run));
   }
 
   steerRun({ run }: Context) {

@@ -169,8 +169,8 @@ export class Sessions {
       );
     }
     const known = rows.map((row): SessionSummary => {
-      const { id, name, agent, cwd, origin, state, queued, node, usage } = viewOf(this, row);
-      return { id, name, agent, cwd, origin, state, queued, ...(node && { node }), ...(usage && { usage }) };
+      const { id, name, agent, cwd, origin, state, queued, node, usage, interrupted } = viewOf(this, row);
+      return { id, name, agent, cwd, origin, state, queued, ...(node && { node }), ...defined({ usage, interrupted }) };
     });
     const listed = await this.homes.complete(known);
     // A declared session that could not be identified has no row, and ends the last page.

@@ -2,6 +2,7 @@ import { sessionMachine } from "../../machines/session/session.js";
 import {
   describeWait,
   explain,
+  explainInterruption,
   explainPool,
   type SessionStatus,
   type SessionView,
@@ -70,7 +71,7 @@ export function statusOf(
   const view = viewOf(sessions, row);
   const queue = sessions.registry.live(row.id)?.context.queue.map((turn) => turn.id) ?? [];
   const status = { ...view, queue, ...poolUseOf(sessions, row.id), explanation: explain(view, now) };
-  status.explanation += explainPool(status);
+  status.explanation += explainInterruption(view, now) + explainPool(status);
   if (!row.record) return status;
   const { conversation, chosen } = row.record;
   const { access, model } = currentSettings(services, row.record);

@@ -1,5 +1,6 @@
 import type { PoolWait } from "../../machines/agent/port.js";
 import type { SessionPolicy } from "../../machines/session/context.js";
+import { shownInterruption } from "../../machines/session/interruption.js";
 import { eventOf } from "../../machines/session/question-events.js";
 import { isOutdated } from "../../machines/session/rules.js";
 import {
@@ -48,6 +49,7 @@ export function viewOfLive(
     conversation,
     node,
     usage: record.usage,
+    interrupted: shownInterruption(record),
     state,
     queued: queue.length,
     turn,
@@ -114,7 +116,8 @@ export function viewOfRow(row: SessionRow, policy: SessionPolicy | undefined): S
     };
   const state = queue !== "open" ? queue : policy && isOutdated({ record, policy }) ? "blocked" : "idle";
   const error = row.block && { code: row.block.reason, message: row.block.message };
-  return { ...base, state, error, title: record.title, conversation: record.conversation, usage: record.usage };
+  const { title, conversation, usage } = record;
+  return { ...base, state, error, title, conversation, usage, interrupted: shownInterruption(record) };
 }
 
 /** What a session that is only a row waits for. */

@@ -69,8 +69,8 @@ export function readSession(row: Row): SessionRow {
 
 const all = (rows: Row[]) => rows.map(readSession);
 const first = ([row]: Row[]) => row && readSession(row);
-const details = ({ preset, overrides, given, keepAlive, chosen, title, charged, usage }: SessionRecord) =>
-  JSON.stringify({ preset, overrides, given, keepAlive, chosen, title, charged, usage });
+const details = ({ preset, overrides, given, keepAlive, chosen, title, charged, usage, interruption }: SessionRecord) =>
+  JSON.stringify({ preset, overrides, given, keepAlive, chosen, title, charged, usage, interruption });
 
 const LASTS_ONE_TURN = `origin IN (${ONE_TURN_ORIGINS.map((origin) => `'${origin}'`)})`;
 

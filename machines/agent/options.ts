@@ -22,6 +22,10 @@ export const McpServer = z.union(
 
 export const OptionText = z.string().min(1).max(512);
 
+/** What follows an interrupted turn: the next one, a pause, or a request to carry on. */
+export const AfterInterruption = z.enum(["next", "hold", "continue"]);
+export type AfterInterruption = z.output<typeof AfterInterruption>;
+
 /** What an agent sets, and a session or a schedule may override. */
 export const Overrides = z.strictObject({
   access: Access.optional(),
@@ -30,6 +34,7 @@ export const Overrides = z.strictObject({
   options: z.record(OptionText, OptionText).optional(),
   mcpServers: z.record(Name, McpServer).optional(),
   allowCommands: z.array(z.string().trim().min(1)).optional(),
+  afterInterruption: AfterInterruption.optional(),
 });
 export type Overrides = z.output<typeof Overrides>;
 

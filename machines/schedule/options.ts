@@ -32,7 +32,7 @@ const withoutRepeats = <Item>(items: Item[]) => [
   ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),
 ];
 
-const Fields = Overrides.extend({
+const Fields = Overrides.omit({ afterInterruption: true }).extend({
   cron: z.string().trim().min(1).optional(),
   every: Duration.refine((ms) => ms >= 1000 && ms <= CENTURY, 'expected between "1s" and 100 years')
     .transform(Math.round)

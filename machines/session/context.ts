@@ -9,6 +9,7 @@ export interface SessionPolicy {
   reconnect: BackoffPolicy;
   resumeAfterQuota: boolean;
   preset?: string | undefined;
+  isInProcess?: boolean | undefined;
   /** Where the configuration says that a declared session belongs. */
   declared?: { agent: string; cwd: string } | undefined;
 }

@@ -27,6 +27,8 @@ const Details = z.object({
   refused: z.array(z.string()).optional(),
   /** For a steer: the turn that it joined, whose outcome this is. */
   joined: z.string().optional(),
+  /** For an interrupted turn: the turn that asks the agent to carry on. */
+  continuedBy: z.string().optional(),
 });
 
 /** An outcome without its text. */

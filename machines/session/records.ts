@@ -8,6 +8,19 @@ import { Remembered } from "./remembered.js";
 export const Origin = z.enum(["interactive", "declared", "chat", "scheduled"]);
 export type Origin = z.output<typeof Origin>;
 
+/** A session's latest interrupted turn, for as long as that matters. */
+export const Interruption = z.object({
+  turn: z.string(),
+  at: z.number(),
+  /** The turn that asks the agent to carry on. */
+  continuedBy: z.string().optional(),
+  /** Another prompt has been sent since. */
+  followed: z.boolean().optional(),
+  /** The agent has heard of it. */
+  told: z.boolean().optional(),
+});
+export type Interruption = z.output<typeof Interruption>;
+
 export const SessionRecord = z.object({
   id: z.string(),
   name: z.string(),
@@ -31,6 +44,7 @@ export const SessionRecord = z.object({
   charged: Charged.optional(),
   /** The totals of all its turns, and how full the context is. */
   usage: Usage.optional(),
+  interruption: Interruption.optional(),
   remembered: z.array(Remembered).optional(),
 });
 export type SessionRecord = z.output<typeof SessionRecord>;
@@ -57,7 +71,7 @@ export const StopReason = z.enum([...CancelReason.exclude(["agent"]).options, "p
 export type StopReason = z.output<typeof StopReason>;
 
 /** Turns run by rank, then in order of arrival. */
-export const RANK = { held: 0, next: 1, queued: 2 } as const;
+export const RANK = { continuation: -1, held: 0, next: 1, queued: 2 } as const;
 
 /** A longer prompt waits in the store alone, and is read when it is sent. */
 export const LONGEST_PROMPT_IN_MEMORY = 4000;

@@ -131,6 +131,7 @@ export const sessionSetup = setup({
         preset: undefined,
         title: undefined,
         chosen: {},
+        interruption: undefined,
         ...(record.usage && { usage: withoutContext(record.usage) }),
       },
       repeats: 0,

@@ -33,6 +33,8 @@ export interface SessionSummary {
   node?: string | undefined;
   /** The tokens and cost of all its turns, and how full the context is, as far as the agent reports them. */
   usage?: Usage | undefined;
+  /** Its last turn, if that was interrupted and no prompt has been sent since. */
+  interrupted?: { turn: string; at: number } | undefined;
 }
 
 /** What the read model holds for a session. */
@@ -155,6 +157,12 @@ export function explainPool({ name, backgroundWork, poolHolders = [] }: SessionS
   const more = poolHolders.length > named.length ? ` and ${poolHolders.length - named.length} more` : "";
   return named.length > 0 ? `${own} The pool is held by ${named.join(", ")}${more}.` : own;
 }
+
+/** The sentence that follows `explain` after an interrupted turn, with a space before it. */
+export const explainInterruption = ({ interrupted }: SessionView, now: number) =>
+  interrupted
+    ? ` Its last turn was interrupted ${formatDuration(now - interrupted.at)} ago, and may have left its work half done.`
+    : "";
 
 export function explain({ name, state, wait, queued, error }: SessionView, now: number): string {
   const queue = queued > 0 ? `, with ${queued} ${queued === 1 ? "prompt" : "prompts"} queued` : "";

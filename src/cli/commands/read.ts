@@ -143,6 +143,8 @@ function describeSession(status: SessionStatus) {
   return [status.explanation, table(known.map(([label, value]) => [`  ${label}`, value])), ...questions].join("\n");
 }
 
+const describeState = ({ state, interrupted }: SessionSummary) => (interrupted ? `${state} (interrupted)` : state);
+
 function describeSessions(sessions: SessionSummary[], first: boolean, withIds = false) {
   const node = sessions.some(({ node }) => node) ? (["node"] as const) : [];
   const figures = ["tokens", "cost", "context"] as const;
@@ -158,7 +160,7 @@ function describeSessions(sessions: SessionSummary[], first: boolean, withIds = 
     "cwd",
   ] as const;
   const rows = sessions
-    .map((session) => ({ ...session, ...usageFigures(session.usage) }))
+    .map((session) => ({ ...session, state: describeState(session), ...usageFigures(session.usage) }))
     .map((row) => columns.map((column) => row[column]));
   const heading = columns.map((column) => (column === "cwd" ? "DIRECTORY" : column.toUpperCase()));
   return table(first ? [heading, ...rows] : rows);

@@ -12,6 +12,7 @@ export interface SettingFlags {
   option?: OptionValues;
   access?: string;
   allowCommand?: string[];
+  afterInterruption?: string;
 }
 
 function addAssignment(text: string, earlier: OptionValues = {}): OptionValues {
@@ -31,12 +32,19 @@ export const withSettingFlags = (command: Command) =>
       "--allow-command <command>",
       "a command that it may run unasked; repeatable",
       (command: string, earlier: string[] = []) => [...earlier, command],
+    )
+    .addOption(
+      new Option("--after-interruption <what>", "what follows an interrupted turn").choices([
+        "next",
+        "hold",
+        "continue",
+      ]),
     );
 
 /** The argument of `set` that the flags stand for. Nothing if there are none. */
-export function settingsFrom({ model, effort, option, access, allowCommand }: SettingFlags) {
+export function settingsFrom({ model, effort, option, access, allowCommand, afterInterruption }: SettingFlags) {
   const options = (option || effort) && { ...option, ...(effort && { effort }) };
-  const settings = { model, options, access, allowCommands: allowCommand };
+  const settings = { model, options, access, allowCommands: allowCommand, afterInterruption };
   return Object.values(settings).some((value) => value !== undefined) ? settings : undefined;
 }
 
