@@ -34,7 +34,7 @@ test("after kill -9 the client says how to find its turn, and the queue runs at 
   daemon.child.kill("SIGKILL");
   expect(await waiting.done).toMatchObject({ code: 1, stderr: saying("holdfast log s --turn first") });
 
-  expect(await home.run("send", "s", "queued", "--id", "second")).toMatchObject({ code: 0, stdout: "queued\n" });
+  expect(await home.run("send", "s", "queued", "--id", "second")).toMatchObject({ code: 0, stdout: saying("queued") });
   expect((await home.json("log", "s")).map(({ id, outcome }) => [id, outcome.kind])).toEqual([
     ["first", "interrupted"],
     ["second", "completed"],
