@@ -187,7 +187,7 @@ export class Cluster implements Homes {
       // Another node may have created the session meanwhile, or the node that it needs may have come up.
       if (services.problems.size > 0) await declared.ensureAll();
       void this.deposits.collectAll();
-      await Promise.all([this.#wakeWork(), this.#attendToFeeds()]);
+      await Promise.all([this.#wakeWork(), this.#settleOrphanedFeeds()]);
     } catch (error) {
       if (!this.node.holdsLease || !registry.isRunning) return;
       this.scope.log.warn({ cause: messageOf(error) }, "Looking for work failed");
@@ -206,7 +206,7 @@ export class Cluster implements Homes {
   }
 
   /** Turns that somebody may be waiting for, though their session has moved away or lost its actor with the lease. */
-  async #attendToFeeds() {
+  async #settleOrphanedFeeds() {
     const { registry } = this.sessions;
     const { feeds } = this.sessions.services;
     const unattended = new Set(

@@ -25,7 +25,7 @@ export class Deposits {
     private readonly sessions: Sessions,
   ) {}
 
-  /** Resolves once it is on disk. From then on its home has to take it. */
+  /** Resolves once the deposit is on disk. From then on the session's home has to take the prompt. */
   async make(row: SessionRow, deposit: Deposit): Promise<void> {
     if (row.queue === "closed") throw closedError(row.record ?? row);
     if (row.damage) throw row.damage;
@@ -36,7 +36,7 @@ export class Deposits {
     this.node.wire.hint({ type: "deposit", to: row.home ?? "", session: row.id });
   }
 
-  /** On the session's home: turns its deposits into turns, in order. Repeating that is harmless, thanks to their ids. */
+  /** On the session's home: makes turns of the deposits, in order. A repeat is harmless, since the ids stay the same. */
   collect(session: string): Promise<void> {
     const collection =
       this.#next.get(session) ??

@@ -48,8 +48,8 @@ export function storedForm(definition: Definition, declared: boolean): Definitio
 }
 
 /**
- * Looks at what a new or changed definition points at, and resolves to the id of the session that it is bound to.
- * `declared` are the sessions of the options that it comes with.
+ * Checks a definition's directory, repository and session. Resolves to the id of the session to bind, if there is one.
+ * `declared` are the sessions in the same options as the definition; those are bound by name.
  */
 export async function checkTarget(
   { sessions }: ScheduleServices,

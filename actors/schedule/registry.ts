@@ -81,7 +81,7 @@ export class ScheduleRegistry {
     return changes;
   }
 
-  /** Takes up what `review` found, once its options are in force. */
+  /** Stores the changes that `review` found. Call it once the reviewed options are in force. */
   async apply(changes: Change[]): Promise<void> {
     const defined = changes.map((change) => this.changes.run(change.name, () => this.define(change, true)));
     await Promise.all([...defined, this.#removeUndeclared()]);
@@ -114,7 +114,7 @@ export class ScheduleRegistry {
     await child.stop();
     this.supervisor.assertRunning();
     try {
-      // What an actor that was down could not settle.
+      // A schedule whose actor was down has not ended its unfinished runs.
       const ending = {
         state: "ended",
         outcome: "cancelled",

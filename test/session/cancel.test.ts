@@ -1,18 +1,15 @@
 import { settle } from "holdfast/testing";
-import { expect, test } from "vitest";
-import { kinds, refusal, saboteur, startSession } from "./setup.js";
+import { expect, test, vi } from "vitest";
+import { kinds, refusal, startSession } from "./setup.js";
 
 test("two cancels from different entry points end one turn, and the queue goes on", async () => {
-  const { actions, observer } = saboteur();
-  const { session, begin, agent, run } = await startSession({}, {}, { observer });
+  const { host, session, begin, agent, run } = await startSession();
+  host.pool.hooks.cancel = vi.fn();
   const { turn, received } = await begin("stubborn");
   const queued = await session.send("next");
   await Promise.all([session.cancel(), turn.cancel()]);
   expect(session.actor.getSnapshot().value.work).toBe("cancelling");
-  expect(actions.filter((action) => /^(askAgentToStop|noteAlreadyStopping)$/.test(action))).toEqual([
-    "askAgentToStop",
-    "noteAlreadyStopping",
-  ]);
+  expect(host.pool.hooks.cancel).toHaveBeenCalledOnce();
   received.stop();
   expect(await turn.outcome).toEqual({ kind: "cancelled", reason: "cancel", text: "so far", answer: "so far" });
   expect(await queued.outcome).toMatchObject({ kind: "completed" });
@@ -33,12 +30,11 @@ test("a cancel that is applied late never reaches the next turn", async () => {
   expect(await kinds(turn, next)).toEqual(["cancelled", "completed"]);
 });
 
-test("a cancel or an interrupt while idle is a named transition that leaves nothing behind", async () => {
-  const { actions, observer } = saboteur();
-  const { session, run } = await startSession({}, {}, { observer });
+test("a cancel or an interrupt while idle is logged, and leaves nothing behind", async () => {
+  const { host, session, run } = await startSession();
   await session.cancel();
   expect(await kinds(await session.send("urgent", { mode: "interrupt" }))).toEqual(["completed"]);
-  expect(actions.filter((action) => action === "noteNothingToStop")).toHaveLength(2);
+  expect(host.logs.filter(({ message }) => message.includes("Nothing to stop"))).toHaveLength(2);
   expect(await run("next")).toMatchObject({ kind: "completed" });
 });
 

@@ -43,10 +43,8 @@ export const kinds = async (...turns) => (await Promise.all(turns.map((turn) => 
 /** An observer that lists every action, and makes each armed one throw once. */
 export function saboteur() {
   const armed = new Set();
-  const actions = [];
   const acting = (_path, action) => {
-    actions.push(action);
     if (armed.delete(action)) throw new Error(`${action} is broken`);
   };
-  return { armed, actions, observer: { acting, stepped() {}, ended() {} } };
+  return { armed, observer: { acting, stepped() {}, ended() {} } };
 }

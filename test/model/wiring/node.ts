@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { Membership } from "../../../actors/cluster/lease.js";
+import { leases } from "../../../actors/store/cluster.js";
 import { pendingCalls } from "../stage.js";
 
 export default async function wire({ scope, clock, ends, input: { lease } }) {
@@ -7,10 +8,10 @@ export default async function wire({ scope, clock, ends, input: { lease } }) {
   const commits = [];
   const rosters = [];
   async function run(statements) {
-    const has = (words) => statements.some(({ sql }) => sql.includes(words));
-    if (has("INSERT INTO nodes")) return [[], [{ epoch: 1 }], []];
-    if (has("last_commit")) return commits.push(statements);
-    return has("RETURNING epoch") ? renewals(clock.now()) : releases();
+    const has = (make) => statements.some(({ sql }) => sql === make({}).sql);
+    if (has(leases.join)) return [[], [{ epoch: 1 }], []];
+    if (has(leases.fence)) return commits.push(statements);
+    return has(leases.renew) ? renewals(clock.now()) : releases();
   }
   const connect = () => ({ run, close() {} });
   const terms = { connect, node: "a", instance: "", lease, heard: (roster) => rosters.push(roster), stopWork };

@@ -2,6 +2,7 @@ import { Subject } from "rxjs";
 import { expect } from "vitest";
 import { LiveSchedule } from "../../../actors/schedule/schedule.js";
 import { Secrets } from "../../../actors/secrets.js";
+import { scheduleWrites } from "../../../actors/store/schedules.js";
 import { pendingCalls } from "../stage.js";
 
 const isIn = (snapshot, region, state) => snapshot.matches({ open: { [region]: state } });
@@ -33,7 +34,7 @@ export default async function wire({ scope, clock, input }) {
     turn: async () => turn ?? openTurn(),
   };
   const write = async (...writes) => {
-    for (const { sql, params } of writes) if (sql.startsWith("UPDATE schedules")) standing = JSON.parse(params[0]);
+    for (const { sql, params } of writes) if (sql === scheduleWrites.standing().sql) standing = JSON.parse(params[0]);
   };
   const services = {
     store: { read: async () => undefined, journal: () => ({ write, close: async () => {} }) },
