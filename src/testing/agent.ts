@@ -69,6 +69,9 @@ export class ScriptedTurn {
     return allowed;
   }
 
+  /** Asks for permission or for a form's values, and resolves to the whole answer. */
+  readonly question: InProcessTurn["question"] = (request) => this.input.question(request);
+
   /** Ends the turn as its behaviour says, or with this reply. */
   release(reply?: string): void {
     if (reply === undefined && this.behaviour.fail) this.fail(this.behaviour.fail);

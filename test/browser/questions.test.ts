@@ -35,3 +35,52 @@ test("the page shows all of a long question as text, while it is open and afterw
   await page.getByText("Asked for permission: db: query").click();
   await expect.poll(text(".turn .parts pre")).toBe(shown);
 });
+
+test("the page chooses an option, fills a form, remembers, takes back and gives a reason", async () => {
+  const home = createHome(stringify({ agents: { fake: fakeAgent(scratch()).options } }));
+  await home.serve();
+  const { page, url, send, text, click } = await openTab(home);
+  const properties = {
+    to: { type: "string", title: "Target", enum: ["<b>Staging</b>", "Canary"] },
+    zones: { type: "array", items: { type: "string", enum: ["east", "west"] } },
+    count: { type: "integer", title: "Count", maximum: 3 },
+    dry: { type: "boolean" },
+  };
+  await send(
+    "s",
+    steps(
+      { ask: { title: "Deploy", names: ["Blue", "Green"], kinds: ["allow_once", "allow_once"] } },
+      { elicit: { requestedSchema: { properties } } },
+      { elicit: { mode: "url", url: "https://example.com/in", elicitationId: "e" } },
+      { ask: { title: "make" } },
+      { ask: { title: "remove" } },
+    ),
+  );
+  await page.goto(url);
+  await click("Green");
+  for (const label of ["<b>Staging</b>", "west", "No"]) await page.getByLabel(label, { exact: true }).check();
+  await page.getByRole("textbox", { name: "Count" }).fill("4");
+  await click("Answer");
+  await expect.poll(text("header.subject")).toContain("count: expected at most 3");
+  await page.screenshot({ path: "/tmp/hf/q_form.png" });
+  await page.getByRole("textbox", { name: "Count" }).fill("2");
+  await click("Answer");
+  await expect.poll(text(".question a")).toBe("https://example.com/in");
+  await click("Done");
+  await click("Allow for this session");
+  await expect.poll(text(".question strong")).toBe("remove");
+  await page.getByText("Allowed for this session: 1").click();
+  await page.screenshot({ path: "/tmp/hf/q_perm.png" });
+  await click("Take back");
+  await page.getByLabel("Reason").fill("Keep it");
+  await click("Deny");
+  await expect.poll(async () => (await home.json("log", "s"))[0].outcome?.answer).toContain("My reason: Keep it");
+  expect((await home.json("log", "s"))[0].answers).toMatchObject([
+    { option: { id: "Green" } },
+    { values: { to: "<b>Staging</b>", zones: ["west"], count: 2, dry: false } },
+    { answer: "answered" },
+    { remember: true },
+    { reason: "Keep it" },
+  ]);
+  expect(await home.json("status", "s")).not.toHaveProperty("remembered");
+});

@@ -253,6 +253,23 @@ describe("a worker's access", () => {
     expect(await runNow()).toMatchObject({ outcome: "completed", refused });
   });
 
+  test.each([
+    [true, { answer: "answered", values: { sure: true } }],
+    [false, { answer: "denied" }],
+  ])("leaves a form to the chat if there is one (%s), and else declines it", async (chat, expected) => {
+    const { agent, clock, phone, schedules, told } = await scheduled({}, { chat });
+    agent.when("work", { hold: true });
+    await schedules().run("job");
+    const turn = await clock.until(agent.received("work"));
+    const answer = turn.question({ message: "Go on?", fields: [{ name: "sure", type: "boolean" }] });
+    if (chat) {
+      expect(await told()).toEqual([expect.stringContaining("Go on?")]);
+      const code = /answer (\w+)/.exec((await told())[0])[1];
+      phone.say({ ...NOTIFY, from: "owner", text: `/answer ${code} yes`, mention: true });
+    }
+    expect(await clock.until(answer)).toEqual(expected);
+  });
+
   test("leaves an open question to the chat and not the host, and the result lists what was refused", async () => {
     const { agent, clock, phone, schedules, told } = await scheduled({}, { chat: true, onPermission: () => false });
     agent.when("work", { hold: true });

@@ -47,6 +47,7 @@ test("an agent cannot answer its own question, however it calls", async () => {
     approve.replace(" -d '{}'", ""),
     `${approve} -H 'Transfer-Encoding: chunked'`,
     curl("POST sessions/eager/questions/$id/deny"),
+    curl("POST sessions/eager/questions/$id/answer"),
     `env -i ${approve}`,
     `${approve} -A holdfast`,
     // An orphan outside the agent's process group, and one without its environment.
@@ -62,6 +63,13 @@ test("an agent cannot answer its own question, however it calls", async () => {
   expect(said.split("The agent of eager cannot answer its own question")).toHaveLength(calls.length + 1);
   expect(await eager.deny(await questionOf(turn))).toBe(true);
   expect((await turn.outcome).text).toMatch(/reject_once$/);
+});
+
+test("an agent cannot prompt a session that remembers what it may not do itself", async () => {
+  const { system, cwd, run } = await eagerAgent("ask");
+  const peer = await system.session("peer", { cwd });
+  await peer.approve(await questionOf(await peer.send("ask true")), { remember: true });
+  expect(await run(`${holdfast} send peer "ask true"`)).toContain("what a person allowed for that session");
 });
 
 test("an agent gives no session or schedule more access than it has", async () => {
