@@ -27,6 +27,7 @@ const WAYS = {
   },
   gemini: {
     enter: { name: "enter_plan_mode", input: {} },
+    shows: "plans/plan.md",
     place: /(\/tmp\/holdfast[\w/.-]*\/plans)\b/,
     plan: (folder) => [
       { calls: [{ name: "write_file", input: { file_path: `${folder}/plan.md`, content: PLAN } }] },
@@ -87,7 +88,7 @@ const CLIENTS = {
 };
 
 describe.each(chosenAgents())("%s", (name) => {
-  const { ask, mcpForm, enter, place, plan } = WAYS[name] ?? {};
+  const { ask, mcpForm, enter, place, plan, shows = PLAN } = WAYS[name] ?? {};
 
   test.each(Object.keys(CLIENTS))("takes a reason, an answer and a verdict on its plan from the %s", async (client) => {
     const { model, session, run } = await CLIENTS[client](name);
@@ -104,11 +105,11 @@ describe.each(chosenAgents())("%s", (name) => {
       expect(shown).toMatch(/Where to\?.*The Canary servers/s);
       expect(heard("ask")).toMatch(/Where to\?\\"=\\"Canary|answers\\":\[\\"Canary/);
     }
-    await run("{{say where}}");
+    await (await session.send("{{say where}}")).outcome;
     const steps = [...plan(place?.exec(heard("where"))[1]), { say: "Done." }];
-    expect(await run(model.script("refused", steps), { reason: "Mop it too" })).toContain(PLAN);
+    expect(await run(model.script("refused", steps), { reason: "Mop it too" })).toContain(shows);
     expect(heard("refused")).toContain("My reason: Mop it too");
-    expect(await run(model.script("approved", steps))).toContain(PLAN);
+    expect(await run(model.script("approved", steps))).toContain(shows);
     expect(heard("approved")).toMatch(/has approved your plan|Implement the|Plan approved/i);
   });
 
