@@ -20,7 +20,8 @@ export function askedCall(known: ToolCall | undefined, request: unknown, preset:
 }
 
 export function permissionRequest(call: ToolCall, preset: Preset): PermissionRequest {
-  const { title = "A tool", kind = "other", content = [], locations = [], rawInput } = call;
+  const { title = "A tool", kind: told = "other", content = [], locations = [], rawInput } = call;
+  const kind = told === "other" && preset.planTitle?.test(title) ? "switch_mode" : told;
   const fields = isRecord(rawInput) ? rawInput : {};
   const named = Object.entries(fields).flatMap(([field, value]) => (PATH_FIELD.test(field) ? [value] : []));
   const mentioned = [...[...locations, ...content].map(({ path }) => path), ...named];

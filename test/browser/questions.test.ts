@@ -62,7 +62,6 @@ test("the page chooses an option, fills a form, remembers, takes back and gives 
   await page.getByRole("textbox", { name: "Count" }).fill("4");
   await click("Answer");
   await expect.poll(text("header.subject")).toContain("count: expected at most 3");
-  await page.screenshot({ path: "/tmp/hf/q_form.png" });
   await page.getByRole("textbox", { name: "Count" }).fill("2");
   await click("Answer");
   await expect.poll(text(".question a")).toBe("https://example.com/in");
@@ -70,7 +69,6 @@ test("the page chooses an option, fills a form, remembers, takes back and gives 
   await click("Allow for this session");
   await expect.poll(text(".question strong")).toBe("remove");
   await page.getByText("Allowed for this session: 1").click();
-  await page.screenshot({ path: "/tmp/hf/q_perm.png" });
   await click("Take back");
   await page.getByLabel("Reason").fill("Keep it");
   await click("Deny");

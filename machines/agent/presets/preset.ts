@@ -90,6 +90,8 @@ export interface Preset {
   modeText?: RegExp;
   /** The title of an `execute` call is its exact command line. */
   commandInTitle?: boolean;
+  /** The title of a request to leave plan mode, for an agent that gives it no such kind. */
+  planTitle?: RegExp;
   /** Opens the text of an `execute` call. The first group is the command's own directory, if it has one. */
   directoryText?: RegExp;
   /** The agent's requests of these kinds lack arguments. Those come when the call is reported as in progress, maybe later. */

@@ -30,10 +30,10 @@ export async function doctorAgent(name: string, flags: JsonFlag): Promise<number
   mkdirSync(cwd);
   const options = {
     stateDir: join(folder, "state"),
-    // Nobody is watching what the model does, so every request for permission is refused.
+    // Nobody is watching what the model does, so every request for permission is refused, and a form expires.
     agents: { [name]: { ...agent, access: "ask" as const, allowCommands: [], resumeAfterQuota: false } },
     onPermission: () => false,
-    timeouts: { ...timeouts, turn: Math.min(timeouts.turn, LONGEST_TURN), drain: 0 },
+    timeouts: { ...timeouts, turn: Math.min(timeouts.turn, LONGEST_TURN), drain: 0, permission: 1 },
     pool: { spare: false },
     reconnect: { budget: 0 },
   };

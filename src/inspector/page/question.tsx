@@ -101,7 +101,7 @@ function Card({ session, question, run, cards }: Props & { question: OpenQuestio
       <div class="buttons">
         <input
           aria-label="Reason"
-          placeholder="A reason to refuse (optional)"
+          placeholder="Why refuse?"
           value={reason}
           onInput={({ currentTarget }) => setReason(currentTarget.value)}
         />
