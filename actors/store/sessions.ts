@@ -69,8 +69,8 @@ export function readSession(row: Row): SessionRow {
 
 const all = (rows: Row[]) => rows.map(readSession);
 const first = ([row]: Row[]) => row && readSession(row);
-const details = ({ preset, overrides, given, keepAlive, chosen, title, charged, usage, interruption }: SessionRecord) =>
-  JSON.stringify({ preset, overrides, given, keepAlive, chosen, title, charged, usage, interruption });
+/** Every field that has no column of its own. */
+const details = ({ id, name, agent, cwd, origin, home, conversation, ...rest }: SessionRecord) => JSON.stringify(rest);
 
 const LASTS_ONE_TURN = `origin IN (${ONE_TURN_ORIGINS.map((origin) => `'${origin}'`)})`;
 
