@@ -1,6 +1,6 @@
 import type { ChatTarget } from "../../machines/chat/options.js";
 import type { PlatformStatus } from "../../machines/chat/status.js";
-import type { EventSource } from "../../machines/session/events.js";
+import type { EventSource, KeptFile } from "../../machines/session/events.js";
 import type { OpenQuestion } from "../../machines/session/question-events.js";
 
 export type { ChatTarget, PlatformStatus };
@@ -24,6 +24,8 @@ export interface Platforms {
 /** What the rest of the system may ask of chat. */
 export interface Chat extends Platforms {
   has(platform: string): boolean;
+  /** Follows the notice with this key by a session's files. */
+  attach(target: ChatTarget, key: string, sessionId: string, files: KeptFile[]): Promise<void>;
   /** Puts an open question to the allowed senders of a chat. If it cannot be delivered, it is denied. */
   ask(target: ChatTarget, question: OpenQuestion & EventSource): Promise<void>;
 }

@@ -8,7 +8,7 @@ import { explainPlatform, type PlatformStatus, type PlatformView } from "../../m
 import { LONGEST_REPLY } from "../../machines/chat/wording.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import type { CoreOptions } from "../../machines/options.js";
-import type { EventSource } from "../../machines/session/events.js";
+import type { EventSource, KeptFile } from "../../machines/session/events.js";
 import type { OpenQuestion } from "../../machines/session/question-events.js";
 import { parse } from "../../machines/values.js";
 import type { Core } from "../core.js";
@@ -20,6 +20,7 @@ import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
 import type { Chat, Delivery } from "./api.js";
 import type { PlatformState } from "./context.js";
+import { attachmentPosts } from "./file-posts.js";
 import { Outbox } from "./outbox.js";
 import type { Platform } from "./platform.js";
 import { textPost } from "./posts.js";
@@ -105,6 +106,11 @@ export class ChatPlatforms implements Chat {
     const { text, key } = parse(Notice, { text: words, key: options.key ?? randomUUID() }, "notice");
     this.#supervisor.assertRunning();
     await this.#state(to.platform).outbox.put([textPost(`notice:${key}`, to, { text: clip(text, LONGEST_REPLY) })]);
+  }
+
+  async attach(target: ChatTarget, key: string, sessionId: string, files: KeptFile[]): Promise<void> {
+    const to = parse(ChatTarget, target, "chat");
+    await this.#state(to.platform).outbox.put(attachmentPosts(addressOf(to), `notice:${key}`, sessionId, files));
   }
 
   async delivery(platform: string, key: string): Promise<Delivery | undefined> {

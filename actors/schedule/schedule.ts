@@ -5,6 +5,7 @@ import { noticeOf } from "../../machines/schedule/notice.js";
 import type { RunChange, RunRecord } from "../../machines/schedule/records.js";
 import { objectionTo, type SkipReason, skip, standingAfter, timeLeftOf } from "../../machines/schedule/rules.js";
 import { type ScheduleContext, type ScheduleEvent, scheduleMachine } from "../../machines/schedule/schedule.js";
+import type { KeptFile } from "../../machines/session/events.js";
 import { type StoredSchedule, scheduleWrites } from "../store/schedules.js";
 import type { Journal, Write } from "../store/store.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
@@ -181,13 +182,17 @@ export class LiveSchedule {
     const { notify } = definition;
     const text = run && notify && noticeOf(run, definition, standing, standingAfter(standing, definition, run));
     if (!run || !notify || !text) return {};
-    return { notices: await Promise.all(notify.map((chat, index) => this.#tell(chat, text, run, index))) };
+    // A heartbeat's notice has its needs, and not its answer.
+    const turn = definition.heartbeat ? undefined : await storedTurn(this.services, run);
+    const files = turn?.work?.files.filter(({ parent }) => !parent) ?? [];
+    return { notices: await Promise.all(notify.map((chat, index) => this.#tell(chat, text, files, run, index))) };
   }
 
-  async #tell(chat: ChatTarget, text: string, run: RunRecord, index: number) {
+  async #tell(chat: ChatTarget, text: string, files: KeptFile[], run: RunRecord, index: number) {
     const notice = { platform: chat.platform, key: `schedule:${this.name}:${run.seq}:${index}` };
     try {
       await this.services.chat.notify(chat, text, { key: notice.key });
+      if (run.sessionId && files.length > 0) await this.services.chat.attach(chat, notice.key, run.sessionId, files);
       return notice;
     } catch (error) {
       if (error instanceof HoldfastError && error.code === "store_failed") throw error;

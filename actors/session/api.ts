@@ -41,7 +41,8 @@ export interface Work {
   tools: Pick<ToolEvent, "id" | "title" | "kind" | "status" | "parent">[];
   /** The files that calls edited, moved or deleted. What a command changes is not among them. */
   changed: string[];
-  files: KeptFile[];
+  /** `parent` is the call whose result the file was. */
+  files: (KeptFile & { parent?: string | undefined })[];
 }
 
 export interface AnsweredQuestion extends AnswerRecord {

@@ -12,7 +12,7 @@ async function workIn(output: OutputReader): Promise<Work> {
   for (let events = await output.next(); events; events = await output.next()) {
     for (const event of events) {
       if (event.type === "file") {
-        const { type: _, parent: _parent, ...file } = event;
+        const { type: _, ...file } = event;
         files.push(file);
       } else if (event.type === "tool") {
         const { id, title, kind, status, parent, locations } = event;

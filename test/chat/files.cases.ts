@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { PlatformError } from "../../machines/chat/port.js";
+import { scheduled } from "../schedule/harness.js";
 import { temporaryDirectory } from "../session/setup.js";
 import { simulated } from "./harness.js";
 
@@ -53,4 +54,16 @@ test.each([
   await host.clock.advance("3m");
   expect(texts()).toEqual([expect.stringContaining(cause), "Here"]);
   expect(texts()[0]).toMatch(/a\.bin.* could not be uploaded.*It was kept as .*a\.bin/s);
+});
+
+test("a schedule's chat gets the files of its answer, and not those of its tools", async () => {
+  async function* run({ cwd }) {
+    writeFileSync(join(cwd, "report.pdf"), "report");
+    yield* [file("shot.png", { parent: "call" }), "See [it](report.pdf)"];
+  }
+  const { phone, runNow, told } = await scheduled({}, { chat: true, agent: { run } });
+  const uploaded = [];
+  phone.adapter.upload = async (_to, { name }) => void uploaded.push(name);
+  await runNow();
+  expect([await told(), uploaded]).toEqual([[expect.stringContaining("See [it]")], ["report.pdf"]]);
 });
