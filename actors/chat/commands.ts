@@ -1,4 +1,5 @@
-import { type Command, findName } from "../../machines/chat/routing.js";
+import { choicesText, settingText, usageText } from "../../machines/chat/choices-text.js";
+import { type Command, findName, isSetting } from "../../machines/chat/routing.js";
 import { literal } from "../../machines/chat/split.js";
 import { helpText, rememberedText } from "../../machines/chat/wording.js";
 import type { ControlOptions, Session } from "../session/api.js";
@@ -36,7 +37,7 @@ export async function target(
 ): Promise<Session | undefined> {
   const { router, message } = invocation;
   const { command, text } = message.intent;
-  if (text && command !== "model") return router.declared(findName(text, declaredNames(invocation)) ?? text);
+  if (text && !isSetting(command)) return router.declared(findName(text, declaredNames(invocation)) ?? text);
   return router.find(await router.route(), message);
 }
 
@@ -58,6 +59,13 @@ const answer =
       ? platform.questions.command(message.record.message, word, message.intent.text)
       : "Add the code that the question shows, or press its button.";
 
+/** Shows a setting, after changing it if there is a value. `null` takes it back. */
+async function choose({ router, message, signal }: Invocation, id: string, value: string | null | undefined) {
+  const session = await router.findOrCreate(await router.route(), message);
+  if (value !== undefined) await session.set({ options: { [id]: value } }, { signal });
+  return settingText(await session.status(), id, value ?? undefined);
+}
+
 /** Resolves with the answer. A bot that is past its cap gets none, since the bot might answer that in turn. */
 export async function runCommand(invocation: Invocation): Promise<string> {
   const { platform, router, message } = invocation;
@@ -76,7 +84,10 @@ const HANDLERS: Record<Exclude<Command, "steer">, (invocation: Invocation) => Pr
   async status(invocation) {
     const sessions = await running(invocation);
     const statuses = await Promise.all(sessions.map((session) => session.status()));
-    return statuses.map((status) => status.explanation + rememberedText(status)).join("\n\n") || NO_SESSION;
+    return (
+      statuses.map((status) => status.explanation + usageText(status) + rememberedText(status)).join("\n\n") ||
+      NO_SESSION
+    );
   },
 
   async sessions(invocation) {
@@ -129,9 +140,10 @@ const HANDLERS: Record<Exclude<Command, "steer">, (invocation: Invocation) => Pr
   },
 
   async new(invocation) {
-    const { message, signal } = invocation;
+    const { platform, router, message, signal } = invocation;
     const session = await target(invocation);
     if (!session) return NO_SESSION;
+    if (router.address.thread) await platform.core.store.commit(router.setting("openedFor", undefined));
     const { conversation = "" } = await session.status();
     message.record.retires ??= conversation;
     if (message.record.retires === conversation) {
@@ -148,11 +160,16 @@ const HANDLERS: Record<Exclude<Command, "steer">, (invocation: Invocation) => Pr
     return session ? `${literal(session.name)} reconnects to its agent.` : NO_SESSION;
   },
 
-  async model({ router, message, signal }) {
-    const session = await router.findOrCreate(await router.route(), message);
-    if (message.intent.text) await session.set({ model: message.intent.text }, { signal });
-    const { model } = await session.status();
-    return `${literal(session.name)} uses ${model ? literal(model) : "its agent's default model"}.`;
+  model: (invocation) => choose(invocation, "model", invocation.message.intent.text || undefined),
+  mode: (invocation) => choose(invocation, "mode", invocation.message.intent.text || undefined),
+  effort: (invocation) => choose(invocation, "effort", invocation.message.intent.text || undefined),
+
+  async set(invocation) {
+    const { platform, router, message } = invocation;
+    const [, id, mark, value] = /^([^\s=]+)\s*(=?)\s*(.*)/s.exec(message.intent.text) ?? [];
+    if (id) return choose(invocation, id, value || (mark ? null : undefined));
+    const session = await router.find(await router.route(), message);
+    return session ? choicesText(await session.status(), platform.adapter.traits.commandPrefix ?? "/") : NO_SESSION;
   },
 
   approve: answer("approve"),

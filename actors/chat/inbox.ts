@@ -2,7 +2,7 @@ import type { Address } from "../../machines/chat/inbound.js";
 import { type Handover, inboxMachine } from "../../machines/chat/inbox.js";
 import type { ControlSignal } from "../../machines/chat/port.js";
 import type { Received } from "../../machines/chat/records.js";
-import { divides, isControl } from "../../machines/chat/routing.js";
+import { divides, isControl, isSetting } from "../../machines/chat/routing.js";
 import { waitingText, warning } from "../../machines/chat/wording.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { ControlLane } from "../session/control-lane.js";
@@ -75,6 +75,11 @@ export class Inbox implements MessageOwner {
   gathering(sender: string): ChatMessage | undefined {
     const message = this.#gathering.get(sender);
     return message?.is("gathering") ? message : undefined;
+  }
+
+  /** The unanswered message with this id, or with such a piece. */
+  holding(id: string): ChatMessage | undefined {
+    return [...this.#waiting.map(({ message }) => message), ...this.#released].find((message) => message.holds(id));
   }
 
   isWaiting(id: string): boolean {
@@ -255,7 +260,7 @@ export class Inbox implements MessageOwner {
     if (command === "use") return !this.platform.adapter.receipts;
     const waiting = this.#waiting.map(({ message }) => message);
     if ([...waiting, ...this.#released].some(({ record }) => record.seq >= follows)) return true;
-    const isChange = !session && (command === "new" || command === "restart" || command === "model");
+    const isChange = !session && (command === "new" || command === "restart" || isSetting(command));
     return isChange && waiting.some(({ intent }) => intent.command === "use");
   }
 

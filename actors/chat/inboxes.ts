@@ -6,10 +6,12 @@ import type { Received } from "../../machines/chat/records.js";
 import { addressOf, admits, joinIds } from "../../machines/chat/routing.js";
 import { messageOf } from "../../machines/errors.js";
 import { type InboxRow, inboxReads, inboxWrites, routeReads } from "../store/chat.js";
+import { pendingEdits } from "../store/chat-edits.js";
 import { outboxReads } from "../store/chat-outbox.js";
 import { Scope } from "../supervisor/scope.js";
 import { callAdapter } from "./call.js";
 import type { PlatformContext } from "./context.js";
+import { Edits } from "./edits.js";
 import { Inbox, type Siblings } from "./inbox.js";
 import { receiptPost, textPost } from "./posts.js";
 import { intentOf } from "./stored-message.js";
@@ -24,6 +26,7 @@ const keyOf = ({ chat, thread }: Address) => joinIds(chat, thread);
 export class Inboxes {
   readonly #inboxes = new Map<string, Inbox>();
   readonly #reads = new Subject<void>();
+  readonly #edits: Edits;
   #lastSeq = 0;
   /** The `seq` at which the latest backlog began, and until when its next page can be expected. */
   #backlog = { start: 0, endsAt: 0 };
@@ -33,6 +36,10 @@ export class Inboxes {
     private readonly platform: PlatformContext,
     private readonly siblings: Siblings,
   ) {
+    this.#edits = new Edits(scope, platform, {
+      find: (chat, id) => this.#loaded(chat).flatMap((inbox) => inbox.holding(id) ?? [])[0],
+      read: () => this.read(),
+    });
     scope.defer(() => Promise.all([...this.#inboxes.values()].map((each) => each.scope.close())));
     this.#reads.pipe(concatMap(() => this.#read())).subscribe({ error: scope.fail });
     this.read();
@@ -107,7 +114,10 @@ export class Inboxes {
 
   async #read() {
     if (this.scope.signal.aborted) return;
-    const rows = await this.platform.core.store.read(inboxReads.open(this.platform.name, this.#lastSeq));
+    const { name, core } = this.platform;
+    // First, so that the message of each edit is among the rows, if it is not known already.
+    const edits = await core.store.read(pendingEdits(name));
+    const rows = await core.store.read(inboxReads.open(name, this.#lastSeq));
     const now = this.scope.clock.now();
     const batchStart = now < this.#backlog.endsAt ? this.#backlog.start : this.#lastSeq + 1;
     if (rows.length >= PAGE.least) this.#backlog = { start: batchStart, endsAt: now + PAGE.nextWithin };
@@ -117,6 +127,7 @@ export class Inboxes {
       if (inbox && row.damage === undefined) inbox.accept(await this.#asAnswer(row), batchStart);
       else this.#discard(row).catch(this.scope.fail);
     }
+    for (const edit of edits) this.#edits.take(edit);
   }
 
   /** A person's words in reply to an open question are the command `answer`. Any other message stays as it is. */

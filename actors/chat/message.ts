@@ -1,6 +1,7 @@
 import { distinctUntilChanged, map } from "rxjs";
 import { type SnapshotFrom, waitFor } from "xstate";
 import type { Prompt } from "../../machines/agent/content.js";
+import { contentOf, editWithdrew, REDIRECTED } from "../../machines/chat/edits.js";
 import type { Address } from "../../machines/chat/inbound.js";
 import {
   type MessageContext,
@@ -10,9 +11,10 @@ import {
   type Step,
   type Withdrawal,
 } from "../../machines/chat/message.js";
+import { mayBeCommand } from "../../machines/chat/prompt-text.js";
 import { joinPieces, type Received, type Route } from "../../machines/chat/records.js";
 import { isControl, isPieceAfter } from "../../machines/chat/routing.js";
-import { CANCELLED, rerunNote, warning } from "../../machines/chat/wording.js";
+import { CANCELLED, warning } from "../../machines/chat/wording.js";
 import { type ErrorCode, HoldfastError, messageOf } from "../../machines/errors.js";
 import type { Turn } from "../session/api.js";
 import type { SessionHandle } from "../session/handle.js";
@@ -20,10 +22,10 @@ import { inboxWrites } from "../store/chat.js";
 import type { Post } from "../store/chat-outbox.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
-import { preparePrompt } from "./attachments.js";
 import type { Claims } from "./claims.js";
 import type { PlatformContext } from "./context.js";
 import type { Deliveries } from "./deliveries.js";
+import { composePrompt, lookUpContext } from "./prompt.js";
 import { Reply } from "./reply.js";
 import { Router } from "./routing.js";
 import { intentOf, StoredMessage } from "./stored-message.js";
@@ -114,8 +116,13 @@ export class ChatMessage extends StoredMessage {
   /** Resolves once the session has the prompt, or the message has ended or waits again. */
   async handOver(): Promise<"passed" | Setback> {
     this.send({ type: "handOver" });
-    await this.#until((snapshot) => !snapshot.matches("preparing") && !snapshot.matches("sending"));
+    await this.betweenSteps();
     return (this.is("waiting") && this.#actor.getSnapshot().context.setback) || "passed";
+  }
+
+  /** Resolves once the message is not on its way to a session. */
+  betweenSteps(): Promise<void> {
+    return this.#until((snapshot) => !snapshot.matches("preparing") && !snapshot.matches("sending"));
   }
 
   /** Withdraws the message if the platform says that it is gone. */
@@ -252,16 +259,29 @@ export class ChatMessage extends StoredMessage {
     if (await this.claim(route)) return "held";
     if (this.withdrawal) return this.#drop();
 
-    const note = record.reruns > 0 ? `${rerunNote(this.turnId.replace(/#\d+$/, ""))}\n\n` : "";
-    const text = note + this.intent.text;
-    const { prompt, problems } = await preparePrompt(scope, platform, record.message, text, this.#download.signal);
+    const { session } = this;
+    const { signal } = this.#download;
+    const unread = record.sessionId ? [] : await lookUpContext(scope, platform, this, { session, route }, signal);
+    const opens = record.message.quoted?.opensThread && !mayBeCommand(this.intent.text);
+    if (opens) this.alongside.push(router.setting("openedFor", session.id));
+    const { prompt, problems } = await this.#compose(session);
     if (this.withdrawal) return this.#drop();
-    const notes = problems.map((problem) => `⚠️ ${problem}`).join("\n");
+    if (this.isRedirected) return this.answer(editWithdrew(REDIRECTED));
+    const notes = [...unread, ...problems].map((problem) => `⚠️ ${problem}`).join("\n");
     if (!prompt) return this.answer(notes || "There is nothing in that to pass on. `help` lists the commands.");
     const posts = notes ? [this.post("unused", notes)] : [];
     if (this.intent.command === "steer") posts.push(this.post("steering", "Passing that on.", { silent: true }));
     this.#prepared = { prompt, posts };
     return "ready";
+  }
+
+  /** Starts over if the message is edited during its downloads. */
+  async #compose(session: SessionHandle) {
+    for (;;) {
+      const { message } = this.record;
+      const prepared = await composePrompt(this.owner.scope, this.platform, this, session, this.#download.signal);
+      if (contentOf(message) === contentOf(this.record.message)) return prepared;
+    }
   }
 
   #drop() {

@@ -7,6 +7,7 @@ import { formatDuration } from "../../machines/values.js";
 import { deferred } from "../deferred.js";
 import { ControlLane } from "../session/control-lane.js";
 import { chatWrites, cursorReads, cursorWrites, inboxReads, inboxWrites } from "../store/chat.js";
+import { editWrites } from "../store/chat-edits.js";
 import { outboxWrites, type Post } from "../store/chat-outbox.js";
 import type { Journal, Write } from "../store/store.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
@@ -153,7 +154,9 @@ export class Poller {
     await stored;
 
     for (const { posted } of writes) if (posted) this.platform.outbox.added.next(posted);
-    const chats = new Set(events.flatMap((event) => (event.type === "message" ? event.chat : [])));
+    const chats = new Set(
+      events.flatMap((event) => (event.type === "message" || event.type === "edit" ? event.chat : [])),
+    );
     if (chats.size > 0) this.recipient.stored(chats);
     for (const event of events)
       if (event.type === "press" && !this.#abort.signal.aborted) this.recipient.pressed(event);
@@ -198,6 +201,11 @@ export class Poller {
     if (event.type === "gap") return post(textPost(joinIds("gap", bot, event.chat, event.id), event, { text: GAP }));
     if (event.type === "moved") {
       return chatWrites.moveChat(name, event.chat, event.to).map((write) => ({ write, posted: event.to }));
+    }
+    if (event.type === "edit" && admits(options.allow, event.sender)) {
+      return [
+        { write: editWrites.add(name, bot, { ...event, text: core.secrets.mask(event.text), quoted: undefined }) },
+      ];
     }
     if (event.type !== "message" || event.sender.id === bot) return [];
     const key = { bot, message: event };

@@ -1,3 +1,5 @@
+import { edited, holds } from "../../machines/chat/edits.js";
+import type { Edit } from "../../machines/chat/inbound.js";
 import type { Received } from "../../machines/chat/records.js";
 import { addressOf, type Intent, joinIds, readIntent } from "../../machines/chat/routing.js";
 import type { Clock } from "../clock.js";
@@ -16,6 +18,8 @@ export class StoredMessage {
   /** Known from before the platform is asked for a claim. */
   session: SessionHandle | undefined;
   intent: Intent;
+  /** An edit has changed its command, or the session that it names, after a session was found for it. */
+  isRedirected = false;
   readonly arrivedAt: number;
   /** The later pieces that are joined to this message. */
   protected readonly pieces: Received[] = [];
@@ -49,6 +53,30 @@ export class StoredMessage {
 
   post(purpose: string, text: string, options?: PostOptions): Post {
     return replyPost(this.origin, purpose, text, options);
+  }
+
+  holds(id: string): boolean {
+    return [this.record, ...this.pieces].some(({ message }) => holds(message, id));
+  }
+
+  /** Can be repeated. */
+  revise(edit: Edit): void {
+    const intent = intentOf(this.platform, { ...this.record, message: edited(this.record.message, edit.id, edit) });
+    const isFixed = this.session !== undefined || this.record.sessionId !== undefined;
+    this.isRedirected = isFixed && (intent.session !== this.intent.session || intent.command !== this.intent.command);
+    if (this.isRedirected) return;
+    for (const record of [this.record, ...this.pieces]) record.message = edited(record.message, edit.id, edit);
+    this.intent = intent;
+  }
+
+  /** Stores what `revise` has changed, together with the end of the edit. */
+  saveEdit(posts: Post[], finish: Write): Promise<void> {
+    const { name, outbox } = this.platform;
+    return outbox.put(
+      posts,
+      ...[this.record, ...this.pieces].map((record) => inboxWrites.update(name, record)),
+      finish,
+    );
   }
 
   /** Stores the message's session and joined text together with the posts. */

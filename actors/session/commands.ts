@@ -1,3 +1,4 @@
+import type { Prompt } from "../../machines/agent/content.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { answererOf, type Caller } from "../../machines/session/caller.js";
 import {
@@ -9,7 +10,7 @@ import {
   valuesIn,
 } from "../../machines/session/commands.js";
 import { closedError, lastsOneTurn } from "../../machines/session/lifetime.js";
-import { sizeOf } from "../../machines/session/queue.js";
+import { backlogOf, overflowOf, sizeOf } from "../../machines/session/queue.js";
 import { forgetting } from "../../machines/session/remembered.js";
 import type { Clock } from "../clock.js";
 import { sessionWrites } from "../store/sessions.js";
@@ -114,6 +115,8 @@ export class Commands {
         return live.runs.questions.take(command, answererOf(caller));
       case "forget":
         return !live.isClosed && live.update({ remembered: forgetting(record.remembered, command.id) });
+      case "edit":
+        return this.#edit(live, command.turn, command.prompt);
       case "set":
         return !live.isClosed && this.#set(live, command.settings);
       case "rename":
@@ -138,6 +141,16 @@ export class Commands {
     throw new HoldfastError("store_failed", `The disk is full, so the ${command.type} was not stored.${effect}`, {
       cause: full,
     });
+  }
+
+  #edit(live: LiveSession, turn: string, prompt: Prompt) {
+    const { record, queue, policy } = live.context;
+    const others = { ...backlogOf(queue.filter(({ id }) => id !== turn)), count: 0 };
+    const overflow = overflowOf(record.name, others, sizeOf(prompt), policy.limits);
+    if (overflow) throw overflow;
+    live.send({ type: "edit", turn, prompt });
+    // The chart replaces the queue only if it takes the edit.
+    return live.context.queue !== queue;
   }
 
   #set(live: LiveSession, settings: SessionSettings) {

@@ -112,6 +112,10 @@ export class SessionJournal {
     this.#admissions.delete(id);
   }
 
+  storePrompt(turn: string, prompt: Prompt): void {
+    void this.write(turnWrites.replacePrompt(this.record.id, turn, prompt));
+  }
+
   storeRecord(record: SessionRecord): void {
     this.record = record;
     void this.write(...sessionWrites.update(record));

@@ -43,6 +43,10 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
     if (event.type === "send") this.parts.journal.accept(event.turn);
   }
 
+  storePrompt(_: Context, event: Event) {
+    if (event.type === "edit") this.parts.journal.storePrompt(event.turn, event.prompt);
+  }
+
   storeDispatch({ run }: Context) {
     const { journal, connection, send } = this.parts;
     const report = () => send({ type: "dispatch.stored", wasNarrowed: connection.wasNarrowed });

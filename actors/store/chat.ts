@@ -1,8 +1,10 @@
+import { edited } from "../../machines/chat/edits.js";
 import type { Address, InboundMessage } from "../../machines/chat/inbound.js";
 import type { Cursors } from "../../machines/chat/port.js";
 import { Received, type Route } from "../../machines/chat/records.js";
 import { messageOf } from "../../machines/errors.js";
 import { parse } from "../../machines/values.js";
+import { digestOf, EDIT_COLUMNS, readEdit } from "./chat-edits.js";
 import { OUTBOX_TABLES, outboxWrites } from "./chat-outbox.js";
 import { query, type Row, write } from "./driver.js";
 import { readSession } from "./sessions.js";
@@ -26,6 +28,8 @@ export const CHAT_TABLES = [
   "CREATE INDEX chat_inbox_aging ON chat_inbox (done_at) WHERE done_at IS NOT NULL",
   ...OUTBOX_TABLES,
 ];
+
+export const CHAT_COLUMNS = ["ALTER TABLE chat_routes ADD COLUMN opened_for TEXT", ...EDIT_COLUMNS];
 
 export const cursorReads = {
   of: (platform: string, bot: string) =>
@@ -69,6 +73,7 @@ const readRoute = (row: Row = {}): Route => ({
   own: row.own?.toString(),
   chosen: row.chosen?.toString(),
   held: row.held?.toString(),
+  openedFor: row.opened_for?.toString(),
   botTurns: Number(row.bot_turns ?? 0),
 });
 
@@ -113,7 +118,13 @@ export const routeReads = {
     ),
 };
 
-const ROUTE_COLUMNS = { own: "own", chosen: "chosen", held: "held", botTurns: "bot_turns" } as const;
+const ROUTE_COLUMNS = {
+  own: "own",
+  chosen: "chosen",
+  held: "held",
+  openedFor: "opened_for",
+  botTurns: "bot_turns",
+} as const;
 
 export const routeWrites = {
   set<Field extends keyof Route>(platform: string, { chat, thread = "" }: Address, field: Field, value: Route[Field]) {
@@ -143,7 +154,10 @@ function readReceived(row: Row): InboxRow {
   try {
     const columns = { ...known, sessionId: row.session_id?.toString(), reruns: Number(row.reruns) };
     const retires = row.retires?.toString();
-    return parse(Received, { ...columns, retires, message: JSON.parse(String(row.message)) }, "message");
+    const record = parse(Received, { ...columns, retires, message: JSON.parse(String(row.message)) }, "message");
+    // So that an edit which came with its message, as after downtime, is in time whatever the session is doing.
+    const edit = row.edit && !record.sessionId ? readEdit(row.edit) : undefined;
+    return edit ? { ...record, message: edited(record.message, edit.id, edit) } : record;
   } catch (error) {
     return { ...known, message: { chat: String(row.chat), id: String(row.id) }, damage: messageOf(error) };
   }
@@ -180,9 +194,15 @@ const messageKey = (platform: string, { bot, message }: MessageKey) => [platform
 export const inboxWrites = {
   add: (platform: string, bot: string, seq: number, message: InboundMessage) =>
     write(
-      `INSERT INTO chat_inbox (platform, chat, id, bot, seq, sender, message) VALUES (?, ?, ?, ?, ?, ?, ?)
+      `INSERT INTO chat_inbox (platform, chat, id, bot, seq, sender, message, digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
        ON CONFLICT DO NOTHING`,
-      ...[...messageKey(platform, { bot, message }), seq, message.sender.id, JSON.stringify(message)],
+      ...[
+        ...messageKey(platform, { bot, message }),
+        seq,
+        message.sender.id,
+        JSON.stringify(message),
+        digestOf(message),
+      ],
     ),
 
   update: (platform: string, received: Received) =>

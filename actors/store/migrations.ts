@@ -1,5 +1,5 @@
 import { HoldfastError } from "../../machines/errors.js";
-import { CHAT_TABLES } from "./chat.js";
+import { CHAT_COLUMNS, CHAT_TABLES } from "./chat.js";
 import { CLUSTER_TABLES } from "./cluster.js";
 import { type Driver, write } from "./driver.js";
 import { OFFER_TABLES } from "./offers.js";
@@ -18,7 +18,7 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
     ...SCHEDULE_TABLES,
     ...CLUSTER_TABLES,
   ],
-  [...OFFER_TABLES],
+  [...OFFER_TABLES, ...CHAT_COLUMNS],
 ];
 
 export const tablesOf = () => MIGRATIONS.flat().flatMap((sql) => /^CREATE TABLE (\w+)/.exec(sql)?.[1] ?? []);

@@ -204,6 +204,9 @@ export const turnWrites = {
       ...[session, seq, id, mode, rank, at, JSON.stringify(prompt)],
     ),
 
+  replacePrompt: (session: string, id: string, prompt: Prompt) =>
+    write("UPDATE turns SET prompt = ? WHERE session_id = ? AND id = ?", JSON.stringify(prompt), session, id),
+
   dispatch: (session: string, seq: number, conversation: string | undefined) =>
     write(`UPDATE turns SET state = 'dispatched', conversation = ? ${ONE_TURN}`, conversation ?? null, session, seq),
 

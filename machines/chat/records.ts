@@ -43,11 +43,18 @@ export const toParts = (payload: TextPayload, texts: readonly string[]): TextPay
     silent: payload.silent || index < texts.length - 1,
   }));
 
+/** One that was joined from `pieces` keeps them, since each can be edited. */
+export const StoredInbound = InboundMessage.extend({ pieces: z.array(InboundMessage).optional() });
+export type StoredInbound = z.output<typeof StoredInbound>;
+
+/** What an edit can change. */
+export type MessageContent = Pick<InboundMessage, "text" | "attachments" | "unsupported">;
+
 /** A stored message that is not done with. */
 export const Received = z.object({
   seq: z.number(),
   bot: z.string(),
-  message: InboundMessage,
+  message: StoredInbound,
   /** Fixed before the prompt is sent, so that no restart can send it anywhere else. */
   sessionId: z.string().optional(),
   /** How often it has been started over after an interruption. */
@@ -65,12 +72,14 @@ export interface Route {
   chosen?: string | undefined;
   /** The id of the session that the platform's `stop` paused. */
   held?: string | undefined;
+  /** The id of the session whose conversation has been given the message that opens this thread. */
+  openedFor?: string | undefined;
   /** Prompts from bots since a person last spoke. */
   botTurns: number;
 }
 
 /** Several pieces as the one message that their sender meant. It keeps the first one's identity. */
-export function joinPieces([first, ...rest]: readonly [InboundMessage, ...InboundMessage[]]): InboundMessage {
+export function joinPieces([first, ...rest]: readonly [InboundMessage, ...InboundMessage[]]): StoredInbound {
   const all = [first, ...rest];
   const unsupported = new Set(all.flatMap((piece) => piece.unsupported ?? []));
   return {
@@ -79,6 +88,8 @@ export function joinPieces([first, ...rest]: readonly [InboundMessage, ...Inboun
     attachments: all.flatMap((piece) => piece.attachments ?? []),
     addressed: all.some((piece) => piece.addressed),
     unsupported: [...unsupported].join(" and ") || undefined,
+    quoted: all.find((piece) => piece.quoted)?.quoted,
     partial: false,
+    ...(rest.length > 0 && { pieces: all }),
   };
 }

@@ -12,6 +12,9 @@ export const COMMANDS = {
   restart: "reconnect to the agent, keeping the conversation",
   steer: "TEXT: add to the running turn",
   model: "NAME: show or change the model",
+  mode: "NAME: show or change the agent's mode",
+  effort: "LEVEL: show or change how hard the model thinks",
+  set: "OPTION: change one to the value after it; alone, list the agent's options and own commands",
   approve: "CODE: allow what was asked",
   deny: "CODE: refuse what was asked; words after the code tell the agent why",
   answer: "CODE: answer a question with the words after the code",
@@ -33,9 +36,11 @@ export interface Intent {
 /** `steer` is a prompt. */
 export const isControl = ({ command }: Intent): boolean => command !== undefined && command !== "steer";
 
+export const isSetting = (command: Command | undefined): boolean =>
+  command === "model" || command === "mode" || command === "effort" || command === "set";
+
 /** The command changes what later prompts meet, and is not meant for earlier ones. */
-export const divides = ({ command, text }: Intent): boolean =>
-  command === "new" || (command === "model" && text !== "");
+export const divides = ({ command, text }: Intent): boolean => command === "new" || (isSetting(command) && text !== "");
 
 /** Whether a message with this intent is the next piece after `last`, a partial message of the same sender. */
 export const isPieceAfter = (last: InboundMessage, { command, session }: Intent): boolean =>

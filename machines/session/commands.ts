@@ -38,6 +38,8 @@ type Request =
   /** `hadNoConversation` says that a worker's agent certainly opened none, so `adopt` need not beware of one. */
   | { type: "close"; hadNoConversation?: boolean }
   | { type: "rename"; name: string }
+  /** Replaces the prompt of a turn that has not been sent to the agent. */
+  | { type: "edit"; turn: string; prompt: Prompt }
   | { type: "set"; settings: SessionSettings }
   | AnswerCommand
   /** Without `id`, all that the session remembers. */
@@ -46,6 +48,7 @@ type Request =
 export function parseCommand(command: Command): Command {
   if (command.type === "rename") return { type: "rename", name: parse(Name, command.name, "name") };
   if (command.type === "set") return { type: "set", settings: parseSettings(command.settings) };
+  if (command.type === "edit") return { ...command, prompt: parse(Prompt, command.prompt, "prompt") };
   if ("question" in command) return parseAnswer(command);
   if (command.type !== "send") return command;
   const { type, prompt, seenTurn, ...options } = command;

@@ -1,3 +1,4 @@
+import type { Prompt } from "../agent/content.js";
 import type { Limits, Timeouts } from "../options.js";
 import type { BackoffPolicy } from "../supervisor/backoff.js";
 import type { FailureReason, Verdict, WatchdogLimit } from "./outcome.js";
@@ -70,6 +71,7 @@ export type SessionMachineEvent =
   | { type: "send"; turn: PendingTurn; acknowledged?: boolean }
   /** `turn` was bound when the cancel arrived; it is missing if nothing was running then. */
   | { type: "cancel"; turn: string | undefined }
+  | { type: "edit"; turn: string; prompt: Prompt }
   | { type: "pause" }
   | { type: "play" }
   | { type: "restart" }

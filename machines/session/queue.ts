@@ -1,7 +1,7 @@
 import type { Prompt } from "../agent/content.js";
 import { HoldfastError } from "../errors.js";
 import type { Limits } from "../options.js";
-import { type PendingTurn, RANK } from "./records.js";
+import { LONGEST_PROMPT_IN_MEMORY, type PendingTurn, RANK } from "./records.js";
 
 export const inRunningOrder = (turns: readonly PendingTurn[]) =>
   turns.toSorted((a, b) => a.rank - b.rank || a.seq - b.seq);
@@ -16,6 +16,11 @@ export const hold = (turn: PendingTurn): PendingTurn => ({ ...turn, rank: RANK.h
 export const asOwnTurn = (turn: PendingTurn): PendingTurn => ({ ...turn, mode: "queue" });
 
 export const sizeOf = (prompt: Prompt) => (typeof prompt === "string" ? prompt : JSON.stringify(prompt)).length;
+
+export function withPrompt({ prompt: _, ...turn }: PendingTurn, prompt: Prompt): PendingTurn {
+  const size = sizeOf(prompt);
+  return { ...turn, size, ...(size <= LONGEST_PROMPT_IN_MEMORY && { prompt }) };
+}
 
 export const backlogOf = (queue: readonly PendingTurn[]) => ({
   count: queue.length,

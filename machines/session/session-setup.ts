@@ -3,8 +3,8 @@ import { effect } from "../declare.js";
 import { backoffDelay } from "../supervisor/backoff.js";
 import type { Connected, RunReport, SessionContext, SessionInput, SessionMachineEvent } from "./context.js";
 import { lastsOneTurn } from "./lifetime.js";
-import { asOwnTurn, enqueue } from "./queue.js";
-import type { PendingTurn, QueueState, StopReason } from "./records.js";
+import { asOwnTurn, enqueue, withPrompt } from "./queue.js";
+import { type PendingTurn, type QueueState, RANK, type StopReason } from "./records.js";
 import * as rules from "./rules.js";
 import { withoutContext } from "./usage.js";
 
@@ -12,10 +12,14 @@ const unprovided = () => new Promise<never>(() => {});
 
 type Step = { context: SessionContext; event: SessionMachineEvent };
 
-/** The turn that a `cancel` or a `steer.refused` is about, if it is among `turns`. */
+/** The turn that a `cancel`, an `edit` or a `steer.refused` is about, if it is among `turns`. */
 export const named = (event: SessionMachineEvent, turns: readonly PendingTurn[]) =>
   "turn" in event ? turns.find((turn) => turn.id === event.turn) : undefined;
 
+/** A held turn may have been with the agent before. */
+const isFresh = (turn: PendingTurn | undefined) => turn !== undefined && turn.rank !== RANK.held;
+const namesFreshQueuedTurn = ({ context, event }: Step) => isFresh(named(event, context.queue));
+const namesFreshRun = ({ context: { run }, event }: Step) => isFresh(run && named(event, [run.turn]));
 const isRefused = ({ context, event }: Step) =>
   event.type === "send" && !event.acknowledged && !!rules.refusalOf(context, event.turn);
 const asksToInterrupt = ({ event }: Step) => event.type === "send" && event.turn.mode === "interrupt";
@@ -42,6 +46,7 @@ export const sessionSetup = setup({
     storeRecord: effect(),
     storeQueueState: effect(),
     storeAndAcknowledge: effect(),
+    storePrompt: effect(),
     storeDispatch: effect(),
     storeWithdrawnDispatch: effect(),
     storeStop: effect(),
@@ -74,6 +79,11 @@ export const sessionSetup = setup({
       event.type === "send" ? { queue: enqueue(context.queue, event.turn) } : {},
     ),
     dropNamedTurn: assign({ queue: ({ context, event }) => context.queue.filter((turn) => !named(event, [turn])) }),
+    replacePrompt: assign(({ context: { queue, run }, event }) => {
+      const replace = (turn: PendingTurn) =>
+        event.type === "edit" && turn.id === event.turn ? withPrompt(turn, event.prompt) : turn;
+      return { queue: queue.map(replace), run: run && { ...run, turn: replace(run.turn) } };
+    }),
     dropQueuedTurns: assign({ queue: [] }),
     takeNextTurn: assign(({ context }) => {
       const [turn, ...queue] = context.queue;
@@ -156,6 +166,12 @@ export const sessionSetup = setup({
     hasNothingToDo: and([stateIn({ work: "idle" }), not(hasQueuedTurns)]),
     hasStoppedWork: stateIn({ work: "closed" }),
     namesQueuedTurn: ({ context, event }) => !!named(event, context.queue),
+    namesUnsentTurn: or([namesFreshQueuedTurn, and([namesFreshRun, "isBeforeDispatch"])]),
+    isBeforeDispatch: and([
+      stateIn({ work: "running" }),
+      not(stateIn({ work: { running: "starting" } })),
+      not(stateIn({ work: { running: "prompting" } })),
+    ]),
     namesWorkersHeldTurn: ({ context, event }) =>
       lastsOneTurn(context.record) && named(event, context.queue)?.seq === 1,
     namesRunningTurn: ({ context, event }) => !!named(event, rules.turnsOf(context.run)),

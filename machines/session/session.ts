@@ -62,6 +62,7 @@ export const sessionMachine = sessionSetup.createMachine({
           },
           { guard: "namesQueuedTurn", actions: ["endNamedTurn", "dropNamedTurn"] },
         ],
+        edit: { guard: "namesUnsentTurn", actions: ["replacePrompt", "storePrompt"] },
         restart: { actions: ["retireConnection", "clearBlock"] },
         reset: { actions: ["retireConversation", "storeRecord", "clearBlock"] },
         evict: { guard: "hasNothingToDo", target: ".closed" },
@@ -143,6 +144,7 @@ export const sessionMachine = sessionSetup.createMachine({
       on: {
         cancel: { description: "its turn is not running", actions: "noteNothingToStop" },
         ...ignore("no prompt is with the agent", "run.ended", "steer.refused", "drained"),
+        ...ignore("a prompt is read only when it is dispatched", "edit"),
         ...ignore("there is work to do", "evict"),
         ...ignore("its run has been stopped meanwhile", "checked", "dispatch.stored"),
         ...ignore("no run is being settled", "settlement.stored"),

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { ADAPTER_CHECKS } from "./platform-adapter.js";
+import { CONTEXT_CHECKS } from "./platform-context.js";
 import { CONTROL_CHECKS } from "./platform-control.js";
 import { EGRESS_CHECKS } from "./platform-egress.js";
 import type { PlatformSubject } from "./platform-fake.js";
@@ -19,7 +20,7 @@ export interface ContractCheck {
  * against a fresh fake, and also fails on a broken rule of the platform, a logged secret or a leftover timer.
  */
 export function platformContract(subject: PlatformSubject): ContractCheck[] {
-  const claimed = ADAPTER_CHECKS.filter(({ extra }) => subject.has?.includes(extra));
+  const claimed = [...ADAPTER_CHECKS, ...CONTEXT_CHECKS].filter(({ extra }) => subject.has?.includes(extra));
   return [...INGRESS_CHECKS, ...EGRESS_CHECKS, ...CONTROL_CHECKS, ...claimed]
     .filter(({ needs = [] }) => !needs.some((feature) => subject.lacks?.includes(feature)))
     .map(({ name, check }) => ({

@@ -77,6 +77,10 @@ export class MemoryPlatform extends LoopbackPlatform {
     this.#deliver([event]);
   }
 
+  edit(_chat, id, text, more = {}) {
+    this.push({ ...this.#said.get(id), type: "edit", text, editedAt: ++this.#count, ...more });
+  }
+
   redeliver(_chat, id) {
     this.push(this.#said.get(id));
   }

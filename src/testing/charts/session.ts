@@ -42,6 +42,7 @@ export const sessionModel = chartModel(sessionMachine, {
   events: {
     send: (context) => SendMode.options.map((mode) => ({ turn: nextTurn(context, mode) })),
     cancel: (context) => [...unfinished(context).map(({ id }) => ({ turn: id })), { turn: undefined }],
+    edit: ({ queue }) => [{ turn: queue.at(-1)?.id ?? "none", prompt: "Go" }],
     pause: [{}],
     play: [{}],
     restart: [{}],

@@ -16,7 +16,7 @@ export type Control = "cancel" | "pause" | "play" | "restart" | "reset" | "close
 /** `turn` counts back from the session's latest prompt. */
 type UserStep =
   | { do: "send"; mode: SendMode; temper: Temper }
-  | { do: "resend" | "cancelTurn"; turn: number }
+  | { do: "resend" | "cancelTurn" | "edit"; turn: number }
   | { do: Control | "reopen" | "approve" | "deny" | "set" | "narrow" | "redeclare" };
 
 type AgentStep =

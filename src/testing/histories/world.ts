@@ -2,6 +2,7 @@ import { tmpdir } from "node:os";
 import { setImmediate } from "node:timers/promises";
 import { startPool } from "../../../actors/agent/pool.js";
 import type { Session } from "../../../actors/session/api.js";
+import type { SessionHandle } from "../../../actors/session/handle.js";
 import type { Observer } from "../../../actors/supervisor/scope.js";
 import type { InProcessRun } from "../../../machines/agent/in-process.js";
 import { AgentError, type AgentFault } from "../../../machines/agent/port.js";
@@ -148,6 +149,11 @@ export class World {
       }
       case "resend":
         return named?.accepted && send(named.id, named.mode);
+      case "edit": {
+        // A prompt's text is its id, by which the agent knows the turn.
+        const edit = (turn: string) => (handle as SessionHandle).command({ type: "edit", turn, prompt: turn });
+        return named?.accepted && witness.call(session, { kind: "set" }, () => edit(named.id));
+      }
       case "cancelTurn": {
         if (!named?.accepted) return;
         const cancel = async () => (named.handle?.turn ?? (await handle.turn(named.id)))?.cancel();

@@ -70,6 +70,8 @@ function allows({ name, event }: Stimulus, snapshot: SessionSnapshot, trail: Tra
         !event.wasNarrowed ||
         (phase === "starting" && !isLaneBusy(trail) && !trail.some((move) => move.event.wasNarrowed))
       );
+    case "edit":
+      return phase === "prompting" && !isLaneBusy(trail) && trail.at(-1)?.event.turn?.id === event.turn;
     case "update":
       return phase === "prompting";
     case "evict":
@@ -101,6 +103,8 @@ function cause({ name, event }: Stimulus, before: SessionSnapshot, trail: Trail)
       const turn = sends.findIndex((send) => send.event.turn.id === event.turn);
       return [event.turn === run?.turn.id ? { do: "cancel" } : { do: "cancelTurn", turn }];
     }
+    case "edit":
+      return [{ do: "edit", turn: 0 }];
     case "update":
       return [{ do: "retitle" }];
     case "configure":
