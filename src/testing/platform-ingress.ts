@@ -189,7 +189,7 @@ export const INGRESS_CHECKS: Clause[] = [
       const chat = await trial.fake.openChat("group");
       for (const from of [self, bot]) await trial.say(chat, "loop", { from, mention: true });
       await trial.roundTrip(chat, "person", { mention: true });
-      assert.deepEqual(trial.promptTexts, ["person"]);
+      assert.deepEqual(trial.ownWords, ["person"]);
     },
   },
   {
@@ -201,7 +201,7 @@ export const INGRESS_CHECKS: Clause[] = [
       for (const text of ["one", "two", "three"]) await trial.say(chat, text, { from: bot, mention: true });
       await trial.say(chat, "person", { mention: true });
       await trial.roundTrip(chat, "four", { from: bot, mention: true });
-      assert.deepEqual(trial.promptTexts, ["one", "two", "person", "four"]);
+      assert.deepEqual(trial.ownWords, ["one", "two", "person", "four"]);
     },
   },
   {
@@ -213,7 +213,7 @@ export const INGRESS_CHECKS: Clause[] = [
       await trial.say(chat, "among ourselves");
       const answer = await trial.roundTrip(chat, "mentioned", { mention: true });
       await trial.roundTrip(chat, "replied", { replyTo: answer.id });
-      assert.deepEqual(trial.promptTexts, ["mentioned", "replied"]);
+      assert.deepEqual(trial.ownWords, ["mentioned", "replied"]);
     },
   },
   {

@@ -154,6 +154,11 @@ export class Trial<Fake extends PlatformFake = PlatformFake> {
     return this.until("an empty outbox", async () => (await this.status()).outbox.pending === 0, skip);
   }
 
+  /** The prompts without the quote and the sender that may follow them. */
+  get ownWords(): string[] {
+    return this.promptTexts.map((prompt) => prompt.replace(/\n\n\[.*/s, ""));
+  }
+
   get promptTexts(): string[] {
     return this.prompts.map(({ prompt }) => prompt);
   }

@@ -121,7 +121,7 @@ describe("a reply", () => {
     }
     expect(band.fake.posts(band.room)).toMatchObject([
       { mentions: [owner] },
-      { event: "attention", text: "echo: bye" },
+      { event: "attention", text: expect.stringMatching(/^echo: bye/) },
     ]);
   });
 

@@ -59,7 +59,7 @@ test("an edit to one piece of a split text keeps the others", async () => {
   fake.edit(chat.chat, first, "1");
   const [{ id }] = await trial.system.list();
   const session = await trial.system.get(id);
-  await trial.until("the edits", async () => (await session.turns())[1].prompt === "1\n2");
+  await trial.until("the edits", async () => (await session.turns())[1]?.prompt === "1\n2");
   release();
   expect((await trial.sees(chat, "echo 1")).text).toBe("echo 1\n2");
 });

@@ -51,7 +51,7 @@ async function questioning(platform, request, kind = "direct") {
   const chat = trial.fake.openChat(kind);
   const answers = [];
   trial.script = async function* ({ question, prompt }) {
-    if (prompt.endsWith("go")) answers.push(await question(request));
+    if (/go$/m.test(prompt)) answers.push(await question(request));
     yield `done ${answers.length}`;
   };
   await trial.say(chat, "go", { mention: true });

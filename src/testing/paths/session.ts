@@ -71,7 +71,7 @@ function allows({ name, event }: Stimulus, snapshot: SessionSnapshot, trail: Tra
         (phase === "starting" && !isLaneBusy(trail) && !trail.some((move) => move.event.wasNarrowed))
       );
     case "edit":
-      return phase === "prompting" && !isLaneBusy(trail) && trail.at(-1)?.event.turn?.id === event.turn;
+      return phase === "prompting" && !isLaneBusy(trail) && snapshot.context.queue.length > 0;
     case "update":
       return phase === "prompting";
     case "evict":
@@ -98,13 +98,13 @@ function cause({ name, event }: Stimulus, before: SessionSnapshot, trail: Trail)
   switch (name) {
     case "send":
       return [{ do: "send", mode: event.turn.mode, temper: "stubborn" }];
+    case "edit":
     case "cancel": {
       const sends = trail.filter((move) => move.name === "send").reverse();
       const turn = sends.findIndex((send) => send.event.turn.id === event.turn);
+      if (name === "edit") return [{ do: "edit", turn }];
       return [event.turn === run?.turn.id ? { do: "cancel" } : { do: "cancelTurn", turn }];
     }
-    case "edit":
-      return [{ do: "edit", turn: 0 }];
     case "update":
       return [{ do: "retitle" }];
     case "configure":
