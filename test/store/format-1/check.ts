@@ -1,8 +1,11 @@
 import { readFileSync } from "node:fs";
 import { createSystem } from "holdfast";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { temporaryDirectory } from "../../session/setup.js";
 import { createWorld } from "./world.js";
+
+/** Minutes after the stores were written, so that their waiting work is within its deadlines. */
+const OPENED_AT = Date.parse("2027-01-02T16:20:00Z");
 
 /** The SQL that rebuilds a format 1 store, with its sessions working in `cwd`. */
 export const formatOne = (database: "sqlite" | "postgres", cwd: string) =>
@@ -10,6 +13,9 @@ export const formatOne = (database: "sqlite" | "postgres", cwd: string) =>
 
 /** Opens the store that `restore` rebuilds, and expects all its history, and all its waiting work to go on once. */
 export async function expectFormatOneToOpenWhole(restore: (cwd: string, stateDir: string) => Promise<object>) {
+  const [now, shift] = [Date.now, OPENED_AT - Date.now()];
+  const clock = vi.spyOn(Date, "now").mockImplementation(() => now() + shift);
+  onTestFinished(() => clock.mockRestore());
   const [cwd, stateDir] = [temporaryDirectory(), temporaryDirectory()];
   const world = createWorld(cwd);
   const system = await createSystem({ ...world.options, stateDir, ...(await restore(cwd, stateDir)) });
