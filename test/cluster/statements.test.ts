@@ -11,10 +11,12 @@ import {
   routeReads,
   routeWrites,
 } from "../../actors/store/chat.js";
+import { editWrites, pendingEdits } from "../../actors/store/chat-edits.js";
 import { outboxReads, outboxWrites } from "../../actors/store/chat-outbox.js";
 import { CHAT_SWEEPS } from "../../actors/store/chat-retention.js";
 import { write } from "../../actors/store/driver.js";
 import { tablesOf } from "../../actors/store/migrations.js";
+import { offersOf, storeOffers } from "../../actors/store/offers.js";
 import { outputReads } from "../../actors/store/output.js";
 import { overviewReads } from "../../actors/store/overview.js";
 import { migratePostgres, openExclusively } from "../../actors/store/postgres.js";
@@ -54,6 +56,9 @@ function sessions() {
     sessionWrites.setQueue("ops", "blocked", undefined, NOW),
     [1, 2, 3].map((seq) => turnWrites.accept("s", turn(seq), NOW)),
     [turnWrites.dispatch("s", 1, "c"), turnWrites.stop("s", 1, "cancel"), turnWrites.requeue("s", turn(2))],
+    turnWrites.replacePrompt("s", "t2", "edited"),
+    ["a", "b"].map((agent) => storeOffers("s", { agent, options: [], commands: [] })),
+    offersOf("s"),
     ["a", "b"].map((text) => turnWrites.append("s", 1, [{ type: "text", text }])),
     turnWrites.end("s", 1, { kind: "completed", text: "ab", answer: "ab" }, NOW),
     turnWrites.end("s", 3, { kind: "completed", text: "", answer: "" }, NOW + 1),
@@ -95,6 +100,10 @@ function chat() {
     routeReads.held("p"),
     routeWrites.remove("p", { chat: "c", thread: "t" }),
     [1, 2].map((seq) => inboxWrites.add("p", "b", seq, message)),
+    [NOW + 0.5, NOW - 1].map((editedAt) =>
+      editWrites.add("p", "b", { ...message, type: "edit", text: `at ${editedAt}`, editedAt }),
+    ),
+    pendingEdits("p"),
     inboxWrites.update("p", received),
     ...[inboxReads.open("p", 0), inboxReads.sessionOf("p", "c", "1"), chatReads.highestSeq()],
     inboxWrites.finish("p", received, NOW),
