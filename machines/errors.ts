@@ -22,6 +22,7 @@ export type ErrorCode =
   | "signal_abandoned"
   | "signal_cancelled"
   | "restarting"
+  | "restart_failed"
   | "shutting_down"
   | "state_locked"
   | "store_too_new"

@@ -11,10 +11,17 @@ import type { SessionSummary } from "../machines/session/status.js";
 import type { SystemOptions } from "./config/options.js";
 import type { InspectOptions, InspectorAddress } from "./inspector/options.js";
 
-/** What `holdfast reload` and `holdfast shutdown` do. A host that gives neither refuses both. */
+/** What `holdfast reload`, `shutdown` and `restart --daemon` do. A host refuses those that it does not give. */
 export interface ListenOptions {
   reload?(): Promise<void>;
   shutdown?(): void;
+  /** `command` runs the client's own version. Resolves with the process that will serve next. */
+  restart?(command: string[] | undefined): Promise<{ pid: number }>;
+}
+
+export interface CloseOptions {
+  /** Another start follows, so clients wait for it. */
+  handOver?: boolean | undefined;
 }
 
 export interface System {
@@ -48,7 +55,7 @@ export interface System {
   /** Serves the inspector and the HTTP API on a loopback port. Repeating it gives the same address. */
   inspect(options?: InspectOptions): Promise<InspectorAddress>;
   /** Running turns get a short drain, then end `interrupted`. Queued turns stay stored, and resolve as `deferred`. */
-  close(): Promise<void>;
+  close(options?: CloseOptions): Promise<void>;
   /** Resolves once the system has closed: to nothing after `close`, and to the cause if it gave up by itself. */
   readonly closed: Promise<Error | undefined>;
 }

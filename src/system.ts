@@ -20,7 +20,7 @@ import { Scope, type World } from "../actors/supervisor/scope.js";
 import { Supervisor } from "../actors/supervisor/supervisor.js";
 import { messageOf } from "../machines/errors.js";
 import { defined } from "../machines/session/arguments.js";
-import type { System } from "./api.js";
+import type { CloseOptions, System } from "./api.js";
 import { parseOptions, type SystemOptions } from "./config/options.js";
 import { assertApplicable } from "./config/reload.js";
 import { learnSecrets } from "./config/secrets.js";
@@ -76,7 +76,11 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
   surroundings.signal?.addEventListener("abort", () => void scope.close());
   const root = new Supervisor(scope, STOP_ORDER);
   const port = new SessionPort(scope, (call) => (root.children.get("sessions") ?? sessions).use(call));
-  const close = () => root.stop().then(() => scope.close());
+  let isHandingOver = false;
+  const close = ({ handOver = false }: CloseOptions = {}) => {
+    if (root.isRunning) isHandingOver = handOver;
+    return root.stop().then(() => scope.close());
+  };
   const backoff = { ...current.supervision, budget: current.supervision.budget ?? ROOT_BUDGET };
   let sessions: Child<Sessions>;
 
@@ -197,6 +201,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
             listeners.open({ id: "socket", start: (scope) => listen(scope, system, { ...host, stateDir }) }),
           );
         }),
+      isHandingOver: () => isHandingOver,
       close,
       closed: closed.promise,
     };

@@ -2,7 +2,9 @@ import type { IncomingMessage } from "node:http";
 import { stateDirectory } from "../config/state-dir.js";
 import { LARGEST_PROMPT_BODY } from "../server/limits.js";
 import { findSocket } from "../server/socket.js";
+import { version } from "../version.js";
 import { CliError, codeOf } from "./failure.js";
+import { inertLine, note } from "./output.js";
 
 // Importing it would read every export, and newer Nodes load all of `fetch` for one of them.
 const http = process.getBuiltinModule("node:http");
@@ -34,7 +36,7 @@ export function withQuery(path: string, query: Query): string {
 const noDaemon = () =>
   new CliError("no_daemon", `No daemon is running for ${stateDirectory()}. Start one with \`holdfast serve\`.`);
 export const tooLarge = () => new CliError("too_large", `The prompt is larger than ${LARGEST_PROMPT_BODY / 1e6} MB.`);
-const lostDaemon = () => new CliError("daemon_lost", "The connection to the daemon was lost.");
+export const lostDaemon = () => new CliError("daemon_lost", "The connection to the daemon was lost.");
 
 /** Resolves with a successful response. A refusal is thrown with the daemon's code. */
 export async function open(method: Method, path: string, body?: unknown, accept = "application/json") {
@@ -58,9 +60,28 @@ export async function open(method: Method, path: string, body?: unknown, accept 
     request.on("error", (error) => reject(explained(error)));
     request.end(text);
   });
+  compareVersions(response);
   if ((response.statusCode ?? 500) < 400) return response;
   const { error } = await readJson<{ error: { code: string; message: string } }>(response);
   throw new CliError(error.code, error.message);
+}
+
+let hasCompared = false;
+
+/** For a command that ends the daemon, and so cures a difference. */
+export function ignoreVersion(): void {
+  hasCompared = true;
+}
+
+function compareVersions({ headers }: IncomingMessage) {
+  if (hasCompared) return;
+  hasCompared = true;
+  const [own, served] = [version(), headers["holdfast-version"]];
+  if (served === own) return;
+  const cure = served
+    ? "`holdfast restart --daemon` starts"
+    : "After `holdfast shutdown --when-idle`, the next start is";
+  note(inertLine(`The daemon is ${served ? `version ${served}` : "an older version"}. ${cure} this one, ${own}.`));
 }
 
 function explained(error: unknown) {
@@ -97,13 +118,27 @@ export async function* pages<Item extends { id: string }>(path: string, query: Q
   } while (after);
 }
 
-/** The events of one of the daemon's streams, in the batches in which they arrive. Each is one line of JSON. */
-export async function* eventsOf<Event>(response: IncomingMessage): AsyncGenerator<Event[]> {
+/**
+ * The events of one of the daemon's streams, in the batches in which they arrive. Each is one line of JSON.
+ * `place.cursor` is kept at the last event given.
+ */
+export async function* eventsOf<Event>(
+  response: IncomingMessage,
+  place: { cursor?: string } = {},
+): AsyncGenerator<Event[]> {
   let unfinished = "";
+  let id = place.cursor;
   for await (const piece of textOf(response)) {
     const lines = piece.split("\n");
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? "";
-    yield lines.filter((line) => line.startsWith("data: ")).map((line) => JSON.parse(line.slice("data: ".length)));
+    const events: Event[] = [];
+    for (const line of lines) {
+      if (line.startsWith("id: ")) id = line.slice("id: ".length);
+      if (!line.startsWith("data: ")) continue;
+      events.push(JSON.parse(line.slice("data: ".length)));
+      place.cursor = id;
+    }
+    yield events;
   }
 }

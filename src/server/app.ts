@@ -1,7 +1,8 @@
 import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { LONGEST_JSON } from "../../actors/heap.js";
-import { messageOf } from "../../machines/errors.js";
+import { HoldfastError, messageOf } from "../../machines/errors.js";
+import { version } from "../version.js";
 import { identifyCaller } from "./caller.js";
 import { asRefusal, HttpError } from "./errors.js";
 import type { Host, Routes, System } from "./host.js";
@@ -33,6 +34,11 @@ const ROUTES: readonly Routes[] = [
 /** The whole HTTP API. It trusts every caller but an agent: whoever serves it decides who gets that far. */
 export function createApp(system: System, options: Omit<Host, "system">): Hono {
   const app = new Hono();
+  const served = version();
+  app.use((c, next) => {
+    c.header("holdfast-version", served);
+    return next();
+  });
   const [forPrompts, forOthers] = [limitBody(Math.min(LARGEST_PROMPT_BODY, LONGEST_JSON)), limitBody(LARGEST_BODY)];
   app.on(["POST", "PUT", "PATCH"], "*", (c, next) => (c.req.path.endsWith("/turns") ? forPrompts : forOthers)(c, next));
   const host = { ...options, system };
@@ -43,7 +49,10 @@ export function createApp(system: System, options: Omit<Host, "system">): Hono {
     throw new HttpError(404, "no_route", `There is no route ${c.req.method} ${c.req.path}.`);
   });
   app.onError((error, c) => {
-    const refusal = asRefusal(error);
+    const isPassing = error instanceof HoldfastError && error.code === "shutting_down" && system.isHandingOver();
+    const refusal = asRefusal(
+      isPassing ? new HoldfastError("restarting", "Holdfast is restarting. Try again.") : error,
+    );
     if (refusal) return c.json({ error: { code: refusal.code, message: refusal.message } }, refusal.status);
     options.scope.log.error({ path: c.req.path, cause: messageOf(error) }, "A request failed");
     return c.json({ error: { code: "internal", message: "The request failed; the daemon's log has the cause." } }, 500);

@@ -1,11 +1,14 @@
 import type { Follower } from "../../actors/session/api.js";
 import { TEXT_PIECE } from "../../actors/session/feed.js";
 import type { FollowedEvent, SessionEvent } from "../../machines/session/events.js";
+import type { System } from "./host.js";
 import { frame } from "./sse.js";
 
 /** A follower's events as server-sent events, each with its cursor as the id. */
-export async function* framesOf(follower: Follower<FollowedEvent>) {
+export async function* framesOf(follower: Follower<FollowedEvent>, system: Pick<System, "isHandingOver">) {
   for await (const event of follower) {
+    // The viewer goes on from its cursor with the next daemon.
+    if (event.type === "outcome" && event.outcome.kind === "deferred" && system.isHandingOver()) return;
     if (event.type === "outcome") yield* outcomeFrame(event, follower.cursor());
     else if (event.type !== "synced") yield frame(event, follower.cursor());
   }

@@ -3,7 +3,7 @@ import type { Schedules } from "../../actors/schedule/api.js";
 import type { SessionHandle } from "../../actors/session/handle.js";
 import type { Scope } from "../../actors/supervisor/scope.js";
 import type { AgentCaller, Caller } from "../../machines/session/caller.js";
-import type { System as PublicSystem } from "../api.js";
+import type { ListenOptions as HostHandlers, System as PublicSystem } from "../api.js";
 
 /** The same call, in the name of a caller. */
 type Called<Call extends (...args: never[]) => unknown, Result = ReturnType<Call>> = (
@@ -18,14 +18,12 @@ export interface System extends PublicSystem {
   schedules: Omit<Schedules, "add" | "play" | "run"> & { [Verb in "add" | "play" | "run"]: Called<Schedules[Verb]> };
   /** Nothing unless the process is in the tree of one of this system's agents. */
   agentBehind(pid: number): Promise<AgentCaller | undefined>;
+  /** Whether it is closing for a successor, with which clients can go on. */
+  isHandingOver(): boolean;
 }
 
-export interface ListenOptions {
+export interface ListenOptions extends HostHandlers {
   stateDir: string;
-  /** What `holdfast reload` does. Without it, that is refused. */
-  reload?(): Promise<void>;
-  /** What `holdfast shutdown` begins. Without it, that is refused. */
-  shutdown?(): void;
 }
 
 export interface Host extends ListenOptions {

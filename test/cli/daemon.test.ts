@@ -25,16 +25,21 @@ test("send says why it starts no daemon", async () => {
   expect(await home.run("send", "s", "hi")).toMatchObject({ code: 1, stderr: saying("autostart = false") });
 });
 
-test("after kill -9 the client says how to find its turn, and the queue runs at the next start", async () => {
+test("after kill -9 a waiting send goes on with the next daemon, and the queue runs", async () => {
   const home = createHome(echoAgent());
   const daemon = await home.serve();
   const waiting = home.start("send", "s", "wait", "--id", "first");
   await waiting.shows("pid");
   expect(await home.run("send", "s", "queued", "--no-wait", "--id", "second")).toMatchObject({ stdout: "second\n" });
   daemon.child.kill("SIGKILL");
-  expect(await waiting.done).toMatchObject({ code: 1, stderr: saying("holdfast log s --turn first") });
+  process.kill(Number(waiting.seen.stdout.split(" ")[1]), "SIGKILL");
 
   expect(await home.run("send", "s", "queued", "--id", "second")).toMatchObject({ code: 0, stdout: saying("queued") });
+  expect(await waiting.done).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/^pid \d+\n$/),
+    stderr: saying("interrupted"),
+  });
   expect((await home.json("log", "s")).map(({ id, outcome }) => [id, outcome.kind])).toEqual([
     ["first", "interrupted"],
     ["second", "completed"],

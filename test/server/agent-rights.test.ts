@@ -20,7 +20,7 @@ async function eagerAgent(access: string, options = {}) {
     agents: { shell, trusted: { ...shell, access: "full" }, served: { ...shell, mcpServers } },
     ...options,
   });
-  const host = { reload: vi.fn(async () => {}), shutdown: vi.fn() };
+  const host = { reload: vi.fn(async () => {}), shutdown: vi.fn(), restart: vi.fn() };
   const { socket } = await system.listen(host);
   const eager = await system.session("eager", { cwd, access, allowCommands: ["git log"] });
   const run = async (command: string) => (await (await eager.send(command)).outcome).text;
@@ -122,6 +122,7 @@ test("an agent gives no session or schedule more access than it has", async () =
     ["POST schedules/hooked/runs", {}, "a gate or a hook"],
     ["POST inspector", {}, "the inspector's address"],
     ["POST daemon/reload", {}, "reload the configuration"],
+    ["POST daemon/restart", {}, "restart the daemon"],
     ["POST daemon/shutdown", {}, "stop the daemon"],
   ];
   for (const [request, body, cause] of refused) {

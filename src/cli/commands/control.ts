@@ -38,13 +38,15 @@ export function controlCommands(program: Command) {
       control(route`/v1/sessions/${name}/${signal}`, flags),
     );
   }
-  command("restart [name]", "reconnect a session to the same conversation, or start a platform afresh")
+  command("restart [name]", "reconnect a session to the same conversation, or start a platform or the daemon afresh")
     .option("--platform <name>", "a chat platform, instead of a session")
-    .action((name: string | undefined, flags: JsonFlag & { platform?: string }) => {
-      if (name !== undefined && flags.platform === undefined)
-        return control(route`/v1/sessions/${name}/restart`, flags);
-      if (name === undefined && flags.platform !== undefined) return restartPlatform(flags.platform, flags);
-      throw new CliError("invalid_argument", "Name either a session, or a platform with --platform.");
+    .option("--daemon", "the daemon, as the version that is now installed")
+    .action(async (name: string | undefined, flags: JsonFlag & { platform?: string; daemon?: boolean }) => {
+      if ([name, flags.platform, flags.daemon].filter((it) => it !== undefined).length !== 1)
+        throw new CliError("invalid_argument", "Name either a session, a platform with --platform, or --daemon.");
+      if (name !== undefined) return control(route`/v1/sessions/${name}/restart`, flags);
+      if (flags.platform !== undefined) return restartPlatform(flags.platform, flags);
+      return (await import("../daemon/restart.js")).restartDaemon(flags);
     });
   answerCommands(program);
   command("rename <name> <new-name>", "give a session another name").action(

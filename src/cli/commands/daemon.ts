@@ -20,5 +20,6 @@ export function daemonCommands(program: Command) {
   program
     .command("shutdown")
     .description("stop the daemon in order, and wait until it has gone")
-    .action(async () => (await import("../daemon/shutdown.js")).shutdown());
+    .option("--when-idle", "first wait until no turn is running")
+    .action(async (flags: { whenIdle?: boolean }) => (await import("../daemon/shutdown.js")).shutdown(flags));
 }

@@ -2,8 +2,9 @@ import { once } from "node:events";
 import { isatty } from "node:tty";
 import { destination, type Logger, levels, pino, stdTimeFunctions } from "pino";
 import { HoldfastError, messageOf } from "../../../machines/errors.js";
+import type { ListenOptions } from "../../api.js";
 import { loadConfiguration } from "../../config/file.js";
-import type { SystemOptions } from "../../config/options.js";
+import { parseOptions, type SystemOptions } from "../../config/options.js";
 import { stateDirectory } from "../../config/state-dir.js";
 import { createSystem, type System } from "../../system.js";
 import { codeOf, EXIT } from "../failure.js";
@@ -11,25 +12,51 @@ import { note } from "../output.js";
 import type { StartReport } from "./autostart.js";
 import { readableLog, welcome } from "./console.js";
 import { boundedLog } from "./log-file.js";
+import { Succession, type Successor } from "./successor.js";
 
 const BROKEN = "failure";
+/** A service manager sends it for a restart, and starts the next daemon itself. */
+const HAND_OVER = "SIGUSR2";
 
 /** Runs the daemon until a signal or a client stops it. */
 export async function serve(): Promise<void> {
   const stateDir = stateDirectory();
+  const succession = new Succession();
   const stopping = new AbortController();
   const stopAsked = once(stopping.signal, "abort");
-  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => stopping.abort(signal));
+  let successor: Successor | undefined;
+  let isPreparing = false;
+  for (const signal of ["SIGINT", "SIGTERM", HAND_OVER] as const)
+    process.on(signal, () => (successor ? successor.signal(signal) : stopping.abort(signal)));
 
-  const starting = start(stateDir, () => stopping.abort("shutdown"));
+  async function restart(command: string[] | undefined) {
+    if (isPreparing) throw new HoldfastError("restart_failed", "The daemon is being restarted already.");
+    isPreparing = true;
+    const next = await succession.prepare(command).catch((error) => {
+      isPreparing = false;
+      throw error;
+    });
+    if (stopping.signal.aborted) {
+      next.signal("SIGKILL");
+      throw new HoldfastError("shutting_down", "Holdfast is shutting down.");
+    }
+    successor = next;
+    stopping.abort("restart");
+    return next;
+  }
+
+  const shutdown = () => (successor ? successor.signal("SIGTERM") : stopping.abort("shutdown"));
+  const turn = succession.isSuccessor ? succession.awaitTurn(() => check(stateDir)) : Promise.resolve();
+  const starting = turn.then(() => start(stateDir, { shutdown, restart }));
   process.on("SIGHUP", () => {
+    if (successor) return successor.signal("SIGHUP");
     // The same signal says that its terminal has gone, and then nobody could stop it or read it.
     if (process.stderr.isTTY && !isatty(2)) return stopping.abort("hangup");
     // A failure has been logged by then, and there is nobody else to tell.
     starting.then(({ reload }) => reload()).catch(() => {});
   });
   const { system, logger } = await starting.catch(async (error) => {
-    await report({ code: codeOf(error) ?? "start_failed", message: messageOf(error) });
+    await report(failureOf(error));
     throw error;
   });
   await report({});
@@ -37,13 +64,33 @@ export async function serve(): Promise<void> {
   // The system has logged why.
   void system.closed.then((failure) => failure && stopping.abort(BROKEN));
   await stopAsked;
-  logger.info({ cause: stopping.signal.reason }, "Shutting down");
-  await system.close();
+  const cause = stopping.signal.reason;
+  const handOver = successor !== undefined || cause === HAND_OVER;
+  logger.info({ cause }, handOver ? "Handing over" : "Shutting down");
+  await system.close({ handOver });
   logger.info("Stopped");
+  if (successor) process.exit(await successor.takeOver());
+  succession.dismiss();
   process.exit((await system.closed) ? EXIT.failure : EXIT.ok);
 }
 
-async function start(stateDir: string, shutdown: () => void) {
+const failureOf = (error: unknown): StartReport => ({
+  code: codeOf(error) ?? "start_failed",
+  message: messageOf(error),
+});
+
+/** What a successor can find out, and load, while its predecessor still serves. */
+async function check(stateDir: string): Promise<StartReport> {
+  try {
+    const { file, options } = loadConfiguration(stateDir);
+    await import("../../server/listen.js").then(() => parseOptions(options)).catch(blame(file));
+    return {};
+  } catch (error) {
+    return failureOf(error);
+  }
+}
+
+async function start(stateDir: string, handlers: ListenOptions) {
   const logger = createLogger(stateDir);
   const withLogger = (options: object) => ({ ...options, logger }) as SystemOptions;
   let { file, options } = loadConfiguration(stateDir);
@@ -63,7 +110,7 @@ async function start(stateDir: string, shutdown: () => void) {
     }
   }
 
-  const { socket } = await system.listen({ reload, shutdown }).catch(async (error) => {
+  const { socket } = await system.listen({ ...handlers, reload }).catch(async (error) => {
     await system.close();
     throw error;
   });
@@ -93,5 +140,5 @@ function createLogger(stateDir: string): Logger {
 
 /** Tells the `send` that started this daemon, if one did, how the start went. */
 function report(outcome: StartReport) {
-  return new Promise<unknown>((resolve) => (process.send ? process.send(outcome, resolve) : resolve(undefined)));
+  return new Promise<unknown>((resolve) => (process.connected ? process.send?.(outcome, resolve) : resolve(undefined)));
 }

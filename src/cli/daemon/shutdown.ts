@@ -1,21 +1,69 @@
+import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readLineage } from "../../../actors/agent/transport/process-table.js";
+import type { SessionEvent } from "../../../machines/session/events.js";
+import type { SessionSummary } from "../../../machines/session/status.js";
 import type { DaemonStatus } from "../../server/routes/daemon.js";
-import { call } from "../client.js";
+import { call, eventsOf, ignoreVersion, open, pages } from "../client.js";
 import { codeOf } from "../failure.js";
-import { note } from "../output.js";
+import { inertLine, note } from "../output.js";
 
 const POLL = 30;
+const IDLE_POLL = 250;
 /** After its socket, a daemon ends its agents and closes the store. A host of the library may live on. */
 const LAST_STEPS = 20_000;
 
-export async function shutdown(): Promise<void> {
-  const daemon = await call<DaemonStatus>("POST", "/v1/daemon/shutdown").catch((error) => {
+export async function shutdown({ whenIdle = false }): Promise<void> {
+  ignoreVersion();
+  try {
+    if (whenIdle) await untilIdle();
+    await stop();
+  } catch (error) {
     if (codeOf(error) !== "no_daemon") throw error;
-  });
-  if (!daemon) return note("No daemon was running.");
-  while ((await call<DaemonStatus>("GET", "/v1/daemon").catch(() => undefined))?.pid === daemon.pid) await sleep(POLL);
+    note("No daemon was running.");
+  }
+}
+
+async function stop() {
+  const events = await open("GET", "/v1/events", undefined, "text/event-stream");
+  const reported = reportCutOff(events).catch(() => {});
+  let daemon: DaemonStatus;
+  try {
+    daemon = await call<DaemonStatus>("POST", "/v1/daemon/shutdown");
+    while ((await call<DaemonStatus>("GET", "/v1/daemon").catch(() => undefined))?.pid === daemon.pid)
+      await sleep(POLL);
+    await Promise.race([reported, sleep(POLL)]);
+  } finally {
+    // The daemon would wait for this stream's reader.
+    events.destroy();
+  }
   const deadline = Date.now() + LAST_STEPS;
   while (Date.now() < deadline && (await readLineage(daemon.pid)).length > 0) await sleep(POLL);
   note("The daemon has stopped.");
+}
+
+async function reportCutOff(stream: IncomingMessage) {
+  for await (const events of eventsOf<SessionEvent>(stream)) {
+    for (const event of events) {
+      if (event.type === "outcome" && event.outcome.kind === "interrupted")
+        note(inertLine(`Cut off: the turn ${event.turn} of ${event.session}.`));
+    }
+  }
+}
+
+/** It asks only what every version answers, since this is how an older daemon is replaced. */
+async function untilIdle() {
+  const nodes = await call<{ name: string; here: boolean }[]>("GET", "/v1/nodes");
+  const here = nodes.find((node) => node.here)?.name;
+  const isAtWork = ({ state, node }: SessionSummary) =>
+    node === here && (state === "running" || state === "cancelling");
+  for (let said = ""; ; await sleep(IDLE_POLL)) {
+    const names: string[] = [];
+    for await (const page of pages<SessionSummary>("/v1/sessions"))
+      names.push(...page.filter(isAtWork).map(({ name }) => name));
+    if (names.length === 0) return;
+    const line = `Waiting for the turns of ${names.join(", ")}. Ctrl+C leaves the daemon running.`;
+    if (line !== said) note(line);
+    said = line;
+  }
 }

@@ -15,6 +15,7 @@ import { call, route } from "../client.js";
 import { describeLength, describeQuestion } from "../describe.js";
 import { codeOf } from "../failure.js";
 import { readLine } from "./read-line.js";
+import { whenBack } from "./reconnect.js";
 import type { Screen } from "./screen.js";
 
 interface Answer {
@@ -33,7 +34,7 @@ export async function askAtTerminal(session: string, question: OpenQuestion, scr
       : choose(question, screen, settled));
     if (settled.aborted) return;
     try {
-      return void (await call("POST", session + route`/questions/${question.id}/${type}`, body));
+      return void (await whenBack(() => call("POST", session + route`/questions/${question.id}/${type}`, body)));
     } catch (error) {
       if (codeOf(error) !== "invalid_argument") throw error;
       screen.say((error as Error).message);

@@ -2,11 +2,12 @@ import type { IncomingMessage } from "node:http";
 import { resolve } from "node:path";
 import type { SessionEvent } from "../../../machines/session/events.js";
 import type { Outcome } from "../../../machines/session/outcome.js";
-import { assertSegment, call, eventsOf, open, route } from "../client.js";
+import { assertSegment, call, eventsOf, lostDaemon, open, route, withQuery } from "../client.js";
 import { type SettingFlags, settingsFrom } from "../commands/set.js";
 import { CliError, codeOf, EXIT } from "../failure.js";
-import { type JsonFlag, print, shellWord, write } from "../output.js";
+import { type JsonFlag, note, print, shellWord, write } from "../output.js";
 import { promptOf } from "./input.js";
+import { breathe, isAway, whenBack } from "./reconnect.js";
 import { Screen } from "./screen.js";
 import { TurnView } from "./view.js";
 
@@ -48,10 +49,12 @@ Or repeat this command with --id ${shellWord(id)}, which never runs the prompt t
   }
 }
 
+/** The request names its turn's id, so a repeat runs nothing twice. */
 async function withDaemon<Result>(request: () => Promise<Result>): Promise<Result> {
   try {
     return await request();
   } catch (error) {
+    if (isAway(error)) return whenBack(request, note);
     if (codeOf(error) !== "no_daemon") throw error;
     await (await import("../daemon/autostart.js")).autostart();
     return request();
@@ -63,7 +66,7 @@ async function follow(name: string, id: string, flags: SendFlags, request: () =>
   const response = await withDaemon(() => cancelOnInterrupt(request(), screen));
   const view = new TurnView(screen, { name, id, session: sessionOf(response) }, !flags.json && !flags.answer);
   try {
-    for await (const events of eventsOf<SessionEvent>(response)) {
+    for await (const events of acrossRestarts(response, screen)) {
       if (flags.json) await write(events.map((event) => `${JSON.stringify(event)}\n`).join(""));
       await view.show(events);
       const last = events.at(-1);
@@ -71,9 +74,24 @@ async function follow(name: string, id: string, flags: SendFlags, request: () =>
       if (flags.answer) await screen.reply(last.outcome.answer).then(() => screen.endReply());
       return exitCodeFor(last.outcome);
     }
-    throw new CliError("daemon_lost", "The stream ended early.");
+    throw lostDaemon();
   } finally {
     view.close();
+  }
+}
+
+/** A turn's events. When their stream breaks off, the next daemon is asked for the rest. */
+async function* acrossRestarts(first: IncomingMessage, screen: Screen) {
+  const place: { cursor?: string } = {};
+  const resume = () =>
+    open("GET", withQuery(`${first.headers.location}/events`, place), undefined, "text/event-stream");
+  for (let response = first; ; response = await whenBack(resume, (text) => screen.say(text))) {
+    try {
+      yield* eventsOf<SessionEvent>(response, place);
+    } catch (error) {
+      if (!isAway(error)) throw error;
+    }
+    await breathe();
   }
 }
 
@@ -87,7 +105,7 @@ function cancelOnInterrupt(accepted: Promise<IncomingMessage>, screen: Screen) {
     screen.say("Cancelling; Ctrl+C again stops waiting.");
     const complain = (error: Error) => screen.say(`The cancel failed: ${error.message}`);
     accepted.then(
-      ({ headers }) => call("POST", `${headers.location}/cancel`).catch(complain),
+      ({ headers }) => whenBack(() => call("POST", `${headers.location}/cancel`)).catch(complain),
       () => process.exit(EXIT.cancelled),
     );
   }

@@ -125,8 +125,9 @@ function useParts(path: string | undefined): SessionEvent[] {
         const isUpdated = (part: SessionEvent) =>
           part.type === event.type &&
           (part.type === "plan" || (part.type === "tool" && "id" in event && part.id === event.id));
-        if (event.type === "outcome") left.abort();
-        else if (event.type === "state" || event.type === "usage") continue;
+        // The next daemon has the rest of a deferred turn.
+        if (event.type === "outcome" && event.outcome.kind !== "deferred") left.abort();
+        else if (event.type === "outcome" || event.type === "state" || event.type === "usage") continue;
         else if ("text" in event && last?.type === event.type) last.text = tail(last.text + event.text);
         else if (parts.some(isUpdated)) parts[parts.findIndex(isUpdated)] = event;
         else parts.push(event);

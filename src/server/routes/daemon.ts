@@ -1,8 +1,10 @@
+import { z } from "zod";
 import { assertUnlimited } from "../../../machines/session/caller.js";
 import { version } from "../../version.js";
 import { callerOf } from "../caller.js";
 import { HttpError } from "../errors.js";
 import type { Routes } from "../host.js";
+import { readBody } from "../request.js";
 
 export interface DaemonStatus {
   version: string;
@@ -11,10 +13,12 @@ export interface DaemonStatus {
   startedAt: number;
 }
 
+const Restart = z.strictObject({ command: z.array(z.string().min(1)).min(1).optional() });
+
 const embedded = (what: string) =>
   new HttpError(501, "not_supported", `This Holdfast is part of another program, which decides when it ${what}.`);
 
-export const daemonRoutes: Routes = (app, { scope, stateDir, reload, shutdown }) => {
+export const daemonRoutes: Routes = (app, { scope, stateDir, reload, shutdown, restart }) => {
   const status: DaemonStatus = { version: version(), pid: process.pid, stateDir, startedAt: scope.clock.now() };
 
   app.get("/v1/daemon", (c) => c.json(status));
@@ -24,6 +28,13 @@ export const daemonRoutes: Routes = (app, { scope, stateDir, reload, shutdown })
     assertUnlimited(callerOf(c), "reload the configuration");
     await reload();
     return c.json(status);
+  });
+
+  app.post("/v1/daemon/restart", async (c) => {
+    if (!restart) throw embedded("restarts");
+    assertUnlimited(callerOf(c), "restart the daemon");
+    const { pid } = await restart((await readBody(c, Restart)).command);
+    return c.json({ ...status, successor: pid }, 202);
   });
 
   app.post("/v1/daemon/shutdown", (c) => {

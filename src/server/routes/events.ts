@@ -18,7 +18,7 @@ export const eventRoutes: Routes = (app, { scope, system }) => {
     return eventStream(c, async function* (signal) {
       const follower = session.follow({ cursor, signal });
       yield given === undefined || given === cursor ? `id: ${cursor}\n\n` : frame({ type: "gap" }, cursor);
-      yield* framesOf(follower);
+      yield* framesOf(follower, system);
     });
   });
 };

@@ -39,7 +39,7 @@ export const turnRoutes: Routes = (app, { system }) => {
     const { id: turn } = await session.send(prompt, { id, mode, seenTurn });
     c.header("location", `/v1/sessions/${session.id}/turns/${encodeURIComponent(turn)}`);
     if (c.req.header("accept")?.includes("text/event-stream"))
-      return eventStream(c, (signal) => framesOf(session.followTurn(turn, { signal })));
+      return eventStream(c, (signal) => framesOf(session.followTurn(turn, { signal }), system));
     return c.json({ id: turn, session: session.name, sessionId: session.id }, 202);
   });
 
@@ -59,7 +59,7 @@ export const turnRoutes: Routes = (app, { system }) => {
   app.get("/v1/sessions/:name/turns/:id/events", async (c) => {
     const session = await namedSession(c, system);
     const { id } = await namedTurn(c, session);
-    return eventStream(c, (signal) => framesOf(session.followTurn(id, { cursor: cursorOf(c), signal })));
+    return eventStream(c, (signal) => framesOf(session.followTurn(id, { cursor: cursorOf(c), signal }), system));
   });
 
   app.post("/v1/sessions/:name/turns/:id/cancel", async (c) => {

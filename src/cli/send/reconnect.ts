@@ -1,0 +1,28 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { lostDaemon } from "../client.js";
+import { codeOf } from "../failure.js";
+
+/** How long a daemon may stay away, and after how long a person is told of the wait. */
+const PATIENCE = 10_000;
+const UNNOTICED = 1500;
+const POLL = 25;
+
+export const breathe = () => sleep(POLL);
+
+export const isAway = (error: unknown) => ["daemon_lost", "restarting"].includes(codeOf(error) ?? "");
+
+/** Repeats a request, which has to be harmless to repeat, while the daemon is being replaced. It starts none. */
+export async function whenBack<Result>(request: () => Promise<Result>, say: (text: string) => void = () => {}) {
+  const since = Date.now();
+  for (let hasSaid = false; Date.now() - since < PATIENCE; await breathe()) {
+    try {
+      return await request();
+    } catch (error) {
+      if (!isAway(error) && codeOf(error) !== "no_daemon" && codeOf(error) !== "shutting_down") throw error;
+    }
+    if (hasSaid || Date.now() - since < UNNOTICED) continue;
+    say(`The daemon has gone. Waiting up to ${PATIENCE / 1000}s for the next one.`);
+    hasSaid = true;
+  }
+  throw lostDaemon();
+}

@@ -1,0 +1,117 @@
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expect, test } from "vitest";
+import { fakeAgent, isAlive, steps } from "../fakes/faulty-agent.js";
+import { CLI, createHome } from "./home.js";
+
+const saying = (text: string) => expect.stringContaining(text);
+const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
+
+function homeWithAgent() {
+  const home = createHome();
+  const agent = fakeAgent(home.root);
+  const { command, args } = agent.options;
+  const toml = `[agents.fake]\ncommand = ${JSON.stringify(command)}\nargs = ${JSON.stringify(args)}\n[timeouts]\ndrain = 0\n`;
+  home.configure(toml);
+  return { home, agent, toml };
+}
+
+/** A copy of the build that calls itself 99.0.0. Gives its command line. */
+function installNewer(root: string) {
+  const folder = join(root, "newer");
+  cpSync(join(CHECKOUT, "dist"), join(folder, "dist"), {
+    recursive: true,
+    filter: (path) => !/\.(ts|map)$/.test(path),
+  });
+  symlinkSync(join(CHECKOUT, "node_modules"), join(folder, "node_modules"));
+  const manifest = JSON.parse(readFileSync(join(CHECKOUT, "package.json"), "utf8"));
+  writeFileSync(join(folder, "package.json"), JSON.stringify({ ...manifest, version: "99.0.0" }));
+  return CLI.replace(CHECKOUT, `${folder}/`);
+}
+
+test("send gives up on a daemon that stays away, and says how to find its turn", async () => {
+  const { home, agent } = homeWithAgent();
+  const daemon = await home.serve();
+  const waiting = home.start("send", "s", steps({ say: "begun" }, { wait: "ever" }), "--id", "first");
+  await waiting.shows("begun");
+  daemon.child.kill("SIGKILL");
+  for (const pid of agent.alive()) process.kill(pid, "SIGKILL");
+  expect(await waiting.done).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/Waiting up to 10s.*holdfast log s --turn first/s),
+  });
+});
+
+test("a newer command line says that it differs, and restarts the daemon as its version", async () => {
+  const { home, toml } = homeWithAgent();
+  const newer = (words: string) => home.shell(`'${process.execPath}' '${installed}' ${words} </dev/null`).done;
+  const installed = installNewer(home.root);
+  await home.run("send", "s", "hi");
+  const first = await home.daemon();
+  expect(await newer("list")).toMatchObject({
+    code: 0,
+    stderr: saying("`holdfast restart --daemon` starts this one, 99.0.0"),
+  });
+
+  home.configure(`${toml}turn = "never"`);
+  expect(await newer("restart --daemon")).toMatchObject({ code: 2, stderr: saying("timeouts.turn") });
+  home.configure(toml);
+  const broken = await home.http.post("/v1/daemon/restart", {
+    command: [process.execPath, join(home.root, "gone.js")],
+  });
+  expect(broken.body.error).toMatchObject({ code: "restart_failed", message: saying("Nothing was restarted") });
+  expect(await home.daemon()).toEqual(first);
+
+  expect(await newer("restart --daemon")).toMatchObject({ code: 0, stdout: saying("Holdfast 99.0.0"), stderr: "" });
+  expect(await newer("send s again")).toMatchObject({ code: 0, stdout: "again\n", stderr: "" });
+  await expect.poll(() => isAlive(first.pid)).toBe(false);
+});
+
+test("a daemon in the foreground keeps its process, log, signals and exit code across restarts", async () => {
+  const { home } = homeWithAgent();
+  const daemon = await home.serve();
+  await home.run("send", "s", "hi");
+  await home.run("pause", "s");
+  const waiting = home.start("send", "s", "queued");
+  await waiting.shows("holdfast play s");
+  const second = await home.json("restart", "--daemon");
+  const third = await home.json("restart", "--daemon");
+  await home.run("play", "s");
+  expect(await waiting.done).toMatchObject({ code: 0, stdout: "queued\n" });
+  expect([daemon.child.pid, second.pid, third.pid].map(isAlive)).toEqual([true, false, true]);
+
+  daemon.child.kill("SIGHUP");
+  await daemon.shows("Reloaded");
+  daemon.child.kill("SIGTERM");
+  expect((await daemon.done).code).toBe(0);
+  expect(isAlive(third.pid)).toBe(false);
+});
+
+test.each(["serve", "successor"])("killing the process of the %s ends both", async (which) => {
+  const { home } = homeWithAgent();
+  const daemon = await home.serve();
+  const { pid } = await home.json("restart", "--daemon");
+  process.kill(which === "serve" ? daemon.child.pid : pid, "SIGKILL");
+  expect((await daemon.done).code).toBe(which === "serve" ? null : 1);
+  expect(await home.daemon()).toBeUndefined();
+});
+
+test("shutdown names the turns that it cuts off, and with --when-idle cuts off none", async () => {
+  const { home, agent } = homeWithAgent();
+  const long = home.start("send", "s", steps({ say: "begun" }, { wait: "ever" }), "--id", "long");
+  await long.shows("begun");
+  expect(await home.run("shutdown")).toMatchObject({
+    stderr: "Cut off: the turn long of s.\nThe daemon has stopped.\n",
+  });
+
+  agent.rescript({ hold: [{ wait: "script" }] });
+  const patient = home.start("send", "s", steps({ say: "begun" }, { wait: "script" }));
+  await patient.shows("begun");
+  const stopping = home.start("shutdown", "--when-idle");
+  await stopping.shows("Waiting for the turns of s.");
+  agent.rescript({});
+  expect(await patient.done).toMatchObject({ code: 0 });
+  expect(await stopping.done).toMatchObject({ code: 0, stderr: expect.not.stringContaining("Cut off") });
+  expect(agent.alive()).toEqual([]);
+});
