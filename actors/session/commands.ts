@@ -13,6 +13,7 @@ import { closedError, lastsOneTurn } from "../../machines/session/lifetime.js";
 import { backlogOf, overflowOf, sizeOf } from "../../machines/session/queue.js";
 import { forgetting } from "../../machines/session/remembered.js";
 import type { Clock } from "../clock.js";
+import { Sequences } from "../sequence.js";
 import { sessionWrites } from "../store/sessions.js";
 import { turnReads } from "../store/turns.js";
 import { assertChoices } from "./choices.js";
@@ -31,6 +32,9 @@ export const refusesAsClosed = (error: unknown) =>
 
 /** Applies commands to the sessions whose home is this node. */
 export class Commands {
+  /** By session and turn id. Another node's deposit arrives apart from the commands, and may repeat the id of one. */
+  readonly #admissions = new Sequences();
+
   constructor(
     private readonly clock: Clock,
     private readonly services: SessionServices,
@@ -80,16 +84,18 @@ export class Commands {
   ): Promise<Taken> {
     const earlierSignals = this.registry.live(session.id)?.signalsApplied();
     if (earlierSignals) await earlierSignals;
-    const turn =
-      (id !== undefined && (await this.findTurn(session, id))) ||
-      (await this.#use(session, (live): FoundTurn => {
+    const admitNew = () =>
+      this.#use(session, (live): FoundTurn => {
         assertSeen({ seenTurn }, live.context.run?.turn.id);
         const turn = { id: id ?? newTurnId(this.clock.now()), prompt, size: sizeOf(prompt) };
         // A prompt that was withdrawn already interrupts nothing, and the agent never hears of it.
         const feed = live.admit({ ...turn, mode: signal?.aborted ? "queue" : mode }, acknowledged);
         if (signal?.aborted) live.send({ type: "cancel", turn: turn.id });
         return { id: turn.id, feed };
-      }));
+      });
+    const turn = await (id === undefined
+      ? admitNew()
+      : this.#admissions.run(`${session.id} ${id}`, async () => (await this.findTurn(session, id)) ?? admitNew()));
     return { turn, done: turn.feed?.stored };
   }
 

@@ -44,7 +44,7 @@ test("prompts keep the order in which they were acknowledged, whichever nodes to
 test("one id sent to two nodes at once is one turn", async () => {
   const { b, session } = await remote();
   const ways = [session, await b.system.get("work")];
-  const ids = Array.from({ length: 10 }, (_, at) => `p${at}`);
+  const ids = Array.from({ length: 200 }, (_, at) => `p${at}`);
   for (const id of ids) await Promise.all(ways.map(async (way) => kindOf(await way.send(id, { id }))));
   expect(b.agent.prompts).toEqual(ids);
 });
