@@ -158,7 +158,14 @@ describe("the process tree", () => {
 test("an agent is stopped by closing its input, by SIGTERM after 3 s, and by SIGKILL after 1 s more", async () => {
   const agent = new SimulatedTransport((method) => (method === "session/new" ? { sessionId: "new" } : undefined));
   const { pool, clock } = await simulatedPool(() => agent);
-  const request = { session: "one", agentName: "a", agent: { command: "a" }, cwd: "/", settings: { access: "ask" } };
+  const request = {
+    session: "one",
+    agentName: "a",
+    agent: { command: "a" },
+    cwd: "/",
+    settings: { access: "ask" },
+    listener: { offered() {} },
+  };
   const loan = await pool.acquire(request, new AbortController().signal);
   const [start, seen] = [clock.now(), {}];
   agent.signal = (name) => new Promise(() => Object.assign(seen, { [name]: clock.now() - start }));

@@ -32,6 +32,7 @@ testOf("codex")("Codex's own provider logs in with OPENAI_API_KEY, and its warni
   expect(await eventsOf(turn, "notice")).toContainEqual(
     expect.objectContaining({ code: "agent_warning", message: saying("unheard-of") }),
   );
+  expect(await outcomeOf(await open("one"), "/plan")).toMatchObject({ kind: "completed" });
   expect(existsSync(join(codex.agent.env.HOME, ".codex/auth.json"))).toBe(true);
 });
 
