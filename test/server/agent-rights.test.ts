@@ -93,6 +93,12 @@ test("an agent gives no session or schedule more access than it has", async () =
     ["PATCH sessions/eager", { access: "full" }, "full access, and the agent has edit"],
     ["PATCH sessions/eager", { allowCommands: ["git"] }, "in allowCommands"],
     ["PATCH sessions/eager", { mcpServers }, "the MCP server db"],
+    ["PATCH sessions/wide", { options: { mode: "yolo" } }, "change wide"],
+    [
+      "POST sessions/eager/turns",
+      { prompt: "true", settings: { access: "full", options: { mode: "yolo" } } },
+      "full access",
+    ],
     ["PATCH sessions/peer", { access: "full" }, "full access"],
     ["PUT sessions/eager", { cwd, access: "full" }, "full access"],
     ["PUT sessions/new", { cwd, access: "full" }, "full access"],
