@@ -36,6 +36,7 @@ const PASSING: readonly ErrorCode[] = [
   "shutting_down",
   "store_failed",
   "session_unavailable",
+  "session_moved",
   "node_down",
   "signal_abandoned",
   "signal_cancelled",

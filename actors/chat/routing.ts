@@ -92,7 +92,7 @@ export class Router {
   /** Undefined if the session is closed or gone, or does not fit. */
   async open(id: string | undefined, fits = (_: SessionStatus) => true): Promise<SessionHandle | undefined> {
     const session = id ? await this.get(id) : undefined;
-    const status = await session?.status();
+    const status = await session?.statusHere();
     if (!status || status.state === "closed" || !fits(status)) return undefined;
     // A session that is being closed shows as cancelling, but has given up its name.
     return status.state !== "cancelling" || (await this.get(status.name))?.id === id ? session : undefined;

@@ -51,7 +51,7 @@ export class RemoteCommands {
       options.signal?.throwIfAborted();
       return route.isUp ? this.#call(session, route, command, caller) : this.#applyWithoutHome(route, command, apply);
     }
-    // What other nodes have acknowledged goes first, but no deposit holds up the end of a running turn.
+    // Prompts that other nodes have acknowledged go first, but no deposit holds up the end of a running turn.
     const isUrgent = command.type === "pause" && this.sessions.registry.live(session.id)?.context.run;
     if (route?.firstDeposit && !isUrgent)
       await (command.type === "send" ? this.deposits.collect(session.id) : this.deposits.collectOrLog(session.id));
@@ -119,7 +119,7 @@ export class RemoteCommands {
     return { done: Promise.resolve(result) };
   }
 
-  /** What cannot concern an agent needs no home. */
+  /** A command that cannot concern an agent needs no home. */
   async #applyWithoutHome(route: Route, command: Command, apply: ApplyHere): Promise<Taken> {
     const { id, name, home = "", cwd, queue, record } = route.row;
     if (queue === "closed") return {};

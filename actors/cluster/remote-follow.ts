@@ -43,7 +43,7 @@ export function shareStreams(scope: Scope, node: ClusterNode, { events, hints }:
     await Promise.all([sent, scope.sleep(PAUSE)]);
   }
 
-  // What comes during a send waits for it, so that a slow database makes batches larger rather than more.
+  // Events that come during a send wait for its end, so that a slow database makes batches larger rather than more.
   scope.subscribe(grown.pipe(throttle(sendGathered, { trailing: true })));
 
   const resync = () => hints.publishToAll({ type: "resync" });
@@ -76,7 +76,7 @@ function joinText(events: SessionEvent[]): SessionEvent[] {
   for (const event of events) {
     const own = bySession.get(event.sessionId) ?? [];
     bySession.set(event.sessionId, own);
-    coalesce(own, event, own.at(-1)?.turn === event.turn ? 0 : own.length);
+    coalesce(own, event);
   }
   return [...bySession.values()].flat();
 }

@@ -1,4 +1,4 @@
-import type { EventSource, SessionEvent, TranscriptEvent } from "../../machines/session/events.js";
+import type { EventSource, SessionEvent } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import { isSameSpeaker, supersedes, type ToolEvent } from "../../machines/session/tool-output.js";
 import { type Deferred, deferred } from "../deferred.js";
@@ -8,15 +8,12 @@ export const TEXT_PIECE = 64_000;
 
 export type TurnSource = EventSource & { turn: string };
 
-/** Adds an event to a list, joining it to the last one if both are text of one kind and that one is past `from`. */
-export function coalesce<Event extends TranscriptEvent | SessionEvent | undefined>(
-  events: Event[],
-  event: Event,
-  from = 0,
-) {
+/** Adds an event to a list. Text is joined to a last event past `from` that has the same turn and speaker. */
+export function coalesce(events: (SessionEvent | undefined)[], event: SessionEvent, from = 0) {
   const last = events.length > from ? events.at(-1) : undefined;
-  const isText = event?.type === "text" || event?.type === "thought";
-  if (isText && last && isSameSpeaker(last, event) && "text" in last && last.text.length < TEXT_PIECE) {
+  const isText = event.type === "text" || event.type === "thought";
+  const isSameKind = isText && last && last.turn === event.turn && isSameSpeaker(last, event);
+  if (isSameKind && "text" in last && last.text.length < TEXT_PIECE) {
     events[events.length - 1] = Object.assign({}, last, { text: last.text + event.text });
   } else events.push(event);
 }
@@ -100,7 +97,7 @@ export class Feeds {
     return this.#bySession.get(sessionId)?.get(turn);
   }
 
-  /** Those of one session, or all. */
+  /** The feeds of one session, or of all. */
   list(sessionId?: string): Feed[] {
     const sessions = sessionId === undefined ? [...this.#bySession.values()] : [this.#bySession.get(sessionId)];
     return sessions.flatMap((feeds) => [...(feeds?.values() ?? [])]);

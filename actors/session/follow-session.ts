@@ -75,9 +75,15 @@ class SessionReader {
     const latest = this.#latest ?? (await store.read(turnReads.lastSeq(sessionId)));
     const after = [...this.#unfinished.keys()].reduce((least, seq) => Math.min(least, seq - 1), latest);
     const outline = await store.read(turnReads.outline(sessionId, after));
-    yield* this.#discover(outline);
+    const undiscovered = outline.toSorted((a, b) => b.seq - a.seq);
+    // Ended turns are told one by one, in the order of their ends, so that a long history never swells the cursor.
+    for (const { id, seq } of outline.filter(({ hasEnded }) => hasEnded)) {
+      yield* this.#discover(undiscovered.splice(undiscovered.findLastIndex((turn) => turn.seq > seq) + 1));
+      if (this.#turns.has(id)) yield* this.#readTurn(id);
+    }
+    yield* this.#discover(undiscovered);
     this.#latest = Math.max(latest, this.#latest ?? 0);
-    // In the order in which they ended, and then those that are no longer stored.
+    // The unfinished turns, and then any that are no longer stored.
     for (const turn of new Set([...outline.map(({ id }) => id), ...this.#turns.keys()])) {
       if (this.#turns.has(turn)) yield* this.#readTurn(turn);
     }
@@ -107,7 +113,7 @@ class SessionReader {
       if (mode === "activity") continue;
       const position = this.#unfinished.get(seq);
       this.#unfinished.set(seq, position);
-      this.#turns.set(turn, { seq, reader: new TurnReader(store, { ...source(), turn }, feed(turn), position) });
+      this.#turns.set(turn, { seq, reader: new TurnReader(store, { ...source(), turn }, feed(turn), position, false) });
       if (isNew) yield { type: "accepted", mode, ...source(), turn };
     }
   }
@@ -115,18 +121,18 @@ class SessionReader {
   async *#readTurn(turn: string): AsyncGenerator<FollowedEvent> {
     const { store, source } = this.session;
     if (!this.#turns.has(turn))
-      yield* this.#discover(await store().read(turnReads.outline(source().sessionId, this.#latest ?? 0)));
+      yield* this.#discover(await store().read(turnReads.newerThan(source().sessionId, this.#latest ?? 0)));
     if (this.#state?.turn === turn) yield* this.#start(turn);
     const found = this.#turns.get(turn);
     if (!found) return;
     for (let event = await found.reader.next(); event; event = await found.reader.next()) {
       if (event.type === "outcome") {
+        // A deferred turn runs at the next start, so the cursor keeps it.
+        if (event.outcome.kind === "deferred") return yield event;
         this.#turns.delete(turn);
         this.#unfinished.delete(found.seq);
         return yield event;
       }
-      // A steer's feed repeats the events of the turn that it joined.
-      if (event.turn !== turn) continue;
       yield* this.#start(turn);
       this.#unfinished.set(found.seq, found.reader.position);
       yield* this.#unlessRepeated(event);

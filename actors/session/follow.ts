@@ -8,7 +8,7 @@ import type { Follower } from "./api.js";
 import type { Feed } from "./feed.js";
 import type { Hint } from "./services.js";
 
-/** What a follower needs of its session. */
+/** The parts of a session that a follower reads. */
 export interface FollowedSession {
   source(): EventSource;
   store(): Store;
@@ -27,9 +27,9 @@ export const RESYNC: Hint = { type: "resync" };
 
 export const isOutage = (error: unknown) =>
   error instanceof HoldfastError &&
-  ["store_failed", "session_unavailable", "restarting", "shutting_down"].includes(error.code);
+  ["store_failed", "session_unavailable", "session_moved", "restarting", "shutting_down"].includes(error.code);
 
-/** What a session has announced and its follower has yet to handle. */
+/** The hints and events that a follower has yet to handle. */
 export class Backlog {
   readonly items: (Hint | SessionEvent)[] = [RESYNC];
   readonly #subscription = new Subscription(() => this.#arrival?.resolve());

@@ -140,6 +140,11 @@ export class SessionHandle implements api.Session {
     return this.#port.status(this.#session);
   }
 
+  /** Asks no other node. Of a session that lives elsewhere, it has only what is stored. */
+  statusHere(): Promise<SessionStatus> {
+    return this.#port.statusHere(this.#session);
+  }
+
   #turnOf({ id, feed, outcome: stored }: FoundTurn): api.Turn {
     const events = () => this.#port.followTurn(this.#session, id, {}, feed);
     const follow = () => outcomeOf(events());

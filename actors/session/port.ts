@@ -148,12 +148,16 @@ export class SessionPort {
 
   status(session: KnownSession): Promise<SessionStatus> {
     return this.whenUp(async () => {
-      return this.#runtime.services.homes().status(session, () => this.statusHere(session));
+      return this.#runtime.services.homes().status(session, () => this.#statusHere(session));
     });
   }
 
-  /** As this node sees the session. */
-  async statusHere(session: KnownSession): Promise<SessionStatus> {
+  /** As this node sees the session, without asking its home. */
+  statusHere(session: KnownSession): Promise<SessionStatus> {
+    return this.whenUp(() => this.#statusHere(session));
+  }
+
+  async #statusHere(session: KnownSession): Promise<SessionStatus> {
     const { registry, services } = this.#runtime;
     const live = registry.live(session.id);
     const offers = live ? live.offers : await services.store.read(offersOf(session.id));

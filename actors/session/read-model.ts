@@ -26,7 +26,7 @@ export class ReadModel {
     return [...this.#views.values()].map((view) => view.get());
   }
 
-  /** Those that are not idle, or have a prompt or a question waiting. Idle ones, however many, cost it nothing. */
+  /** The sessions that are not idle, or have a prompt or a question waiting. Idle sessions cost nothing here. */
   busy(): SessionView[] {
     return [...this.#busy].map((view) => view.get());
   }

@@ -34,6 +34,8 @@ export class TurnReader {
     readonly source: TurnSource,
     feed: Feed | undefined,
     from = BEGINNING,
+    /** A steer's feed repeats the events of the turn that it joins, which the store does not. */
+    private readonly withJoinedTurn = true,
   ) {
     this.#feed = feed && new WeakRef(feed);
     this.position = from;
@@ -48,6 +50,7 @@ export class TurnReader {
   async next(): Promise<SessionEvent | undefined> {
     while (this.#unread.length > 0 || (this.#readFeed() ?? (await this.#readStore()))) {
       const event = this.#firstPiece(this.#unread.pop());
+      if (!this.withJoinedTurn && event?.turn !== this.source.turn) continue;
       const unseen = event?.type === "outcome" ? event : event && this.#unseenPart(event);
       if (unseen) return unseen;
     }

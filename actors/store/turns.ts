@@ -131,6 +131,9 @@ export const turnReads = {
   outlineOf: (session: string, id: string) =>
     query(`${OUTLINE} AND id = ?`, [session, id], ([row]) => row && readOutline(row)),
 
+  newerThan: (session: string, seq: number) =>
+    query(`${OUTLINE} AND seq > ?`, [session, seq], (rows) => rows.map(readOutline)),
+
   /** The turns after a number, and the unfinished ones. Those that have ended come first, in that order. */
   outline: (session: string, after: number) =>
     query(

@@ -1,7 +1,8 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { MemoryPlatform } from "../chat/memory.js";
 import { loseMessages } from "./postgres.js";
-import { startPair, usePostgres } from "./systems.js";
+import { startProxy } from "./proxy.js";
+import { startNode, startPair, usePostgres } from "./systems.js";
 
 const postgres = usePostgres();
 
@@ -47,3 +48,24 @@ test.each(["in a turn", "between turns"])(
       ]);
   },
 );
+
+test("a chat's prompts are accepted without an answer from their session's home", async () => {
+  const fake = new MemoryPlatform(Date);
+  const url = await postgres.createDatabase();
+  const platforms = { phone: { ...fake.options, allow: ["owner"], cwd: "/" } };
+  const a = await startNode(url, "a", { platforms });
+  const chat = fake.openChat("direct");
+  fake.say({ ...chat, from: "owner", text: "first" });
+  await expect.poll(() => fake.posts(chat.chat)).toHaveLength(1);
+  const proxy = await startProxy(url);
+  await startNode(proxy.url, "b", { platforms });
+  onTestFinished(proxy.close);
+  const [{ name }] = await a.system.list();
+  await a.system.move(name, { node: "b" });
+  const session = await a.system.get(name);
+
+  proxy.swallow();
+  for (let prompt = 0; prompt < 5; prompt++) fake.say({ ...chat, from: "owner", text: `${prompt}` });
+  // Each call to the silent home would take three seconds.
+  await expect.poll(() => session.turns(), { timeout: 10_000 }).toHaveLength(6);
+});

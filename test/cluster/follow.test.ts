@@ -40,3 +40,22 @@ test("a schedule refuses its turn's question on another node, though the event w
   await loseMessages(url)();
   expect(await turn.ask("Delete it")).toBe(false);
 });
+
+test("followers that begin during a move outlast it", async () => {
+  const { a, b } = await startPair(postgres, { timeouts: { drain: "1m" } });
+  const session = await a.system.session("mover", { cwd: "/", node: "b" });
+  b.agent.when("hold", { hold: true });
+  await session.send("hold");
+  const turn = await b.agent.received("hold");
+  const moved = a.system.move("mover", { node: "a" });
+  const home = await b.system.get("mover");
+  await expect.poll(() => home.actor.getSnapshot().value.queue).toBe("draining");
+  const followed = (async () => {
+    for await (const { type } of session.follow()) if (type === "synced") return type;
+  })();
+  // A later call to the home has been answered, so the follower's call is there too.
+  for (let call = 0; call < 5; call++) await a.system.list();
+  turn.release();
+  await moved;
+  expect(await followed).toBe("synced");
+});

@@ -128,6 +128,32 @@ test("following ends when its signal aborts or the system closes", async () => {
   expect([aborted.lines(), stayed.lines()]).toEqual([[], ["a accepted", "a outcome deferred"]]);
 });
 
+test("the cursor after a deferred outcome still has that turn", async () => {
+  const { host, session } = await startSession();
+  const first = watch(session);
+  await session.pause();
+  await session.send("kept", { id: "a" });
+  const again = await (await host.restart()).get("s");
+  await again.play();
+  const { lines } = watch(again, { cursor: first.events.at(-1).cursor });
+  await host.clock.advance("1s");
+  expect(first.lines()).toEqual(["a accepted", "a outcome deferred"]);
+  expect(lines()).toEqual(["a started", "a text echo: kept", "a outcome completed"]);
+});
+
+test("a replay tells the history turn by turn, with a cursor that stays short", async () => {
+  const { host, session, run, clock } = await startSession();
+  await run("one");
+  host.pool.open[0].say("Between.");
+  await clock.advance("1m");
+  for (let turn = 0; turn < 20; turn++) await run("more");
+  const { events } = watch(session, { cursor: "0" });
+  await clock.advance(0);
+  const types = events.slice(0, 6).map(({ type }) => type);
+  expect(types).toEqual(["accepted", "started", "text", "outcome", "activity", "accepted"]);
+  expect(events.filter(({ cursor }) => !/^(\d+)(,\1(@\d+|-\1))?$/.test(cursor))).toEqual([]);
+});
+
 test("a cursor that no follower gave is refused", async () => {
   const { session } = await startSession();
   for (const cursor of ["", "latest", "-1", "3,", "3,2@", "3,2@1.2.3", "9,1-999999999"])
