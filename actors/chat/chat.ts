@@ -143,7 +143,7 @@ export class ChatPlatforms implements Chat {
     const { store, secrets } = this.#opened;
     const outbox = new Outbox(name, store, secrets, this.#inherited);
     const traits = () => this.#started.get(name)?.child.value?.context.adapter.traits;
-    const questions = new ChatQuestions(outbox, traits, this.scope.log);
+    const questions = new ChatQuestions(outbox, traits, (id) => this.#opened.sessions.get(id), this.scope.log);
     const watcher = new SessionWatcher(this.scope, outbox, questions);
     const state = { outbox, questions, watcher, begunCommands: new Set<number>() };
     this.#states.set(name, state);
@@ -172,6 +172,7 @@ export class ChatPlatforms implements Chat {
         const adapter = await createAdapter(name, options, core.secrets).catch((error) => {
           throw new Failure(messageOf(error), { final: true });
         });
+        await state.questions.recover();
         return new Platform(scope, { name, options, adapter, core, ...state });
       },
     });

@@ -30,7 +30,7 @@ export class Deliveries {
     const deliveries = new Deliveries(scope, platform, new Pace(scope.clock, platform, pauses));
     const subscription = platform.outbox.added.subscribe((chat) => void deliveries.#drain(chat));
     scope.defer(() => subscription.unsubscribe());
-    for (const chat of await platform.outbox.recover()) void deliveries.#drain(chat);
+    for (const chat of await platform.outbox.waitingChats()) void deliveries.#drain(chat);
     return deliveries;
   }
 

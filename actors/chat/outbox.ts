@@ -2,7 +2,7 @@ import { Subject } from "rxjs";
 import type { Payload } from "../../machines/chat/records.js";
 import type { OutboxStatus } from "../../machines/chat/status.js";
 import type { Secrets } from "../secrets.js";
-import { outboxReads, outboxWrites, type Post } from "../store/chat-outbox.js";
+import { outboxReads, outboxWrites, type Post, type Reserved } from "../store/chat-outbox.js";
 import type { Store, Write } from "../store/store.js";
 import type { Delivery } from "./api.js";
 
@@ -48,13 +48,16 @@ export class Outbox {
   }
 
   /** Lets a reserved post go, with its final words. */
-  async release(key: string, chat: string, payload: Payload): Promise<void> {
-    await this.#commit([outboxWrites.release(this.platform, key, this.#masked(payload))], [{ chat }]);
+  async release(key: string, chat: string, payload?: Payload): Promise<void> {
+    await this.#commit([outboxWrites.release(this.platform, key, payload && this.#masked(payload))], [{ chat }]);
   }
 
-  /** Lets go what earlier starts reserved, and returns the chats that have something waiting. */
-  async recover(): Promise<string[]> {
-    await this.store.commit(outboxWrites.releaseUpTo(this.platform, this.inherited));
+  /** What earlier starts reserved and did not release. */
+  leftReserved(): Promise<Reserved[]> {
+    return this.store.read(outboxReads.reserved(this.platform, this.inherited));
+  }
+
+  waitingChats(): Promise<string[]> {
     return this.store.read(outboxReads.waitingChats(this.platform));
   }
 

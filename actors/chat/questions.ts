@@ -15,6 +15,7 @@ import type { Logger } from "../observe/log.js";
 import type { SessionHandle } from "../session/handle.js";
 import { mayBeOpen } from "../session/lookups.js";
 import { matchesPattern } from "../session/settlement.js";
+import type { Reserved } from "../store/chat-outbox.js";
 import type { Outbox } from "./outbox.js";
 import { textPost } from "./posts.js";
 
@@ -32,6 +33,8 @@ interface Shown {
   card: Card;
   /** Of the earlier steps. */
   values: Values;
+  /** Which start posted the card. A later one that has to post it anew needs other keys. */
+  start: number;
 }
 
 /** Shows questions in a platform's chats, and passes on the answers. Only a session settles a question. */
@@ -39,11 +42,13 @@ export class ChatQuestions {
   /** The sessions whose events `hear` has to be given. */
   readonly asking = new Subject<SessionHandle>();
   readonly #open = new Map<string, Shown>();
+  #recovered: Promise<void> | undefined;
 
   /** `traits` gives nothing while the platform is down. */
   constructor(
     private readonly outbox: Outbox,
     private readonly traits: () => Traits | undefined,
+    private readonly findSession: (id: string) => Promise<SessionHandle | undefined>,
     private readonly log: Logger,
   ) {
     outbox.givenUp.subscribe((key) => {
@@ -52,11 +57,58 @@ export class ChatQuestions {
     });
   }
 
+  /** Takes up the cards of earlier starts whose questions are still open, and takes the others' buttons away. */
+  recover(): Promise<void> {
+    this.#recovered ??= this.#recover().catch((error) => {
+      this.#recovered = undefined;
+      throw error;
+    });
+    return this.#recovered;
+  }
+
+  async #recover() {
+    const settle = async (ending: Reserved) => {
+      const shown = await this.#stillShown(ending).catch(() => undefined);
+      if (!shown) return this.outbox.release(ending.key, ending.chat);
+      this.#open.set(shown.question.id, shown);
+      this.asking.next(shown.session);
+    };
+    await Promise.all((await this.outbox.leftReserved()).map(settle));
+  }
+
+  /** A form past its first field begins again, since the earlier values were not stored. */
+  async #stillShown({ key, chat, sessionId, payload }: Reserved): Promise<Shown | undefined> {
+    const [, id, start] = /^settled:(\w+):0:(\d+)$/.exec(key) ?? [];
+    const session = id && sessionId ? await this.findSession(sessionId) : undefined;
+    const status = await session?.status();
+    const open = status?.questions.find((question) => question.id === id);
+    if (!session || !open || payload?.kind !== "text") return undefined;
+    const question = { ...open, session: session.name, sessionId: session.id, turn: status?.turn };
+    const { traits } = this;
+    return {
+      ...{ session, question, to: { chat, thread: payload.thread }, step: 0, values: {}, start: Number(start) },
+      // The platform is not up yet.
+      get card() {
+        return cardOf(question.session, question, 0, traits());
+      },
+    };
+  }
+
   async ask(session: SessionHandle, question: Shown["question"], origin: Pick<Shown, "to" | "replyTo">): Promise<void> {
     const { id } = question;
+    await this.recover();
     if (this.#open.has(id)) return;
     const card = cardOf(question.session, question, 0, this.traits());
-    const shown = { session, question, to: origin.to, replyTo: origin.replyTo, step: 0, card, values: {} };
+    const shown = {
+      session,
+      question,
+      to: origin.to,
+      replyTo: origin.replyTo,
+      step: 0,
+      card,
+      values: {},
+      start: this.outbox.inherited,
+    };
     // Listed before the check, so that no answer falls between the two.
     this.#open.set(id, shown);
     this.asking.next(session);
@@ -71,6 +123,8 @@ export class ChatQuestions {
   async hear(session: SessionHandle, event: FollowedEvent): Promise<void> {
     if (event.type === "answer") return this.#settle(event.id, event.answer, event.option?.label);
     const isClosed = event.type === "state" && event.state === "closed";
+    // The question may still be open for the next start.
+    if (event.type === "outcome" && event.outcome.kind === "deferred") return;
     if (event.type !== "outcome" && event.type !== "synced" && !isClosed) return;
     for (const [id, { question }] of this.#open) {
       if (question.sessionId !== session.id) continue;
@@ -161,7 +215,13 @@ export class ChatQuestions {
     const given = field && !field.secret ? move.label : undefined;
     const step = shown.step + 1;
     if (isForm(question) && step < stepsOf(question.fields).length) {
-      const next = { ...shown, step, values, card: cardOf(question.session, question, step, this.traits()) };
+      const next = {
+        ...shown,
+        step,
+        values,
+        start: this.outbox.inherited,
+        card: cardOf(question.session, question, step, this.traits()),
+      };
       this.#settle(question.id, "answered", given);
       this.#open.set(question.id, next);
       await this.#post(next);
@@ -182,9 +242,8 @@ export class ChatQuestions {
     this.outbox.release(this.#key("settled", shown), to.chat, payload).catch(this.#logFailure);
   }
 
-  /** In a cluster a question can outlive the host that posted it, and the next host has to post it anew. */
-  #key(purpose: "question" | "settled", { question, step }: Shown) {
-    return `${purpose}:${question.id}:${step}:${this.outbox.inherited}`;
+  #key(purpose: "question" | "settled", { question, step, start }: Shown) {
+    return `${purpose}:${question.id}:${step}:${start}`;
   }
 
   readonly #logFailure = (error: unknown) =>

@@ -40,41 +40,57 @@ export class Reply {
 
   /** Follows the turn from its first event, so a restart misses nothing. Gives no outcome if the scope closes first. */
   async follow(isRunning: () => boolean): Promise<Outcome | undefined> {
-    const { name, adapter, core, outbox, questions } = this.platform;
+    const { name, adapter, core, outbox, watcher } = this.platform;
     const { message, session } = this;
-    const { turnId } = message;
+    let { turnId } = message;
     const ended = new AbortController();
     const withdraw = this.scope.defer(() => ended.abort());
     const previews = this.#changes.pipe(
       filter(() => adapter.edit !== undefined),
       audit(() => this.scope.sleep(PREVIEW_EVERY, ended.signal)),
-      filter(isRunning),
+      filter(() => turnId !== message.turnId || isRunning()),
       throttle(() => this.#preview(ended.signal), { leading: true, trailing: true }),
     );
     const subscription = previews.subscribe({ error: this.scope.fail });
     try {
       this.#previewedAt = await core.store.read(outboxReads.deliveredAt(name, this.#previewKey));
-      const events = session.followTurn(turnId, { signal: ended.signal });
-      for await (const event of events) {
-        if (this.scope.signal.aborted) break;
-        if (event.type === "outcome") return event.outcome;
-        // A steer repeats the events of the turn that it joined.
-        if (event.turn !== turnId) continue;
-        if (event.type === "text") this.#append(event.text);
-        if (event.type === "tool") this.#noteTool(event.id, event.title, event.status);
-        if (isQuestion(event)) await questions.ask(session, event, message.origin);
-        if (event.type === "file") await outbox.put(this.#files.postsFor(message.origin, event));
-        if (event.type !== "notice") continue;
-        if (event.code === "resumed") this.#text = "";
-        const text = noticeText(event);
-        if (text) await outbox.put([message.post(`notice-${message.record.reruns}-${events.cursor()}`, text)]);
+      for (;;) {
+        const outcome = await this.#show(turnId, ended.signal);
+        if (outcome?.kind !== "interrupted" || !outcome.continuedBy) return outcome;
+        // The turn that asks the agent to carry on has this message's answer.
+        turnId = outcome.continuedBy;
+        watcher.expect(session, turnId, message.origin);
+        await outbox.put([message.post(`continued-${turnId}`, warning("Interrupted", outcome.message))]);
+        this.#text &&= `${this.#text}\n\n`;
+        this.#tools.clear();
       }
-      return undefined;
     } finally {
       subscription.unsubscribe();
       ended.abort();
       withdraw();
     }
+  }
+
+  async #show(turn: string, signal: AbortSignal): Promise<Outcome | undefined> {
+    const { outbox, questions } = this.platform;
+    const { message, session } = this;
+    const run = turn === message.turnId ? message.record.reruns : turn;
+    const events = session.followTurn(turn, { signal });
+    for await (const event of events) {
+      if (this.scope.signal.aborted) break;
+      if (event.type === "outcome") return event.outcome;
+      // A steer repeats the events of the turn that it joined.
+      if (event.turn !== turn) continue;
+      if (event.type === "text") this.#append(event.text);
+      if (event.type === "tool") this.#noteTool(event.id, event.title, event.status);
+      if (isQuestion(event)) await questions.ask(session, event, message.origin);
+      if (event.type === "file") await outbox.put(this.#files.postsFor(message.origin, event));
+      if (event.type !== "notice") continue;
+      if (event.code === "resumed") this.#text = "";
+      const text = noticeText(event);
+      if (text) await outbox.put([message.post(`notice-${run}-${events.cursor()}`, text)]);
+    }
+    return undefined;
   }
 
   /** Bad news is a message of its own, because an edit notifies nobody. */

@@ -3,7 +3,7 @@ import type { OutboxStatus } from "../../machines/chat/status.js";
 import { query, type Row, write } from "./driver.js";
 
 export const OUTBOX_TABLES = [
-  // `state` is pending, delivered, failed, dropped, or reserved until it is released or the next start.
+  // `state` is pending, delivered, failed, dropped, or reserved until it is released.
   // `in_flight` is set from before a send until its result is known.
   `CREATE TABLE chat_outbox (
     platform TEXT NOT NULL, name TEXT NOT NULL, part BIGINT NOT NULL, chat TEXT NOT NULL, seq BIGINT NOT NULL,
@@ -29,9 +29,11 @@ export interface Post {
   replaces?: string | undefined;
   /** Where a reply to it goes. */
   sessionId?: string | undefined;
-  /** It waits for `release`, or for the next start. */
+  /** It waits for `release`. */
   reserved?: boolean | undefined;
 }
+
+export type Reserved = Pick<Post, "key" | "chat" | "sessionId"> & { payload: Payload | undefined };
 
 export interface Part {
   key: string;
@@ -75,6 +77,20 @@ export const outboxReads = {
           isReplaced: Number(row.replaced) > 0,
           inFlight: Number(row.in_flight) > 0,
         },
+    ),
+
+  /** What was reserved up to a number. A damaged row has no payload. */
+  reserved: (platform: string, seq: number) =>
+    query(
+      "SELECT * FROM chat_outbox WHERE platform = ? AND state = 'reserved' AND seq <= ?",
+      [platform, seq],
+      (rows): Reserved[] =>
+        rows.map((row) => ({
+          key: String(row.name),
+          chat: String(row.chat),
+          sessionId: row.session_id?.toString(),
+          payload: readPayload(row),
+        })),
     ),
 
   waitingChats: (platform: string) =>
@@ -194,17 +210,12 @@ export const outboxWrites = {
       ...[platform, key],
     ),
 
-  release: (platform: string, key: string, payload: Payload) =>
+  /** Without a payload, it keeps the one that it was reserved with. */
+  release: (platform: string, key: string, payload?: Payload) =>
     write(
-      "UPDATE chat_outbox SET state = 'pending', letter = ? WHERE platform = ? AND name = ? AND state = 'reserved'",
-      ...[JSON.stringify(payload), platform, key],
-    ),
-
-  releaseUpTo: (platform: string, seq: number) =>
-    write(
-      "UPDATE chat_outbox SET state = 'pending' WHERE platform = ? AND state = 'reserved' AND seq <= ?",
-      platform,
-      seq,
+      `UPDATE chat_outbox SET state = 'pending', letter = COALESCE(?, letter)
+       WHERE platform = ? AND name = ? AND state = 'reserved'`,
+      ...[payload ? JSON.stringify(payload) : null, platform, key],
     ),
 
   move: (platform: string, chat: string, to: string) =>

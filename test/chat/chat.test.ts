@@ -12,6 +12,7 @@ describe("edits", async () => void (await import("./edits.cases.js")));
 describe("quotes", async () => void (await import("./quotes.cases.js")));
 describe("poller", async () => void (await import("./poller.cases.js")));
 describe("recovery", async () => void (await import("./recovery.cases.js")));
+describe("restart", async () => void (await import("./restart.cases.js")));
 describe("secrets", async () => void (await import("./secrets.cases.js")));
 describe("simulation", async () => void (await import("./simulation.cases.js")));
 describe("time", async () => void (await import("./time.cases.js")));

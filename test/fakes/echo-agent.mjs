@@ -14,7 +14,12 @@ import { say, serve } from "./rpc.mjs";
 
 const { journal } = parseArgs({ options: { journal: { type: "string" } } }).values;
 const cancels = new Map();
-const textOf = (prompt) => prompt?.map((block) => block.text ?? "").join("");
+/** Without the note that follows an interrupted turn, which would make a reply depend on when a kill came. */
+const textOf = (prompt) =>
+  prompt
+    ?.map((block) => block.text ?? "")
+    .filter((text) => !text.startsWith("\n\n[Holdfast]"))
+    .join("");
 
 async function stream(sessionId, count, size) {
   const chunk = "x".repeat(size - 1).concat(" ");
