@@ -20,6 +20,8 @@ export const Timeouts = z
     idle: PositiveDuration.prefault("15m"),
     /** How long running turns may go on once a shutdown has begun. */
     drain: Duration.prefault("2s"),
+    /** How long agents go on without a host. With 0, they end with it. */
+    handover: Duration.prefault(0),
   })
   .prefault({});
 export type Timeouts = z.output<typeof Timeouts>;

@@ -18,6 +18,18 @@ export class BackgroundWork {
     private readonly toolSilence: number,
   ) {}
 
+  /** By the wall clock: since when something may have been left running. */
+  get since(): number | undefined {
+    const since = this.#unchecked?.since;
+    return since === undefined ? undefined : Date.now() - (performance.now() - since);
+  }
+
+  /** Takes over what an earlier host had not ruled out. */
+  async restore(since: number): Promise<void> {
+    this.#unchecked = { since: performance.now() - (Date.now() - since), usedTools: true };
+    await this.look();
+  }
+
   beginTurn(): void {
     this.#unchecked = { since: performance.now(), usedTools: false, ...this.#attributable };
   }

@@ -1,8 +1,16 @@
 import { waitFor } from "xstate";
 import type { Access } from "../../machines/agent/access.js";
 import type { Prompt } from "../../machines/agent/content.js";
+import type { LoanNote, LoanState } from "../../machines/agent/handover.js";
 import { loanMachine } from "../../machines/agent/loan.js";
-import { AgentError, type Health, type Loan, type PoolWait } from "../../machines/agent/port.js";
+import {
+  AgentError,
+  type Handover,
+  type Health,
+  type Loan,
+  type PoolWait,
+  type PromptResult,
+} from "../../machines/agent/port.js";
 import type { Timeouts } from "../../machines/options.js";
 import { formatDuration } from "../../machines/values.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
@@ -11,6 +19,7 @@ import type { AcpClient } from "./acp/client.js";
 import type { AcpConversation } from "./acp/conversation.js";
 import { BackgroundWork } from "./background-work.js";
 import type { Launch } from "./launch.js";
+import type { LoanNotes } from "./loan-notes.js";
 import type { AgentProcess, ProcessLoan } from "./process.js";
 
 /** What a loan is taken out for. */
@@ -23,6 +32,10 @@ export interface LoanPurpose {
   waiting?(wait: PoolWait | undefined): void;
   /** Runs once the loan has a process. A discovery does all its work here, and opens no conversation. */
   open(client: AcpClient, process: AgentProcess): Promise<AcpConversation | undefined>;
+  /** Set by `open`, if the process can outlive the host. */
+  noting?: { notes: LoanNotes; terms: Omit<LoanState, "conversation" | "state"> } | undefined;
+  /** For a loan that an earlier host left. `isCurrent` is false if it was opened on other terms than today's. */
+  earlier?: { note: LoanNote; isCurrent: boolean; ready(listen?: () => void): void } | undefined;
 }
 
 /** What a loan needs of its pool. */
@@ -47,6 +60,7 @@ export class AcpLoan implements Loan, ProcessLoan {
   #open: { process: AgentProcess; conversation: AcpConversation; work: BackgroundWork } | undefined;
   /** What failed the opening, or the narrowing of access. A turn that is then stopped has this as its real cause. */
   #failure: unknown;
+  handover: Handover | undefined;
 
   constructor(
     parent: Scope,
@@ -62,6 +76,7 @@ export class AcpLoan implements Loan, ProcessLoan {
     this.ended = new Promise((resolve) => {
       scope.defer(() => {
         disown();
+        purpose.earlier?.ready();
         this.process?.loans.delete(this);
         this.#vacate();
         resolve();
@@ -91,6 +106,10 @@ export class AcpLoan implements Loan, ProcessLoan {
 
   get keepAlive() {
     return this.purpose.keepAlive;
+  }
+
+  get hasLeft() {
+    return this.#notes?.hasLeft ?? false;
   }
 
   get work() {
@@ -133,18 +152,23 @@ export class AcpLoan implements Loan, ProcessLoan {
     }
     const hasRoom = process.phase === "running" && process.turns < process.turnLimit;
     const mayStay = process.occupants.has(this) ? process.phase !== "ending" : hasRoom;
-    if (!mayStay || !this.#isHeld || conversation.isTooWide) return { state: "recalled" };
+    if (!mayStay || !this.#isHeld || conversation.isTooWide || this.purpose.earlier?.isCurrent === false)
+      return { state: "recalled" };
     this.actor.send({ type: "claim" });
     if (!(await conversation.wasShutDown())) return { state: "ready" };
     return { state: "dead", cause: `Agent ${process.launch.name} shut the conversation down.` };
   }
 
-  async prompt(prompt: Prompt) {
+  prompt(prompt: Prompt) {
+    return this.#runTurn((conversation) => conversation.prompt(prompt));
+  }
+
+  async #runTurn(run: (conversation: AcpConversation) => Promise<PromptResult>) {
     const { process, conversation, work } = this.#held;
     process.forgetDiagnostics();
     work.beginTurn();
     try {
-      return { ...(await conversation.prompt(prompt)), diagnostics: () => process.diagnostics() };
+      return { ...(await run(conversation)), diagnostics: () => process.diagnostics() };
     } catch (error) {
       throw this.#heeded(this.#failure ?? error);
     } finally {
@@ -152,12 +176,12 @@ export class AcpLoan implements Loan, ProcessLoan {
     }
   }
 
-  steer(prompt: Prompt) {
-    return this.#held.conversation.steer(prompt);
+  async steer(prompt: Prompt) {
+    return !this.hasLeft && this.#held.conversation.steer(prompt);
   }
 
   cancel(how?: "regardless") {
-    this.#held.conversation.cancel(how);
+    if (!this.hasLeft) this.#held.conversation.cancel(how);
   }
 
   restrict(access: Access) {
@@ -165,6 +189,7 @@ export class AcpLoan implements Loan, ProcessLoan {
   }
 
   rest() {
+    this.#notes?.rest();
     this.actor.send({ type: "rest", hasBackgroundWork: this.#held.work.wasFound });
   }
 
@@ -173,11 +198,15 @@ export class AcpLoan implements Loan, ProcessLoan {
   }
 
   release() {
+    if (this.hasLeft) return Promise.resolve();
+    this.#endNotes();
     this.actor.send({ type: this.#open?.conversation.isPrompting ? "discard" : "release" });
     return this.ended;
   }
 
   async discard() {
+    if (this.hasLeft) return;
+    this.#endNotes();
     const sparesOthers = this.#mustSpareOthers;
     if (sparesOthers) this.process?.send({ type: "drain" });
     this.actor.send({ type: sparesOthers ? "release" : "discard" });
@@ -200,10 +229,13 @@ export class AcpLoan implements Loan, ProcessLoan {
     if (!conversation) return;
     const work = new BackgroundWork(process, conversation.translator, this.timeouts.toolSilence);
     this.#open = { process, conversation, work };
+    const since = this.purpose.earlier?.note.workSince;
+    if (since !== undefined) await work.restore(since);
   }
 
   async applySettings() {
-    await this.#open?.conversation.applySettings().catch(this.#fail);
+    if (!this.purpose.earlier) await this.#open?.conversation.applySettings().catch(this.#fail);
+    if (this.#open) this.#beginNotes(this.#open);
   }
 
   async closeConversation() {
@@ -225,10 +257,40 @@ export class AcpLoan implements Loan, ProcessLoan {
 
   async endProcess() {
     const { process } = this;
+    this.#endNotes();
     this.#open?.conversation.detach();
     if (this.#mustSpareOthers) return process?.send({ type: "drain" });
     if (this.#open?.conversation.isPrompting || process?.phase !== "ending") process?.send({ type: "terminate" });
     await process?.gone;
+  }
+
+  get #notes() {
+    return this.purpose.noting?.notes;
+  }
+
+  #beginNotes({ conversation, work }: { conversation: AcpConversation; work: BackgroundWork }) {
+    const { noting, earlier } = this.purpose;
+    if (!noting) return;
+    const { notes, terms } = noting;
+    notes.begin(() => ({ ...terms, conversation: conversation.id, state: conversation.state, workSince: work.since }));
+    conversation.onPrompt = (request, wasCommand) => notes.beginPrompt(request, wasCommand);
+    const listen = () => earlier?.ready(() => conversation.listen());
+    const sent = earlier?.note.prompt;
+    if (!sent) listen();
+    this.handover = {
+      keep: (fact) => notes.keep(fact),
+      leave: () => this.#isHeld && this.process?.phase !== "ending" && notes.leave(conversation.isPrompting),
+      resume: () => {
+        if (!sent) throw new Error("The loan has no prompt of an earlier host.");
+        const result = this.#runTurn(() => conversation.resume(sent));
+        listen();
+        return result;
+      },
+    };
+  }
+
+  #endNotes() {
+    this.#notes?.end(this.#open?.conversation.isPrompting ?? false);
   }
 
   /** A session gets its loan only once the conversation is open. */

@@ -6,40 +6,62 @@ import {
   type FoundConversation,
   type Loan,
   type LoanRequest,
+  type LoanTerms,
   type Pool,
   type Settings,
 } from "../../machines/agent/port.js";
 import { presetOf } from "../../machines/agent/presets/index.js";
 import { shellWord } from "../../machines/agent/updates.js";
+import { messageOf } from "../../machines/errors.js";
 import type { Secrets } from "../secrets.js";
 import type { Scope } from "../supervisor/scope.js";
-import { openConversation } from "./acp/conversation.js";
+import type { AcpClient } from "./acp/client.js";
+import { AcpConversation, openConversation } from "./acp/conversation.js";
 import { canResume, listConversations, readConversations } from "./discover.js";
 import { InProcessLoan } from "./in-process.js";
-import { planLaunch } from "./launch.js";
-import type { AcpLoan } from "./loan.js";
+import { type Launch, planLaunch } from "./launch.js";
+import type { AcpLoan, LoanPurpose } from "./loan.js";
+import { LoanNotes } from "./loan-notes.js";
 import type { ProcessLoan } from "./process.js";
 import { ProcessPool, type ProcessPoolDependencies } from "./process-pool.js";
+import { digestsOf, type Reattachment, SurvivingLoans } from "./survivors.js";
+import { adoptFromFiles } from "./transport/files.js";
 import { readLineage } from "./transport/process-table.js";
 import { leftoversOf } from "./transport/process-tree.js";
+import type { AdoptedTransport } from "./transport/transport.js";
 
 export interface PoolDependencies extends ProcessPoolDependencies {
   secrets: Secrets;
-  stateDir: string;
+  /** The processes that earlier hosts left running. Those on files, unless given. */
+  adopt?(): Promise<AdoptedTransport[]>;
 }
 
-/** Ends what earlier hosts left behind, and then lends agents. */
+/** Adopts or ends what earlier hosts left behind, and then lends agents. */
 export async function startPool(scope: Scope, deps: PoolDependencies): Promise<Pool & { stop(): Promise<void> }> {
-  const leftovers = leftoversOf(deps);
+  const pool = new AgentPool(scope, deps);
+  const refused = (cause: unknown) => scope.log.warn({ cause: messageOf(cause) }, "An agent cannot be reattached");
+  const patience = deps.options().timeouts.handover;
+  const adopted: string[] = [];
+  scope.defer(() => pool.survivors.endAll());
+  for (const transport of await (deps.adopt?.() ?? adoptFromFiles({ ...deps, patience }, refused))) {
+    if (pool.survivors.admit(transport)) adopted.push(transport.marker);
+    else await transport.tree.end().then(() => transport.close());
+  }
+  const leftovers = leftoversOf(deps, adopted);
   const pids = () => leftovers.lastSeen?.map(({ pid }) => pid);
   if (deps.epoch > 1 && (await leftovers.scan())?.length !== 0) {
-    scope.log.warn({ pids: pids() }, "Ending agent processes that an earlier host left behind");
+    // An adopted agent's earlier holder is always among them.
+    scope.log[adopted.length > 0 ? "debug" : "warn"](
+      { pids: pids() },
+      "Ending agent processes that an earlier host left behind",
+    );
     if (!(await leftovers.end())) scope.log.error({ pids: pids() }, "Agent processes survived being killed");
   }
-  return new AgentPool(scope, deps);
+  return pool;
 }
 
 class AgentPool implements Pool {
+  readonly survivors: SurvivingLoans;
   readonly #processes: ProcessPool;
   /** Each session's latest loan of a process. */
   readonly #loans = new Map<string, AcpLoan>();
@@ -49,6 +71,14 @@ class AgentPool implements Pool {
     private readonly deps: PoolDependencies,
   ) {
     this.#processes = new ProcessPool(scope, deps);
+    this.survivors = new SurvivingLoans({
+      secrets: deps.secrets,
+      plan: ({ agentName, agent, cwd, settings }: LoanTerms) => this.#plan(agentName, agent, cwd, settings),
+      adopt: (launch, transport, { shared, greeting }) =>
+        this.#processes.adopt({ ...launch, shared }, transport, greeting),
+      lend: (request, earlier, signal) =>
+        this.#open(this.#processes.lendOn(earlier.process, this.#purposeOf(request, earlier.launch, earlier)), signal),
+    });
   }
 
   async acquire(request: LoanRequest, signal: AbortSignal): Promise<Loan> {
@@ -65,11 +95,36 @@ class AgentPool implements Pool {
 
     const launch = await this.#plan(agentName, agent, cwd, settings);
     signal.throwIfAborted();
-    const loan = this.#processes.lend({
+    return this.#open(this.#processes.lend(this.#purposeOf(request, launch)), signal);
+  }
+
+  #purposeOf(request: LoanRequest, launch: Launch, earlier?: Reattachment): LoanPurpose {
+    const { session, agentName, cwd, settings, mayOutliveHost = false } = request;
+    const digests = () => digestsOf(launch, request, this.deps.secrets);
+    const purpose: LoanPurpose = {
       ...request,
       launch,
-      open: (client) => openConversation(client, launch, request),
-    });
+      earlier: earlier && { ...earlier, isCurrent: earlier.note.terms === digests().terms },
+      async open(client: AcpClient, { transport: { recording }, shared }) {
+        if (!recording || !client.greeting) return openConversation(client, launch, request);
+        const note = earlier?.note;
+        const notes = new LoanNotes(recording, session, mayOutliveHost, note);
+        const { terms, essentials } = note ?? digests();
+        const greeting = { ...client.greeting };
+        purpose.noting = {
+          notes,
+          terms: { agentName, cwd, shared, access: settings.access, greeting, terms, essentials },
+        };
+        const noted = { ...request, listener: notes.around(request.listener) };
+        if (!note) return openConversation(client, launch, noted);
+        return new AcpConversation(note.conversation, client, launch, noted, note.state.offered, note);
+      },
+    };
+    return purpose;
+  }
+
+  async #open(loan: AcpLoan, signal: AbortSignal): Promise<Loan> {
+    const { session } = loan;
     this.#loans.set(session, loan);
     void loan.ended.then(() => this.#loans.get(session) === loan && this.#loans.delete(session));
     await loan.opened(signal);

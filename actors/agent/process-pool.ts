@@ -11,21 +11,25 @@ import { AgentError } from "../../machines/agent/port.js";
 import type { CoreOptions } from "../../machines/options.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
+import type { AcpClient } from "./acp/client.js";
 import type { Launch } from "./launch.js";
 import { AcpLoan, type LoanOwner, type LoanPurpose } from "./loan.js";
 import { AgentProcess, type ProcessOwner } from "./process.js";
+import { hasFifos, StartedOnFiles } from "./transport/files.js";
 import { PipeTransport } from "./transport/pipes.js";
 import { newMarker, type Ownership } from "./transport/process-tree.js";
 import type { Transport } from "./transport/transport.js";
 
 export interface ProcessPoolDependencies extends Ownership {
   options(): CoreOptions;
-  /** Pipes, unless given. `marker` goes into the agent's environment. */
+  stateDir: string;
+  /** Files or pipes, unless given. `marker` goes into the agent's environment. */
   transport?(launch: Launch, marker: string): Transport;
 }
 
 /** Longer than all the steps of a process's own stop together. */
 const STOP_DEADLINE = 10_000;
+const ADOPTED = "adopted-";
 
 /** The agent processes, and the loans that wait for one. `machines/agent/placement.ts` has the rules. */
 export class ProcessPool implements ProcessOwner, LoanOwner {
@@ -61,7 +65,20 @@ export class ProcessPool implements ProcessOwner, LoanOwner {
     return loan;
   }
 
+  /** A loan that already has its place. */
+  lendOn(process: AgentProcess, purpose: LoanPurpose): AcpLoan {
+    const loan = new AcpLoan(this.scope, purpose, this.deps.options().timeouts, this);
+    loan.placeIn(process);
+    return loan;
+  }
+
+  /** Which conversations the process has outdated copies of is unknown, so it is of a kind that nobody asks for. */
+  adopt(launch: Launch, transport: Transport, greeting: AcpClient["greeting"]): AgentProcess {
+    return this.#start({ ...launch, kind: `${ADOPTED}${++this.#serial}` }, transport, greeting);
+  }
+
   async stop(): Promise<void> {
+    for (const process of this.processes) process.leaveIfWanted();
     const stopping = this.#supervisor.stop();
     for (const loan of this.#waiting.keys()) void loan.release();
     await Promise.all([stopping, ...this.processes.map(({ gone }) => gone)]);
@@ -94,7 +111,8 @@ export class ProcessPool implements ProcessOwner, LoanOwner {
 
   askForSpare(process: AgentProcess) {
     if (this.#waiting.size > 0 || !isContended(this.#overlappedAt.get(process.kind), this.now())) return;
-    if (wantsSpare(process, this.processes, this.deps.options().pool)) this.#start(process.launch);
+    if (!process.kind.startsWith(ADOPTED) && wantsSpare(process, this.processes, this.deps.options().pool))
+      this.#start(process.launch);
   }
 
   offerToRetire(process: AgentProcess) {
@@ -130,13 +148,21 @@ export class ProcessPool implements ProcessOwner, LoanOwner {
     }
   }
 
-  #start(launch: Launch): AgentProcess {
+  #transportFor(launch: Launch): Transport {
+    const { deps } = this;
+    const marker = newMarker(deps);
+    const patience = deps.options().timeouts.handover;
+    if (deps.transport) return deps.transport(launch, marker);
+    return patience > 0 && hasFifos
+      ? new StartedOnFiles(launch, marker, { ...deps, patience })
+      : new PipeTransport(launch, marker);
+  }
+
+  #start(launch: Launch, transport = this.#transportFor(launch), greeting?: AcpClient["greeting"]): AgentProcess {
     const { timeouts, pool } = this.deps.options();
     const turnLimit = launch.shared ? (launch.turnsPerProcess ?? pool.turnsPerProcess) : 1;
     const policy = { startDeadline: timeouts.start, retireAfter: Math.min(pool.retireAfter, timeouts.idle) };
-    const marker = newMarker(this.deps);
-    const transport = this.deps.transport?.(launch, marker) ?? new PipeTransport(launch, marker);
-    const process = new AgentProcess(launch, transport, turnLimit, policy, this);
+    const process = new AgentProcess(launch, transport, turnLimit, policy, this, greeting);
     this.processes = [...this.processes, process];
     this.#supervise(process).catch(this.scope.fail);
     return process;

@@ -12,11 +12,14 @@ import type { Scope } from "../supervisor/scope.js";
 import { AcpClient, RpcError } from "./acp/client.js";
 import { LineTooLong } from "./acp/lines.js";
 import type { Launch } from "./launch.js";
+import { DiskFull } from "./transport/agent-directory.js";
 import type { Transport } from "./transport/transport.js";
 
 /** What a process knows of a loan on it. */
 export interface ProcessLoan extends PoolHolder {
   readonly keepAlive: boolean | undefined;
+  /** It has been left to the next host. */
+  readonly hasLeft: boolean;
 }
 
 /** What a process needs of its pool. */
@@ -59,6 +62,7 @@ export class AgentProcess implements ProcessFacts {
   #diagnostics = "";
   /** The first two sessions that the process was lent to. */
   readonly #sessions = new Set<string>();
+  #endAttempt: (() => void) | undefined;
 
   constructor(
     readonly launch: Launch,
@@ -66,6 +70,8 @@ export class AgentProcess implements ProcessFacts {
     readonly turnLimit: number,
     private readonly policy: ProcessPolicy,
     private readonly owner: ProcessOwner,
+    /** What the agent answered to an earlier host's handshake. */
+    private readonly greeting?: AcpClient["greeting"],
   ) {
     this.kind = launch.kind;
     this.shared = launch.shared;
@@ -92,6 +98,10 @@ export class AgentProcess implements ProcessFacts {
   /** The attempt of a supervised child. */
   run(scope: Scope) {
     const withdraw = scope.defer(() => this.transport.tree.end());
+    this.#endAttempt = () => {
+      withdraw();
+      scope.finish();
+    };
     scope.signal.addEventListener("abort", () => this.#enter("ending"));
     this.#actor = scope.spawn(processMachine, { input: this.policy, effects: this });
     this.#actor.subscribe({
@@ -100,10 +110,7 @@ export class AgentProcess implements ProcessFacts {
           this.#enter(snapshot.matches({ running: "draining" }) ? "draining" : "running");
         else if (!snapshot.matches("starting")) this.#enter("ending");
       },
-      complete: () => {
-        withdraw();
-        scope.finish();
-      },
+      complete: this.#endAttempt,
       error: scope.fail,
     });
     for (const event of this.#earlyEvents.splice(0)) this.send(event);
@@ -113,6 +120,13 @@ export class AgentProcess implements ProcessFacts {
         return new Promise((resolve) => scope.defer(() => resolve(undefined)));
       },
     };
+  }
+
+  /** Lets the process run on for the next host, if one of its loans has been left to that. */
+  leaveIfWanted(): void {
+    if (this.phase === "ending" || ![...this.loans].some(({ hasLeft }) => hasLeft)) return;
+    this.transport.recording?.leave();
+    this.#endAttempt?.();
   }
 
   /** Called once the supervisor has let go of the process, however it ended. */
@@ -139,6 +153,8 @@ export class AgentProcess implements ProcessFacts {
   admit(loan: ProcessLoan): void {
     this.loans.add(loan);
     if (this.#sessions.size < 2) this.#sessions.add(loan.session);
+    // Nobody knows whom else an earlier host lent it to.
+    if (this.shared && this.greeting) this.#sessions.add("");
   }
 
   occupy(loan: ProcessLoan, isOccupying: boolean): void {
@@ -173,6 +189,7 @@ export class AgentProcess implements ProcessFacts {
     if (error instanceof RpcError) return classify(error, launch, this.owner.now(), "agent_unavailable");
     if (error instanceof LineTooLong)
       return new AgentError("reply_too_large", `Agent ${name} ${error.message}, so it was stopped.`);
+    if (error instanceof DiskFull) return new AgentError("agent_exited", `Agent ${name} ${error.message}.`);
     if (ending === "dismissed") return new AgentError("agent_exited", `Agent ${name} was stopped.`);
     const words = this.diagnostics();
     const said = words ? ` It wrote: ${words}` : "";
@@ -208,6 +225,7 @@ export class AgentProcess implements ProcessFacts {
       this.#error ??= error;
     });
     this.#client = new AcpClient(streams, launch, {
+      isOneOfSeveral: transport.recording !== undefined,
       now: () => owner.now(),
       wasKilled: () => transport.exit.signal !== null,
       noise: (line) => this.#noteDiagnostics(`${line}\n`),
@@ -218,6 +236,7 @@ export class AgentProcess implements ProcessFacts {
   }
 
   async handshake() {
+    if (this.#client && this.greeting) return void Object.assign(this.#client, { greeting: this.greeting });
     await this.#client?.initialize().catch((error) => {
       this.#error ??= error;
       throw error;

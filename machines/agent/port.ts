@@ -60,8 +60,8 @@ export type AgentEvent =
 /** Receives what the agent sends for a session: nothing of a replayed history, and nothing after the loan has ended. */
 export interface LoanListener {
   output(event: AgentEvent): void;
-  /** `signal` aborts when the agent withdraws the question. Never rejects. */
-  ask(request: PermissionRequest | Form, signal: AbortSignal): Promise<AgentAnswer>;
+  /** `signal` aborts when the agent withdraws the question. `key` is the same when a replay asks it again. Never rejects. */
+  ask(request: PermissionRequest | Form, signal: AbortSignal, key?: string): Promise<AgentAnswer>;
   /** The agent itself changed one of these. Echoes of our own settings are not reported. */
   changed(change: {
     title?: string;
@@ -99,6 +99,8 @@ export interface LoanRequest {
   listener: LoanListener;
   /** The session's process does not retire, and is the last to make room for another. */
   keepAlive?: boolean | undefined;
+  /** The next host may take the loan up, where `timeouts.handover` allows it. */
+  mayOutliveHost?: boolean | undefined;
   /** The stored turns of `conversation`, for agents that keep none themselves. */
   history(): Promise<HistoryEntry[]>;
   /** Saves a prompt's file, by default in the state directory, and returns its path. */
@@ -106,6 +108,8 @@ export interface LoanRequest {
   /** Says what the request waits for, such as a place in the pool, or `undefined` once it no longer does. */
   waiting(wait: PoolWait | undefined): void;
 }
+
+export type LoanTerms = Pick<LoanRequest, "agentName" | "agent" | "cwd" | "settings">;
 
 export type Health =
   | { state: "ready" }
@@ -132,6 +136,8 @@ export interface Loan {
   readonly canSteer: boolean;
   /** The agent is known to send updates after it has ended a turn. */
   readonly speaksLate: boolean;
+  /** Only if the agent can outlive the host. */
+  readonly handover?: Handover | undefined;
   /** Claims the loan for a turn, within the call. A loan fresh from `acquire` is claimed already, and is not checked. */
   check(): Promise<Health>;
   /** One at a time. All of the turn's output has reached the listener when this settles. */
@@ -152,6 +158,37 @@ export interface Loan {
   discard(): Promise<void>;
 }
 
+export interface Handover {
+  /** Notes something about the run, until `rest`. When this returns, the next host would find it. */
+  keep(fact: unknown): void;
+  /** Leaves the loan to the next host, after which no call reaches the agent. False if that host could not take it up. */
+  leave(): boolean;
+  /** In place of `prompt`, for one that an earlier host sent. The listener hears its output from the beginning. */
+  resume(): Promise<PromptResult>;
+}
+
+/** A loan that an earlier host left. Whoever has claimed it must attach or end it. */
+export interface Survivor {
+  readonly conversation: string;
+  /** What it was opened with. */
+  readonly access: Access;
+  /** What the session kept about its run. Nothing if no prompt was with the agent. */
+  readonly facts: unknown[] | undefined;
+  /** Whether it can be attached under the present options. */
+  fits(terms: LoanTerms): Promise<boolean>;
+  attach(request: LoanRequest, signal: AbortSignal): Promise<Loan>;
+  /** Resolves once no prompt of it can be running. */
+  end(): Promise<void>;
+}
+
+export interface Survivors {
+  /** The ids of the sessions whose loans are unclaimed. */
+  readonly sessions: string[];
+  claim(session: string): Survivor | undefined;
+  /** Resolves once the claimed ones have also heard all that their agents said meanwhile. */
+  endUnclaimed(): Promise<void>;
+}
+
 export interface FoundConversation {
   id: string;
   cwd: string;
@@ -160,6 +197,7 @@ export interface FoundConversation {
 }
 
 export interface Pool {
+  readonly survivors?: Survivors | undefined;
   /**
    * Waits its turn for a process; each phase after that has the start deadline.
    * Rejects with an `AgentError`. After an abort, nothing is held.

@@ -36,7 +36,7 @@ export function serve(handlers, onEnd = () => process.exit()) {
       const lines = data.split("\n");
       lines[0] = unfinished + lines[0];
       unfinished = lines.pop();
-      for (const line of lines) void receive(JSON.parse(line));
+      for (const line of lines) if (line) void receive(JSON.parse(line));
     });
   process.stdout.on("error", onEnd);
 }

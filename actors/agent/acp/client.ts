@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { createRequire } from "node:module";
 import type { InitializeResponse, RequestPermissionResponse } from "@agentclientprotocol/sdk";
 import { type AgentAnswer, WITHDRAWN } from "../../../machines/agent/answer.js";
@@ -35,11 +36,13 @@ export interface ConversationHandler {
   update(update: unknown): void;
   /** A notification outside the protocol. */
   extension(params: unknown): void;
-  permission(request: PermissionAsked, withdrawn: AbortSignal): Promise<AgentAnswer>;
-  form(form: Form, withdrawn: AbortSignal): Promise<AgentAnswer>;
+  permission(request: PermissionAsked, withdrawn: AbortSignal, key: string): Promise<AgentAnswer>;
+  form(form: Form, withdrawn: AbortSignal, key: string): Promise<AgentAnswer>;
 }
 
 export interface ClientOwner {
+  /** The process may have had other clients, or may get them, whose ids must differ from this one's. */
+  isOneOfSeveral?: boolean;
   now(): number;
   /** A child of a killed agent can still answer, while its commands are being ended. That answer counts for nothing. */
   wasKilled(): boolean;
@@ -114,13 +117,28 @@ export class AcpClient {
     this.greeting = greeting;
   }
 
-  /** Rejects with the agent's `RpcError`, or with the cause that `close` was given. */
-  request<Result = unknown>(method: string, params: object): Promise<Result> {
+  /**
+   * Rejects with the agent's `RpcError`, or with the cause that `close` was given. `sending` hears the id before the
+   * first byte is written, and what it returns is called after the last.
+   */
+  request<Result = unknown>(
+    method: string,
+    params: object,
+    sending?: (id: string) => (() => void) | undefined,
+  ): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (this.#closedBy) throw this.#closedBy();
-      const id = this.#nextId++;
+      const id = this.owner.isOneOfSeveral ? randomUUID() : this.#nextId++;
       this.#awaitedAnswers.set(id, { resolve, reject });
-      this.#send({ id, method, params });
+      this.#send({ id, method, params }, sending?.(`${id}`));
+    });
+  }
+
+  /** As `request`, for one that an earlier client sent. */
+  answerTo(id: string): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      if (this.#closedBy) throw this.#closedBy();
+      this.#awaitedAnswers.set(id, { resolve, reject });
     });
   }
 
@@ -154,9 +172,10 @@ export class AcpClient {
     for (const question of this.#openQuestions.values()) question.withdraw();
   }
 
-  #send(message: object) {
+  #send(message: object, written?: () => void) {
     const { input } = this.streams;
-    if (input.writable) input.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+    if (input.writable)
+      input.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`, written && ((error) => error || written()));
   }
 
   #receive(line: string) {
@@ -193,12 +212,12 @@ export class AcpClient {
 
   #askPermission(message: Message) {
     const request = PermissionAsked.safeParse(message.params).data;
-    void this.#ask(message, permissionResult, request && ((handler, signal) => handler.permission(request, signal)));
+    void this.#ask(message, permissionResult, request && ((handler, ...rest) => handler.permission(request, ...rest)));
   }
 
   #askForm(message: Message) {
     const form = formOf(message.params);
-    void this.#ask(message, elicitationResult, form && ((handler, signal) => handler.form(form, signal)));
+    void this.#ask(message, elicitationResult, form && ((handler, ...rest) => handler.form(form, ...rest)));
   }
 
   /** The agent has seen by itself that a person did what its address asked for. */
@@ -211,7 +230,7 @@ export class AcpClient {
   async #ask(
     { id, params }: Message,
     resultOf: (answer: AgentAnswer) => object,
-    put: ((handler: ConversationHandler, withdrawn: AbortSignal) => Promise<AgentAnswer>) | undefined,
+    put: ((handler: ConversationHandler, withdrawn: AbortSignal, key: string) => Promise<AgentAnswer>) | undefined,
   ) {
     if (!put) return this.#send({ id, error: { code: INVALID_PARAMS, message: "Invalid params" } });
     const withdrawn = new AbortController();
@@ -223,7 +242,7 @@ export class AcpClient {
     this.#openQuestions.set(id, { params, withdraw });
     try {
       const handler = this.handlers.get(params?.sessionId ?? "");
-      respond({ result: resultOf(handler ? await put(handler, withdrawn.signal) : WITHDRAWN) });
+      respond({ result: resultOf(handler ? await put(handler, withdrawn.signal, JSON.stringify(id)) : WITHDRAWN) });
     } catch (error) {
       respond({ error: { code: INTERNAL_ERROR, message: messageOf(error) } });
     }

@@ -3,6 +3,7 @@ import type { Access } from "../../../machines/agent/access.js";
 import { type ContentBlock, type Prompt, promptText, toBlocks } from "../../../machines/agent/content.js";
 import { classify, isForgotten } from "../../../machines/agent/faults.js";
 import { assertMcpFits } from "../../../machines/agent/fit.js";
+import type { ConversationState, SentPrompt } from "../../../machines/agent/handover.js";
 import { AgentError, type LoanRequest, type PromptResult } from "../../../machines/agent/port.js";
 import { Answered, Opened } from "../../../machines/agent/updates.js";
 import { messageOf } from "../../../machines/errors.js";
@@ -64,6 +65,9 @@ export class AcpConversation {
   readonly #settings: ConversationSettings;
   /** Given in the first turn, where somebody reads it. */
   #warning: string | undefined;
+  readonly #meter: Meter;
+  /** Hears of a turn's prompt before it is written. What it returns is called once it is. */
+  onPrompt: ((request: string, wasCommand: boolean) => () => void) | undefined;
 
   constructor(
     readonly id: string,
@@ -71,6 +75,7 @@ export class AcpConversation {
     private readonly launch: Launch,
     private readonly request: LoanRequest,
     opened: Opened,
+    earlier?: { state: ConversationState; prompt?: SentPrompt | undefined },
   ) {
     const { charged, listener } = request;
     const meter = new Meter(launch.preset, charged?.conversation === id ? charged : undefined, (totals) =>
@@ -79,8 +84,19 @@ export class AcpConversation {
     this.#settings = new ConversationSettings(id, client, launch, request.settings, listener, opened);
     this.#warning = distrustWarning(launch, id !== request.conversation);
     this.translator = new UpdateTranslator(launch.preset, meter, this.#settings, this.#reasons);
+    this.#meter = meter;
     // Only now, because a load replays the history first.
-    client.listen(id, this.translator);
+    if (!earlier) this.listen();
+    else this.#restore(earlier.state, earlier.prompt !== undefined);
+  }
+
+  get state(): ConversationState {
+    const { mode, model } = this.translator;
+    return { ...this.#settings.state, mode, model, logMark: this.#logMark, meter: this.#meter.state };
+  }
+
+  listen() {
+    this.client.listen(this.id, this.translator);
   }
 
   get canSteer(): boolean {
@@ -112,7 +128,6 @@ export class AcpConversation {
 
   /** The turn goes on for as long as the agent stops without having been told why a person refused. */
   async prompt(prompt: Prompt): Promise<PromptResult> {
-    const { translator } = this;
     this.#wasCancelled = false;
     const blocks = typeof prompt === "string" ? toBlocks(prompt) : await this.#fit(prompt);
     // While its files were being prepared, the agent had nothing to cancel.
@@ -121,16 +136,28 @@ export class AcpConversation {
     const wasCommand = this.#settings.admitCommand(promptText(prompt));
     if (this.#warning) this.request.listener.output({ type: "notice", code: "agent_warning", message: this.#warning });
     this.#warning = undefined;
+    const all = earlier ? [...blocks, ...toBlocks(earlier)] : blocks;
+    const { onPrompt } = this;
+    return this.#runTurn(() => this.#send(all, onPrompt && ((id) => onPrompt(id, wasCommand))), wasCommand);
+  }
+
+  /** Awaits a prompt that an earlier host sent. */
+  resume({ request, wasCommand }: SentPrompt): Promise<PromptResult> {
+    return this.#runTurn(() => this.client.answerTo(request), wasCommand);
+  }
+
+  async #runTurn(send: () => Promise<unknown>, wasCommand: boolean): Promise<PromptResult> {
+    const { translator } = this;
     let failure: string | undefined;
     translator.beginTurn();
     this.isPrompting = true;
     try {
-      let result = await this.#exchange(earlier ? [...blocks, ...toBlocks(earlier)] : blocks);
+      let result = await this.#resultOf(send());
       for (;;) {
         const reason = !this.#wasCancelled && this.#reasons.take();
         if (!reason) return { ...result, wasCommand };
         translator.continueTurn();
-        const next = await this.#exchange(toBlocks(reason));
+        const next = await this.#resultOf(this.#send(toBlocks(reason)));
         result = { ...next, usage: sumOfTokens(result.usage, next.usage) };
       }
     } catch (error) {
@@ -175,10 +202,20 @@ export class AcpConversation {
     this.client.withdrawQuestions(this.id);
   }
 
-  async #exchange(prompt: ContentBlock[]): Promise<PromptResult> {
-    const { client, launch, translator, id: sessionId } = this;
-    const response = await client.request("session/prompt", { sessionId, prompt }).catch(client.explain);
-    const answer = Answered.safeParse(response).data;
+  #restore({ commands, mode, model, logMark, meter }: ConversationState, isPrompting: boolean) {
+    this.#settings.restore(commands);
+    this.#meter.restore(meter);
+    [this.#logMark, this.#warning, this.isPrompting] = [logMark, undefined, isPrompting];
+    this.translator.attach(this.request.listener, mode, model);
+  }
+
+  #send(prompt: ContentBlock[], sending?: (id: string) => () => void) {
+    return this.client.request("session/prompt", { sessionId: this.id, prompt }, sending);
+  }
+
+  async #resultOf(response: Promise<unknown>): Promise<PromptResult> {
+    const { client, launch, translator } = this;
+    const answer = Answered.safeParse(await response.catch(client.explain)).data;
     if (!answer) throw new AgentError("agent_error", `Agent ${launch.name} ended the turn without a stop reason.`);
     const wasCut = answer.stopReason === "cancelled";
     const message = wasCut ? undefined : await this.#confirmed(translator.failure());

@@ -1,5 +1,6 @@
 import type { Usage } from "../../../machines/agent/content.js";
 import { type Charged, type Cost, difference, openingTotal } from "../../../machines/agent/cost.js";
+import type { MeterState } from "../../../machines/agent/handover.js";
 import type { Preset } from "../../../machines/agent/presets/preset.js";
 
 type Totals = Omit<Charged, "conversation">;
@@ -22,9 +23,17 @@ export class Meter {
   /** Without `earlier`, nobody knows what the conversation has cost before, as when it was adopted. */
   constructor(
     private readonly preset: Preset,
-    private readonly earlier: Totals | undefined,
+    private earlier: Totals | undefined,
     private readonly store: (totals: Totals) => void,
   ) {}
+
+  get state(): MeterState {
+    return { earlier: this.earlier, totals: this.#totals, hasReported: this.#hasReported, tokens: this.#tokensSoFar };
+  }
+
+  restore({ earlier, totals, hasReported, tokens }: MeterState) {
+    [this.earlier, this.#totals, this.#hasReported, this.#tokensSoFar] = [earlier, totals, hasReported, tokens];
+  }
 
   beginTurn() {
     this.#ofTurn = 0;

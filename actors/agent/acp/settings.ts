@@ -31,6 +31,16 @@ export class ConversationSettings {
     private offered: Opened,
   ) {}
 
+  get state() {
+    return { offered: this.offered, commands: this.#commands };
+  }
+
+  /** In place of `apply`, where an earlier host has done that. */
+  restore(commands: string[]) {
+    this.#commands = commands;
+    this.#isApplied = true;
+  }
+
   /** Resolves to the mode and the model that the agent now has. */
   async apply() {
     const { model = this.settings.options?.model, options = {} } = this.settings;

@@ -52,7 +52,7 @@ class TurnSoFar {
 /** Translates the ACP updates and permission requests of one conversation into events and questions for its session. */
 export class UpdateTranslator implements ConversationHandler {
   mode: string | undefined;
-  #model: string | undefined;
+  model: string | undefined;
   #title: string | undefined;
   /** Only between the opening of the conversation and the end of the loan. */
   #listener: LoanListener | undefined;
@@ -72,7 +72,7 @@ export class UpdateTranslator implements ConversationHandler {
 
   attach(listener: LoanListener, mode: string | undefined, model: string | undefined) {
     this.mode = mode;
-    this.#model = model;
+    this.model = model;
     this.#listener = listener;
   }
 
@@ -166,7 +166,7 @@ export class UpdateTranslator implements ConversationHandler {
     if (matches(this.preset.blockedExtension, params)) this.#turn.blocked ??= "A hook ended it after a tool call.";
   }
 
-  async permission(asked: PermissionAsked, withdrawn: AbortSignal): Promise<AgentAnswer> {
+  async permission(asked: PermissionAsked, withdrawn: AbortSignal, key: string): Promise<AgentAnswer> {
     if (!this.#listener) return WITHDRAWN;
     const { toolCall: request } = asked;
     if (!matches(this.preset.subAgentMeta, request._meta)) this.#noteCall(request.toolCallId);
@@ -180,17 +180,17 @@ export class UpdateTranslator implements ConversationHandler {
     tools.set(id, { call, at: performance.now() });
     const question = { ...permissionRequest(call, this.preset), options: optionsOf(asked) };
     // Without its arguments, a command's directory is unknown, and `allowCommands` must not admit it.
-    return this.#ask(isEarly && !begun.has(id) ? { ...question, kind: "other" } : question, withdrawn);
+    return this.#ask(isEarly && !begun.has(id) ? { ...question, kind: "other" } : question, withdrawn, key);
   }
 
-  form(form: Form, withdrawn: AbortSignal): Promise<AgentAnswer> {
+  form(form: Form, withdrawn: AbortSignal, key: string): Promise<AgentAnswer> {
     this.#endMessage();
-    return this.#ask(form, withdrawn);
+    return this.#ask(form, withdrawn, key);
   }
 
-  async #ask(request: PermissionRequest | Form, withdrawn: AbortSignal): Promise<AgentAnswer> {
+  async #ask(request: PermissionRequest | Form, withdrawn: AbortSignal, key: string): Promise<AgentAnswer> {
     const turn = this.#turn;
-    const result = (await this.#listener?.ask(request, withdrawn)) ?? WITHDRAWN;
+    const result = (await this.#listener?.ask(request, withdrawn, key)) ?? WITHDRAWN;
     if (result.answer === "denied" || result.answer === "expired") turn.denials++;
     if (!result.reason) return result;
     if (isForm(request)) this.reasons.add(request.message, result.reason, false);
@@ -296,13 +296,13 @@ export class UpdateTranslator implements ConversationHandler {
     return call;
   }
 
-  #change({ mode = this.mode, model = this.#model, title = this.#title }: Parameters<LoanListener["changed"]>[0]) {
+  #change({ mode = this.mode, model = this.model, title = this.#title }: Parameters<LoanListener["changed"]>[0]) {
     const change = {
       ...(mode !== this.mode && { mode }),
-      ...(model !== this.#model && { model }),
+      ...(model !== this.model && { model }),
       ...(title !== this.#title && { title }),
     };
-    [this.mode, this.#model, this.#title] = [mode, model, title];
+    [this.mode, this.model, this.#title] = [mode, model, title];
     if (Object.keys(change).length > 0) this.#listener?.changed(change);
   }
 }

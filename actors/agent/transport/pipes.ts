@@ -63,7 +63,7 @@ export class PipeTransport implements Transport {
 }
 
 /** Agents read settings from the directory that they start in, so a shared one starts in nobody's project. */
-async function neutralDirectory(): Promise<string> {
+export async function neutralDirectory(): Promise<string> {
   const directory = join(envPaths("holdfast", { suffix: "" }).cache, "agents");
   await mkdir(directory, { recursive: true, mode: 0o700 });
   return directory;

@@ -19,18 +19,24 @@ const AGE_SLACK = 1000;
 
 export const newMarker = ({ owner, epoch }: Ownership) => `${encodeURIComponent(owner)}/${epoch}/${randomUUID()}`;
 
-/** The tree of a process that is being started with this marker. */
-export function treeOf(marker: string, root: () => Root | undefined): ProcessTree {
-  const born = performance.now();
+/** The tree of a process that has this marker, and was started `age` milliseconds ago. */
+export function treeOf(marker: string, root: () => Root | undefined, age = 0): ProcessTree {
+  const born = performance.now() - age;
   const isYounger = ({ age }: ProcessRow) => age < performance.now() - born + AGE_SLACK;
   return new ProcessTree((row) => isYounger(row) && (row.group === root()?.pid || row.marker() === marker), root);
 }
 
-/** What earlier hosts of this owner started. */
-export const leftoversOf = ({ owner, epoch }: Ownership) =>
+/** Whether an earlier host of this owner made the marker. */
+export function isEarlier(marker: string, { owner, epoch }: Ownership): boolean {
+  const [markedOwner, markedEpoch] = marker.split("/");
+  return markedOwner === encodeURIComponent(owner) && Number(markedEpoch) < epoch;
+}
+
+/** What earlier hosts of this owner started, but for the trees with the `adopted` markers. */
+export const leftoversOf = (ownership: Ownership, adopted: readonly string[] = []) =>
   new ProcessTree((row) => {
-    const [markedOwner, markedEpoch] = row.marker()?.split("/") ?? [];
-    return markedOwner === encodeURIComponent(owner) && Number(markedEpoch) < epoch;
+    const marker = row.marker() ?? "";
+    return isEarlier(marker, ownership) && !adopted.includes(marker);
   });
 
 /**

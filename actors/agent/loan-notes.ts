@@ -1,0 +1,120 @@
+import type { LoanNote, LoanState, NoteEntry, SentPrompt } from "../../machines/agent/handover.js";
+import type { LoanListener } from "../../machines/agent/port.js";
+import type { Recording } from "./transport/transport.js";
+
+const never = () => new Promise<never>(() => {});
+
+/** Keeps a loan's note, from which the next host can take the loan up. Each change is noted before it has an effect. */
+export class LoanNotes {
+  /** The loan has been left to the next host. */
+  hasLeft = false;
+  #describe: (() => LoanState) | undefined;
+  #entries: NoteEntry[] = [];
+  #prompt: SentPrompt | undefined;
+  /** Open questions that belong to no prompt, and so are in no replay. */
+  #strayQuestions = 0;
+
+  constructor(
+    private readonly recording: Recording,
+    private readonly session: string,
+    private readonly mayOutliveHost: boolean,
+    earlier?: LoanNote,
+  ) {
+    this.#prompt = earlier?.prompt;
+    if (earlier?.prompt) this.#entries = ["sent"];
+  }
+
+  /** The conversation is open. */
+  begin(describe: () => LoanState): void {
+    this.#describe = describe;
+    this.#refresh();
+  }
+
+  /** Returns what to call once the prompt's last byte is written. */
+  beginPrompt(request: string, wasCommand: boolean): () => void {
+    const prompt = { offset: this.recording.position, request, wasCommand };
+    this.#prompt = prompt;
+    this.#write();
+    return () => this.#prompt === prompt && this.#add("sent");
+  }
+
+  keep(fact: unknown): void {
+    this.#add({ fact });
+  }
+
+  /** The session has stored how its run ended. */
+  rest(): void {
+    this.#prompt = undefined;
+    this.#entries = [];
+    this.#write();
+  }
+
+  /** The loan is ending. Its note stays for as long as its prompt may run. */
+  end(isPrompting: boolean): void {
+    if (this.hasLeft || !this.#describe) return;
+    if (isPrompting) this.#add("doubt");
+    else this.recording.remove(this.session);
+    this.#describe = undefined;
+  }
+
+  /** False if no successor could go on from the note. */
+  leave(isPrompting: boolean): boolean {
+    const isSent = this.#entries.includes("sent") || !isPrompting;
+    this.hasLeft ||= !!this.#describe && isSent && !this.#isInDoubt && !this.#entries.includes("doubt");
+    return this.hasLeft;
+  }
+
+  /** Once the loan has been left, the session hears nothing, and the agent's questions wait for the next host. */
+  around(listener: LoanListener): LoanListener {
+    const noted =
+      <News>(tell: (news: News) => void) =>
+      (news: News) => {
+        if (this.hasLeft) return;
+        this.#refresh();
+        tell(news);
+      };
+    return {
+      output: (event) => this.hasLeft || listener.output(event),
+      changed: noted(listener.changed),
+      offered: noted(listener.offered),
+      ask: async (...question) => {
+        if (this.hasLeft) return never();
+        const isStray = !this.#prompt;
+        if (isStray) this.#countStray(1);
+        const answer = await listener.ask(...question);
+        if (this.hasLeft) return never();
+        if (isStray) this.#countStray(-1);
+        // The reason reaches the agent by further requests, which are not noted.
+        if (answer.reason && this.#prompt) this.#add("doubt");
+        return answer;
+      },
+    };
+  }
+
+  get #isInDoubt() {
+    return !this.mayOutliveHost || this.#strayQuestions > 0;
+  }
+
+  #countStray(change: number) {
+    this.#strayQuestions += change;
+    this.#refresh();
+  }
+
+  #refresh() {
+    if (!this.#prompt) this.#write();
+  }
+
+  #write() {
+    if (this.hasLeft || !this.#describe) return;
+    const prompt = this.#prompt;
+    const lines = [{ ...this.#describe(), prompt }, ...this.#entries, ...(this.#isInDoubt ? ["doubt"] : [])];
+    this.recording.write(this.session, lines, prompt?.offset);
+  }
+
+  #add(entry: NoteEntry) {
+    if (this.hasLeft || !this.#describe) return;
+    // A fact that comes before its prompt is written with that.
+    if (!this.#prompt || typeof entry === "string") this.#entries.push(entry);
+    if (this.#prompt || entry === "doubt") this.recording.append(this.session, entry);
+  }
+}

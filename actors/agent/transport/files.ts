@@ -1,0 +1,304 @@
+import { type ChildProcess, execFile, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { closeSync, constants, openSync, readdirSync } from "node:fs";
+import { Socket } from "node:net";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { attempt } from "../../paths.js";
+import type { Launch } from "../launch.js";
+import { AgentDirectory, DiskFull } from "./agent-directory.js";
+import { GrowingFile } from "./growing-file.js";
+import { Holder } from "./holder.js";
+import { neutralDirectory } from "./pipes.js";
+import { ExitWatch, MARKER, readLineage } from "./process-table.js";
+import { isEarlier, newMarker, type Ownership, type ProcessTree, treeOf } from "./process-tree.js";
+import type { AdoptedTransport, AgentStreams, Recording, ReplayMark, Transport } from "./transport.js";
+
+export interface FileSetting extends Ownership {
+  stateDir: string;
+  /** How long an agent goes on without a host. */
+  patience: number;
+}
+
+/** For what no event tells: a full disk, and the end of a process that is not this host's child. */
+const CHECK_INTERVAL = 200;
+
+export const hasFifos = process.platform !== "win32";
+const folderOf = (stateDir: string) => join(stateDir, "agents");
+
+/** A process that reads a FIFO and appends to a file, and so does not notice when its host is replaced. */
+abstract class FileTransport implements Transport, Recording {
+  abstract readonly pid: number | undefined;
+  abstract readonly exit: Transport["exit"];
+  abstract readonly tree: ProcessTree;
+  readonly recording: Recording = this;
+  protected output: GrowingFile | undefined;
+  protected errors: GrowingFile | undefined;
+  protected input: Socket | undefined;
+  protected holder: Holder | undefined;
+  protected exitWatch: ExitWatch | undefined;
+  /** By note: the offset from which it needs the output. */
+  protected readonly needs = new Map<string, number>();
+  /** The furthest that any host has read. */
+  protected furthest = 0;
+  #checks: NodeJS.Timeout | undefined;
+  #hasLetGo = false;
+
+  constructor(
+    protected readonly directory: AgentDirectory,
+    readonly marker: string,
+    private readonly setting: FileSetting,
+  ) {}
+
+  abstract open(onExit: () => void, signal: AbortSignal): Promise<AgentStreams>;
+
+  get isDying() {
+    return this.exitWatch?.isDying ?? false;
+  }
+
+  get position() {
+    return this.output?.lineEnd ?? 0;
+  }
+
+  write(note: string, lines: readonly unknown[], needs?: number) {
+    this.#record(() => this.directory.writeNote(note, lines));
+    if (needs === undefined) this.needs.delete(note);
+    else this.needs.set(note, needs);
+  }
+
+  append(note: string, line: unknown) {
+    this.#record(() => this.directory.appendToNote(note, line));
+  }
+
+  remove(note: string) {
+    this.#record(() => this.directory.removeNote(note));
+    this.needs.delete(note);
+  }
+
+  leave() {
+    this.holder?.leave();
+    this.#letGo();
+  }
+
+  async close() {
+    if (this.#hasLetGo) return;
+    this.#check();
+    await Promise.all([this.output?.read(), this.errors?.read()]);
+    this.holder?.dismiss();
+    this.#letGo();
+    attempt(() => this.directory.remove());
+  }
+
+  /** Throws `ENXIO` unless a process reads the FIFO. */
+  protected connect() {
+    const { directory, setting } = this;
+    const input = openSync(directory.file("input"), constants.O_WRONLY | constants.O_NONBLOCK);
+    try {
+      const markers = { agentMarker: this.marker, ownMarker: newMarker(setting) };
+      this.holder = new Holder({ directory: directory.path, input, patience: setting.patience, ...markers });
+    } finally {
+      // Only now, because starting a process makes the descriptors that it is given blocking.
+      this.input = new Socket({ fd: input, readable: false }).on("error", () => {});
+    }
+    this.input.on("finish", () => {
+      this.holder?.dismiss();
+      this.input?.destroy();
+    });
+    this.output = new GrowingFile(directory.file("output"), () => this.#notePosition());
+    this.errors = new GrowingFile(directory.file("errors"));
+  }
+
+  protected streams(onExit: () => void, hasExited = () => false): AgentStreams {
+    const { input, output, errors } = this;
+    if (!input || !output || !errors || this.#hasLetGo) throw new Error("its files have been closed");
+    for (const stream of [input, output.stream, errors.stream]) stream.on("error", onExit);
+    this.#checks = setInterval(() => (hasExited() ? onExit() : this.#check()), CHECK_INTERVAL);
+    return { input, output: output.stream, errors: errors.stream };
+  }
+
+  #check() {
+    const { output, errors } = this;
+    if (!output || !errors) return;
+    try {
+      this.directory.assertRoom();
+    } catch (error) {
+      if (error instanceof DiskFull) this.#fail(error);
+    }
+    void output.read();
+    // A file system that has no holes keeps the output until the process ends.
+    attempt(() => output.erase(Math.min(output.lineEnd, ...this.needs.values())));
+    attempt(() => errors.erase(errors.offset));
+  }
+
+  #notePosition() {
+    if (this.position <= this.furthest) return;
+    this.furthest = this.position;
+    this.#record(() => this.directory.writePosition(this.furthest));
+  }
+
+  /** After a write that failed, the files no longer tell the truth. */
+  #record(write: () => void) {
+    try {
+      if (!this.#hasLetGo) write();
+    } catch (error) {
+      attempt(() => this.directory.disown());
+      if (Object(error).code === "ENOSPC" || Object(error).code === "EDQUOT") this.#fail(new DiskFull());
+    }
+  }
+
+  #fail(error: DiskFull) {
+    attempt(() => this.directory.disown());
+    this.output?.stream.destroy(error);
+  }
+
+  #letGo() {
+    this.#hasLetGo = true;
+    clearInterval(this.#checks);
+    this.input?.destroy();
+    for (const part of [this.output, this.errors, this.exitWatch, this.directory]) part?.close();
+  }
+}
+
+export class StartedOnFiles extends FileTransport {
+  readonly tree: ProcessTree;
+  #child: ChildProcess | undefined;
+
+  constructor(
+    private readonly launch: Launch,
+    marker: string,
+    setting: FileSetting,
+  ) {
+    super(new AgentDirectory(join(folderOf(setting.stateDir), randomUUID())), marker, setting);
+    this.tree = treeOf(marker, () => this.#child);
+  }
+
+  get pid() {
+    return this.#child?.pid;
+  }
+
+  get exit() {
+    return { code: this.#child?.exitCode ?? null, signal: this.#child?.signalCode ?? null };
+  }
+
+  async open(onExit: () => void, signal: AbortSignal): Promise<AgentStreams> {
+    const { directory, marker } = this;
+    const { command, args, shared } = this.launch;
+    const cwd = shared ? await neutralDirectory() : this.launch.cwd;
+    await this.#createFiles(signal);
+    signal.throwIfAborted();
+    const stdio: number[] = [];
+    // Opening the read end waits for a writer. An agent that had both ends would never see the end of its input.
+    const bothEnds = openSync(directory.file("input"), "r+");
+    let child: ChildProcess;
+    try {
+      stdio.push(openSync(directory.file("input"), "r"));
+      for (const name of ["output", "errors"] as const) stdio.push(openSync(directory.file(name), "a"));
+      this.connect();
+      child = spawn(command, args, { cwd, env: { ...this.launch.env, [MARKER]: marker }, detached: true, stdio });
+    } finally {
+      for (const descriptor of [bothEnds, ...stdio]) closeSync(descriptor);
+    }
+    await once(child, "spawn");
+    this.#child = child.on("error", onExit).on("exit", onExit);
+    // The checks keep the host alive for as long as it has the process.
+    child.unref();
+    const pid = child.pid as number;
+    this.exitWatch = new ExitWatch(pid);
+    const [row] = await readLineage(pid);
+    if (row) directory.writeIdentity({ marker, pid, identity: row.identity });
+    const streams = this.streams(onExit);
+    // Once the caller listens.
+    setImmediate(() => [this.output, this.errors].map((file) => file?.follow(0)));
+    return streams;
+  }
+
+  override async close() {
+    // A process that ended at once may have said why.
+    await new Promise(setImmediate);
+    await super.close();
+  }
+
+  async #createFiles(signal: AbortSignal) {
+    const { directory } = this;
+    try {
+      signal.throwIfAborted();
+      directory.create();
+      const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
+      await promisify(execFile)("mkfifo", ["-m", "600", directory.file("input")], { env });
+    } catch (cause) {
+      // Without the cause's code, which would be read as a missing agent.
+      throw new Error(`its files cannot be made (${Object(cause).message}); timeouts.handover = 0 needs none`);
+    }
+  }
+}
+
+class AdoptedOnFiles extends FileTransport implements AdoptedTransport {
+  readonly pid: number;
+  /** Only its parent could have learned how it ended. */
+  readonly exit = { code: null, signal: null };
+  readonly tree: ProcessTree;
+  readonly notes: Map<string, unknown[]>;
+  readonly readUpTo: number;
+
+  constructor(
+    directory: AgentDirectory,
+    { marker, pid, age }: { marker: string; pid: number; age: number },
+    setting: FileSetting,
+  ) {
+    super(directory, marker, setting);
+    this.pid = pid;
+    this.notes = directory.readNotes();
+    this.readUpTo = this.furthest = directory.readPosition();
+    this.tree = treeOf(marker, () => ({ pid, exitCode: this.isDying ? 0 : null, signalCode: null }), age);
+  }
+
+  override get isDying() {
+    return super.isDying || !attempt(() => process.kill(this.pid, 0));
+  }
+
+  takeOver() {
+    this.connect();
+    this.holder?.takeOver();
+    this.exitWatch = new ExitWatch(this.pid);
+    if ((this.output?.size ?? 0) < this.readUpTo) throw new Error("its output has been cut short");
+    // The earlier host may have ended in the middle of a line.
+    this.input?.write("\n");
+  }
+
+  async open(onExit: () => void) {
+    return this.streams(onExit, () => this.isDying);
+  }
+
+  async replay(marks: ReplayMark[]) {
+    for (const { note, offset, isNeeded } of marks) if (isNeeded) this.needs.set(note, offset);
+    void this.errors?.follow(this.errors.size);
+    await this.output?.follow(Math.min(this.readUpTo, ...marks.map(({ offset }) => offset)), marks);
+  }
+}
+
+/** Takes over the processes that earlier hosts of this owner left on files, and removes the files of all others. */
+export async function adoptFromFiles(setting: FileSetting, refused: (cause: unknown) => void) {
+  const folder = folderOf(setting.stateDir);
+  const adopted: AdoptedTransport[] = [];
+  for (const name of attempt(() => readdirSync(folder)) ?? []) {
+    const directory = new AgentDirectory(join(folder, name));
+    let transport: AdoptedOnFiles | undefined;
+    try {
+      if (setting.patience === 0) throw new Error("timeouts.handover is 0");
+      const { marker, pid, identity } = directory.readIdentity();
+      if (!isEarlier(marker, setting)) throw new Error("it was not started from this state directory");
+      const [row] = await readLineage(pid);
+      if (row?.identity !== identity) throw new Error("its process has ended");
+      directory.assertRoom();
+      transport = new AdoptedOnFiles(directory, { marker, pid, age: row.age }, setting);
+      transport.takeOver();
+      adopted.push(transport);
+    } catch (cause) {
+      refused(cause);
+      await transport?.close();
+      attempt(() => directory.remove());
+    }
+  }
+  return adopted;
+}

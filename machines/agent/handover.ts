@@ -1,0 +1,66 @@
+import { z } from "zod";
+import { Access } from "./access.js";
+import { Usage } from "./content.js";
+import { Opened } from "./updates.js";
+
+// What a host notes beside an agent's output for its successor. These are part of the files' format.
+
+const Totals = z.object({ total: z.number(), opening: z.number() });
+
+export const MeterState = z.object({
+  earlier: Totals.optional(),
+  totals: Totals.optional(),
+  hasReported: z.boolean(),
+  tokens: Usage,
+});
+export type MeterState = z.output<typeof MeterState>;
+
+/** What a conversation has learned from its agent. */
+export const ConversationState = z.object({
+  offered: Opened,
+  commands: z.array(z.string()),
+  mode: z.string().optional(),
+  model: z.string().optional(),
+  logMark: z.string().optional(),
+  meter: MeterState,
+});
+export type ConversationState = z.output<typeof ConversationState>;
+
+/** A prompt that is with the agent. */
+export const SentPrompt = z.object({ offset: z.int(), request: z.string(), wasCommand: z.boolean() });
+export type SentPrompt = z.output<typeof SentPrompt>;
+
+/** The first line of a loan's note. With a prompt, `state` is as it was before that. */
+export const LoanState = z.object({
+  agentName: z.string(),
+  cwd: z.string(),
+  conversation: z.string(),
+  shared: z.boolean(),
+  access: Access,
+  greeting: z.looseObject({ protocolVersion: z.number() }),
+  /** Digests: of all that the loan was opened with, and of the part without which its output cannot be read safely. */
+  terms: z.string(),
+  essentials: z.string(),
+  state: ConversationState,
+  /** Since when its tools may have left something running. */
+  workSince: z.number().optional(),
+  prompt: SentPrompt.optional(),
+});
+export type LoanState = z.output<typeof LoanState>;
+
+/** `sent`: the prompt's last byte is written. `doubt`: no successor can tell what the agent is doing. */
+const Entry = z.union([z.literal("sent"), z.literal("doubt"), z.object({ fact: z.unknown() })]);
+export type NoteEntry = z.output<typeof Entry>;
+
+export interface LoanNote extends LoanState {
+  /** The session's own, about its run. */
+  facts: unknown[];
+}
+
+/** Nothing, unless a successor can go on from the note. */
+export function readNote([first, ...rest]: unknown[]): LoanNote | undefined {
+  const state = LoanState.safeParse(first).data;
+  const entries = z.array(Entry).safeParse(rest).data;
+  if (!state || !entries || entries.includes("doubt") || (state.prompt && !entries.includes("sent"))) return undefined;
+  return { ...state, facts: entries.flatMap((entry) => (typeof entry === "string" ? [] : [entry.fact])) };
+}
