@@ -57,10 +57,9 @@ class SurvivingProcess {
     else this.#holdsUnwanted = true;
     if (this.#awaited.size > 0) return;
     if (this.#marks.length === 0) void this.end();
-    if (this.ending) return this.replayed.resolve(this.ending);
     // Only the end of the process is sure to end that conversation's background work.
-    if (this.#holdsUnwanted) this.process?.send({ type: "drain" });
-    this.replayed.resolve(this.transport.replay(this.#marks));
+    if (this.#holdsUnwanted && !this.ending) this.process?.send({ type: "drain" });
+    void (this.ending ?? this.transport.replay(this.#marks)).then(this.replayed.resolve);
   }
 
   end(): Promise<void> {

@@ -37,6 +37,8 @@ export interface SessionServices extends SessionStreams {
   pool: Pool;
   secrets: Secrets;
   stateDir: string;
+  /** The host is closing, and leaves its agents to the next one. */
+  isHandingOver(): boolean;
   options(): SessionsOptions;
   /** By session id. */
   ownerSettings: Map<string, OwnerSettings>;

@@ -36,7 +36,7 @@ import { isDeclared, type OwnerSettings, type SessionServices } from "./services
 import { viewOf } from "./status.js";
 
 export interface SessionsDependencies
-  extends Pick<SessionServices, "store" | "pool" | "secrets" | "stateDir" | "options"> {
+  extends Pick<SessionServices, "store" | "pool" | "secrets" | "stateDir" | "options" | "isHandingOver"> {
   port: SessionPort;
   /** Without it, every session lives on this machine. */
   cluster?: ((scope: Scope, sessions: Sessions) => Homes) | undefined;

@@ -94,13 +94,9 @@ abstract class FileTransport implements Transport, Recording {
   protected connect() {
     const { directory, setting } = this;
     const input = openSync(directory.file("input"), constants.O_WRONLY | constants.O_NONBLOCK);
-    try {
-      const markers = { agentMarker: this.marker, ownMarker: newMarker(setting) };
-      this.holder = new Holder({ directory: directory.path, input, patience: setting.patience, ...markers });
-    } finally {
-      // Only now, because starting a process makes the descriptors that it is given blocking.
-      this.input = new Socket({ fd: input, readable: false }).on("error", () => {});
-    }
+    this.input = new Socket({ fd: input, readable: false }).on("error", () => {});
+    const markers = { agentMarker: this.marker, ownMarker: newMarker(setting) };
+    this.holder = new Holder({ directory: directory.path, input, patience: setting.patience, ...markers });
     this.input.on("finish", () => {
       this.holder?.dismiss();
       this.input?.destroy();
