@@ -11,13 +11,12 @@ export class LoanNotes {
   #describe: (() => LoanState) | undefined;
   #entries: NoteEntry[] = [];
   #prompt: SentPrompt | undefined;
-  /** Open questions that belong to no prompt, and so are in no replay. */
-  #strayQuestions = 0;
+  /** The open questions, each with the prompt whose replay would ask it again. */
+  readonly #questions = new Set<{ prompt: SentPrompt | undefined }>();
 
   constructor(
     private readonly recording: Recording,
     private readonly session: string,
-    private readonly mayOutliveHost: boolean,
     earlier?: LoanNote,
   ) {
     this.#prompt = earlier?.prompt;
@@ -79,11 +78,13 @@ export class LoanNotes {
       offered: noted(listener.offered),
       ask: async (...question) => {
         if (this.hasLeft) return never();
-        const isStray = !this.#prompt;
-        if (isStray) this.#countStray(1);
+        const open = { prompt: this.#prompt };
+        this.#questions.add(open);
+        this.#refresh();
         const answer = await listener.ask(...question);
         if (this.hasLeft) return never();
-        if (isStray) this.#countStray(-1);
+        this.#questions.delete(open);
+        this.#refresh();
         // The reason reaches the agent by further requests, which are not noted.
         if (answer.reason && this.#prompt) this.#add("doubt");
         return answer;
@@ -92,12 +93,7 @@ export class LoanNotes {
   }
 
   get #isInDoubt() {
-    return !this.mayOutliveHost || this.#strayQuestions > 0;
-  }
-
-  #countStray(change: number) {
-    this.#strayQuestions += change;
-    this.#refresh();
+    return [...this.#questions].some(({ prompt }) => !prompt || prompt !== this.#prompt);
   }
 
   #refresh() {

@@ -173,6 +173,8 @@ export class AcpLoan implements Loan, ProcessLoan {
       throw this.#heeded(this.#failure ?? error);
     } finally {
       await work.endTurn();
+      // The next host hears how it ended.
+      if (this.hasLeft) await new Promise(() => {});
     }
   }
 

@@ -99,7 +99,7 @@ class AgentPool implements Pool {
   }
 
   #purposeOf(request: LoanRequest, launch: Launch, earlier?: Reattachment): LoanPurpose {
-    const { session, agentName, cwd, settings, mayOutliveHost = false } = request;
+    const { session, agentName, cwd, settings } = request;
     const digests = () => digestsOf(launch, request, this.deps.secrets);
     const purpose: LoanPurpose = {
       ...request,
@@ -108,7 +108,7 @@ class AgentPool implements Pool {
       async open(client: AcpClient, { transport: { recording }, shared }) {
         if (!recording || !client.greeting) return openConversation(client, launch, request);
         const note = earlier?.note;
-        const notes = new LoanNotes(recording, session, mayOutliveHost, note);
+        const notes = new LoanNotes(recording, session, note);
         const { terms, essentials } = note ?? digests();
         const greeting = { ...client.greeting };
         purpose.noting = {

@@ -6,6 +6,7 @@ import {
   type LoanListener,
   type PoolWait,
   type Settings,
+  type Survivor,
   SurvivorsError,
 } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
@@ -110,7 +111,8 @@ export class AgentConnection {
     return health.state === "ready" ? { ...health, canSteer: loan.canSteer, uptime } : { ...health, uptime };
   }
 
-  async connect(context: SessionContext, signal: AbortSignal): Promise<Connected> {
+  /** With a `survivor`, that is the loan, whatever has changed since it was opened. */
+  async connect(context: SessionContext, signal: AbortSignal, survivor?: Survivor): Promise<Connected> {
     const { id, cwd, conversation, chosen, charged, agent: agentName } = context.record;
     const { agent, settings, ...terms } = this.#terms(context);
     if (!agent)
@@ -120,8 +122,10 @@ export class AgentConnection {
     // The invocation's own signal does not abort when the actor has thrown.
     for (const source of [signal, this.scope.signal]) source.addEventListener("abort", revoke);
     try {
-      const hasLeft = conversation && (await hasLeftConversation(this.services.store, context.record, agent));
-      const loan = await this.services.pool.acquire(
+      const hasLeft =
+        !survivor && conversation && (await hasLeftConversation(this.services.store, context.record, agent));
+      const { pool } = this.services;
+      const loan = await (survivor?.attach ?? pool.acquire.bind(pool))(
         {
           ...{ session: id, agentName, agent, cwd, conversation: hasLeft ? undefined : conversation, charged },
           settings: withChosen(settings, chosen),
@@ -137,16 +141,17 @@ export class AgentConnection {
         },
         revoked.signal,
       );
+      const access = survivor?.access ?? settings.access;
       if (revoked.signal.aborted) await this.#end(loan, "release");
       else
         this.#held = {
           loan,
-          terms: { ...terms, agent, settings },
+          terms: { ...terms, agent, settings: { ...settings, access } },
           chosen,
-          access: settings.access,
+          access,
           since: this.scope.clock.now(),
         };
-      if (revoked.signal.aborted || !this.wasNarrowed) {
+      if (survivor || revoked.signal.aborted || !this.wasNarrowed) {
         return { conversation: loan.conversation, canSteer: loan.canSteer };
       }
     } finally {
@@ -200,6 +205,11 @@ export class AgentConnection {
   /** A process that the session has given up on is ended; any other is handed back. */
   dispose({ generation }: SessionContext): Promise<void> {
     return this.#held?.terms.generation === generation ? this.release() : this.discard();
+  }
+
+  /** Leaves the agent to the next host, if this one is handing over and that one could take it up. */
+  leave(): boolean {
+    return this.services.isHandingOver() && (this.loan?.handover?.leave() ?? false);
   }
 
   release(): Promise<void> {

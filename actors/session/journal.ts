@@ -13,6 +13,7 @@ import {
   type SessionRecord,
 } from "../../machines/session/records.js";
 import { turnsOf } from "../../machines/session/rules.js";
+import type { StoredPart } from "../../machines/session/stored-part.js";
 import type { StoredEvent } from "../../machines/session/tool-output.js";
 import { type Deferred, deferred } from "../deferred.js";
 import { sessionWrites } from "../store/sessions.js";
@@ -188,21 +189,32 @@ export class SessionJournal {
   }
 
   /** The run's transcript, which begins with the first thing that is said about it. */
-  transcriptOf({ turn }: Run): Transcript {
+  transcriptOf({ turn }: Run, stored?: StoredPart): Transcript {
     if (this.#transcript) return this.#transcript;
     const { id } = this.record;
     const source = this.source(turn.id);
-    this.#transcript = new Transcript(this.scope.clock, this.services.secrets, {
-      store: (events) => void this.#writeFor(turn, turnWrites.append(id, turn.seq, events)),
-      publish: (event) => {
-        for (const steer of this.#joined) this.services.feeds.get(id, steer.id)?.push({ ...event, ...source });
-        announce(this.services, source, event);
+    this.#transcript = new Transcript(
+      this.scope.clock,
+      this.services.secrets,
+      {
+        store: (events) => void this.#writeFor(turn, turnWrites.append(id, turn.seq, events)),
+        publish: (event) => {
+          for (const steer of this.#joined) this.services.feeds.get(id, steer.id)?.push({ ...event, ...source });
+          announce(this.services, source, event);
+        },
       },
-    });
+      stored,
+    );
     if (turn.rank === RANK.held) {
       this.#transcript.add({ type: "notice", code: "resumed", message: "The turn was held, and starts over." });
     }
     return this.#transcript;
+  }
+
+  /** As `write`, with all of the run's output that has been published. */
+  flush(): Promise<void> {
+    this.#transcript?.flush();
+    return this.write();
   }
 
   follow(run: Run): void {

@@ -5,6 +5,7 @@ import { lastsOneTurn } from "../../machines/session/lifetime.js";
 import { inRunningOrder } from "../../machines/session/queue.js";
 import { RANK, type SessionRecord } from "../../machines/session/records.js";
 import { type Recovery, recover } from "../../machines/session/recovery.js";
+import { turnsOf } from "../../machines/session/rules.js";
 import { offersOf, type StoredOffers } from "../store/offers.js";
 import { type StoredSession, sessionReads, sessionWrites } from "../store/sessions.js";
 import type { Journal } from "../store/store.js";
@@ -13,6 +14,7 @@ import { Failure } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { type Aftermath, aftermathOf } from "./interruption.js";
 import { announce } from "./journal.js";
+import { claimSurvivor, type Reattachment } from "./reattachment.js";
 import type { SessionServices } from "./services.js";
 import { withStoredReply } from "./stored-reply.js";
 
@@ -23,6 +25,7 @@ export interface Loaded {
   journal: Journal;
   lastSeq: number;
   offers?: StoredOffers | undefined;
+  reattachment?: Reattachment | undefined;
   /** When the queue entered its stored state. */
   queueAt: number;
 }
@@ -71,16 +74,26 @@ export async function load(scope: Scope, services: SessionServices, id: string):
     store.read(turnReads.unfinished(id)),
     store.read(turnReads.lastSeq(id)),
   ]);
-  const { queue: kept, held, ended } = recover(record, unfinished);
+  const reattachment = await claimSurvivor(scope, services, { record, queue: row.queue }, unfinished);
+  const earlier = reattachment?.earlier;
+  const running = turnsOf(earlier?.run).map((turn) => turn.id);
+  const {
+    queue: kept,
+    held,
+    ended,
+  } = recover(
+    record,
+    unfinished.filter((left) => !running.includes(left.id)),
+  );
   const now = scope.clock.now();
-  // A worker lives for one actor. Whatever became of that, it never runs again.
-  const storedAs = lastsOneTurn(record) ? "closed" : row.queue;
+  // A worker lives for one agent. Whatever became of that, it never runs again.
+  const storedAs = lastsOneTurn(record) && !earlier ? "closed" : row.queue;
   const writes = held.map((turn) => turnWrites.requeue(id, turn));
   if (storedAs !== row.queue) writes.push(sessionWrites.setQueue(id, storedAs, undefined, now));
   await journal.write(...writes);
   const source = { session: record.name, sessionId: id };
   // Steers end with the turn that they joined, which is settled last: until then, a crash begins this again.
-  const interrupted = ended.filter(({ verdict }) => verdict.kind === "interrupted");
+  const interrupted = ended.filter(({ verdict }) => verdict.kind === "interrupted" && !earlier);
   const cut = interrupted.find((turn) => turn.id === record.interruption?.continuedBy) ?? interrupted[0];
   const before = { record, storedAs, lastSeq };
   const after: Aftermath = cut
@@ -99,7 +112,7 @@ export async function load(scope: Scope, services: SessionServices, id: string):
   if (cut) await settle({ ...cut, verdict: withReaction(cut.verdict, after.record, after.reaction) });
 
   // The last actor may have stored outcomes and not announced them.
-  const waiting = new Set(queue.map((turn) => turn.id));
+  const waiting = new Set([...running, ...queue.map((turn) => turn.id)]);
   for (const { source } of feeds.list(id).filter((feed) => !waiting.has(feed.source.turn))) {
     const outcome = (await store.read(turnReads.byId(id, source.turn)))?.outcome;
     scope.signal.throwIfAborted();
@@ -108,16 +121,23 @@ export async function load(scope: Scope, services: SessionServices, id: string):
   const offers = await store.read(offersOf(id));
   scope.signal.throwIfAborted();
   for (const { id: turn, rank } of queue) feeds.open({ ...source, turn }, { hasOutput: rank === RANK.held });
+  for (const turn of running) feeds.open({ ...source, turn }, { hasOutput: turn === running[0] });
 
   const retryAfter =
     row.block?.retryAfter === undefined ? undefined : Math.max(0, queueAt + row.block.retryAfter - now);
   const block = row.block && { ...row.block, retryAfter };
-  const input = { record: after.record, policy: policyOf(services, record), storedAs: after.storedAs, queue, block };
+  const input: SessionInput = {
+    // The replay counts the run's usage again.
+    record: earlier ? { ...after.record, usage: earlier.usageBefore } : after.record,
+    ...{ policy: policyOf(services, record), storedAs: after.storedAs, queue, block },
+    ...(reattachment && { hasSurvivor: true, run: earlier?.run }),
+  };
   return {
     input,
     journal,
     lastSeq: after.lastSeq,
     offers,
+    reattachment,
     queueAt: block || after.storedAs !== storedAs ? now : queueAt,
   };
 }

@@ -13,6 +13,7 @@ import { isPlainOption, plainOption } from "../../machines/session/permission-op
 import { eventOf, type OpenQuestion, type Question, subjectOf } from "../../machines/session/question-events.js";
 import { questionMachine, type Settlement } from "../../machines/session/questions.js";
 import type { SessionRecord } from "../../machines/session/records.js";
+import type { EarlierQuestion, RunFact } from "../../machines/session/run-facts.js";
 import { deferred } from "../deferred.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
@@ -28,8 +29,10 @@ export interface QuestionOwner {
   changed(): void;
   tell(event: TranscriptEvent): void;
   refused(subject: string): void;
+  keep(fact: RunFact): void;
 }
 
+type Asked = NonNullable<EarlierQuestion["asked"]>;
 type Request = PermissionRequest | Form;
 
 interface Open {
@@ -47,6 +50,8 @@ const newId = () => randomBytes(6).toString("hex");
 
 /** Answers an agent's permission requests by the access level, and holds every question that needs a person. */
 export class Questions {
+  /** By key: what an earlier host knew of the questions that the replay of its run asks again. */
+  earlier: ReadonlyMap<string, EarlierQuestion> | undefined;
   readonly #open = new Map<string, Open>();
 
   constructor(
@@ -59,23 +64,60 @@ export class Questions {
     return [...this.#open.values()];
   }
 
-  async ask(request: Request, withdrawn: AbortSignal): Promise<AgentAnswer> {
-    if (withdrawn.aborted) return WITHDRAWN;
-    if (isForm(request)) {
-      const form = this.services.secrets.maskContent(request);
-      return this.#askPerson(request, { id: newId(), title: clip(titleOf(form), LONGEST_SUBJECT), ...form }, withdrawn);
+  async ask(request: Request, withdrawn: AbortSignal, key = ""): Promise<AgentAnswer> {
+    const { asked, settled } = this.earlier?.get(key) ?? {};
+    if (asked) return this.#askAgain(request, withdrawn, asked, settled?.settlement);
+    if (withdrawn.aborted && !settled) return WITHDRAWN;
+    const ruling = isForm(request) ? undefined : this.#rule(request);
+    if (!settled && (!ruling || ruling.decision === "ask")) {
+      const question = this.#question(request, newId(), ruling);
+      const times = { since: this.scope.clock.now(), deadline: this.services.options().timeouts.permission };
+      const fact = { type: "asked", key, id: question.id, ...times } as const;
+      this.owner.keep(fact);
+      return this.#askPerson(request, question, withdrawn, fact);
     }
-    const ruling = this.#rule(request);
-    if (ruling.decision === "allow" || ruling.decision === "remembered")
-      return forAgent(request, { answer: "allowed" });
-    const question = this.#shown(request, ruling, newId());
-    if (ruling.decision === "ask") return this.#askPerson(request, question, withdrawn);
+    const settlement = settled?.settlement ?? { answer: ruling?.decision === "deny" ? "denied" : "allowed" };
+    if (!settled) this.#keepSettlement(key, settlement);
+    if (settlement.answer === "denied") this.#refuseAsReadOnly(this.#question(request, newId(), ruling));
+    return forAgent(request, settlement);
+  }
+
+  /** The question keeps its id, its deadline and its answer. */
+  #askAgain(request: Request, withdrawn: AbortSignal, asked: Asked, settlement: Settlement | undefined) {
+    const question = this.#question(request, asked.id);
+    if (settlement) {
+      this.owner.tell(eventOf(question));
+      this.#tellAnswer(request, question, settlement);
+      return forAgent(request, settlement);
+    }
+    const answer = this.#askPerson(request, question, withdrawn, asked);
+    if (withdrawn.aborted) this.settle(asked.id, WITHDRAWN);
+    this.reconsider();
+    return answer;
+  }
+
+  #question(request: Request, id: string, ruling?: Ruling): OpenQuestion {
+    if (!isForm(request)) return this.#shown(request, ruling ?? this.#rule(request), id);
+    const form = this.services.secrets.maskContent(request);
+    return { id, title: clip(titleOf(form), LONGEST_SUBJECT), ...form };
+  }
+
+  #refuseAsReadOnly(question: OpenQuestion) {
     this.owner.refused(subjectOf(question));
     // A plan is all that an agent with read-only access can deliver.
-    const plan = question.kind === "switch_mode" && question.detail ? `\n\n${question.detail}` : "";
+    const plan =
+      !isForm(question) && question.kind === "switch_mode" && question.detail ? `\n\n${question.detail}` : "";
     const message = `Refused, because access is read-only: ${subjectOf(question)}${plan}`;
     this.owner.tell({ type: "notice", code: "refused", message });
-    return forAgent(request, { answer: "denied" });
+  }
+
+  #keepSettlement(key: string, settlement: Settlement) {
+    this.owner.keep({ type: "settled", key, at: this.scope.clock.now(), settlement });
+  }
+
+  #tellAnswer(request: Request, question: OpenQuestion, settlement: Settlement) {
+    if (settlement.answer === "denied" || settlement.answer === "expired") this.owner.refused(subjectOf(question));
+    this.owner.tell(this.#answerEvent(request, question, settlement));
   }
 
   /** False if the question is not open. A command that does not answer it throws, and leaves it open. */
@@ -131,7 +173,12 @@ export class Questions {
     this.owner.update({ remembered: [...(record.remembered ?? []), entry] });
   }
 
-  #askPerson(request: Request, question: OpenQuestion, withdrawn: AbortSignal): Promise<AgentAnswer> {
+  #askPerson(
+    request: Request,
+    question: OpenQuestion,
+    withdrawn: AbortSignal,
+    { key, since, deadline }: Asked,
+  ): Promise<AgentAnswer> {
     const { id } = question;
     const result = deferred<AgentAnswer>();
     const settled = new AbortController();
@@ -143,14 +190,14 @@ export class Questions {
     const settle = (settlement: Settlement) => {
       this.#open.delete(id);
       stopWatchingScope();
+      this.#keepSettlement(key, settlement);
       conclude(forAgent(request, settlement));
-      if (settlement.answer === "denied" || settlement.answer === "expired") this.owner.refused(subjectOf(question));
-      this.owner.tell(this.#answerEvent(request, question, settlement));
+      this.#tellAnswer(request, question, settlement);
       this.owner.changed();
     };
-    const input = { deadline: this.services.options().timeouts.permission };
+    const input = { deadline: Math.max(0, since + deadline - this.scope.clock.now()) };
     const actor = this.scope.spawn(questionMachine, { input, name: `question:${id}`, effects: { settle } });
-    this.#open.set(id, { request, question, actor, since: this.scope.clock.now() });
+    this.#open.set(id, { request, question, actor, since });
     withdrawn.addEventListener("abort", () => this.settle(id, WITHDRAWN), { signal: settled.signal });
     this.owner.changed();
     if (!settled.signal.aborted) this.owner.tell(eventOf(question));

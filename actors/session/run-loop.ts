@@ -9,6 +9,7 @@ import type { EventSource, TranscriptEvent } from "../../machines/session/events
 import type { Reply } from "../../machines/session/messages.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { judge, toFailure } from "../../machines/session/rules.js";
+import type { EarlierRun, RunFact } from "../../machines/session/run-facts.js";
 import { type RunLoopEvent, runLoopMachine } from "../../machines/session/run-loop.js";
 import { type StoredEvent, supersedes } from "../../machines/session/tool-output.js";
 import { shifted } from "../clock.js";
@@ -41,8 +42,8 @@ const isFlooded = ({ dropped = 0 }: Transcript) => dropped > FLOOD;
 
 interface ActiveRun {
   source: EventSource;
-  /** Or why it could not be read from the store. */
-  prompt: Prompt | HoldfastError;
+  /** Or why it could not be read from the store. Nothing if an earlier host has sent it. */
+  prompt: Prompt | HoldfastError | undefined;
   loan: Loan | undefined;
   transcript: Transcript;
   /** Every call of the run, in its latest state. */
@@ -85,6 +86,7 @@ export class RunLoop {
       source: () => this.#run?.source ?? { session: owner.record().name, sessionId: owner.record().id },
       changed: () => this.#questionsChanged(),
       tell: (event) => this.#tell(event),
+      keep: (fact) => this.keep(fact),
       refused: (subject) => this.#run?.transcript.refused.push(subject),
     });
     this.actor = scope.spawn(runLoopMachine, { input: services.options().timeouts, effects: this });
@@ -101,6 +103,10 @@ export class RunLoop {
     scope.defer(() => this.#activity?.share.release());
   }
 
+  get hasRun(): boolean {
+    return this.#run !== undefined;
+  }
+
   /** The title of a tool call that is under way. */
   get tool(): string | undefined {
     return this.#run?.openTools.values().next().value;
@@ -111,16 +117,29 @@ export class RunLoop {
     return this.actor.getSnapshot().context.worked + this.since - (this.#run?.workingSince ?? this.since);
   }
 
-  start(source: EventSource, prompt: ActiveRun["prompt"], transcript: Transcript): void {
+  start(source: EventSource, prompt: ActiveRun["prompt"], transcript: Transcript, earlier?: EarlierRun): void {
     const workingSince = this.scope.clock.now();
     const calls = { tools: new Map(), openTools: new Map() };
     const { loan, uptime } = this.connection;
     this.#run = { source, prompt, transcript, loan, uptime, workingSince, steers: Promise.resolve(), ...calls };
-    this.send({ type: "start", timeouts: this.services.options().timeouts });
+    this.questions.earlier = earlier?.questions;
+    if (!earlier)
+      loan?.handover?.keep({
+        type: "began",
+        turn: source.turn ?? "",
+        at: workingSince,
+        usage: this.owner.record().usage,
+      } satisfies RunFact);
+    this.send({ type: "start", timeouts: this.services.options().timeouts, worked: earlier?.worked });
+  }
+
+  /** Notes something about the run for the next host, if the agent can outlive this one. */
+  keep(fact: RunFact): void {
+    this.#run?.loan?.handover?.keep(fact);
   }
 
   /** Sends a steer once `stored` has resolved. The run does not end before the agent has answered it. */
-  steer(stored: Promise<ActiveRun["prompt"]>, refused: () => void): void {
+  steer(turn: string, stored: Promise<Prompt | HoldfastError>, refused: () => void): void {
     const run = this.#run;
     if (!run) return;
     run.steers = Promise.all([stored, run.steers])
@@ -131,7 +150,9 @@ export class RunLoop {
           !(prompt instanceof HoldfastError) &&
           !this.connection.wasNarrowed &&
           (await run.loan?.steer(prompt));
-        if (!taken && this.#run === run) refused();
+        if (this.#run !== run) return;
+        if (taken) this.keep({ type: "steered", turn });
+        else refused();
       })
       // A steer that may have been taken shares the run's outcome.
       .catch(() => {});
@@ -167,11 +188,12 @@ export class RunLoop {
     else if (!run || isNews(run, event)) this.#tell(event, event.type !== "usage");
   }
 
-  async ask(request: PermissionRequest | Form, signal: AbortSignal): Promise<AgentAnswer> {
+  async ask(request: PermissionRequest | Form, signal: AbortSignal, key?: string): Promise<AgentAnswer> {
     // An in-process agent can ask from inside the transition that sends its prompt.
     await Promise.resolve();
-    if (!this.actor.isActive || this.actor.getSnapshot().matches("cancelling")) return WITHDRAWN;
-    return this.questions.ask(request, signal);
+    if (!this.actor.isActive) return WITHDRAWN;
+    const isCancelling = this.actor.getSnapshot().matches("cancelling");
+    return this.questions.ask(request, isCancelling ? AbortSignal.abort() : signal, key);
   }
 
   async sendPrompt() {
@@ -180,7 +202,7 @@ export class RunLoop {
     try {
       if (!run.loan) throw new AgentError("agent_exited", "The connection was ended before the prompt was sent.");
       if (run.prompt instanceof HoldfastError) throw run.prompt;
-      const result = await run.loan.prompt(run.prompt);
+      const result = await (run.prompt === undefined ? resume(run.loan) : run.loan.prompt(run.prompt));
       if (result.usage) this.hear({ type: "usage", usage: result.usage });
       run.answer = { result };
     } catch (error) {
@@ -195,6 +217,7 @@ export class RunLoop {
   }
 
   askAgentToStop() {
+    this.keep({ type: "stopping" });
     this.connection.loan?.cancel();
   }
 
@@ -321,6 +344,11 @@ export class RunLoop {
     }
     this.owner.changed();
   }
+}
+
+function resume({ handover }: Loan): Promise<PromptResult> {
+  if (!handover) throw new Error("The loan has no prompt of an earlier host.");
+  return handover.resume();
 }
 
 /** Keeps track of tool calls and the plan. Saying the same again is noise, which must not keep a dead turn alive. */

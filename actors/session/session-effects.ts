@@ -3,12 +3,14 @@ import { HoldfastError } from "../../machines/errors.js";
 import type { SessionContext as Context, SessionMachineEvent as Event } from "../../machines/session/context.js";
 import { mention, withReaction } from "../../machines/session/interruption.js";
 import { closedError } from "../../machines/session/lifetime.js";
+import { RANK } from "../../machines/session/records.js";
 import { refusalOf } from "../../machines/session/rules.js";
 import type { sessionMachine } from "../../machines/session/session.js";
 import { named } from "../../machines/session/session-setup.js";
 import { remedy } from "../../machines/session/status.js";
 import type { AgentConnection } from "./connection.js";
 import type { SessionJournal } from "./journal.js";
+import type { Reattachment } from "./reattachment.js";
 import type { RunLoop } from "./run-loop.js";
 
 /** The parts that perform a session's effects. */
@@ -16,10 +18,13 @@ export interface SessionParts {
   journal: SessionJournal;
   connection: AgentConnection;
   runs: RunLoop;
+  /** Until it has been performed. */
+  reattachment: Reattachment | undefined;
   send(event: Event): void;
   notify(code: "blocked", message: string): void;
   log(level: "debug" | "warn" | "error", message: string, fields?: Record<string, unknown>): void;
   lookForBackgroundWork(): void;
+  restrict(): void;
 }
 
 /** A write that fails has ended the session's actor already. */
@@ -122,6 +127,26 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
     return this.parts.connection.connect(context, signal);
   }
 
+  reattach(context: Context, signal: AbortSignal) {
+    return this.parts.connection.connect(context, signal, this.parts.reattachment?.survivor);
+  }
+
+  /** Access that was narrowed meanwhile applies before the agent is heard. */
+  resumeRun({ run }: Context) {
+    const { runs, journal, reattachment } = this.parts;
+    const earlier = reattachment?.earlier;
+    this.parts.reattachment = undefined;
+    if (run && earlier) {
+      journal.follow(run);
+      runs.start(journal.source(run.turn.id), undefined, journal.transcriptOf(run, earlier.stored), earlier);
+    }
+    this.parts.restrict();
+  }
+
+  giveUpOnAgent() {
+    throw new Error("The agent that an earlier host left running could not be reattached.");
+  }
+
   checkLoan(context: Context) {
     void this.parts.connection.check(context, (check) => this.parts.send({ type: "checked", check }));
   }
@@ -157,13 +182,15 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
       send({ type: "update", change: { interruption } });
     }
     runs.start(journal.source(run.turn.id), prompt, journal.transcriptOf(run));
+    const handover = run.turn.rank === RANK.held && this.parts.connection.loan?.handover;
+    if (handover) journal.flush().then(() => runs.keep({ type: "setApart" }), leaveToSupervisor);
   }
 
   steerRun({ run }: Context) {
     const { runs, journal, send } = this.parts;
     const steer = run?.joined.at(-1);
     if (run) journal.follow(run);
-    if (steer) runs.steer(journal.storeSteer(steer), () => send({ type: "steer.refused", turn: steer.id }));
+    if (steer) runs.steer(steer.id, journal.storeSteer(steer), () => send({ type: "steer.refused", turn: steer.id }));
   }
 
   cancelRun() {

@@ -20,6 +20,7 @@ import { ControlLane } from "./control-lane.js";
 import type { Feed } from "./feed.js";
 import { announce, type NewPrompt, SessionJournal } from "./journal.js";
 import { type Loaded, policyOf } from "./load.js";
+import type { Reattachment } from "./reattachment.js";
 import { RunLoop } from "./run-loop.js";
 import type { SessionServices } from "./services.js";
 import { SessionEffects, type SessionParts } from "./session-effects.js";
@@ -34,6 +35,7 @@ export class LiveSession implements SessionParts {
   readonly runs: RunLoop;
   /** What its agent last offered. */
   offers: StoredOffers | undefined;
+  reattachment: Reattachment | undefined;
   /** Started by the first signal, since most sessions never get one. */
   #lane: ControlLane | undefined;
   readonly #actor: ChartActor<typeof sessionMachine>;
@@ -46,9 +48,10 @@ export class LiveSession implements SessionParts {
   constructor(
     private readonly scope: Scope,
     private readonly services: SessionServices,
-    { input, journal: writer, lastSeq, queueAt, offers }: Loaded,
+    { input, journal: writer, lastSeq, queueAt, offers, reattachment }: Loaded,
   ) {
     this.offers = offers;
+    this.reattachment = reattachment;
     this.journal = new SessionJournal(scope, services, writer, input.record, lastSeq);
     this.connection = new AgentConnection(scope, services, this.#listener(), {
       record: () => this.context.record,
@@ -139,7 +142,11 @@ export class LiveSession implements SessionParts {
     this.send({ type: "configure", policy: policyOf(this.services, record) });
     this.#noticeQuotaReset();
     this.runs.questions.reconsider();
-    this.connection.restrict(record).catch((error) => {
+    this.restrict();
+  }
+
+  restrict(): void {
+    this.connection.restrict(this.context.record).catch((error) => {
       this.log("error", "Narrowed access could not be applied, so the agent was ended", { cause: messageOf(error) });
     });
   }
@@ -178,6 +185,11 @@ export class LiveSession implements SessionParts {
   /** A shutdown bypasses the lane. */
   async stop(): Promise<void> {
     void this.#lane?.close();
+    if (this.runs.hasRun && this.connection.leave()) {
+      // The store has the turn as running, and that is how the next host must find it.
+      for (const actor of [this.#actor, this.runs.actor]) actor.stop();
+      return this.journal.flush();
+    }
     this.send({ type: "shutdown" });
     await waitFor(this.#actor, ({ status }) => status === "done");
     await this.journal.write();
@@ -204,8 +216,8 @@ export class LiveSession implements SessionParts {
           scope.fail(error);
         }
       },
-      ask: (request, signal) =>
-        this.runs.ask(request, signal).catch((error) => {
+      ask: (request, signal, key) =>
+        this.runs.ask(request, signal, key).catch((error) => {
           scope.fail(error);
           return WITHDRAWN;
         }),
@@ -247,7 +259,10 @@ export class LiveSession implements SessionParts {
     this.runs.send({ type: "close" });
     // Signals that are on the lane already, such as a second close, still get their answer.
     if (this.#lane?.isIdle === false) await this.control("finish", () => {}).catch(() => {});
-    await this.journal.write().then(() => this.scope.finish(), this.scope.fail);
+    await this.journal.write().then(() => {
+      if (!this.isClosed) this.connection.leave();
+      this.scope.finish();
+    }, this.scope.fail);
   }
 
   #refreshView() {

@@ -30,6 +30,7 @@ import type { KnownSession } from "./known-session.js";
 import { Names } from "./names.js";
 import type { SessionPort } from "./port.js";
 import { ReadModel } from "./read-model.js";
+import { withSurvivors } from "./reattachment.js";
 import { Registry } from "./registry.js";
 import { rightsOf } from "./rights.js";
 import { isDeclared, type OwnerSettings, type SessionServices } from "./services.js";
@@ -66,7 +67,9 @@ export class Sessions {
     const mistake = [...sessions.services.problems.values()].find(({ code }) => code === "invalid_options");
     if (mistake) throw mistake;
     // After a restart, a turn may have ended in the store without its readers having heard.
-    await sessions.registry.wakeUnsettled(sessions.services.feeds.list().map(({ source }) => source.sessionId));
+    const followed = sessions.services.feeds.list().map(({ source }) => source.sessionId);
+    await sessions.registry.wakeUnsettled([...followed, ...(await withSurvivors(sessions.services))]);
+    await sessions.services.pool.survivors?.endUnclaimed();
     sessions.homes.begin();
     return sessions;
   }

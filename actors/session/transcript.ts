@@ -1,6 +1,7 @@
 import type { Usage } from "../../machines/agent/content.js";
 import type { TranscriptEvent } from "../../machines/session/events.js";
 import { MessageJoiner, type Reply, replyOf } from "../../machines/session/messages.js";
+import type { StoredPart } from "../../machines/session/stored-part.js";
 import {
   headingChange,
   MergedEvents,
@@ -66,6 +67,8 @@ export class Transcript {
     private readonly clock: Clock,
     private readonly secrets: Secrets,
     private readonly sinks: TranscriptSinks,
+    /** For a run that is heard again from its beginning. That part is neither stored nor published again. */
+    private readonly stored?: StoredPart,
   ) {
     this.#replier = { heading: { type: "text" }, speech: new MaskedSpeech(secrets) };
   }
@@ -93,11 +96,18 @@ export class Transcript {
     else this.#emit(this.secrets.maskContent(event.type === "tool" ? this.#shorten(event) : event));
   }
 
+  /** Stores what has been published, without waiting for its batch. */
+  flush(): void {
+    clearImmediate(this.#soon);
+    this.#storeBatch();
+  }
+
   /** Returns what has not been stored. */
   end(): StoredEvent[] {
     for (const event of this.#shortened.values()) this.#emit(this.secrets.maskContent(event));
     this.#shortened.clear();
     for (const speaker of [...this.#thinkers.values(), this.#replier]) this.#say(speaker, speaker.speech.end());
+    this.stored?.assertReplayed();
     clearImmediate(this.#soon);
     this.clock.clearTimeout(this.#later);
     const rest = this.#takeBatch();
@@ -142,12 +152,14 @@ export class Transcript {
     if (event.type === "usage") this.usage = { ...this.usage, ...event.usage };
     if (event.type === "tool") this.#countTool(event);
     else this.#count("text" in event ? event.text.length : sizeOf(event), EVENT_WEIGHT);
-    this.#unstored.add(event);
+    const news = this.stored ? this.stored.newsIn(event) : event;
+    if (!news) return;
+    this.#unstored.add(news);
     // Once all that has arrived is read, so that a reply that comes whole is stored with its outcome.
     // The record of who answered waits for no batch, since the agent acts on the answer at once.
     if (this.sinks.store && (!this.#later || event.type === "answer"))
       this.#soon ??= setImmediate(() => this.#storeBatch());
-    this.sinks.publish(event);
+    this.sinks.publish(news);
   }
 
   #count(stored: number, onlyInMemory = 0) {

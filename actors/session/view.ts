@@ -61,7 +61,7 @@ export function viewOfLive(
 
 function stateOf({ value: { queue, work }, context }: SessionSnapshot): SessionState {
   if (work === "cancelling" || (work === "settling" && context.run?.stop)) return "cancelling";
-  if (typeof work === "object" || work === "settling") return "running";
+  if (typeof work === "object" || work === "settling" || (work === "reattaching" && context.run)) return "running";
   if (queue === "paused") return "paused";
   if (queue === "closing" || queue === "closed") return "closed";
   return context.block || isOutdated(context) ? "blocked" : "idle";
@@ -79,6 +79,7 @@ function waitingOf(
   if (asking) return { phase: eventOf(asking.question).type, since: asking.since, subject: asking.question.title };
   if (step === "prompting" || step === "cancelling") return waitingForAgent(runs);
   if (step === "checking" || step === "disposing") return { phase: "check" };
+  if (step === "reattaching") return { phase: "reattach" };
   if (step === "connecting") return waitingForPool(connection.waitsFor, moved);
   if (step === "starting" || step === "settling") return { phase: "store" };
   if (step === "retrying")

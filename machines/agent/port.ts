@@ -99,8 +99,6 @@ export interface LoanRequest {
   listener: LoanListener;
   /** The session's process does not retire, and is the last to make room for another. */
   keepAlive?: boolean | undefined;
-  /** The next host may take the loan up, where `timeouts.handover` allows it. */
-  mayOutliveHost?: boolean | undefined;
   /** The stored turns of `conversation`, for agents that keep none themselves. */
   history(): Promise<HistoryEntry[]>;
   /** Saves a prompt's file, by default in the state directory, and returns its path. */

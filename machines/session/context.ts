@@ -55,6 +55,8 @@ export interface SessionContext {
   queue: PendingTurn[];
   run: Run | undefined;
   block: Block | undefined;
+  /** An earlier host has left an agent running, which has yet to be reattached. `run` is with that agent. */
+  hasSurvivor?: boolean | undefined;
   /** Raised whenever the present agent process must not serve another turn. */
   generation: number;
   /** Lost and failed connections since the last stable one. */
@@ -64,7 +66,8 @@ export interface SessionContext {
   repeats: number;
 }
 
-export type SessionInput = Pick<SessionContext, "record" | "policy" | "storedAs" | "queue" | "block">;
+export type SessionInput = Pick<SessionContext, "record" | "policy" | "storedAs" | "queue" | "block" | "hasSurvivor"> &
+  Partial<Pick<SessionContext, "run">>;
 
 export type SessionMachineEvent =
   /** `acknowledged` says that another node has accepted it already, so no limit can refuse it. */

@@ -14,7 +14,8 @@ export interface RunLoopContext {
 }
 
 export type RunLoopEvent =
-  | { type: "start"; timeouts: Timeouts }
+  /** `worked` is the time that the run has taken under earlier hosts. */
+  | { type: "start"; timeouts: Timeouts; worked?: number | undefined }
   /** Something real happened: text, a thought, a plan, or a change in a tool call. Usage figures are not progress. */
   | { type: "progress"; usingTool: boolean }
   | { type: "asked"; worked: number }
@@ -47,7 +48,7 @@ export const runLoopMachine = setup({
     storeActivity: effect(),
     noteAlreadyStopping: effect(),
     reset: assign(({ event }) =>
-      event.type === "start" ? { timeouts: event.timeouts, worked: 0, failure: undefined } : {},
+      event.type === "start" ? { timeouts: event.timeouts, worked: event.worked ?? 0, failure: undefined } : {},
     ),
     recordWork: assign(({ event }) => (event.type === "asked" ? { worked: event.worked } : {})),
     recordStall: assign({

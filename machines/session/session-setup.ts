@@ -39,6 +39,7 @@ export const sessionSetup = setup({
 
   actors: {
     disposeLoan: fromPromise<void, SessionContext>(unprovided),
+    reattach: fromPromise<Connected, SessionContext>(unprovided),
     connect: fromPromise<Connected, SessionContext>(unprovided),
   },
 
@@ -63,6 +64,7 @@ export const sessionSetup = setup({
     checkLoan: effect(),
     endCheck: effect(),
     startRun: effect(),
+    resumeRun: effect(),
     steerRun: effect(),
     cancelRun: effect(),
     abandonRun: effect(),
@@ -71,6 +73,7 @@ export const sessionSetup = setup({
     lookForBackgroundWork: effect(),
     logFailure: effect(),
     giveUpOnStore: effect(),
+    giveUpOnAgent: effect(),
     noteNothingToStop: effect(),
     noteAlreadyStopping: effect(),
 
@@ -128,6 +131,10 @@ export const sessionSetup = setup({
       record: { ...record, conversation, preset: policy.preset },
       run: run && { ...run, canSteer },
     })),
+    recordReattachment: assign(({ context: { run } }, { canSteer }: Connected) => ({
+      hasSurvivor: false,
+      run: run && { ...run, canSteer },
+    })),
     recordConnectFailure: assign(({ context }, error: unknown) => {
       const lastFailure = rules.toFailure(error);
       return { lastFailure, failures: context.failures + (rules.isPassingFault(lastFailure) ? 1 : 0) };
@@ -161,6 +168,9 @@ export const sessionSetup = setup({
     isInterrupt: and([asksToInterrupt, not(isRefused), not("isEnding")]),
     isWorthAnotherTry: and([not(isRefused), spendsNoWaitingPrompt]),
     hasQueuedTurns,
+    hasSurvivor: ({ context }) => context.hasSurvivor === true,
+    hasRun: ({ context }) => context.run !== undefined,
+    isRunStopped: ({ context }) => context.run?.stop !== undefined,
     hasTurnToRun: and([hasQueuedTurns, stateIn({ queue: "open" }), not(isOutdated)]),
     hasSteerToSend: and([nextTurnSteers, stateIn({ queue: "open" })]),
     hasNothingToDo: and([stateIn({ work: "idle" }), not(hasQueuedTurns)]),

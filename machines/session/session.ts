@@ -7,6 +7,8 @@ const storeAs = (params: QueueState) => [{ type: "recordQueueState", params }, "
 const output = <Output>({ event }: { event: { output: Output } }) => event.output;
 const error = ({ event }: { event: { error: unknown } }) => event.error;
 
+const reattached = [{ type: "recordReattachment", params: output }, "resumeRun"] as const;
+
 /** Every event that stops a run. Each records its reason, and all take the same way out. */
 function whenStopped<const Action extends string>(way: { target?: string; actions: readonly Action[] }) {
   const stop = (reason: StopReason) => ({ ...way, actions: [stopFor(reason), ...way.actions] });
@@ -39,7 +41,7 @@ export const sessionMachine = sessionSetup.createMachine({
   type: "parallel",
   context: ({ input }) => ({
     ...input,
-    run: undefined,
+    run: input.run,
     generation: 0,
     failures: 0,
     lastFailure: undefined,
@@ -153,6 +155,7 @@ export const sessionMachine = sessionSetup.createMachine({
         idle: {
           entry: "restLoan",
           always: [
+            { guard: "hasSurvivor", target: "reattaching" },
             { guard: "isEnding", target: "closed" },
             { guard: "hasTurnToRun", target: "running", actions: "takeNextTurn" },
           ],
@@ -163,6 +166,22 @@ export const sessionMachine = sessionSetup.createMachine({
             reset: { actions: "restLoan" },
             evict: { actions: "dropLoan" },
           },
+        },
+
+        reattaching: {
+          description: "An earlier host left the agent running. Its prompt, if it has one, is not sent again.",
+          ...boundedBy("loan"),
+          invoke: {
+            src: "reattach",
+            input: ({ context }) => context,
+            onDone: [
+              { guard: "isRunStopped", target: "cancelling", actions: reattached },
+              { guard: "hasRun", target: "running.prompting", actions: reattached },
+              { target: "idle", actions: reattached },
+            ],
+            onError: { actions: "giveUpOnAgent" },
+          },
+          on: { ...whenStopped({ actions: ["storeStop"] }), drained: { actions: "giveUpOnAgent" } },
         },
 
         running: {
@@ -235,14 +254,13 @@ export const sessionMachine = sessionSetup.createMachine({
               on: {
                 "dispatch.stored": [
                   { guard: "wasNarrowed", target: "disposing", actions: "storeWithdrawnDispatch" },
-                  { target: "prompting" },
+                  { target: "prompting", actions: "startRun" },
                 ],
               },
               after: { storeDeadline: { actions: "giveUpOnStore" } },
             },
             prompting: {
               ...boundedBy("runLoop"),
-              entry: "startRun",
               always: { guard: "hasSteerToSend", actions: ["joinNextSteer", "steerRun"] },
               on: {
                 ...whenStopped({ target: "#session.work.cancelling", actions: ["storeStop"] }),

@@ -71,6 +71,7 @@ export interface SessionStatus extends SessionView {
 export type Phase =
   | "check"
   | "connect"
+  | "reattach"
   | "retry"
   | "store"
   | "thinking"
@@ -110,6 +111,7 @@ const WORDING: Record<Phase, (facts: PhaseFacts) => Wording> = {
     subject
       ? [subject, delay, "it gives up, if background work holds every process"]
       : ["the agent to start", timeouts.start, "a start that has not moved on is given up"],
+  reattach: ({ timeouts }) => ["the agent that the previous host left running", timeouts.start, "that agent is ended"],
   retry: ({ subject, delay }) => [`another try after a failure (${subject})`, delay, "it reconnects"],
   store: ({ timeouts }) => ["the store", timeouts.control, "the session is rebuilt"],
   thinking: (facts) => watchdog("the agent's answer", facts.timeouts.silence, facts),

@@ -45,6 +45,7 @@ export class ScriptedPool {
 
   around<Real extends Pool & { stop(): Promise<void> }>(real: Real): Pool & Pick<Real, "stop"> {
     return {
+      survivors: real.survivors,
       acquire: async (request, signal) => {
         this.attempts++;
         await this.hooks.connect?.(request, signal);
@@ -98,6 +99,10 @@ export class Connection implements Loan {
 
   get speaksLate(): boolean {
     return this.pool.speaksLate || this.loan.speaksLate;
+  }
+
+  get handover() {
+    return this.loan.handover;
   }
 
   /** The agent goes away between turns, and nobody hears of it. */

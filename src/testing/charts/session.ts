@@ -25,6 +25,8 @@ function nextTurn(context: SessionContext, mode: SendMode): PendingTurn {
   return { id: `t${seq}`, seq, prompt: "Go", size: 2, mode, rank: mode === "queue" ? RANK.queued : RANK.next };
 }
 
+const SENT: PendingTurn = { id: "t1", seq: 1, size: 2, mode: "queue", rank: RANK.queued };
+
 const REPORTS: RunReport[] = [
   { uptime: 0 },
   { uptime: 0, failure: { reason: "agent_exited", message: "It died." } },
@@ -38,6 +40,8 @@ export const sessionModel = chartModel(sessionMachine, {
     { ...FRESH, storedAs: "closed" },
     { ...FRESH, storedAs: "blocked", block: { reason: "login_required", message: "Log in.", stage: "connect" } },
     { ...FRESH, record: { ...FRESH.record, origin: "scheduled" } },
+    { ...FRESH, hasSurvivor: true },
+    { ...FRESH, hasSurvivor: true, run: { turn: SENT, joined: [], cancelled: [], canSteer: false } },
   ],
   events: {
     send: (context) => SendMode.options.map((mode) => ({ turn: nextTurn(context, mode) })),
@@ -67,6 +71,7 @@ export const sessionModel = chartModel(sessionMachine, {
     drained: [{}],
   },
   outputs: {
+    reattach: [{ conversation: "first", canSteer: true }],
     connect: ({ record: { conversation } }) =>
       [conversation ?? "first", ...(conversation ? [`${conversation}'`] : [])].map((conversation) => ({
         conversation,
@@ -74,12 +79,14 @@ export const sessionModel = chartModel(sessionMachine, {
       })),
   },
   errors: {
+    reattach: [new AgentError("agent_exited", "It died.")],
     connect: [new AgentError("start_timeout", "Too slow."), new AgentError("login_required", "Log in.")],
   },
   situation(context, trail) {
     const { record, queue, run, block, failures } = context;
     const { value } = trail.at(-1)?.snapshot ?? {};
     // Each rarer circumstance is explored by itself, and not with every other.
+    if (context.hasSurvivor) return ["reattaching", !!run, !!run?.stop];
     if (record.origin === "scheduled") return ["worker", !!run?.verdict, run?.stop === "pause"];
     if (value?.queue === "closing" || value?.queue === "draining") return "ending";
     if (isOutdated(context)) return ["outdated"];
