@@ -24,6 +24,11 @@ export interface CloseOptions {
   handOver?: boolean | undefined;
 }
 
+export interface CloseOptions {
+  /** Leaves agents running for the next start, which has `timeouts.handover` to come. Their turns resolve as `deferred`. */
+  handOver?: boolean | undefined;
+}
+
 export interface System {
   readonly stateDir: string;
   /** The events of every session. It completes when the system closes. */

@@ -129,6 +129,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
           secrets,
           stateDir,
           options,
+          isHandingOver: () => isHandingOver,
           cluster: cluster?.homes,
         });
       },
