@@ -165,6 +165,8 @@ const TO_STORE: Record<string, Step[]> = {
 export const sessionScript: Script<typeof sessionMachine> = {
   model: {
     ...sessionModel,
+    // An in-process agent ends with its host.
+    inputs: sessionModel.inputs?.filter(({ hasSurvivor }) => !hasSurvivor),
     allows,
     situation: (context, trail) => [
       sessionModel.situation?.(context, trail),

@@ -10,7 +10,14 @@ export default function wire({ scope, clock, input }) {
   const questions = new Questions(
     scope,
     { options: () => options, secrets: new Secrets(), ownerSettings: new Map() },
-    { record: () => FRESH.record, source: () => ({}), changed() {}, refused() {}, tell: (event) => told.push(event) },
+    {
+      record: () => FRESH.record,
+      source: () => ({}),
+      changed() {},
+      keep() {},
+      refused() {},
+      tell: (event) => told.push(event),
+    },
   );
   const answers = [];
   questions.ask({ title: "Deploy?", kind: "execute" }, scope.signal).then((answer) => answers.push(answer));
