@@ -20,11 +20,6 @@ export interface ListenOptions {
 }
 
 export interface CloseOptions {
-  /** Another start follows, so clients wait for it. */
-  handOver?: boolean | undefined;
-}
-
-export interface CloseOptions {
   /** Leaves agents running for the next start, which has `timeouts.handover` to come. Their turns resolve as `deferred`. */
   handOver?: boolean | undefined;
 }
