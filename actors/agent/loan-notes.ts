@@ -109,8 +109,8 @@ export class LoanNotes {
 
   #add(entry: NoteEntry) {
     if (this.hasLeft || !this.#describe) return;
-    // A fact that comes before its prompt is written with that.
+    // A fact that comes before its prompt is written again with that.
     if (!this.#prompt || typeof entry === "string") this.#entries.push(entry);
-    if (this.#prompt || entry === "doubt") this.recording.append(this.session, entry);
+    this.recording.append(this.session, entry);
   }
 }

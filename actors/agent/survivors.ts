@@ -106,7 +106,8 @@ export class SurvivingLoans implements Survivors {
     return {
       access,
       conversation,
-      facts: prompt && facts,
+      isPrompting: prompt !== undefined,
+      facts,
       async fits(terms) {
         if (terms.agentName !== note.agentName || terms.cwd !== note.cwd || terms.agent.run) return false;
         launch = await owner.plan({ ...terms, settings: { ...terms.settings, access } }).catch(() => undefined);

@@ -75,7 +75,7 @@ export async function load(scope: Scope, services: SessionServices, id: string):
     store.read(turnReads.lastSeq(id)),
   ]);
   const reattachment = await claimSurvivor(scope, services, { record, queue: row.queue }, unfinished);
-  const earlier = reattachment?.earlier;
+  const { earlier, unsent } = reattachment ?? {};
   const running = turnsOf(earlier?.run).map((turn) => turn.id);
   const {
     queue: kept,
@@ -83,12 +83,16 @@ export async function load(scope: Scope, services: SessionServices, id: string):
     ended,
   } = recover(
     record,
-    unfinished.filter((left) => !running.includes(left.id)),
+    unfinished
+      .filter((left) => !running.includes(left.id))
+      .map((left) => (left.id === unsent ? { ...left, dispatched: false } : left)),
   );
   const now = scope.clock.now();
   // A worker lives for one agent. Whatever became of that, it never runs again.
   const storedAs = lastsOneTurn(record) && !earlier ? "closed" : row.queue;
-  const writes = held.map((turn) => turnWrites.requeue(id, turn));
+  const writes = kept
+    .filter((turn) => turn.id === unsent || held.includes(turn))
+    .map((turn) => turnWrites.requeue(id, turn));
   if (storedAs !== row.queue) writes.push(sessionWrites.setQueue(id, storedAs, undefined, now));
   await journal.write(...writes);
   const source = { session: record.name, sessionId: id };

@@ -3,7 +3,7 @@ import { withChosen } from "../../machines/session/choices.js";
 import { lastsOneTurn } from "../../machines/session/lifetime.js";
 import type { QueueState, SessionRecord } from "../../machines/session/records.js";
 import type { UnfinishedTurn } from "../../machines/session/recovery.js";
-import { type EarlierRun, earlierRun } from "../../machines/session/run-facts.js";
+import { type EarlierRun, earlierRun, unsentTurn } from "../../machines/session/run-facts.js";
 import { StoredPart } from "../../machines/session/stored-part.js";
 import { OutputReader } from "../store/output.js";
 import { sessionReads } from "../store/sessions.js";
@@ -14,6 +14,8 @@ import type { SessionServices } from "./services.js";
 /** The agent that an earlier host left to a session, and the run that is with it. */
 export interface Reattachment {
   survivor: Survivor;
+  /** The id of a turn that may be stored as dispatched, although the agent has heard nothing of it. */
+  unsent?: string | undefined;
   earlier?: EarlierRun & { stored: StoredPart };
 }
 
@@ -46,9 +48,11 @@ export async function claimSurvivor(
   const settings = withChosen(currentSettings(services, record), chosen);
   const isOwn = agent && queue !== "closed" && conversation === claimed.conversation;
   if (isOwn && (await claimed.fits({ agentName, agent, cwd, settings }))) {
-    const isIdle = !claimed.facts && unfinished.every((left) => !left.damage && !left.dispatched);
-    if (isIdle && !lastsOneTurn(record)) return { survivor };
-    const earlier = earlierRun(record, unfinished, claimed.facts ?? [], scope.clock.now());
+    const { isPrompting, facts } = claimed;
+    const unsent = unsentTurn(facts);
+    const isIdle = !isPrompting && unfinished.every((left) => !left.damage && (!left.dispatched || left.id === unsent));
+    if (isIdle && !lastsOneTurn(record)) return { survivor, unsent };
+    const earlier = isPrompting ? earlierRun(record, unfinished, facts, scope.clock.now()) : undefined;
     const stored = earlier && (await readStoredPart(services, record.id, earlier.run.turn.seq));
     if (earlier && stored) return { survivor, earlier: { ...earlier, stored } };
   }

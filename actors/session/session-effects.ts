@@ -5,6 +5,7 @@ import { mention, withReaction } from "../../machines/session/interruption.js";
 import { closedError } from "../../machines/session/lifetime.js";
 import { RANK } from "../../machines/session/records.js";
 import { refusalOf } from "../../machines/session/rules.js";
+import type { RunFact } from "../../machines/session/run-facts.js";
 import type { sessionMachine } from "../../machines/session/session.js";
 import { named } from "../../machines/session/session-setup.js";
 import { remedy } from "../../machines/session/status.js";
@@ -55,6 +56,7 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
   storeDispatch({ run }: Context) {
     const { journal, connection, send } = this.parts;
     const report = () => send({ type: "dispatch.stored", wasNarrowed: connection.wasNarrowed });
+    if (run) connection.loan?.handover?.keep({ type: "dispatching", turn: run.turn.id } satisfies RunFact);
     if (run) journal.storeDispatch(run.turn, report).catch(leaveToSupervisor);
   }
 

@@ -170,8 +170,10 @@ export interface Survivor {
   readonly conversation: string;
   /** What it was opened with. */
   readonly access: Access;
-  /** What the session kept about its run. Nothing if no prompt was with the agent. */
-  readonly facts: unknown[] | undefined;
+  /** Otherwise, not a byte of a prompt has been written since the loan last rested. */
+  readonly isPrompting: boolean;
+  /** What the session has kept since then. */
+  readonly facts: unknown[];
   /** Whether it can be attached under the present options. */
   fits(terms: LoanTerms): Promise<boolean>;
   attach(request: LoanRequest, signal: AbortSignal): Promise<Loan>;

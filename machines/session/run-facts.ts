@@ -22,6 +22,7 @@ const Settled = z.object({
 
 /** What a session keeps beside its agent's output, since a replay of that would not tell it. Part of the files' format. */
 export const RunFact = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("dispatching"), turn: z.string() }),
   /** `usage` is the session's before the run. */
   z.object({ type: z.literal("began"), turn: z.string(), at: z.number(), usage: Usage.optional() }),
   /** The store has the notice which sets this run's output apart from that of the turn's earlier runs. */
@@ -47,6 +48,14 @@ export interface EarlierRun {
   worked: number;
   /** By key. */
   questions: Map<string, EarlierQuestion>;
+}
+
+/** The turn that was about to be sent to an agent which has had no prompt since. */
+export function unsentTurn(kept: unknown[]): string | undefined {
+  return z
+    .array(RunFact)
+    .safeParse(kept)
+    .data?.find((fact) => fact.type === "dispatching")?.turn;
 }
 
 /** The run that the facts tell of. Nothing, unless the store agrees with them and the run may go on. */

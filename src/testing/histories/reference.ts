@@ -114,6 +114,13 @@ export class ReferenceSession {
     this.#finish("interrupted");
   }
 
+  /** The next host takes up the agent. Only a question keeps its deadline, and the watchdog's reason is not stored. */
+  handOver(): void {
+    const { run } = this;
+    if (run?.stop ? ["restart", "reset", "close"].includes(run.stop) : run?.stalled) this.lose();
+    else if (run && !run.asking) run.left = run.stop ? LIMITS.grace : LIMITS.silence;
+  }
+
   /** Starts whatever can start. */
   startQueued(): void {
     const { steers, refusal, draining } = this.world;
@@ -203,6 +210,11 @@ export class Reference {
     readonly steers: boolean,
   ) {
     this.sessions = names.map((name) => new ReferenceSession(name, this));
+  }
+
+  handOver(): void {
+    for (const each of this.sessions) each.handOver();
+    for (const each of this.sessions) each.startQueued();
   }
 
   take(step: Step): void {
