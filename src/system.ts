@@ -27,6 +27,7 @@ import { learnSecrets } from "./config/secrets.js";
 import { stateDirectory } from "./config/state-dir.js";
 import { leadersDuties, ownDuties, startDuties } from "./duties.js";
 import { Inspector } from "./inspector/inspector.js";
+import { LeftAddress } from "./inspector/left-address.js";
 import type { System as ServedSystem } from "./server/host.js";
 import { Listeners } from "./server/listeners.js";
 import { type Clustering, openStorage } from "./storage.js";
@@ -163,7 +164,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
       : ownDuties(await startDuties(root, supervision, core, false));
 
     const changes = new Sequences();
-    const inspector = new Inspector(listeners, secrets, () => system);
+    const inspector = new Inspector(listeners, secrets, () => system, new LeftAddress(stateDir, clock, options));
     const system: ServedSystem = {
       stateDir,
       events: port.streams.events.all,
@@ -208,6 +209,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
     };
     // Its supervisor has logged why. Turns may be running by now, and a taken port is no reason to end them.
     await inspector.configure(current.inspector).catch(() => {});
+    await inspector.resume().catch(() => {});
     surroundings.started?.(root);
     return system;
   } catch (error) {

@@ -54,6 +54,9 @@ export class Reply {
     const subscription = previews.subscribe({ error: this.scope.fail });
     try {
       this.#previewedAt = await core.store.read(outboxReads.deliveredAt(name, this.#previewKey));
+      // An earlier start may have stored the first preview and not delivered it.
+      if (this.#previewedAt === undefined && (await outbox.delivery(this.#previewKey)))
+        this.#previewedAt = this.scope.clock.now();
       for (;;) {
         const outcome = await this.#show(turnId, ended.signal);
         if (outcome?.kind !== "interrupted" || !outcome.continuedBy) return outcome;

@@ -5,6 +5,7 @@ import { HoldfastError } from "../../machines/errors.js";
 import { parse } from "../../machines/values.js";
 import type { System } from "../server/host.js";
 import type { Listeners } from "../server/listeners.js";
+import type { LeftAddress } from "./left-address.js";
 import { InspectOptions, type InspectorAddress, type InspectorOptions } from "./options.js";
 
 const ID = "inspector";
@@ -18,6 +19,7 @@ export class Inspector {
     private readonly listeners: Listeners,
     private readonly secrets: Secrets,
     private readonly system: () => System,
+    private readonly left: LeftAddress,
   ) {}
 
   async open(options: InspectOptions = {}): Promise<InspectorAddress> {
@@ -36,9 +38,15 @@ export class Inspector {
     });
   }
 
-  async #listen(port = this.#configured?.port) {
+  /** Listens where the last host did, so that a page that is open goes on. */
+  resume(): Promise<unknown> {
+    const left = this.left.take();
+    return this.#changes.run(ID, async () => left && !this.#configured && this.#listen(left.port, left.token));
+  }
+
+  async #listen(port = this.#configured?.port, token = this.#configured?.token) {
     const { serveInspector } = await import("./serve.js");
-    let where = { port, token: this.#configured?.token };
+    let where = { port, token };
     return this.listeners.open({
       id: ID,
       start: async (scope) => {
@@ -46,6 +54,7 @@ export class Inspector {
         // An open page goes on working after a restart.
         const url = new URL(address.url);
         where = { port: Number(url.port || 80), token: url.searchParams.get("token") ?? undefined };
+        if (!this.#configured) this.left.keep(scope, where, () => this.system().isHandingOver());
         return address;
       },
     });

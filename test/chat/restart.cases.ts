@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { fakeAgent } from "../fakes/faulty-agent.js";
+import { homeWithPhone, kill } from "./daemon.js";
 import { simulated } from "./harness.js";
 
 test("a question that outlives the chat keeps its one card, whose buttons work", async () => {
@@ -29,4 +31,32 @@ test.each(["crash", "stop"])("after a %s, the chat gets the answer of the turn t
   await host.restart();
   await host.clock.advance(10_000);
   expect(texts()).toEqual([expect.stringMatching(/Interrupted.*asked to carry on/), "finished"]);
+});
+
+test.each(["kill -9", "restart --daemon"])("a preview and a question's buttons carry on across %s", async (how) => {
+  let agent: ReturnType<typeof fakeAgent>;
+  const { home, fake, say, sees, posts } = await homeWithPhone(
+    ({ root }) => {
+      agent = fakeAgent(root);
+      return { agents: { fake: agent.options }, timeouts: { handover: "1m" } };
+    },
+    { pace: 0 },
+  );
+  const daemon = await home.serve();
+  const chat = fake.openChat("direct");
+  const work = [{ say: "before " }, { ask: { title: "Deploy" } }, { wait: "script" }, { say: " after" }];
+  agent.rescript({ "session/prompt go": [...work, { result: { stopReason: "end_turn" } }] });
+  say(chat, "go");
+  const [preview, card] = [await sees(chat, "before"), await sees(chat, "Deploy")];
+  // A send that a kill cuts short is repeated.
+  await expect.poll(async () => (await home.http.get("/v1/platforms")).body[0].outbox.pending).toBe(0);
+
+  if (how === "kill -9") await kill(daemon).then(home.serve);
+  else await home.run("restart", "--daemon");
+  fake.press(card, card.buttons[0].data, fake.users.owner);
+  await sees(chat, "allow_once");
+  agent.rescript({});
+  await sees(chat, "after");
+  expect(posts(chat)).toMatchObject([preview, card].sort((a, b) => a.id - b.id).map(({ id }) => ({ id })));
+  expect(posts(chat, "Deploy")).toMatchObject([{ text: expect.stringContaining("Allowed"), buttons: [] }]);
 });

@@ -2,6 +2,7 @@ import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
+import { kill } from "../chat/daemon.js";
 import { fakeAgent, isAlive, steps } from "../fakes/faulty-agent.js";
 import { CLI, createHome } from "./home.js";
 
@@ -12,7 +13,7 @@ function homeWithAgent() {
   const home = createHome();
   const agent = fakeAgent(home.root);
   const { command, args } = agent.options;
-  const toml = `[agents.fake]\ncommand = ${JSON.stringify(command)}\nargs = ${JSON.stringify(args)}\n[timeouts]\ndrain = 0\n`;
+  const toml = `[agents.fake]\ncommand = ${JSON.stringify(command)}\nargs = ${JSON.stringify(args)}\n[timeouts]\nhandover = "1m"\ndrain = 0\n`;
   home.configure(toml);
   return { home, agent, toml };
 }
@@ -95,6 +96,50 @@ test.each(["serve", "successor"])("killing the process of the %s ends both", asy
   process.kill(which === "serve" ? daemon.child.pid : pid, "SIGKILL");
   expect((await daemon.done).code).toBe(which === "serve" ? null : 1);
   expect(await home.daemon()).toBeUndefined();
+});
+
+test("a waiting send prints a running turn's text exactly, across a restart, a hand-over signal and a kill", async () => {
+  const { home, agent } = homeWithAgent();
+  agent.rescript({ hold: [{ wait: "script" }] });
+  let daemon = await home.serve();
+  const waiting = home.start("send", "s", steps({ count: 2 }));
+  async function flows() {
+    const { length } = waiting.seen.stdout;
+    await expect.poll(() => waiting.seen.stdout.length).toBeGreaterThan(length + 100);
+  }
+  await flows();
+  await home.run("restart", "--daemon");
+  for (const signal of ["SIGUSR2", "SIGKILL"] as const) {
+    await flows();
+    daemon.child.kill(signal);
+    await daemon.done;
+    daemon = await home.serve();
+  }
+  await flows();
+  agent.rescript({});
+  const { code, stdout } = await waiting.done;
+  const numbers = stdout.trim().split(" ").map(Number);
+  expect([code, numbers]).toEqual([0, numbers.map((_, index) => index)]);
+  expect((await home.json("log", "s"))[0].outcome.text).toBe(stdout.slice(0, -1));
+  expect(agent.journal("session/prompt")).toHaveLength(1);
+});
+
+test("the inspector keeps its address across a restart and a kill, and not across a shutdown", async () => {
+  const { home } = homeWithAgent();
+  const daemon = await home.serve();
+  const url = new URL((await home.json("inspect")).url);
+  const headers = { authorization: `Bearer ${url.searchParams.get("token")}`, connection: "close" };
+  const answers = () =>
+    fetch(`${url.origin}/v1/sessions`, { headers }).then(
+      ({ ok }) => ok,
+      () => false,
+    );
+  await home.run("restart", "--daemon");
+  expect(await answers()).toBe(true);
+  await kill(daemon).then(home.serve);
+  expect(await answers()).toBe(true);
+  await home.run("shutdown").then(home.serve);
+  expect(await answers()).toBe(false);
 });
 
 test("shutdown names the turns that it cuts off, and with --when-idle cuts off none", async () => {

@@ -15,6 +15,7 @@ const folder = process.argv[2];
 const script = () => JSON.parse(readFileSync(join(folder, "script.json"), "utf8"));
 const note = (method, params) =>
   appendFileSync(join(folder, "journal.jsonl"), `${JSON.stringify({ pid: process.pid, method, params })}\n`);
+const isHeld = () => JSON.stringify(script()).includes('"wait":"script"');
 const cancels = new Map();
 let onEnd = () => process.exit();
 
@@ -58,10 +59,14 @@ const STEPS = {
   async wait(until, id) {
     if (typeof until === "number") return pause(until);
     if (until === "script") {
-      while (JSON.stringify(script()).includes('"wait":"script"')) await pause(5);
+      while (isHeld()) await pause(5);
       return;
     }
     return new Promise((resolve) => until === "cancel" && cancels.set(id, () => resolve({ stopReason: "cancelled" })));
+  },
+  /** Says "0 ", "1 " and so on, this many milliseconds apart, for as long as a wait for another script would last. */
+  async count(every, id) {
+    for (let next = 0; isHeld(); await pause(every)) say(id, `${next++} `);
   },
   /** Runs further steps after the request has been answered. */
   later: (steps, id) => void pause(20).then(() => perform(steps, id)),
