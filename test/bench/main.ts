@@ -19,6 +19,7 @@ const { markdown, NODE } = await import("./section.js");
 const SECTIONS = [
   (await import("./turns.js")).turns,
   (await import("./send.js")).send,
+  (await import("./restart.js")).restart,
   (await import("./agents.js")).agents,
   (await import("./growth.js")).growth,
   (await import("./chat.js")).chat,
