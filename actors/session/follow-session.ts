@@ -89,6 +89,8 @@ class SessionReader {
     }
 
     const { turn, state, queued, wait, questions, error } = await this.session.status();
+    // The status is the newer of the two, and a turn that has ended since is told before the next one starts.
+    for (const [id, { seq }] of this.#turns) if (id !== turn && this.#unfinished.get(seq)) yield* this.#readTurn(id);
     const source = this.session.source();
     if (state === "blocked" && error && this.#state && this.#state.state !== state)
       yield { type: "notice", code: "blocked", message: error.message, ...source };

@@ -65,7 +65,7 @@ export interface Homes {
     apply: ApplyHere,
     options: CommandOptions,
   ): Promise<Taken>;
-  /** These add what only the cluster knows to the answer that `local` gives on this node. */
+  /** The next three add what only the cluster knows to the answer that `local` gives on this node. */
   status(session: KnownSession, local: () => Promise<SessionStatus>): Promise<SessionStatus>;
   turn(session: KnownSession, id: string, local: () => Promise<FoundTurn | undefined>): Promise<FoundTurn | undefined>;
   turns(id: string, page: TurnsOptions, local: (page: TurnsOptions) => Promise<TurnEntry[]>): Promise<TurnEntry[]>;

@@ -14,7 +14,7 @@ export interface SessionAtRest {
 }
 
 export interface Aftermath extends SessionAtRest {
-  /** They belong in the commit that ends the turn, so that a further crash neither loses nor repeats them. */
+  /** Writes for the commit that ends the turn, so that a further crash neither loses nor repeats them. */
   writes: Write[];
   reaction: AfterInterruption;
   continuation?: PendingTurn;

@@ -12,7 +12,7 @@ import type { SessionServices } from "./services.js";
 export interface Ruling {
   /** `remembered` allows, too. */
   decision: Decision | "remembered";
-  /** Those that a person may choose. */
+  /** The options that a person may choose. */
   options?: PermissionRequest["options"];
   /** Why it cannot be allowed for the rest of the session, if it cannot. */
   cannotRemember?: string | undefined;

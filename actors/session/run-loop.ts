@@ -71,7 +71,7 @@ export class RunLoop {
   since = 0;
   #run: ActiveRun | undefined;
   #activity: Transcript | undefined;
-  /** Those of each run or activity that has any. */
+  /** The files of each run or activity that has any. */
   readonly #files = new WeakMap<Transcript, AgentFiles>();
 
   constructor(

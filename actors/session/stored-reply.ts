@@ -9,7 +9,7 @@ const LONG = 1_000_000;
 const longReplies = new Sequences();
 
 export interface StoredReply {
-  /** That of the turn's latest run. Its answer is the text since the last call or question that began a paragraph. */
+  /** The latest run's reply. The answer is the text since the last call or question that began a paragraph. */
   reply: Reply;
   /** False if some of it was damaged, or does not fit in memory. */
   isWhole: boolean;

@@ -141,6 +141,17 @@ test("the cursor after a deferred outcome still has that turn", async () => {
   expect(lines()).toEqual(["a started", "a text echo: kept", "a outcome completed"]);
 });
 
+test("after a restart of the sessions, the interrupted turn ends before the next one starts", async () => {
+  const { host, session, begin, clock } = await startSession();
+  const { lines } = watch(session);
+  await begin("hold", { id: "a" });
+  await session.send("hold on", { id: "b" });
+  await clock.advance("1s");
+  host.fail("sessions");
+  await clock.advance("5s");
+  expect(lines().slice(4, 6)).toEqual(["a outcome interrupted", "b started"]);
+});
+
 test("a replay tells the history turn by turn, with a cursor that stays short", async () => {
   const { host, session, run, clock } = await startSession();
   await run("one");
