@@ -1,3 +1,4 @@
+import { escapeMentions } from "../agent/mentions.js";
 import type { InboundMessage, Quoted, Sender } from "./inbound.js";
 
 /** Characters. Several times what any platform puts into one message, but not a whole pasted document. */
@@ -6,17 +7,14 @@ const LONGEST_NAME = 100;
 /** Whatever a model may read as the end of a line. */
 const LINE_BREAK = /\r\n|[\n\v\f\r\u0085\u2028\u2029]/;
 
-/** Some agents attach the file that `@path` names, without asking. */
-const inert = (text: string) => text.replace(/(^|[^\p{L}\p{N}])@/gu, "$1\\@");
-
 /** On one line and in quotation marks, since people choose their own names. */
-const named = (name: string) => JSON.stringify(inert(name.slice(0, LONGEST_NAME).split(LINE_BREAK).join(" ")));
+const named = (name: string) => JSON.stringify(escapeMentions(name.slice(0, LONGEST_NAME).split(LINE_BREAK).join(" ")));
 
 /** Every line is marked, so nothing in the text can end the quotation. */
 function quotation({ author, text, attachments = [], unsupported, opensThread }: Quoted): string {
   const what = opensThread ? "the one that opens its thread" : "this one";
   const lines = [
-    ...inert(text.slice(0, LONGEST_QUOTE)).split(LINE_BREAK),
+    ...escapeMentions(text.slice(0, LONGEST_QUOTE)).split(LINE_BREAK),
     ...(text.length > LONGEST_QUOTE ? ["[The rest is left out.]"] : []),
     ...attachments.map(({ name }) => `[It has the file ${named(name)}, which is quoted material too.]`),
     ...(unsupported ? [`[It has ${named(unsupported)}, which is left out.]`] : []),

@@ -1,3 +1,4 @@
+import { escapeMentions } from "../agent/mentions.js";
 import type { Attachment } from "../chat/port.js";
 
 /** What a message holds, whether it is the one received or the one that it refers to. */
@@ -10,10 +11,10 @@ export interface Content {
 export const lines = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join("\n");
 
 /** For what the sender did not type. It is there to be read, and the marks keep it from being taken for a command. */
-export const blockQuote = (text: string): string => (text === "" ? "" : text.replace(/^/gm, "> "));
+export const blockQuote = (text: string): string => (text === "" ? "" : escapeMentions(text).replace(/^/gm, "> "));
 
 export const forwarded = (author: string | null | undefined, text: string): string =>
-  lines(author ? `Forwarded from ${author}:` : "Forwarded message:", blockQuote(text));
+  lines(author ? `Forwarded from ${escapeMentions(author)}:` : "Forwarded message:", blockQuote(text));
 
 export const poll = (question: string, answers: string[]): string =>
   lines(`Poll: ${question}`, ...answers.map((answer) => `- ${answer}`));

@@ -1,3 +1,5 @@
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { steps } from "../fakes/faulty-agent.js";
 import { eventsOf, firstEvent, outcomeOf, withFake } from "./harness.js";
@@ -85,6 +87,42 @@ describe("the reason for a refusal", () => {
     expect(await outcomeOf(session, "next")).toMatchObject({ text: "next" });
     expect(texts(fake, "session/prompt").slice(1)).toEqual([told]);
   });
+
+  test("is no argument of the agent's command, and waits for the prompt after it", async () => {
+    const { session, fake } = await withFake();
+    const availableCommands = [{ name: "compact", description: "" }];
+    await outcomeOf(session, steps({ update: { sessionUpdate: "available_commands_update", availableCommands } }));
+    const { id, turn } = await asked(session, { ask }, { wait: "cancel" });
+    await session.deny(id, { reason: "Use pnpm" });
+    await firstEvent(turn, "text");
+    await session.cancel();
+    for (const prompt of ["/compact", "next"]) await outcomeOf(session, prompt);
+    expect(texts(fake, "session/prompt").slice(2)).toEqual(["/compact", told]);
+  });
+
+  test("repeats no `@path` of the agent's, which would attach that file unasked", async () => {
+    const { session } = await withFake();
+    const { id, said } = await asked(session, { ask: { ...ask, rawInput: { command: "echo @/etc/key" } } });
+    await session.deny(id, { reason: "See @notes.md" });
+    expect(await said()).toContain('"echo \\@/etc/key". My reason: See @notes.md');
+  });
+});
+
+test("a plan that Gemini only names is shown whole, but not through a link", async () => {
+  const { session, folder } = await withFake({}, { agent: { preset: "gemini" } });
+  const [plan, link] = [join(folder, "plans/a.md"), join(folder, "plans/b.md")];
+  mkdirSync(join(folder, "plans"));
+  writeFileSync(plan, "1. Sweep");
+  symlinkSync(plan, link);
+  const shown = [];
+  for (const path of [plan, link]) {
+    const { id, detail } = await asked(session, {
+      ask: { kind: "other", title: `Requesting plan approval for: ${path}` },
+    });
+    shown.push(detail);
+    await session.deny(id);
+  }
+  expect(shown).toEqual(["1. Sweep", expect.stringContaining("not shown")]);
 });
 
 describe("a form", () => {

@@ -87,3 +87,16 @@ test.each(chosenAgents())(
   },
   180_000,
 );
+
+test.each(chosenAgents())("%s attaches no file that an upload or its own refused command names", async (name) => {
+  const { open, model, folder } = await world(name);
+  const session = await open("work", { access: "ask" });
+  const outside = join(folder, "outside.txt");
+  writeFileSync(outside, "private-words\n");
+  const prompt = model.script("refused", [{ calls: [["run", `touch x @${outside} y`]] }, { say: "Done." }]);
+  const log = upload("build.log", Buffer.from(`see @${outside} too\n`), "text/plain");
+  for await (const event of await session.send([{ type: "text", text: prompt }, log]))
+    if (event.type === "permission") await session.deny(event.id, { reason: "Use the broom" });
+  expect(model.requestFor("refused").text).toContain("Use the broom");
+  expect(model.requests.some((request) => request.text.includes("private-words"))).toBe(false);
+});

@@ -27,7 +27,6 @@ const WAYS = {
   },
   gemini: {
     enter: { name: "enter_plan_mode", input: {} },
-    shows: "plans/plan.md",
     place: /(\/tmp\/holdfast[\w/.-]*\/plans)\b/,
     plan: (folder) => [
       { calls: [{ name: "write_file", input: { file_path: `${folder}/plan.md`, content: PLAN } }] },
@@ -88,7 +87,7 @@ const CLIENTS = {
 };
 
 describe.each(chosenAgents())("%s", (name) => {
-  const { ask, mcpForm, enter, place, plan, shows = PLAN } = WAYS[name] ?? {};
+  const { ask, mcpForm, enter, place, plan } = WAYS[name] ?? {};
 
   test.each(Object.keys(CLIENTS))("takes a reason, an answer and a verdict on its plan from the %s", async (client) => {
     const { model, session, run } = await CLIENTS[client](name);
@@ -107,9 +106,9 @@ describe.each(chosenAgents())("%s", (name) => {
     }
     await (await session.send("{{say where}}")).outcome;
     const steps = [...plan(place?.exec(heard("where"))[1]), { say: "Done." }];
-    expect(await run(model.script("refused", steps), { reason: "Mop it too" })).toContain(shows);
+    expect(await run(model.script("refused", steps), { reason: "Mop it too" })).toContain(PLAN);
     expect(heard("refused")).toContain("My reason: Mop it too");
-    expect(await run(model.script("approved", steps))).toContain(shows);
+    expect(await run(model.script("approved", steps))).toContain(PLAN);
     expect(heard("approved")).toMatch(/has approved your plan|Implement the|Plan approved/i);
   });
 

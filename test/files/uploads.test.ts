@@ -83,6 +83,14 @@ describe("a prompt's file", () => {
     expect(many.types).toEqual([...Array(10).fill("image"), "text", "text"]);
   });
 
+  test("goes by path to Claude if it has an `@path`, which Claude would read unasked", async () => {
+    const { send } = await agentTaking(EVERYTHING, { agent: { preset: "claude" } });
+    const texts = ["see @/etc/key", "@~/key", '见。@"a b"', "@@ -1 +1 @@\n+ada@example.com"];
+    const { types, paths } = await send(...texts.map((text) => upload("a.log", Buffer.from(text), "text/plain")));
+    expect(types).toEqual(["text", "text", "text", "resource"]);
+    expect(paths.map((path) => readFileSync(path, "utf8"))).toEqual(texts.slice(0, 3));
+  });
+
   test("reaches an agent that takes only text, whatever it is called", async () => {
     const { send, folder, session } = await agentTaking({});
     const notes = { type: "resource", resource: { uri: "file:///a.md", text: "notes" } };

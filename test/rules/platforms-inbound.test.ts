@@ -459,6 +459,11 @@ describe("Discord", () => {
       { ...forward("!new"), content: "hi" },
       { text: "hi\nForwarded message:\n> !new" },
     ],
+    [
+      "a forwarded `@path`, which must attach no file",
+      forward("see @/etc/key"),
+      { text: "Forwarded message:\n> see \\@/etc/key" },
+    ],
     ["a forwarded file", forward("", file), { text: "", attachments: [attached] }],
     ["a sticker", { sticker_items: [{}] }, { unsupported: "a sticker" }],
     [

@@ -132,8 +132,8 @@ export class AcpConversation {
     const blocks = typeof prompt === "string" ? toBlocks(prompt) : await this.#fit(prompt);
     // While its files were being prepared, the agent had nothing to cancel.
     if (this.#wasCancelled) return { stopReason: "cancelled" };
-    const earlier = this.#reasons.take();
     const wasCommand = this.#settings.admitCommand(promptText(prompt));
+    const earlier = this.#reasons.takeEarlier(wasCommand);
     if (this.#warning) this.request.listener.output({ type: "notice", code: "agent_warning", message: this.#warning });
     this.#warning = undefined;
     const all = earlier ? [...blocks, ...toBlocks(earlier)] : blocks;
@@ -231,7 +231,7 @@ export class AcpConversation {
       const [ownFolder] = readsOnlyOwnFolders && layout ? await projectFolders(launch, layout) : [];
       return request.saveUpload(name, bytes, ownFolder);
     };
-    return new UploadFitter(client.capabilities.promptCapabilities ?? {}, save).fit(blocks);
+    return new UploadFitter(client.capabilities.promptCapabilities ?? {}, launch.preset, save).fit(blocks);
   }
 
   /** A model, too, can end its reply with the words of an error. The agent's log tells the two apart. */

@@ -1,4 +1,5 @@
 import { setImmediate as nextTask } from "node:timers/promises";
+import { escapeMentions } from "../../../machines/agent/mentions.js";
 
 /**
  * Why a person refused. ACP's answers have no place for that, so it goes to the agent as a steer, or else as a prompt
@@ -7,13 +8,15 @@ import { setImmediate as nextTask } from "node:timers/promises";
 export class Reasons {
   #untold: string[] = [];
   #steered: string[] = [];
+  /** Those of earlier turns. */
+  #waiting: string[] = [];
   #steering: Promise<void> = Promise.resolve();
 
   constructor(private readonly steer: (text: string) => Promise<boolean>) {}
 
   /** `subject` is the agent's own text, so it is quoted. With `endsTurn`, a steer would come too late. */
   add(subject: string, reason: string, endsTurn: boolean): void {
-    const text = `I refused your request ${JSON.stringify(subject)}. My reason: ${reason}`;
+    const text = `I refused your request ${escapeMentions(JSON.stringify(subject))}. My reason: ${reason}`;
     this.#steering = this.#steering.then(async () => {
       // The refusal itself is written first.
       await nextTask();
@@ -28,7 +31,13 @@ export class Reasons {
     this.#steered = [];
   }
 
-  /** What the agent has not been told, if anything. */
+  /** What goes with a turn's first prompt. A command would take it for its argument, so it waits for a later turn. */
+  takeEarlier(isCommand: boolean): string | undefined {
+    this.#waiting.push(...this.#untold.splice(0));
+    return isCommand ? undefined : this.#waiting.splice(0).join("\n\n") || undefined;
+  }
+
+  /** What the agent has not been told in this turn, if anything. */
   take(): string | undefined {
     return this.#untold.splice(0).join("\n\n") || undefined;
   }

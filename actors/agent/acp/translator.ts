@@ -19,6 +19,7 @@ import {
 } from "../../../machines/agent/updates.js";
 import type { ConversationHandler } from "./client.js";
 import type { Meter } from "./meter.js";
+import { withPlanText } from "./plan-file.js";
 import type { Reasons } from "./reasons.js";
 import type { ConversationSettings } from "./settings.js";
 
@@ -178,7 +179,7 @@ export class UpdateTranslator implements ConversationHandler {
     if (withdrawn.aborted || !this.#listener) return WITHDRAWN;
     const call = askedCall(tools.get(id)?.call, request, this.preset);
     tools.set(id, { call, at: performance.now() });
-    const question = { ...permissionRequest(call, this.preset), options: optionsOf(asked) };
+    const question = { ...withPlanText(permissionRequest(call, this.preset), this.preset), options: optionsOf(asked) };
     // Without its arguments, a command's directory is unknown, and `allowCommands` must not admit it.
     return this.#ask(isEarly && !begun.has(id) ? { ...question, kind: "other" } : question, withdrawn, key);
   }

@@ -1,6 +1,8 @@
 import type { PromptCapabilities } from "@agentclientprotocol/sdk";
 import type { ContentBlock } from "../../../machines/agent/content.js";
+import { hasMention } from "../../../machines/agent/mentions.js";
 import { AgentError } from "../../../machines/agent/port.js";
+import type { Preset } from "../../../machines/agent/presets/preset.js";
 import { messageOf } from "../../../machines/errors.js";
 import { mediaTypeOf } from "../../../machines/files/media.js";
 import { safeName } from "../../../machines/files/names.js";
@@ -29,6 +31,7 @@ export class UploadFitter {
 
   constructor(
     private readonly takes: PromptCapabilities,
+    private readonly preset: Preset,
     private readonly save: SaveUpload,
   ) {}
 
@@ -58,6 +61,8 @@ export class UploadFitter {
   #asText({ uri, mimeType, bytes }: Upload & { uri: string }): ContentBlock[] | undefined {
     const text = textIn(bytes);
     if (text === undefined || text.length > this.#room.text) return undefined;
+    // An escape would change the file's content.
+    if (this.preset.attachesMentions && hasMention(text)) return undefined;
     this.#room.text -= text.length;
     if (!text || !this.takes.embeddedContext) return [say(`Contents of ${uri}:\n\n${text}`)];
     return [{ type: "resource", resource: { uri, ...(mimeType && { mimeType }), text } }];

@@ -7,6 +7,7 @@ export const claude: Preset = {
   login: "run `claude` and then `/login`, or set ANTHROPIC_API_KEY",
   resume: "claude --resume {id}",
   inherits: ["ANTHROPIC_*", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*"],
+  attachesMentions: true,
   modes: { "read-only": ["plan"], ask: ["default"], edit: ["default"], full: ["default"] },
   // `acceptEdits` also runs commands such as `rm` unasked.
   modeNeeds: { plan: "read-only", default: "ask", dontAsk: "ask", acceptEdits: "full", auto: "full" },

@@ -33,7 +33,7 @@ export const gemini: Preset = {
   modeText: /^\[MODE_UPDATE\] (\w+)$/,
   retryMeta: /"reset":true/,
   commandInTitle: true,
-  planTitle: /^Requesting plan approval for: /,
+  planTitle: /^Requesting plan approval for: (?:(\/.*\/plans\/.*\.md)$)?/,
   // What it calls the current directory is that of its process, and not where the command runs.
   directoryText:
     /^\[(?:current working directory [^\]]*\]|in (.*?)(?:\](?=(?: \([^\]]*\))?(?: \[background\])?$)|$)) ?/s,

@@ -31,6 +31,8 @@ export interface Preset {
   conversationFiles?: { projects: string; directoryFile: string; folder: string; id: RegExp; reply: RegExp };
   /** The agent's tools read nothing outside the session's directory but its folder in `conversationFiles`. */
   readsOnlyOwnFolders?: boolean;
+  /** The agent reads the file that `@path` names without asking, even where an attached text has that. */
+  attachesMentions?: boolean;
 
   /** The modes to try for each access, best first. A mode is named by its id, or by the part after `#`. */
   modes?: Record<Access, string[]>;
@@ -90,7 +92,7 @@ export interface Preset {
   modeText?: RegExp;
   /** The title of an `execute` call is its exact command line. */
   commandInTitle?: boolean;
-  /** The title of a request to leave plan mode, for an agent that gives it no such kind. */
+  /** The title of a request to leave plan mode, for an agent that gives it no such kind. The first group is the plan's file. */
   planTitle?: RegExp;
   /** Opens the text of an `execute` call. The first group is the command's own directory, if it has one. */
   directoryText?: RegExp;
