@@ -37,7 +37,7 @@ export class Leader<Duties extends Record<string, object>> {
       effects: {
         beginTerm: () => {
           scope.log.info({ node: node.name }, "This node now runs the platforms and the schedules");
-          this.#term = terms.add({ id: "term", stopDeadline: 30_000, start });
+          this.#term = terms.addEssential({ id: "term", stopDeadline: 30_000, start });
         },
         abortTerm: () => this.#term?.value?.scope.finish(),
         endTerm: () => this.#term?.stop(),

@@ -14,6 +14,7 @@ import { subjectOf } from "./subject.js";
 import { SESSIONS, sessionOf, timelineOf } from "./timeline.js";
 import { treeRows } from "./tree.js";
 
+const LEADERS_DUTIES = "root/leader/term";
 const LONGEST_TRACE = 10_000;
 
 /** Answers questions about a system's actors. Nothing is prepared until it is asked for. */
@@ -39,7 +40,11 @@ export function observeActors(recorder: Recorder, root: Supervisor, log: Logger,
     tree: (options = {}) =>
       withOrWithoutStore(async (directory, storeError) => {
         const [rows, attention] = [await treeRows(directory, options), await directory.countAttention()];
-        const down = [...root.children].flatMap(([id, child]) => (child.isDown ? id : []));
+        const duties = [...recorder.down].filter(({ parent }) => parent?.path === LEADERS_DUTIES);
+        const down = [
+          ...[...root.children].flatMap(([id, child]) => (child.isDown ? id : [])),
+          ...duties.map(({ name }) => name),
+        ];
         return {
           now: sessions.latest.clock.now(),
           attention,

@@ -1,7 +1,7 @@
 import { restarting, shuttingDown } from "../../machines/errors.js";
 import { supervisorMachine } from "../../machines/supervisor/supervisor.js";
 import type { ChartActor } from "./chart-actor.js";
-import { Child, type ChildSpec } from "./child.js";
+import { Child, type ChildSpec, Failure } from "./child.js";
 import type { Scope } from "./scope.js";
 
 /**
@@ -52,20 +52,26 @@ export class Supervisor {
     return child;
   }
 
-  /**
-   * Adds a child that the supervisor cannot do without: once it is parked, the supervisor's scope fails.
-   * Resolves once the child is up, and rejects if its first attempt fails.
-   */
+  /** Adds an essential child. Resolves once the child is up, and rejects if its first attempt fails. */
   async start<Value extends object>(spec: ChildSpec<Value>): Promise<Child<Value>> {
     const child = this.add(spec);
     await child.started();
+    return this.#escalate(spec.id, child);
+  }
+
+  /** Adds a child that the supervisor cannot do without: once it is parked, the supervisor's scope fails for good. */
+  addEssential<Value extends object>(spec: ChildSpec<Value>): Child<Value> {
+    return this.#escalate(spec.id, this.add(spec));
+  }
+
+  #escalate<Value extends object>(id: string, child: Child<Value>) {
     void child
       .until((snapshot) => snapshot.matches("parked"))
       .then(() => {
         const { value, context } = child.actor.getSnapshot();
         const { final, message: cause } = context.fault ?? {};
-        const message = final ? cause : `Holdfast gave up restarting its ${spec.id}: ${cause}`;
-        if (value === "parked") this.scope.fail(new Error(message, { cause: child.cause }));
+        const message = final ? `${cause}` : `Holdfast gave up restarting its ${id}: ${cause}`;
+        if (value === "parked") this.scope.fail(new Failure(message, { final: true }, { cause: child.cause }));
       });
     return child;
   }

@@ -120,6 +120,8 @@ test("a prompt is sent, its permission questions are answered, and the agent's m
   await expect.poll(text(".reply")).toContain("Permission was refused");
   // A pause that came before the turn's end would hold it, and it would ask again.
   await expect.poll(text(".turn .badge")).toBe("completed\ncompleted");
+  // A button whose turn changes under the pointer takes no click.
+  await expect.poll(text(".sentence")).toContain("ops is idle");
 
   await click("Pause");
   await expect.poll(text(".sentence")).toContain("ops is paused");

@@ -34,9 +34,9 @@ test("a chat reaches a session on another node, with its questions and commands,
   await expect.poll(() => a.system.platforms.list()).toMatchObject([{ outbox: { pending: 0 } }]);
   await a.system.close();
   await expect.poll(() => b.system.platforms.list()).toMatchObject([{ state: "connected" }]);
-  // The new leader withdraws the old buttons, and asks again.
-  await expect.poll(() => posts("Delete it").map(({ buttons }) => buttons.length)).toEqual([0, 2]);
-  const [, question] = posts("Delete it");
+  // The question is still open, so its buttons go on working under the new leader.
+  const [question, ...repeated] = posts("Delete it");
+  expect(repeated).toEqual([]);
   fake.press(question, question.buttons[0].data, fake.users.owner);
   await answer;
   turn.release("all done");
@@ -99,3 +99,15 @@ test.each(["leader", "sessions", "store"])(
     expect(await b.system.actorsOn("a").census()).toMatchObject({ restarts: { [child]: 1 } });
   },
 );
+
+test("a leader says which duty is restarting, and closes once that has spent its budget", async () => {
+  const supervision = { budget: 1, initial: "1s" };
+  const { system, failSchedules } = await startNode(await postgres.createDatabase(), "a", { supervision });
+  const restarting = async () => (await system.actors.tree()).restarting;
+  await system.schedules.list();
+  failSchedules();
+  await expect.poll(restarting).toEqual(["schedules"]);
+  await system.schedules.list();
+  failSchedules();
+  expect((await system.closed).message).toBe("Holdfast gave up restarting its schedules: broken");
+});

@@ -113,7 +113,7 @@ function chat() {
       outboxWrites.add("p", 3 + at, { key, chat: "c", payload, replaces: "k", reserved: true }),
     ),
     [outboxWrites.rewrite("p", first, payload), outboxWrites.addPart("p", second, payload)],
-    [outboxWrites.release("p", "r1", payload), outboxWrites.releaseUpTo("p", 4), outboxWrites.begin("p", first, true)],
+    [outboxWrites.release("p", "r1", payload), outboxWrites.begin("p", first, true)],
     outboxWrites.postpone("p", first, { inFlight: true, error: "later" }),
     outboxReads.head("p", "c"),
     [outboxWrites.deliver("p", first, "m1", NOW), outboxWrites.retire("p", second, "refused", NOW)],

@@ -39,6 +39,7 @@ export async function startNode(url: string, node: string, options = {}) {
   const host = {
     ...{ agent, logs, stateDir, system: await start() },
     fail: (child) => root.children.get(child).fail(new Error(`The test failed ${child}.`)),
+    failSchedules: () => root.children.get("leader").latest.leadership.duties.scheduler.fail(new Error("broken")),
     async restart() {
       await host.system.close();
       host.system = await start();
