@@ -5,7 +5,7 @@ import { call, ignoreVersion } from "../client.js";
 import { CliError, codeOf } from "../failure.js";
 import { type JsonFlag, print } from "../output.js";
 
-const POLL = 30;
+const POLL = 50;
 
 /** Replaces the daemon by the version of this command line, and waits until that serves. */
 export async function restartDaemon(flags: JsonFlag): Promise<void> {

@@ -5,7 +5,8 @@ import { codeOf } from "../failure.js";
 /** How long a daemon may stay away, and after how long a person is told of the wait. */
 const PATIENCE = 10_000;
 const UNNOTICED = 1500;
-const POLL = 25;
+/** Many may be waiting at once, and they compete with the next daemon for the processor. */
+const POLL = 100;
 
 export const breathe = () => sleep(POLL);
 
