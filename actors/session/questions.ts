@@ -168,7 +168,9 @@ export class Questions {
 
   #remember(request: PermissionRequest, question: OpenQuestion) {
     const record = this.owner.record();
-    const subject = clip(subjectOf(question), LONGEST_SUBJECT);
+    // Codex calls every change "Edit files".
+    const files = question.command === undefined && question.paths ? ` (${question.paths.join(", ")})` : "";
+    const subject = clip(subjectOf(question) + files, LONGEST_SUBJECT);
     const entry = { id: question.id, subject, digest: digestOf(request, record) };
     this.owner.update({ remembered: [...(record.remembered ?? []), entry] });
   }

@@ -37,6 +37,13 @@ test("a remembered request is admitted again, and nothing that differs", async (
   expect(await session.status()).not.toHaveProperty("remembered");
 });
 
+test("a remembered change is listed with its files", async () => {
+  const started = await startSession();
+  const { id } = await (await holding(started))({ title: "Edit files", kind: "edit", paths: ["/a", "/b"] });
+  await started.session.approve(id, { remember: true });
+  expect((await started.session.status()).remembered).toEqual([{ id, subject: "Edit files (/a, /b)" }]);
+});
+
 test("what is remembered outlasts a crash, and yields to a declaration's ceiling", async () => {
   const declare = (ceiling = {}) => ({ sessions: { s: { cwd, ...ceiling } } });
   const cwd = temporaryDirectory();

@@ -11,9 +11,10 @@ import { inertLine, JSON_FLAG, type JsonFlag, note, print } from "../output.js";
 const QUESTION_ID = /^[\da-f]{12}$/;
 const OPTION_FLAG = ["--option <id>", "one of the agent's own options"] as const;
 
-async function post(name: string, path: string, { json, ...body }: JsonFlag & object) {
+/** The status is from before the agent has heard the answer, so its explanation would name a refused tool as running. */
+async function post(name: string, path: string, done: string, { json, ...body }: JsonFlag & object) {
   const status = await call<SessionStatus>("POST", route`/v1/sessions/${name}` + path, body);
-  await print({ json: json ?? false }, status, ({ explanation }) => explanation);
+  await print({ json: json ?? false }, status, () => done);
 }
 
 export function answerCommands(program: Command) {
@@ -22,27 +23,28 @@ export function answerCommands(program: Command) {
       .command(usage)
       .description(description)
       .option(...JSON_FLAG);
-  const respond = (verb: string) => async (name: string, id: string | undefined, flags: JsonFlag) =>
-    post(name, route`/questions/${id ?? (await openQuestion(name)).id}/${verb}`, flags);
+  const respond = (verb: string, done: string) => async (name: string, id: string | undefined, flags: JsonFlag) =>
+    post(name, route`/questions/${id ?? (await openQuestion(name)).id}/${verb}`, done, flags);
 
   command("approve <name> [question]", "allow what an agent asks to do")
     .option(...OPTION_FLAG)
     .option("--remember", "allow the same request for the rest of this session")
-    .action(respond("approve"));
+    .action(respond("approve", "Allowed."));
   command("deny <name> [question]", "refuse what an agent asks to do, or decline its question")
     .option("--reason <text>", "what the agent is told")
     .option(...OPTION_FLAG)
-    .action(respond("deny"));
+    .action(respond("deny", "Denied."));
   command("answer <name> [words...]", "answer an agent's question: [ID] TEXT, or [ID] FIELD=VALUE…").action(
     async (name: string, words: string[], flags: JsonFlag) => {
       const id = QUESTION_ID.test(words[0] ?? "") ? words.shift() : undefined;
       const question = await openQuestion(name, id);
       const values = "fields" in question ? valuesOf(question.fields, words) : {};
-      await post(name, route`/questions/${question.id}/answer`, { ...flags, ...{ values } });
+      await post(name, route`/questions/${question.id}/answer`, "Answered.", { ...flags, ...{ values } });
     },
   );
   command("forget <name> [id]", "take back what was allowed for the session: one request, or all").action(
-    (name: string, id: string | undefined, flags: JsonFlag) => post(name, "/forget", { ...flags, ...{ id } }),
+    (name: string, id: string | undefined, flags: JsonFlag) =>
+      post(name, "/forget", "Forgotten.", { ...flags, ...{ id } }),
   );
 }
 
