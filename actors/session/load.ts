@@ -57,8 +57,13 @@ export function loadNew(scope: Scope, services: SessionServices, { record, queue
   return { input, journal: openJournal(scope, services), lastSeq: 0, queueAt };
 }
 
-/** Reads a session from the store, and settles whatever its last actor left unfinished. */
-export async function load(scope: Scope, services: SessionServices, id: string): Promise<Loaded> {
+/** Reads a session from the store, and settles whatever its last actor left unfinished. `cancelled` has turns whose cancel is not stored. */
+export async function load(
+  scope: Scope,
+  services: SessionServices,
+  id: string,
+  cancelled?: ReadonlySet<string>,
+): Promise<Loaded> {
   const { store, feeds } = services;
   const journal = openJournal(scope, services);
   // An earlier attempt may have been given up in the middle of a slow commit, which can still land.
@@ -85,7 +90,8 @@ export async function load(scope: Scope, services: SessionServices, id: string):
     record,
     unfinished
       .filter((left) => !running.includes(left.id))
-      .map((left) => (left.id === unsent ? { ...left, dispatched: false } : left)),
+      .map((left) => (left.id === unsent ? { ...left, dispatched: false } : left))
+      .map((left) => (cancelled?.has(left.id) ? { ...left, stop: "cancel" } : left)),
   );
   const now = scope.clock.now();
   // A worker lives for one agent. Whatever became of that, it never runs again.

@@ -167,7 +167,7 @@ export class Registry {
         const live = new LiveSession(
           scope,
           services,
-          row ? loadNew(scope, services, row) : await load(scope, services, id),
+          row ? loadNew(scope, services, row) : await load(scope, services, id, this.#unstoredCancels.get(id)),
         );
         if (!scope.signal.aborted) this.#latest.set(id, live);
         for (const turn of this.#unstoredCancels.get(id) ?? []) live.send({ type: "cancel", turn });

@@ -26,7 +26,7 @@ test.each([
 
 test("on a full disk, prompts and cancels name the cause with no wait, and a cancelled queued turn never runs", async () => {
   const { host, session, agent, begin, run } = await startSession();
-  await begin("hold");
+  const { turn: running } = await begin("hold");
   const queued = await session.send("unwanted");
   host.disk.failCommits(Number.POSITIVE_INFINITY);
   await expect(session.cancel()).rejects.toMatchObject(full);
@@ -35,6 +35,7 @@ test("on a full disk, prompts and cancels name the cause with no wait, and a can
   host.disk.failCommits(0);
   await run("wanted");
   expect(agent.prompts).toEqual(["hold", "wanted"]);
+  expect(await kinds(running, queued)).toEqual(["cancelled", "cancelled"]);
 });
 
 test("doctor and cancel name a disk that is really full, and the daemon goes on once there is space", async ({
