@@ -21,6 +21,7 @@ import { textPost } from "./posts.js";
 
 const isOpen = (session: SessionHandle, id: string) => mayBeOpen(session, id).catch(() => true);
 
+const NOTED = "Noted.";
 const UNCLEAR = "That names none of the choices, so the question is still open.";
 
 interface Shown {
@@ -151,7 +152,9 @@ export class ChatQuestions {
     if (word === "deny") return this.#apply(shown, { type: "deny", reason: text }, sender);
     // Words after "approve" may be a condition, which the agent would never hear.
     const move = word === "answer" ? moveFor(shown.card, text) : text ? undefined : { type: word };
-    return move ? this.#apply(shown, move, sender) : UNCLEAR;
+    const words = move ? await this.#apply(shown, move, sender) : UNCLEAR;
+    // The form's next field has to stay the last message, since that is the one that people reply to.
+    return words === NOTED ? "" : words;
   }
 
   /** The code of the open question that a message replies to, if it does. */
@@ -225,7 +228,7 @@ export class ChatQuestions {
       this.#settle(question.id, "answered", given);
       this.#open.set(question.id, next);
       await this.#post(next);
-      return "Noted.";
+      return NOTED;
     }
     if (!(await session.answer(question.id, values))) return EXPIRED;
     this.#settle(question.id, "answered", given);

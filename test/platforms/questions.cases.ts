@@ -113,6 +113,7 @@ test("a form takes presses and replies, checks each, and keeps a secret out of t
   const values = { sure: false, count: 3, colours: ["blue", "red"], own: "a warm grey", token: "hunter2-hunter2" };
   expect(answers).toEqual([{ answer: "answered", values }]);
   expect(trial.fake.pressAnswers()).toEqual(["Noted.", expect.stringContaining("expired"), "Noted."]);
+  expect(trial.posts(chat, "Noted")).toEqual([]);
   expect([trial.posts(chat, "hunter2"), trial.fake.violations]).toEqual([[], []]);
 });
 
