@@ -8,6 +8,7 @@ import {
   wantsSpare,
 } from "../../machines/agent/placement.js";
 import { AgentError } from "../../machines/agent/port.js";
+import { messageOf } from "../../machines/errors.js";
 import type { CoreOptions } from "../../machines/options.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
@@ -15,7 +16,7 @@ import type { AcpClient } from "./acp/client.js";
 import type { Launch } from "./launch.js";
 import { AcpLoan, type LoanOwner, type LoanPurpose } from "./loan.js";
 import { AgentProcess, type ProcessOwner } from "./process.js";
-import { hasFifos, StartedOnFiles } from "./transport/files.js";
+import { StartedOnFiles } from "./transport/files.js";
 import { PipeTransport } from "./transport/pipes.js";
 import { newMarker, type Ownership } from "./transport/process-tree.js";
 import type { Transport } from "./transport/transport.js";
@@ -153,9 +154,16 @@ export class ProcessPool implements ProcessOwner, LoanOwner {
     const marker = newMarker(deps);
     const patience = deps.options().timeouts.handover;
     if (deps.transport) return deps.transport(launch, marker);
-    return patience > 0 && hasFifos
-      ? new StartedOnFiles(launch, marker, { ...deps, patience })
-      : new PipeTransport(launch, marker);
+    try {
+      if (patience > 0 && process.platform !== "win32")
+        return new StartedOnFiles(launch, marker, { ...deps, patience });
+    } catch (error) {
+      this.log.warn(
+        { agent: launch.name, cause: messageOf(error) },
+        "The agent runs on pipes, and cannot be handed over",
+      );
+    }
+    return new PipeTransport(launch, marker);
   }
 
   #start(launch: Launch, transport = this.#transportFor(launch), greeting?: AcpClient["greeting"]): AgentProcess {

@@ -64,7 +64,8 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
     if (run) void this.parts.journal.storeRequeued([run.turn]);
   }
 
-  storeStop({ run }: Context) {
+  storeStop({ run }: Context, event: Event) {
+    if (event.type === "restart" || event.type === "reset") this.parts.runs.keep({ type: "retired" });
     if (run) this.parts.journal.storeStop(run);
   }
 

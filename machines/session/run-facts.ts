@@ -29,6 +29,8 @@ export const RunFact = z.discriminatedUnion("type", [
   z.object({ type: z.literal("setApart") }),
   z.object({ type: z.literal("steered"), turn: z.string() }),
   z.object({ type: z.literal("stopping") }),
+  /** The process must serve no further turn. */
+  z.object({ type: z.literal("retired") }),
   Asked,
   Settled,
 ]);
@@ -74,7 +76,7 @@ export function earlierRun(
   const { turn, stop } = own;
   // The other reasons end the process anyway. Without a stored one, nobody knows why the agent was stopped.
   const mayGoOn = stop === "cancel" || stop === "interrupt" || (stop === "pause" && !lastsOneTurn(record));
-  if (stop ? !mayGoOn : has("stopping")) return undefined;
+  if (has("retired") || (stop ? !mayGoOn : has("stopping"))) return undefined;
 
   const steers = facts.flatMap((fact) =>
     fact.type === "steered" ? dispatched.filter(({ id }) => id === fact.turn) : [],

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -123,6 +124,20 @@ describe.runIf(process.platform === "linux")("an agent on files", () => {
     const runs = () => host.system().schedules.runs("nightly");
     await expect.poll(runs).toMatchObject([{ outcome: "completed", output: "begun done " }]);
     expect(host.heard()).toEqual([prompt]);
+  });
+
+  test("fails its turn, and names the cause, when its output finds the disk full", async ({ skip }) => {
+    const folder = scratch();
+    const agents = subfolder(folder, "state/agents");
+    skip(spawnSync("mount", ["-t", "tmpfs", "-o", "size=1m", "tmpfs", agents]).status !== 0, "Mounting needs root.");
+    onTestFinished(() => void spawnSync("umount", ["--lazy", agents]));
+    const system = await openSystem(folder, { agents: { steps: AGENT }, timeouts: { handover: "30s" } });
+    const session = await system.session("one", { cwd: subfolder(folder, "work") });
+    const turn = await begin(session, "say:half await:never");
+    expect(() => writeFileSync(join(agents, "filler"), Buffer.alloc(2_000_000))).toThrow("ENOSPC");
+    const message = expect.stringContaining("disk is full");
+    expect(await turn.outcome).toMatchObject({ kind: "failed", message, text: "half " });
+    expect(await outcomeOf(session, "say:again")).toMatchObject({ kind: "completed", text: "again " });
   });
 
   const rewrite = (path: string, from: string | RegExp, to: string) =>

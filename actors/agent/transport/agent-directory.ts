@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
@@ -5,6 +6,7 @@ import { z } from "zod";
 /** A host adopts only what was written in its own format. Raise it when a file here, or a note, changes its meaning. */
 const FORMAT = 1;
 const PRIVATE = { mode: 0o600 };
+export const SYSTEM_PATH = `/usr/bin:/bin:${process.env.PATH}`;
 const NOTE = ".note";
 const OFFSET_DIGITS = 16;
 /** With less than this free, an agent's write may have failed. */
@@ -44,6 +46,7 @@ export class AgentDirectory {
     fs.mkdirSync(this.path, { recursive: true, mode: 0o700 });
     for (const name of ["output", "errors"] as const) fs.writeFileSync(this.file(name), "", PRIVATE);
     fs.writeFileSync(this.file("read"), "0".repeat(OFFSET_DIGITS), PRIVATE);
+    execFileSync("mkfifo", ["-m", "600", this.file("input")], { env: { PATH: SYSTEM_PATH }, stdio: "pipe" });
   }
 
   writeIdentity(identity: Omit<Identity, "format">): void {

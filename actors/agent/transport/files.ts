@@ -1,10 +1,9 @@
-import { type ChildProcess, execFile, spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { closeSync, constants, openSync, readdirSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { attempt } from "../../paths.js";
 import type { Launch } from "../launch.js";
 import { AgentDirectory, DiskFull } from "./agent-directory.js";
@@ -24,7 +23,6 @@ export interface FileSetting extends Ownership {
 /** For what no event tells: a full disk, and the end of a process that is not this host's child. */
 const CHECK_INTERVAL = 200;
 
-export const hasFifos = process.platform !== "win32";
 const folderOf = (stateDir: string) => join(stateDir, "agents");
 
 /** A process that reads a FIFO and appends to a file, and so does not notice when its host is replaced. */
@@ -122,7 +120,7 @@ abstract class FileTransport implements Transport, Recording {
       if (error instanceof DiskFull) this.#fail(error);
     }
     void output.read();
-    // A file system that has no holes keeps the output until the process ends.
+    void errors.read();
     attempt(() => output.erase(Math.min(output.lineEnd, ...this.needs.values())));
     attempt(() => errors.erase(errors.offset));
   }
@@ -160,6 +158,7 @@ export class StartedOnFiles extends FileTransport {
   readonly tree: ProcessTree;
   #child: ChildProcess | undefined;
 
+  /** Throws where the state directory has no room, no FIFOs, or no files with holes. */
   constructor(
     private readonly launch: Launch,
     marker: string,
@@ -167,6 +166,19 @@ export class StartedOnFiles extends FileTransport {
   ) {
     super(new AgentDirectory(join(folderOf(setting.stateDir), randomUUID())), marker, setting);
     this.tree = treeOf(marker, () => this.#child);
+    try {
+      this.directory.create();
+      this.directory.assertRoom();
+      const output = new GrowingFile(this.directory.file("output"));
+      try {
+        output.erase(1);
+      } finally {
+        output.close();
+      }
+    } catch (error) {
+      attempt(() => this.directory.remove());
+      throw error;
+    }
   }
 
   get pid() {
@@ -181,7 +193,6 @@ export class StartedOnFiles extends FileTransport {
     const { directory, marker } = this;
     const { command, args, shared } = this.launch;
     const cwd = shared ? await neutralDirectory() : this.launch.cwd;
-    await this.#createFiles(signal);
     signal.throwIfAborted();
     const stdio: number[] = [];
     // Opening the read end waits for a writer. An agent that had both ends would never see the end of its input.
@@ -213,19 +224,6 @@ export class StartedOnFiles extends FileTransport {
     // A process that ended at once may have said why.
     await new Promise(setImmediate);
     await super.close();
-  }
-
-  async #createFiles(signal: AbortSignal) {
-    const { directory } = this;
-    try {
-      signal.throwIfAborted();
-      directory.create();
-      const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
-      await promisify(execFile)("mkfifo", ["-m", "600", directory.file("input")], { env });
-    } catch (cause) {
-      // Without the cause's code, which would be read as a missing agent.
-      throw new Error(`its files cannot be made (${Object(cause).message}); timeouts.handover = 0 needs none`);
-    }
   }
 }
 

@@ -2,6 +2,7 @@ import { closeSync, type FSWatcher, fstatSync, openSync, readSync, watch } from 
 import { createRequire } from "node:module";
 import { Readable } from "node:stream";
 import { setImmediate as nextTask } from "node:timers/promises";
+import { attempt } from "../../paths.js";
 import type { ReplayMark } from "./transport.js";
 
 const NEWLINE = 0x0a;
@@ -39,11 +40,8 @@ export class GrowingFile {
     if (this.#descriptor === undefined) return Promise.resolve();
     this.offset = this.lineEnd = from;
     this.#marks = marks.toSorted((a, b) => a.offset - b.offset);
-    try {
-      this.#watcher = watch(this.path, () => void this.read()).on("error", (error) => this.stream.destroy(error));
-    } catch (error) {
-      this.stream.destroy(error as Error);
-    }
+    // The system limits watches. Without one, the owner's regular `read` still delivers everything.
+    this.#watcher = attempt(() => watch(this.path, () => void this.read()).on("error", () => {}));
     return this.read();
   }
 

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { readdirSync, unlinkSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { SYSTEM_PATH } from "./agent-directory.js";
 import { MARKER } from "./process-table.js";
 
 const TOKEN = "held-";
@@ -34,7 +35,7 @@ export class Holder {
     const reaper = createRequire(import.meta.url).resolve("#dist/actors/agent/transport/reaper.js");
     const seconds = `${Math.ceil(patience / 1000)}`;
     const args = ["-c", SCRIPT, "holdfast-holder", seconds, token, process.execPath, reaper, agentMarker, directory];
-    const env = { PATH: `/usr/bin:/bin:${process.env.PATH}`, [MARKER]: ownMarker };
+    const env = { PATH: SYSTEM_PATH, [MARKER]: ownMarker };
     this.#shell = spawn("/bin/sh", args, { cwd: "/", env, detached: true, stdio: ["pipe", "ignore", "ignore", input] });
     // Without its holder, an agent merely ends with the host.
     for (const part of [this.#shell, this.#shell.stdin]) part?.on("error", () => {});

@@ -19,6 +19,8 @@ interface ExpectedRun {
   stop?: string;
   stalled?: boolean;
   asking?: boolean;
+  /** Its agent is to be replaced. */
+  retired?: boolean;
   /** It has said something or been refused, so an end without a reply is no failure. */
   acted?: boolean;
   /** Milliseconds until its question expires, its grace ends, or it counts as stalled. */
@@ -71,6 +73,7 @@ export class ReferenceSession {
         if (this.closed) break;
         if (step.do === "pause" || step.do === "play") this.paused = step.do === "pause";
         if (step.do !== "pause") this.blocked = undefined;
+        if (run && (step.do === "restart" || step.do === "reset")) run.retired = true;
         if (step.do !== "play") this.#stop(step.do);
         break;
       case "close":
@@ -117,7 +120,7 @@ export class ReferenceSession {
   /** The next host takes up the agent. Only a question keeps its deadline, and the watchdog's reason is not stored. */
   handOver(): void {
     const { run } = this;
-    if (run?.stop ? ["restart", "reset", "close"].includes(run.stop) : run?.stalled) this.lose();
+    if (run?.retired || this.closed || (run?.stalled && !run.stop)) this.lose();
     else if (run && !run.asking) run.left = run.stop ? LIMITS.grace : LIMITS.silence;
   }
 
