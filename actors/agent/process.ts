@@ -12,7 +12,7 @@ import type { Scope } from "../supervisor/scope.js";
 import { AcpClient, RpcError } from "./acp/client.js";
 import { LineTooLong } from "./acp/lines.js";
 import type { Launch } from "./launch.js";
-import { DiskFull } from "./transport/agent-directory.js";
+import { DiskFull, Overrun } from "./transport/agent-directory.js";
 import type { Transport } from "./transport/transport.js";
 
 /** What a process knows of a loan on it. */
@@ -187,7 +187,7 @@ export class AgentProcess implements ProcessFacts {
     const error = this.#error;
     if (ending === "refused" && error instanceof AgentError) return error;
     if (error instanceof RpcError) return classify(error, launch, this.owner.now(), "agent_unavailable");
-    if (error instanceof LineTooLong)
+    if (error instanceof LineTooLong || error instanceof Overrun)
       return new AgentError("reply_too_large", `Agent ${name} ${error.message}, so it was stopped.`);
     if (error instanceof DiskFull) return new AgentError("agent_exited", `Agent ${name} ${error.message}.`);
     if (ending === "dismissed") return new AgentError("agent_exited", `Agent ${name} was stopped.`);

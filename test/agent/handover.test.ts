@@ -59,6 +59,17 @@ describe.runIf(process.platform === "linux")("an agent on files", () => {
     expect([isAlive(host.pid), readdirSync(host.agents)]).toEqual([false, []]);
   });
 
+  test("takes a prompt far larger than its FIFO, and is handed over with it", async () => {
+    const host = await hosts();
+    const prompt = `say:got await:go say:it ${"x".repeat(5_000_000)}`;
+    const { id } = await begin(await host.session(), prompt);
+    await host.leave();
+    const turn = await (await host.start()).turn(id);
+    host.touch("go");
+    expect(await turn.outcome).toMatchObject({ kind: "completed", text: "got it " });
+    expect(host.heard().map(({ length }) => length)).toEqual([prompt.length]);
+  });
+
   test("keeps its files private, and its output only until the turn is stored", async () => {
     const host = await hosts();
     const turn = await begin(await host.session(), "say:confidential await:go");

@@ -57,13 +57,15 @@ class Handovers {
         else await this.#take(step);
         if (step.do !== "crash" && step.do !== "reboot") reference.take(step);
         if (this.#isDown) {
-          // The agent does not wait for its next host.
-          if (step.meanwhile) await this.#take(step.meanwhile);
+          // The agent does not wait for its next host. What one does that will be ended is nothing to the model.
+          const { retired, stalled } = this.#expected.run ?? {};
+          const meanwhile = !retired && !stalled && step.meanwhile;
+          if (meanwhile) await this.#take(meanwhile);
           await this.#start();
           // Whoever got no answer asks again.
           if (["send", "approve", "deny"].includes(step.do)) await this.#take(step, "again");
           reference.handOver();
-          if (step.meanwhile) reference.take(step.meanwhile);
+          if (meanwhile) reference.take(meanwhile);
         }
         await this.#compare();
       }

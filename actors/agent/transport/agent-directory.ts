@@ -9,6 +9,7 @@ const PRIVATE = { mode: 0o600 };
 export const SYSTEM_PATH = `/usr/bin:/bin:${process.env.PATH}`;
 const NOTE = ".note";
 const OFFSET_DIGITS = 16;
+const IN_LINE = "+";
 /** With less than this free, an agent's write may have failed. */
 const LEAST_ROOM = 65_536;
 
@@ -20,6 +21,16 @@ const Identity = z.object({
   identity: z.string(),
 });
 export type Identity = z.output<typeof Identity>;
+
+/** In bytes: the most output that is kept for a replay, that waits to be read, or that gathers without a host. */
+export const MOST_OUTPUT = 1_000_000_000;
+
+/** A file, unlike a pipe, does not make its writer wait. */
+export class Overrun extends Error {
+  constructor() {
+    super(`wrote ${MOST_OUTPUT / 1_000_000} MB more than could be read`);
+  }
+}
 
 export class DiskFull extends Error {
   constructor() {
@@ -65,8 +76,16 @@ export class AgentDirectory {
   }
 
   writePosition(offset: number): void {
-    this.#read ??= fs.openSync(this.file("read"), "r+");
-    fs.writeSync(this.#read, `${offset}`.padStart(OFFSET_DIGITS, "0"), 0);
+    this.#overwrite(`${offset}`.padStart(OFFSET_DIGITS, "0"), 0);
+  }
+
+  /** Whether a line of the input may be only partly written. */
+  get isInLine(): boolean {
+    return fs.readFileSync(this.file("read"), "utf8").endsWith(IN_LINE);
+  }
+
+  writeIsInLine(value: boolean): void {
+    this.#overwrite(value ? IN_LINE : " ", OFFSET_DIGITS);
   }
 
   readPosition(): number {
@@ -108,6 +127,11 @@ export class AgentDirectory {
   remove(): void {
     this.close();
     fs.rmSync(this.path, { recursive: true, force: true });
+  }
+
+  #overwrite(text: string, at: number) {
+    this.#read ??= fs.openSync(this.file("read"), "r+");
+    fs.writeSync(this.#read, text, at);
   }
 
   #note(name: string) {

@@ -4,9 +4,11 @@ import { once } from "node:events";
 import { closeSync, constants, openSync, readdirSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
+import { Writable } from "node:stream";
+import { setTimeout as pause } from "node:timers/promises";
 import { attempt } from "../../paths.js";
 import type { Launch } from "../launch.js";
-import { AgentDirectory, DiskFull } from "./agent-directory.js";
+import { AgentDirectory, DiskFull, MOST_OUTPUT, Overrun } from "./agent-directory.js";
 import { GrowingFile } from "./growing-file.js";
 import { Holder } from "./holder.js";
 import { neutralDirectory } from "./pipes.js";
@@ -22,6 +24,10 @@ export interface FileSetting extends Ownership {
 
 /** For what no event tells: a full disk, and the end of a process that is not this host's child. */
 const CHECK_INTERVAL = 200;
+/** How long the last output of a process that is gone may take to read. */
+const DRAIN = 1000;
+/** POSIX writes this many bytes to a FIFO whole or not at all. */
+const ATOMIC_WRITE = 512;
 
 const folderOf = (stateDir: string) => join(stateDir, "agents");
 
@@ -82,7 +88,10 @@ abstract class FileTransport implements Transport, Recording {
   async close() {
     if (this.#hasLetGo) return;
     this.#check();
-    await Promise.all([this.output?.read(), this.errors?.read()]);
+    await Promise.race([
+      Promise.all([this.output?.read(), this.errors?.read()]),
+      pause(DRAIN, undefined, { ref: false }),
+    ]);
     this.holder?.dismiss();
     this.#letGo();
     attempt(() => this.directory.remove());
@@ -106,9 +115,25 @@ abstract class FileTransport implements Transport, Recording {
   protected streams(onExit: () => void, hasExited = () => false): AgentStreams {
     const { input, output, errors } = this;
     if (!input || !output || !errors || this.#hasLetGo) throw new Error("its files have been closed");
-    for (const stream of [input, output.stream, errors.stream]) stream.on("error", onExit);
+    const lines = new Writable({
+      write: (line, _, done) => this.#writeLine(input, line, done),
+      final: (done) => input.end(done),
+    });
+    for (const stream of [lines, input, output.stream, errors.stream]) stream.on("error", onExit);
     this.#checks = setInterval(() => (hasExited() ? onExit() : this.#check()), CHECK_INTERVAL);
-    return { input, output: output.stream, errors: errors.stream };
+    return { input: lines, output: output.stream, errors: errors.stream };
+  }
+
+  #writeLine(input: Socket, line: Buffer, done: (error?: Error | null) => void) {
+    const note = (isInLine: boolean) =>
+      line.length > ATOMIC_WRITE && this.#record(() => this.directory.writeIsInLine(isInLine));
+    if (this.#hasLetGo) return;
+    note(true);
+    input.write(line, (error) => {
+      if (this.#hasLetGo) return;
+      note(false);
+      done(error);
+    });
   }
 
   #check() {
@@ -119,6 +144,9 @@ abstract class FileTransport implements Transport, Recording {
     } catch (error) {
       if (error instanceof DiskFull) this.#fail(error);
     }
+    if ([output, errors].some((file) => file.unread > MOST_OUTPUT)) this.#fail(new Overrun());
+    for (const [note, offset] of this.needs)
+      if (output.lineEnd - offset > MOST_OUTPUT && this.needs.delete(note)) this.append(note, null);
     void output.read();
     void errors.read();
     attempt(() => output.erase(Math.min(output.lineEnd, ...this.needs.values())));
@@ -141,7 +169,7 @@ abstract class FileTransport implements Transport, Recording {
     }
   }
 
-  #fail(error: DiskFull) {
+  #fail(error: DiskFull | Overrun) {
     attempt(() => this.directory.disown());
     this.output?.stream.destroy(error);
   }
@@ -256,8 +284,8 @@ class AdoptedOnFiles extends FileTransport implements AdoptedTransport {
     this.holder?.takeOver();
     this.exitWatch = new ExitWatch(this.pid);
     if ((this.output?.size ?? 0) < this.readUpTo) throw new Error("its output has been cut short");
-    // The earlier host may have ended in the middle of a line.
-    this.input?.write("\n");
+    // Or the agent would read the next message as the end of the last.
+    if (this.directory.isInLine) this.input?.write("\n");
   }
 
   async open(onExit: () => void) {

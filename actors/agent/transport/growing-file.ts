@@ -35,6 +35,11 @@ export class GrowingFile {
     return this.#descriptor === undefined ? 0 : fstatSync(this.#descriptor).size;
   }
 
+  /** In bytes. Nothing counts before `follow`. */
+  get unread(): number {
+    return this.#marks ? this.size - this.offset : 0;
+  }
+
   /** Resolves at the file's present end. */
   follow(from: number, marks: ReplayMark[] = []): Promise<void> {
     if (this.#descriptor === undefined) return Promise.resolve();

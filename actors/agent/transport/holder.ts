@@ -3,13 +3,22 @@ import { randomUUID } from "node:crypto";
 import { readdirSync, unlinkSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { SYSTEM_PATH } from "./agent-directory.js";
+import { MOST_OUTPUT, SYSTEM_PATH } from "./agent-directory.js";
 import { MARKER } from "./process-table.js";
 
 const TOKEN = "held-";
 
 /** A line dismisses it. The end of its input means that the host has gone. Whoever removes the token owns the agent. */
-const SCRIPT = 'read -r _ && exit; sleep "$1" 3>&- && rm "$2" || exit; "$3" "$4" "$5"; rm -rf "$6"';
+const SCRIPT = `read -r _ && exit
+left=$1
+while [ "$left" -gt 0 ]; do
+  sleep 1 3>&- || exit
+  left=$((left - 1))
+  [ "$(du -sk "$6" | cut -f1)" -lt ${Math.floor(MOST_OUTPUT / 1024)} ] || break
+done
+rm "$2" || exit
+"$3" "$4" "$5"
+rm -rf "$6"`;
 
 export interface Holding {
   directory: string;

@@ -36,7 +36,7 @@ export interface ReplayMark {
 export interface Recording {
   /** The offset after the last whole line that has been delivered. */
   readonly position: number;
-  /** Replaces a note. The output from `needs` on is kept for as long as the note is. */
+  /** Replaces a note. The output from `needs` on is kept for as long as the note is, or until the note gains a line `null`. */
   write(note: string, lines: readonly unknown[], needs?: number): void;
   append(note: string, line: unknown): void;
   remove(note: string): void;
