@@ -49,7 +49,8 @@ function readTable(file: string): Table | undefined {
 }
 
 const firstLine = (text: string) => text.replace(/\n.*/s, "");
-const isTable = (value: unknown): value is Table => typeof value === "object" && !!value && !Array.isArray(value);
+export const isTable = (value: unknown): value is Table =>
+  typeof value === "object" && !!value && !Array.isArray(value);
 const tablesIn = (value: unknown) => (isTable(value) ? Object.values(value).filter(isTable) : []);
 
 /** A time without an offset has to stay one: as a `Date` it would pass for UTC. */

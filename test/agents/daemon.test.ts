@@ -8,7 +8,14 @@ import { installation } from "./world.js";
 
 async function served(name) {
   const parts = await installation(name);
-  const home = createHome(stringify({ defaultAgent: "real", agents: { real: parts.agent }, pool: { spare: false } }));
+  const home = createHome(
+    stringify({
+      defaultAgent: "real",
+      agents: { real: parts.agent },
+      pool: { spare: false },
+      timeouts: { handover: 0 },
+    }),
+  );
   return { ...parts, home, daemon: await home.serve() };
 }
 

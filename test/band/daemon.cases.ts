@@ -12,7 +12,7 @@ test("after kill -9, an interrupted message runs again, a finished one is only m
   const journal = join(home.root, "journal");
   const agents = { echo: { command: process.execPath, args: [ECHO_AGENT, "--journal", journal] } };
   const band = { ...fake.options, allow: [fake.users.owner], cwd: home.cwd };
-  home.configure(stringify({ agents, platforms: { band } }));
+  home.configure(stringify({ agents, platforms: { band }, timeouts: { handover: 0 } }));
   const lines = () => (existsSync(journal) ? readFileSync(journal, "utf8").trim().split("\n") : []);
   const prompts = () => lines().flatMap((line) => JSON.parse(line).text ?? []);
   const statusOf = (id) => fake.message(id).status;

@@ -1,10 +1,12 @@
 import { spawn } from "node:child_process";
+import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
+import { leftoversOf } from "../../actors/agent/transport/process-tree.js";
 import { findSocket } from "../../src/server/socket.js";
 import { httpClient } from "../server/http.js";
 
@@ -15,6 +17,14 @@ export const echoAgent = (name = "echo") =>
   `[agents.${name}]\ncommand = ${JSON.stringify(process.execPath)}\nargs = [${JSON.stringify(ECHO_AGENT)}]\n`;
 
 const quoted = (words: string[]) => words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
+
+/** The agents of a daemon that was killed would wait minutes for the next one. */
+async function endSurvivors(stateDir: string) {
+  const agents = join(stateDir, "agents");
+  if (!existsSync(agents) || readdirSync(agents).length === 0) return;
+  const owner = createHash("sha256").update(stateDir).digest("hex").slice(0, 24);
+  await leftoversOf({ owner, epoch: Number.POSITIVE_INFINITY }).end();
+}
 
 /**
  * A state directory and a place to work, for the built CLI. Without `toml` the presets are the agents.
@@ -58,6 +68,7 @@ export function createHome(
     if (await daemon()) await pipe("", "shutdown");
     for (const { child } of started) child.kill("SIGKILL");
     await Promise.all(started.map(({ done }) => done));
+    await endSurvivors(stateDir);
     rmSync(root, { recursive: true, force: true, maxRetries: 3 });
   });
 

@@ -32,9 +32,23 @@ describe("three daemons under load lose and double nothing", () => {
     await makesProgress([b, c]);
     expect(await b.json("status", "held")).toMatchObject({ node: "a", state: "parked", error: { code: "node_down" } });
     await a.serve();
-    await expect.poll(heldOutcome).toBe("interrupted");
     await makesProgress();
+    expect([await heldOutcome(), isAlive(pid)]).toEqual([undefined, true]);
+    await b.http.post("/v1/sessions/held/cancel");
+    await expect.poll(heldOutcome).toBe("cancelled");
     expect(isAlive(pid)).toBe(false);
+    await check();
+  });
+
+  test("when the leader is killed, and comes back to an agent whose session was taken from it", async () => {
+    const { a, b, pid, isSeenDown, makesProgress, check, heldOutcome } = await start();
+    await a.kill();
+    await isSeenDown();
+    expect(await b.json("move", "held", "c", "--force")).toMatchObject({ from: "a", to: "c" });
+    await expect.poll(heldOutcome).toBe("interrupted");
+    await a.serve();
+    expect(isAlive(pid)).toBe(false);
+    await makesProgress();
     await check();
   });
 

@@ -8,7 +8,9 @@ test("a daemon that is killed in the middle of a run never revives its worker, a
   const fake = fakeAgent(home.root);
   const job = { every: "1s", cwd: home.cwd, prompt: steps({ say: "Looking." }, { wait: "ever" }) };
   const configure = (prompt = job.prompt) =>
-    home.configure(stringify({ agents: { fake: fake.options }, schedules: { job: { ...job, prompt } } }));
+    home.configure(
+      stringify({ agents: { fake: fake.options }, timeouts: { handover: 0 }, schedules: { job: { ...job, prompt } } }),
+    );
   const runs = async () => (await home.http.get("/v1/schedules/job/runs")).body;
   configure();
   const first = await home.serve();

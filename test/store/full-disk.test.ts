@@ -50,7 +50,8 @@ test("doctor and cancel name a disk that is really full, and the daemon goes on 
   });
   const mount = spawnSync("mount", ["-t", "tmpfs", "-o", "size=4m", "tmpfs", home.stateDir]);
   skip(mount.status !== 0, "Mounting a small disk needs root.");
-  home.configure(echoAgent());
+  // An agent on files would fail its turn before the cancel came.
+  home.configure(`${echoAgent()}[timeouts]\nhandover = 0`);
   await home.serve();
   await home.start("send", "s", "wait").shows("pid");
   const filler = join(home.stateDir, "filler");

@@ -3,7 +3,7 @@ import { isatty } from "node:tty";
 import { destination, type Logger, levels, pino, stdTimeFunctions } from "pino";
 import { HoldfastError, messageOf } from "../../../machines/errors.js";
 import type { ListenOptions } from "../../api.js";
-import { loadConfiguration } from "../../config/file.js";
+import { isTable, loadConfiguration } from "../../config/file.js";
 import { parseOptions, type SystemOptions } from "../../config/options.js";
 import { stateDirectory } from "../../config/state-dir.js";
 import { createSystem, type System } from "../../system.js";
@@ -15,6 +15,8 @@ import { boundedLog } from "./log-file.js";
 import { Succession, type Successor } from "./successor.js";
 
 const BROKEN = "failure";
+/** Unlike a program that embeds the library, a daemon is expected back. */
+const HANDOVER = "5m";
 /** A service manager sends it for a restart, and starts the next daemon itself. */
 const HAND_OVER = "SIGUSR2";
 
@@ -92,16 +94,21 @@ async function check(stateDir: string): Promise<StartReport> {
 
 async function start(stateDir: string, handlers: ListenOptions) {
   const logger = createLogger(stateDir);
-  const withLogger = (options: object) => ({ ...options, logger }) as SystemOptions;
+  const forDaemon = ({ timeouts = {}, ...options }: Record<string, unknown>) =>
+    ({
+      ...options,
+      timeouts: isTable(timeouts) ? { handover: HANDOVER, ...timeouts } : timeouts,
+      logger,
+    }) as SystemOptions;
   let { file, options } = loadConfiguration(stateDir);
-  const system: System = await createSystem(withLogger(options)).catch(blame(file));
+  const system: System = await createSystem(forDaemon(options)).catch(blame(file));
 
   async function reload() {
     try {
       const next = loadConfiguration(stateDir);
       // Editors remove a file for a moment when they save it.
       if (file && !next.file) throw new HoldfastError("invalid_options", `${file} is gone, so nothing was changed.`);
-      await system.configure(withLogger(next.options), { replace: true }).catch(blame(next.file));
+      await system.configure(forDaemon(next.options), { replace: true }).catch(blame(next.file));
       file = next.file;
       logger.info({ file }, "Reloaded the configuration");
     } catch (error) {
