@@ -29,7 +29,7 @@ export class LoanNotes {
     this.#refresh();
   }
 
-  /** Returns what to call once the prompt's last byte is written. */
+  /** Returns what to call when only the prompt's line feed is left to write. */
   beginPrompt(request: string, wasCommand: boolean): () => void {
     const prompt = { offset: this.recording.position, request, wasCommand };
     this.#prompt = prompt;

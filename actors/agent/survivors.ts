@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { type LoanNote, readNote } from "../../machines/agent/handover.js";
+import { hasUnsentPrompt, type LoanNote, readNote } from "../../machines/agent/handover.js";
 import type { Loan, LoanRequest, LoanTerms, Survivor, Survivors } from "../../machines/agent/port.js";
 import { deferred } from "../deferred.js";
 import type { Secrets } from "../secrets.js";
@@ -88,7 +88,9 @@ export class SurvivingLoans implements Survivors {
       if (!note || this.#unclaimed.has(session)) return false;
       notes.set(session, note);
     }
-    if (notes.size === 0) return false;
+    // Nobody knows whether the line that was left open is the unsent prompt, or another.
+    const isUnsent = [...transport.notes.values()].some(hasUnsentPrompt);
+    if (notes.size === 0 || (isUnsent && [...notes.values()].some(({ prompt }) => prompt))) return false;
     const process = new SurvivingProcess(transport, notes);
     this.#processes.push(process);
     for (const session of notes.keys()) this.#unclaimed.set(session, process);

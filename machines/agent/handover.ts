@@ -48,7 +48,7 @@ export const LoanState = z.object({
 });
 export type LoanState = z.output<typeof LoanState>;
 
-/** `sent`: the prompt's last byte is written. `doubt`: no successor can tell what the agent is doing. */
+/** `sent`: all of the prompt but its line feed is written. `doubt`: no successor can tell what the agent is doing. */
 const Entry = z.union([z.literal("sent"), z.literal("doubt"), z.object({ fact: z.unknown() })]);
 export type NoteEntry = z.output<typeof Entry>;
 
@@ -57,10 +57,16 @@ export interface LoanNote extends LoanState {
   facts: unknown[];
 }
 
+/** Whether its host ended while writing a prompt, which the agent therefore cannot have read. */
+export const hasUnsentPrompt = ([first, ...rest]: unknown[]) =>
+  Object(first).prompt !== undefined && !rest.includes("sent");
+
 /** Nothing, unless a successor can go on from the note. */
-export function readNote([first, ...rest]: unknown[]): LoanNote | undefined {
+export function readNote(lines: unknown[]): LoanNote | undefined {
+  const [first, ...rest] = lines;
   const state = LoanState.safeParse(first).data;
   const entries = z.array(Entry).safeParse(rest).data;
-  if (!state || !entries || entries.includes("doubt") || (state.prompt && !entries.includes("sent"))) return undefined;
-  return { ...state, facts: entries.flatMap((entry) => (typeof entry === "string" ? [] : [entry.fact])) };
+  if (!state || !entries || entries.includes("doubt")) return undefined;
+  const prompt = hasUnsentPrompt(lines) ? undefined : state.prompt;
+  return { ...state, prompt, facts: entries.flatMap((entry) => (typeof entry === "string" ? [] : [entry.fact])) };
 }

@@ -124,6 +124,23 @@ test("a waiting send prints a running turn's text exactly, across a restart, a h
   expect(agent.journal("session/prompt")).toHaveLength(1);
 });
 
+test("a prompt that a kill cuts off while it is written runs once, in the same agent", async () => {
+  const { home, agent } = homeWithAgent();
+  const daemon = await home.serve();
+  await home.run("send", "s", "hi");
+  const [pid] = agent.alive();
+  process.kill(pid, "SIGSTOP");
+  // Far more than the agent's input holds.
+  const prompt = steps({ say: "whole" }).replace("]", `${" ".repeat(1_000_000)}]`);
+  await home.http.post("/v1/sessions/s/turns", { id: "long", prompt });
+  await expect.poll(async () => (await home.http.get("/v1/sessions/s")).body.wait?.on).toBe("thinking");
+  await kill(daemon);
+  process.kill(pid, "SIGCONT");
+  await home.serve();
+  expect(await home.run("send", "s", "again", "--id", "long")).toMatchObject({ code: 0, stdout: "whole\n" });
+  expect(agent.journal("session/prompt").map((entry) => entry.pid)).toEqual([pid, pid]);
+});
+
 test("the inspector keeps its address across a restart and a kill, and not across a shutdown", async () => {
   const { home } = homeWithAgent();
   const daemon = await home.serve();

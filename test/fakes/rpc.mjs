@@ -16,6 +16,15 @@ export function request(method, params) {
   return new Promise((resolve) => awaited.set(serial, resolve));
 }
 
+/** As the real agents do, it goes on after a line that is no JSON. */
+function parse(line) {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return {};
+  }
+}
+
 /** A handler that throws `{ code, message, data }` answers with that error. */
 export function serve(handlers, onEnd = () => process.exit()) {
   async function receive({ id, method, params, result, error }) {
@@ -36,7 +45,7 @@ export function serve(handlers, onEnd = () => process.exit()) {
       const lines = data.split("\n");
       lines[0] = unfinished + lines[0];
       unfinished = lines.pop();
-      for (const line of lines) if (line) void receive(JSON.parse(line));
+      for (const line of lines) if (line) void receive(parse(line));
     });
   process.stdout.on("error", onEnd);
 }

@@ -119,7 +119,7 @@ export class AcpClient {
 
   /**
    * Rejects with the agent's `RpcError`, or with the cause that `close` was given. `sending` hears the id before the
-   * first byte is written, and what it returns is called after the last.
+   * first byte is written, and what it returns is called before the last.
    */
   request<Result = unknown>(
     method: string,
@@ -172,10 +172,13 @@ export class AcpClient {
     for (const question of this.#openQuestions.values()) question.withdraw();
   }
 
-  #send(message: object, written?: () => void) {
-    const { input } = this.streams;
-    if (input.writable)
-      input.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`, written && ((error) => error || written()));
+  #send(message: object, ending?: () => void) {
+    const { input, writeAnnounced } = this.streams;
+    if (!input.writable) return;
+    const line = `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`;
+    if (ending && writeAnnounced) return writeAnnounced(line, ending);
+    ending?.();
+    input.write(line);
   }
 
   #receive(line: string) {

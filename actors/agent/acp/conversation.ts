@@ -66,7 +66,7 @@ export class AcpConversation {
   /** Given in the first turn, where somebody reads it. */
   #warning: string | undefined;
   readonly #meter: Meter;
-  /** Hears of a turn's prompt before it is written. What it returns is called once it is. */
+  /** Hears of a turn's prompt before it is written. What it returns is called before its last byte. */
   onPrompt: ((request: string, wasCommand: boolean) => () => void) | undefined;
 
   constructor(

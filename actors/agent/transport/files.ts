@@ -6,6 +6,7 @@ import { Socket } from "node:net";
 import { join } from "node:path";
 import { Writable } from "node:stream";
 import { setTimeout as pause } from "node:timers/promises";
+import { hasUnsentPrompt } from "../../../machines/agent/handover.js";
 import { attempt } from "../../paths.js";
 import type { Launch } from "../launch.js";
 import { AgentDirectory, DiskFull, MOST_OUTPUT, Overrun } from "./agent-directory.js";
@@ -115,24 +116,36 @@ abstract class FileTransport implements Transport, Recording {
   protected streams(onExit: () => void, hasExited = () => false): AgentStreams {
     const { input, output, errors } = this;
     if (!input || !output || !errors || this.#hasLetGo) throw new Error("its files have been closed");
+    const endings = new WeakMap<Buffer, () => void>();
+    function writeAnnounced(text: string, ending: () => void) {
+      const line = Buffer.from(text);
+      endings.set(line, ending);
+      lines.write(line);
+    }
     const lines = new Writable({
-      write: (line, _, done) => this.#writeLine(input, line, done),
+      write: (line, _, done) => this.#writeLine(input, line, endings.get(line), done),
       final: (done) => input.end(done),
     });
     for (const stream of [lines, input, output.stream, errors.stream]) stream.on("error", onExit);
     this.#checks = setInterval(() => (hasExited() ? onExit() : this.#check()), CHECK_INTERVAL);
-    return { input: lines, output: output.stream, errors: errors.stream };
+    return { input: lines, output: output.stream, errors: errors.stream, writeAnnounced };
   }
 
-  #writeLine(input: Socket, line: Buffer, done: (error?: Error | null) => void) {
+  #writeLine(input: Socket, line: Buffer, ending: (() => void) | undefined, done: (error?: Error | null) => void) {
     const note = (isInLine: boolean) =>
-      line.length > ATOMIC_WRITE && this.#record(() => this.directory.writeIsInLine(isInLine));
-    if (this.#hasLetGo) return;
-    note(true);
-    input.write(line, (error) => {
+      (ending || line.length > ATOMIC_WRITE) && this.#record(() => this.directory.writeIsInLine(isInLine));
+    const finish = (error?: Error | null) => {
       if (this.#hasLetGo) return;
       note(false);
       done(error);
+    };
+    if (this.#hasLetGo) return;
+    note(true);
+    if (!ending) return void input.write(line, finish);
+    input.write(line.subarray(0, -1), (error) => {
+      if (error || this.#hasLetGo) return finish(error);
+      ending();
+      input.write("\n", finish);
     });
   }
 
@@ -285,7 +298,10 @@ class AdoptedOnFiles extends FileTransport implements AdoptedTransport {
     this.exitWatch = new ExitWatch(this.pid);
     if ((this.output?.size ?? 0) < this.readUpTo) throw new Error("its output has been cut short");
     // Or the agent would read the next message as the end of the last.
-    if (this.directory.isInLine) this.input?.write("\n");
+    if (!this.directory.isInLine) return;
+    // A prompt that was not noted as sent will be sent anew, so this copy is made unreadable.
+    this.input?.write([...this.notes.values()].some(hasUnsentPrompt) ? "#\n" : "\n");
+    this.directory.writeIsInLine(false);
   }
 
   async open(onExit: () => void) {

@@ -5,6 +5,8 @@ export interface AgentStreams {
   input: Writable;
   output: Readable;
   errors: Readable;
+  /** Writes a line to `input`, and calls `ending` when only its line feed is left. Until then the agent cannot read it. */
+  writeAnnounced?(line: string, ending: () => void): void;
 }
 
 /** Starts one agent process, moves its bytes and reports its exit. It knows nothing of the protocol. */
