@@ -49,12 +49,10 @@ export async function startPool(scope: Scope, deps: PoolDependencies): Promise<P
   }
   const leftovers = leftoversOf(deps, adopted);
   const pids = () => leftovers.lastSeen?.map(({ pid }) => pid);
-  if (deps.epoch > 1 && (await leftovers.scan())?.length !== 0) {
-    // An adopted agent's earlier holder is always among them.
-    scope.log[adopted.length > 0 ? "debug" : "warn"](
-      { pids: pids() },
-      "Ending agent processes that an earlier host left behind",
-    );
+  // An adopted agent's earlier holder is always among them, and its stream waits for each scan.
+  if (adopted.length > 0 || (deps.epoch > 1 && (await leftovers.scan())?.length !== 0)) {
+    if (adopted.length === 0)
+      scope.log.warn({ pids: pids() }, "Ending agent processes that an earlier host left behind");
     if (!(await leftovers.end())) scope.log.error({ pids: pids() }, "Agent processes survived being killed");
   }
   return pool;
