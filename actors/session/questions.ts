@@ -51,7 +51,8 @@ const newId = () => randomBytes(6).toString("hex");
 /** Answers an agent's permission requests by the access level, and holds every question that needs a person. */
 export class Questions {
   /** By key: what an earlier host knew of the questions that the replay of its run asks again. */
-  earlier: ReadonlyMap<string, EarlierQuestion> | undefined;
+  #earlier: ReadonlyMap<string, EarlierQuestion> | undefined;
+  readonly #keysOfRun = new Set<string>();
   readonly #open = new Map<string, Open>();
 
   constructor(
@@ -64,8 +65,13 @@ export class Questions {
     return [...this.#open.values()];
   }
 
+  beginRun(earlier: ReadonlyMap<string, EarlierQuestion> | undefined): void {
+    this.#earlier = earlier;
+    this.#keysOfRun.clear();
+  }
+
   async ask(request: Request, withdrawn: AbortSignal, key = ""): Promise<AgentAnswer> {
-    const { asked, settled } = this.earlier?.get(key) ?? {};
+    const { asked, settled } = this.#recall(key) ?? {};
     if (asked) return this.#askAgain(request, withdrawn, asked, settled?.settlement);
     if (withdrawn.aborted && !settled) return WITHDRAWN;
     const ruling = isForm(request) ? undefined : this.#rule(request);
@@ -80,6 +86,13 @@ export class Questions {
     if (!settled) this.#keepSettlement(key, settlement);
     if (settlement.answer === "denied") this.#refuseAsReadOnly(this.#question(request, newId(), ruling));
     return forAgent(request, settlement);
+  }
+
+  /** An agent may use a key again once it has its answer. No replay could tell those questions apart. */
+  #recall(key: string) {
+    if (key && this.#keysOfRun.has(key)) return void this.owner.keep({ type: "retired" });
+    this.#keysOfRun.add(key);
+    return this.#earlier?.get(key);
   }
 
   /** The question keeps its id, its deadline and its answer. */

@@ -122,7 +122,7 @@ export class RunLoop {
     const calls = { tools: new Map(), openTools: new Map() };
     const { loan, uptime } = this.connection;
     this.#run = { source, prompt, transcript, loan, uptime, workingSince, steers: Promise.resolve(), ...calls };
-    this.questions.earlier = earlier?.questions;
+    this.questions.beginRun(earlier?.questions);
     if (!earlier)
       loan?.handover?.keep({
         type: "began",

@@ -12,7 +12,8 @@ export const say = (sessionId, text) =>
 
 /** Resolves to the result, or to `{ error }`. */
 export function request(method, params) {
-  send({ id: ++serial, method, params });
+  if (!process.env.SAME_REQUEST_ID) serial++;
+  send({ id: serial, method, params });
   return new Promise((resolve) => awaited.set(serial, resolve));
 }
 
