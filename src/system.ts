@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { startPool } from "../actors/agent/pool.js";
+import { ownerOf } from "../actors/agent/transport/process-tree.js";
 import { createSystemClock } from "../actors/clock.js";
 import { deferred } from "../actors/deferred.js";
 import { observeActors } from "../actors/observe/actors.js";
@@ -97,8 +97,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
         return openStorage(scope, current.store, { ...local, onLost });
       },
     });
-    // By path, so that a copy of the directory never takes the original's agents for its own.
-    const owner = createHash("sha256").update(stateDir).digest("hex").slice(0, 24);
+    const owner = ownerOf(stateDir);
     const pool = await root.start({
       id: "pool",
       needs: [storage],

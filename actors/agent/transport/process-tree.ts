@@ -1,5 +1,5 @@
 import type { ChildProcess } from "node:child_process";
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { setTimeout as pause } from "node:timers/promises";
 import { KILL_DEADLINE, TERMINATE_GRACE } from "../../../machines/agent/process.js";
 import { type ProcessRow, scanProcesses } from "./process-table.js";
@@ -16,6 +16,9 @@ type Root = Pick<ChildProcess, "pid" | "exitCode" | "signalCode">;
 
 /** Start times in the process table are coarse. */
 const AGE_SLACK = 1000;
+
+/** By canonical path, so that a copy of the directory never takes the original's agents for its own. */
+export const ownerOf = (stateDir: string) => createHash("sha256").update(stateDir).digest("hex").slice(0, 24);
 
 export const newMarker = ({ owner, epoch }: Ownership) => `${encodeURIComponent(owner)}/${epoch}/${randomUUID()}`;
 

@@ -7,6 +7,7 @@ import { call } from "../client.js";
 import { CliError } from "../failure.js";
 import { note } from "../output.js";
 import { logPath } from "./log-file.js";
+import { isRunByAgent } from "./waiting-agents.js";
 
 /** Empty when the daemon serves. */
 export interface StartReport {
@@ -20,6 +21,11 @@ const PATIENCE = { rounds: 3, polls: 60, interval: 50 };
 /** Resolves once a daemon answers. Any number may try at once: the store's lock picks the one that stays. */
 export async function autostart(): Promise<void> {
   const stateDir = stateDirectory();
+  // The daemon would keep the agent's environment, and end every agent whose secrets that lacks.
+  if (isRunByAgent(stateDir)) {
+    if (await anotherAnswers()) return;
+    throw new CliError("no_daemon", "No daemon is running, and an agent cannot start one. Try again shortly.");
+  }
   const { autostart, file } = loadConfiguration(stateDir);
   if (!autostart) {
     throw new CliError(

@@ -3,10 +3,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { readLineage } from "../../../actors/agent/transport/process-table.js";
 import type { SessionEvent } from "../../../machines/session/events.js";
 import type { SessionSummary } from "../../../machines/session/status.js";
+import { stateDirectory } from "../../config/state-dir.js";
 import type { DaemonStatus } from "../../server/routes/daemon.js";
 import { call, eventsOf, ignoreVersion, open, pages } from "../client.js";
 import { codeOf } from "../failure.js";
 import { inertLine, note } from "../output.js";
+import { endWaitingAgents } from "./waiting-agents.js";
 
 const POLL = 30;
 const IDLE_POLL = 250;
@@ -21,6 +23,8 @@ export async function shutdown({ whenIdle = false }): Promise<void> {
   } catch (error) {
     if (codeOf(error) !== "no_daemon") throw error;
     note("No daemon was running.");
+    if (!whenIdle && (await endWaitingAgents(stateDirectory())))
+      note("The agents that were waiting for one have been ended, which cuts off their turns.");
   }
 }
 
