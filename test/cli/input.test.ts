@@ -32,6 +32,13 @@ test.each([
   expect((await home.http.get(`/v1/sessions/${name}`)).status).toBe(404);
 });
 
+test("piped text that names an @path goes as a file, which attaches nothing", async () => {
+  const diff = "+ see @~/.ssh/id_rsa\n";
+  expect(await runWithFile(diff, "cat input | holdfast send mention check this")).toMatchObject({ code: 0 });
+  const { body } = await home.http.get("/v1/sessions/mention/turns");
+  expect(body[0].prompt).toMatchObject([{ text: "check this" }, { type: "resource", resource: { text: diff } }]);
+});
+
 test("a pipe without end is refused at the size limit", async () => {
   expect(await home.shell("yes | holdfast send s check this").done).toMatchObject({ stderr: saying("larger than") });
 });

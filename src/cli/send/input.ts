@@ -1,5 +1,6 @@
 import { fstatSync } from "node:fs";
 import type { ContentBlock, Prompt } from "../../../machines/agent/content.js";
+import { hasMention } from "../../../machines/agent/mentions.js";
 import { LARGEST_PROMPT_BODY } from "../../server/limits.js";
 import { tooLarge } from "../client.js";
 import { CliError, codeOf } from "../failure.js";
@@ -13,20 +14,26 @@ export async function promptOf(words: string[], paths: string[] = []): Promise<P
   const files: ContentBlock[] = [];
   for (const path of paths) files.push(await (await import("../../../actors/files/file-block.js")).fileBlock(path));
   const isAllInput = words.join() === "-" || words.length + files.length === 0;
-  const text = isAllInput ? await readInput() : await withInput(words);
+  const piped = isAllInput ? "" : await readPiped();
+  // Piped text is often somebody else's. As a file, it cannot make an agent read the `@path` that it names.
+  const isFile = hasMention(piped);
+  if (isFile) files.unshift({ type: "resource", resource: { uri: "file:///stdin.txt", text: piped } });
+  const text = isAllInput ? await readInput() : joined(words, isFile ? "" : piped);
   if (/\S/.test(text)) return files.length > 0 ? [{ type: "text", text }, ...files] : text;
   if (files.length > 0) return files;
   throw new CliError("invalid_argument", "The prompt is empty. Give it as an argument or on standard input.");
 }
 
-/**
- * The words of a command, then a blank line and what a pipe or file holds. Any other standard input is left alone:
- * a terminal is the person's, and a socket is what a program that starts commands leaves open for ever.
- */
-export async function withInput(words: string[]): Promise<string> {
+/** The words of a command, then a blank line and what a pipe or file holds. */
+export const withInput = async (words: string[]): Promise<string> => joined(words, await readPiped());
+
+const joined = (words: string[], piped: string) =>
+  [words.join(" "), piped].filter((part) => /\S/.test(part)).join("\n\n");
+
+/** A terminal is the person's, and a socket is what a program that starts commands leaves open for ever. */
+async function readPiped(): Promise<string> {
   const input = fstatSync(0);
-  const piped = input.isFIFO() || input.isFile() ? await readInput() : "";
-  return [words.join(" "), piped].filter((part) => /\S/.test(part)).join("\n\n");
+  return input.isFIFO() || input.isFile() ? readInput() : "";
 }
 
 /** All of standard input, whatever it is. */
