@@ -1,6 +1,7 @@
 import { fstatSync } from "node:fs";
 import type { ContentBlock, Prompt } from "../../../machines/agent/content.js";
 import { hasMention } from "../../../machines/agent/mentions.js";
+import { attachmentUri } from "../../../machines/files/uri.js";
 import { LARGEST_PROMPT_BODY } from "../../server/limits.js";
 import { tooLarge } from "../client.js";
 import { CliError, codeOf } from "../failure.js";
@@ -17,7 +18,7 @@ export async function promptOf(words: string[], paths: string[] = []): Promise<P
   const piped = isAllInput ? "" : await readPiped();
   // Piped text is often somebody else's. As a file, it cannot make an agent read the `@path` that it names.
   const isFile = hasMention(piped);
-  if (isFile) files.unshift({ type: "resource", resource: { uri: "file:///stdin.txt", text: piped } });
+  if (isFile) files.unshift({ type: "resource", resource: { uri: attachmentUri("stdin.txt"), text: piped } });
   const text = isAllInput ? await readInput() : joined(words, isFile ? "" : piped);
   if (/\S/.test(text)) return files.length > 0 ? [{ type: "text", text }, ...files] : text;
   if (files.length > 0) return files;
