@@ -37,6 +37,11 @@ export class LoanNotes {
     return () => this.#prompt === prompt && this.#add("sent");
   }
 
+  /** For a next host that finds the outcome stored, although `rest` never came. */
+  endPrompt(): void {
+    if (this.#prompt && this.#describe && this.#questions.size === 0) this.#add({ answered: this.#describe() });
+  }
+
   keep(fact: unknown): void {
     this.#add({ fact });
   }

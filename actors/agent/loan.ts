@@ -173,6 +173,7 @@ export class AcpLoan implements Loan, ProcessLoan {
       throw this.#heeded(this.#failure ?? error);
     } finally {
       await work.endTurn();
+      this.#notes?.endPrompt();
       // The next host hears how it ended.
       if (this.hasLeft) await new Promise(() => {});
     }

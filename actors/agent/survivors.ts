@@ -102,6 +102,11 @@ export class SurvivingLoans implements Survivors {
     const note = surviving?.notes.get(session);
     if (!surviving || !note) return undefined;
     this.#unclaimed.delete(session);
+    return this.#survivor(session, surviving, note);
+  }
+
+  #survivor(session: string, surviving: SurvivingProcess, note: LoanNote): Survivor {
+    surviving.notes.set(session, note);
     const { owner } = this;
     const { access, conversation, prompt, facts } = note;
     let launch: Launch | undefined;
@@ -110,6 +115,7 @@ export class SurvivingLoans implements Survivors {
       conversation,
       isPrompting: prompt !== undefined,
       facts,
+      rested: () => note.answered && this.#survivor(session, surviving, { ...note.answered, facts: [] }),
       async fits(terms) {
         if (terms.agentName !== note.agentName || terms.cwd !== note.cwd || terms.agent.run) return false;
         launch = await owner.plan({ ...terms, settings: { ...terms.settings, access } }).catch(() => undefined);

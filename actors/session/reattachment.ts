@@ -3,7 +3,7 @@ import { withChosen } from "../../machines/session/choices.js";
 import { lastsOneTurn } from "../../machines/session/lifetime.js";
 import type { QueueState, SessionRecord } from "../../machines/session/records.js";
 import type { UnfinishedTurn } from "../../machines/session/recovery.js";
-import { type EarlierRun, earlierRun, unsentTurn } from "../../machines/session/run-facts.js";
+import { type EarlierRun, earlierRun, isSettled, unsentTurn } from "../../machines/session/run-facts.js";
 import { StoredPart } from "../../machines/session/stored-part.js";
 import { OutputReader } from "../store/output.js";
 import { sessionReads } from "../store/sessions.js";
@@ -32,8 +32,9 @@ export async function claimSurvivor(
   { record, queue }: { record: SessionRecord; queue: QueueState },
   unfinished: UnfinishedTurn[],
 ): Promise<Reattachment | undefined> {
-  const claimed = services.pool.survivors?.claim(record.id);
-  if (!claimed) return undefined;
+  const found = services.pool.survivors?.claim(record.id);
+  if (!found) return undefined;
+  const claimed = (isSettled(found.facts, unfinished) && found.rested()) || found;
   const withdraw = scope.defer(() => claimed.end());
   const survivor: Survivor = {
     ...claimed,

@@ -49,12 +49,19 @@ export const LoanState = z.object({
 export type LoanState = z.output<typeof LoanState>;
 
 /** `sent`: all of the prompt but its line feed is written. `doubt`: no successor can tell what the agent is doing. */
-const Entry = z.union([z.literal("sent"), z.literal("doubt"), z.object({ fact: z.unknown() })]);
+const Entry = z.union([
+  z.literal("sent"),
+  z.literal("doubt"),
+  z.object({ answered: LoanState }),
+  z.object({ fact: z.unknown() }),
+]);
 export type NoteEntry = z.output<typeof Entry>;
 
 export interface LoanNote extends LoanState {
   /** The session's own, about its run. */
   facts: unknown[];
+  /** The loan as it was once the agent had answered the prompt. */
+  answered?: LoanState | undefined;
 }
 
 /** Whether its host ended while writing a prompt, which the agent therefore cannot have read. */
@@ -68,5 +75,7 @@ export function readNote(lines: unknown[]): LoanNote | undefined {
   const entries = z.array(Entry).safeParse(rest).data;
   if (!state || !entries || entries.includes("doubt")) return undefined;
   const prompt = hasUnsentPrompt(lines) ? undefined : state.prompt;
-  return { ...state, prompt, facts: entries.flatMap((entry) => (typeof entry === "string" ? [] : [entry.fact])) };
+  const records = entries.filter((entry) => typeof entry !== "string");
+  const [answered] = records.flatMap((entry) => ("answered" in entry ? entry.answered : []));
+  return { ...state, prompt, answered, facts: records.flatMap((entry) => ("fact" in entry ? [entry.fact] : [])) };
 }

@@ -174,6 +174,8 @@ export interface Survivor {
   readonly isPrompting: boolean;
   /** What the session has kept since then. */
   readonly facts: unknown[];
+  /** For a run whose outcome is stored: the same loan without its prompt. Nothing unless the agent had answered that. */
+  rested(): Survivor | undefined;
   /** Whether it can be attached under the present options. */
   fits(terms: LoanTerms): Promise<boolean>;
   attach(request: LoanRequest, signal: AbortSignal): Promise<Loan>;

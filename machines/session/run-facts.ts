@@ -60,6 +60,14 @@ export function unsentTurn(kept: unknown[]): string | undefined {
     .data?.find((fact) => fact.type === "dispatching")?.turn;
 }
 
+/** Whether the store has the end of the run that the facts tell of, and nothing was stopping that run. */
+export function isSettled(kept: unknown[], unfinished: UnfinishedTurn[]): boolean {
+  const facts = z.array(RunFact).safeParse(kept).data ?? [];
+  const began = facts.find((fact) => fact.type === "began");
+  const wasStopped = facts.some(({ type }) => type === "stopping" || type === "retired");
+  return !!began && !wasStopped && unfinished.every(({ id }) => id !== began.turn);
+}
+
 /** The run that the facts tell of. Nothing, unless the store agrees with them and the run may go on. */
 export function earlierRun(
   record: SessionRecord,

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -99,6 +99,15 @@ describe.runIf(process.platform === "linux")("an agent on files", () => {
     await host.leave();
     await expect.poll(() => [isAlive(host.pid), isAlive(job), readdirSync(host.agents)]).toEqual([false, false, []]);
     expect(await (await (await host.start()).turn(id)).outcome).toMatchObject({ kind: "interrupted", text: "half " });
+  });
+
+  test("is ended with its commands when its state directory is removed while it has no host", async () => {
+    const host = await hosts({ timeouts: { handover: "1s" } });
+    await begin(await host.session(), "start:job say:half await:never");
+    const job = Number(readFileSync(join(host.cwd, "job"), "utf8"));
+    await host.leave();
+    rmSync(join(host.folder, "state"), { recursive: true });
+    await expect.poll(() => [isAlive(host.pid), isAlive(job)]).toEqual([false, false]);
   });
 
   test("fails its turn when it dies under a host that did not start it", async () => {

@@ -165,7 +165,7 @@ test("turns do not notice a crash before or after any commit", { timeout: 180_00
   const undisturbed = new Handovers(false);
   await undisturbed.play(STORY);
   expect(undisturbed.boundaries).toBeGreaterThan(30);
-  // The last ones belong to the shutdown.
+  const replacedAt = [];
   for (let crashAt = 1; crashAt <= undisturbed.boundaries; crashAt++) {
     const run = Object.assign(new Handovers(false), { crashAt });
     await run
@@ -173,7 +173,13 @@ test("turns do not notice a crash before or after any commit", { timeout: 180_00
       .catch((error) =>
         expect.fail(`At boundary ${crashAt}: ${error.message}\n${JSON.stringify([error.actual, error.expected])}`),
       );
+    if (run.machine.processes.length > 1) replacedAt.push(crashAt);
   }
+  // The first two commits accept the first prompt and store its conversation.
+  expect(
+    replacedAt.filter((boundary) => boundary > 4),
+    "the agent is kept",
+  ).toEqual([]);
 });
 
 test("generated histories with handovers agree with the reference model", { timeout: 180_000 }, async () => {

@@ -16,7 +16,7 @@ while [ "$left" -gt 0 ]; do
   left=$((left - 1))
   [ "$(du -sk "$6" | cut -f1)" -lt ${Math.floor(MOST_OUTPUT / 1024)} ] || break
 done
-rm "$2" || exit
+rm "$2" || [ ! -d "$6" ] || exit
 "$3" "$4" "$5"
 rm -rf "$6"`;
 
