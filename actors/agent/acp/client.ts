@@ -237,7 +237,9 @@ export class AcpClient {
   ) {
     if (!put) return this.#send({ id, error: { code: INVALID_PARAMS, message: "Invalid params" } });
     const withdrawn = new AbortController();
-    const respond = (message: object) => this.#openQuestions.delete(id) && this.#send({ id, ...message });
+    // An agent that has asked again under the same id has its answer, and would take this one for the next.
+    const isLatest = () => this.#openQuestions.get(id)?.withdraw === withdraw;
+    const respond = (message: object) => isLatest() && this.#openQuestions.delete(id) && this.#send({ id, ...message });
     const withdraw = (answer = WITHDRAWN) => {
       respond({ result: resultOf(answer) });
       withdrawn.abort();
@@ -245,7 +247,9 @@ export class AcpClient {
     this.#openQuestions.set(id, { params, withdraw });
     try {
       const handler = this.handlers.get(params?.sessionId ?? "");
-      respond({ result: resultOf(handler ? await put(handler, withdrawn.signal, JSON.stringify(id)) : WITHDRAWN) });
+      const answer = handler ? await put(handler, withdrawn.signal, JSON.stringify(id)) : WITHDRAWN;
+      if (this.streams.caughtUp) await this.streams.caughtUp;
+      respond({ result: resultOf(answer) });
     } catch (error) {
       respond({ error: { code: INTERNAL_ERROR, message: messageOf(error) } });
     }

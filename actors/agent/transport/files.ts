@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { Writable } from "node:stream";
 import { setTimeout as pause } from "node:timers/promises";
 import { hasUnsentPrompt } from "../../../machines/agent/handover.js";
+import { deferred } from "../../deferred.js";
 import { attempt } from "../../paths.js";
 import type { Launch } from "../launch.js";
 import { AgentDirectory, DiskFull, MOST_OUTPUT, Overrun } from "./agent-directory.js";
@@ -275,6 +276,7 @@ class AdoptedOnFiles extends FileTransport implements AdoptedTransport {
   readonly tree: ProcessTree;
   readonly notes: Map<string, unknown[]>;
   readonly readUpTo: number;
+  readonly #caughtUp = deferred();
 
   constructor(
     directory: AgentDirectory,
@@ -305,13 +307,14 @@ class AdoptedOnFiles extends FileTransport implements AdoptedTransport {
   }
 
   async open(onExit: () => void) {
-    return this.streams(onExit, () => this.isDying);
+    return { ...this.streams(onExit, () => this.isDying), caughtUp: this.#caughtUp.promise };
   }
 
   async replay(marks: ReplayMark[]) {
     for (const { note, offset, isNeeded } of marks) if (isNeeded) this.needs.set(note, offset);
     void this.errors?.follow(this.errors.size);
     await this.output?.follow(Math.min(this.readUpTo, ...marks.map(({ offset }) => offset)), marks);
+    this.#caughtUp.resolve();
   }
 }
 

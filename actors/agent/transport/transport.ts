@@ -5,6 +5,8 @@ export interface AgentStreams {
   input: Writable;
   output: Readable;
   errors: Readable;
+  /** For an adopted process: resolves once what it wrote without a host has been read. */
+  caughtUp?: Promise<void>;
   /** Writes a line to `input`, and calls `ending` when only its line feed is left. Until then the agent cannot read it. */
   writeAnnounced?(line: string, ending: () => void): void;
 }
