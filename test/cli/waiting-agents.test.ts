@@ -36,7 +36,7 @@ describe.runIf(process.platform === "linux")("while no daemon runs", () => {
     expect([isAlive(job), existsSync(join(home.stateDir, "agents"))]).toEqual([false, false]);
   });
 
-  test.each(["afterwards"])("a question that reuses an id %s gets no earlier answer", async (when) => {
+  test.each(["meanwhile", "afterwards"])("a question that reuses an id %s gets no earlier answer", async (when) => {
     const prompt = "ask:look await:go touch:asking ask:destroy";
     const { home, daemon, waiting, touch } = await underWay(prompt, { SAME_REQUEST_ID: "1" });
     await waiting.shows("holdfast approve");

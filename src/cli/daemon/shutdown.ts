@@ -8,7 +8,7 @@ import type { DaemonStatus } from "../../server/routes/daemon.js";
 import { call, eventsOf, ignoreVersion, open, pages } from "../client.js";
 import { codeOf } from "../failure.js";
 import { inertLine, note } from "../output.js";
-import { endWaitingAgents } from "./waiting-agents.js";
+import { endWaitingAgents, mayHaveWaitingAgents } from "./waiting-agents.js";
 
 const POLL = 30;
 const IDLE_POLL = 250;
@@ -23,7 +23,10 @@ export async function shutdown({ whenIdle = false }): Promise<void> {
   } catch (error) {
     if (codeOf(error) !== "no_daemon") throw error;
     note("No daemon was running.");
-    if (!whenIdle && (await endWaitingAgents(stateDirectory())))
+    const stateDir = stateDirectory();
+    if (!mayHaveWaitingAgents(stateDir)) return;
+    if (whenIdle) note("Agents may still be working, and waiting for one. `holdfast shutdown` ends them.");
+    else if (await endWaitingAgents(stateDir))
       note("The agents that were waiting for one have been ended, which cuts off their turns.");
   }
 }

@@ -10,10 +10,12 @@ const anyHostOf = (stateDir: string) => ({ owner: ownerOf(canonical(stateDir)), 
 /** Whether this command runs under an agent of the state directory. */
 export const isRunByAgent = (stateDir: string) => isEarlier(process.env[MARKER] ?? "", anyHostOf(stateDir));
 
+const folderOf = (stateDir: string) => join(stateDir, "agents");
+
+export const mayHaveWaitingAgents = (stateDir: string) => !!attempt(() => readdirSync(folderOf(stateDir)))?.length;
+
 /** Ends the agents that wait for a host, with their commands and files. False if there were none. */
 export async function endWaitingAgents(stateDir: string): Promise<boolean> {
-  const folder = join(stateDir, "agents");
-  if (!attempt(() => readdirSync(folder))?.length) return false;
   if (isRunByAgent(stateDir))
     throw new CliError("forbidden", "An agent cannot end the agents that wait for one. A person has to do that.");
   const { StateDirectory } = await import("../../../actors/store/directory.js");
@@ -24,7 +26,7 @@ export async function endWaitingAgents(stateDir: string): Promise<boolean> {
     const leftovers = leftoversOf(anyHostOf(stateDir));
     const wereAlive = (await leftovers.scan())?.length !== 0;
     if (!(await leftovers.end())) throw new CliError("stop_failed", "Some agent processes survived being killed.");
-    rmSync(folder, { recursive: true, force: true });
+    rmSync(folderOf(stateDir), { recursive: true, force: true });
     return wereAlive;
   } finally {
     directory.release();
