@@ -99,7 +99,8 @@ export class AgentProcess implements ProcessFacts {
   run(scope: Scope) {
     const withdraw = scope.defer(() => this.transport.tree.end());
     this.#endAttempt = () => {
-      withdraw();
+      // A closing scope also completes the actor, and then the tree has yet to be ended.
+      if (!scope.signal.aborted) withdraw();
       scope.finish();
     };
     scope.signal.addEventListener("abort", () => this.#enter("ending"));
