@@ -14,7 +14,7 @@ export const COMMANDS = {
   model: "NAME: show or change the model",
   mode: "NAME: show or change the agent's mode",
   effort: "LEVEL: show or change how hard the model thinks",
-  set: "OPTION: change one to the value after it; alone, list the agent's options and own commands",
+  set: "OPTION VALUE: change an option; alone, list the agent's options and own commands",
   approve: "CODE: allow what was asked",
   deny: "CODE: refuse what was asked; words after the code tell the agent why",
   answer: "CODE: answer a question with the words after the code",

@@ -10,7 +10,7 @@ export const LONGEST_REPLY = 200_000;
 
 export function helpText(prefix: string): string {
   const lines = Object.entries(COMMANDS).map(([command, meaning]) => {
-    const [, argument, rest = meaning] = /^([A-Z]+): (.*)/.exec(meaning) ?? [];
+    const [, argument, rest = meaning] = /^([A-Z ]+): (.*)/.exec(meaning) ?? [];
     return `- \`${prefix}${command}${argument ? ` ${argument}` : ""}\`: ${rest}`;
   });
   return `Write to prompt the agent. Begin with \`NAME:\` to address another session.\n\n${lines.join("\n")}`;

@@ -50,8 +50,8 @@ test.each(chosenAgents())("%s gives only its own messages, apart, and each turn'
     if (tag === "after") await restart();
     const { usage } = await outcomeOf(await open("one"), `{{say ${tag}}}`);
     expect(usage).toMatchObject({ inputTokens: 7, outputTokens: 3 });
-    // Claude's price for one call of the model. It may make a second, for a title.
-    if (name === "claude") expect([0.000088, 0.000176]).toContain(usage.cost.amount);
+    // Claude's price for one call of the model. It may make two more, for titles; the total would be over seven.
+    if (name === "claude") expect([0.000088, 0.000176, 0.000264]).toContain(usage.cost.amount);
   }
   const failed = await outcomeOf(await open("one"), "{{fail last 400 malformed}}");
   expect(failed).toMatchObject({ kind: "failed", text: "", message: expect.stringContaining("malformed") });

@@ -3,12 +3,13 @@ import { describe, expect, test } from "vitest";
 import { getStateNodes } from "xstate/graph";
 
 const nameOf = (reference) => (typeof reference === "object" ? reference.type : reference);
-const withOperands = (guard) => [guard, ...(guard.guards ?? []).flatMap(withOperands)];
 
 /** Everything that the chart refers to by name, and every text that it shows to a reader. */
 function contentsOf(machine) {
   const nodes = [machine.root, ...getStateNodes(machine.root)];
   const transitions = nodes.flatMap((node) => [...[...node.transitions.values()].flat(), ...(node.always ?? [])]);
+  const operandsOf = (guard) => (machine.implementations.guards[nameOf(guard)] ?? guard).guards ?? [];
+  const withOperands = (guard) => [guard, ...operandsOf(guard).flatMap(withOperands)];
   const named = (references) => new Set(references.map(nameOf).filter((name) => typeof name !== "function"));
   return {
     actions: named([
