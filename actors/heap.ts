@@ -1,6 +1,11 @@
 import { getHeapStatistics } from "node:v8";
 
-const HEAP = getHeapStatistics().heap_size_limit;
+const FLAGS = [process.env.NODE_OPTIONS, ...process.execArgv].join(" ");
+const OLD_SPACE_MB = Number([...FLAGS.matchAll(/--max[-_]old[-_]space[-_]size=(\d+)/g)].at(-1)?.[1]) || Infinity;
+const YOUNG_SPACE_MB = 48;
+
+// V8's limit includes the young generation, which keeps no reply for long and is 192 MB on Node.js 24.
+const HEAP = Math.min(getHeapStatistics().heap_size_limit, (OLD_SPACE_MB + YOUNG_SPACE_MB) * 2 ** 20);
 
 /**
  * The characters of output that all running turns may hold together. A character takes up to two bytes, and a reply

@@ -84,6 +84,6 @@ test("an in-process agent gets as much of its latest history as fits, also after
       console.log(outcome.text);
       await system.close();
     }`;
-  const flags = ["--max-old-space-size=96", "--max-semi-space-size=16", "--input-type=module", "--eval", host];
+  const flags = ["--max-old-space-size=96", "--input-type=module", "--eval", host];
   expect(execFileSync(process.execPath, flags, { cwd, encoding: "utf8" })).toBe("c,d\nc,d,list\n");
 });
