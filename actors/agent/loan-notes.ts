@@ -1,4 +1,4 @@
-import type { LoanNote, LoanState, NoteEntry, SentPrompt } from "../../machines/agent/handover.js";
+import type { LoanNote, LoanState, NoteEntry, SentPrompt, Told } from "../../machines/agent/handover.js";
 import type { LoanListener } from "../../machines/agent/port.js";
 import type { Recording } from "./transport/transport.js";
 
@@ -11,6 +11,8 @@ export class LoanNotes {
   #describe: (() => LoanState) | undefined;
   #entries: NoteEntry[] = [];
   #prompt: SentPrompt | undefined;
+  /** How many reasons are on their way to the agent. */
+  #telling = 0;
   /** The open questions, each with the prompt whose replay would ask it again. */
   readonly #questions = new Set<{ prompt: SentPrompt | undefined }>();
 
@@ -35,6 +37,18 @@ export class LoanNotes {
     this.#prompt = prompt;
     this.#write();
     return () => this.#prompt === prompt && this.#add("sent");
+  }
+
+  /** Returns what to call once it is known what the agent will have heard. */
+  beginTelling(): (told: Told) => void {
+    const prompt = this.#prompt;
+    if (!prompt) return () => {};
+    this.#telling++;
+    this.#add("telling");
+    return (told) => {
+      this.#telling--;
+      if (this.#prompt === prompt) this.#add({ told });
+    };
   }
 
   /** For a next host that finds the outcome stored, although `rest` never came. */
@@ -64,7 +78,8 @@ export class LoanNotes {
   /** False if no successor could go on from the note. */
   leave(isPrompting: boolean): boolean {
     const isSent = this.#entries.includes("sent") || !isPrompting;
-    this.hasLeft ||= !!this.#describe && isSent && !this.#isInDoubt && !this.#entries.includes("doubt");
+    const isInDoubt = this.#isInDoubt || this.#telling > 0 || this.#entries.includes("doubt");
+    this.hasLeft ||= !!this.#describe && isSent && !isInDoubt;
     return this.hasLeft;
   }
 
@@ -90,8 +105,6 @@ export class LoanNotes {
         if (this.hasLeft) return never();
         this.#questions.delete(open);
         this.#refresh();
-        // The reason reaches the agent by further requests, which are not noted.
-        if (answer.reason && this.#prompt) this.#add("doubt");
         return answer;
       },
     };

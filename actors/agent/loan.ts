@@ -277,6 +277,7 @@ export class AcpLoan implements Loan, ProcessLoan {
     const { notes, terms } = noting;
     notes.begin(() => ({ ...terms, conversation: conversation.id, state: conversation.state, workSince: work.since }));
     conversation.onPrompt = (request, wasCommand) => notes.beginPrompt(request, wasCommand);
+    conversation.onTelling = () => notes.beginTelling();
     const listen = () => earlier?.ready(() => conversation.listen());
     const sent = earlier?.note.prompt;
     if (!sent) listen();
@@ -285,7 +286,7 @@ export class AcpLoan implements Loan, ProcessLoan {
       leave: () => this.#isHeld && this.process?.phase !== "ending" && notes.leave(conversation.isPrompting),
       resume: () => {
         if (!sent) throw new Error("The loan has no prompt of an earlier host.");
-        const result = this.#runTurn(() => conversation.resume(sent));
+        const result = this.#runTurn(() => conversation.resume(sent, earlier.note.told));
         listen();
         return result;
       },

@@ -115,7 +115,7 @@ export class SurvivingLoans implements Survivors {
       conversation,
       isPrompting: prompt !== undefined,
       facts,
-      rested: () => note.answered && this.#survivor(session, surviving, { ...note.answered, facts: [] }),
+      rested: () => note.answered && this.#survivor(session, surviving, { ...note.answered, facts: [], told: [] }),
       async fits(terms) {
         if (terms.agentName !== note.agentName || terms.cwd !== note.cwd || terms.agent.run) return false;
         launch = await owner.plan({ ...terms, settings: { ...terms.settings, access } }).catch(() => undefined);

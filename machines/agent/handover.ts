@@ -30,6 +30,10 @@ export type ConversationState = z.output<typeof ConversationState>;
 export const SentPrompt = z.object({ offset: z.int(), request: z.string(), wasCommand: z.boolean() });
 export type SentPrompt = z.output<typeof SentPrompt>;
 
+/** Reasons for refusals that the agent has heard: by a further prompt with this `request` id, or else by a steer. */
+export const Told = z.object({ reasons: z.array(z.string()), request: z.string().optional() });
+export type Told = z.output<typeof Told>;
+
 /** The first line of a loan's note. With a prompt, `state` is as it was before that. */
 export const LoanState = z.object({
   agentName: z.string(),
@@ -48,10 +52,15 @@ export const LoanState = z.object({
 });
 export type LoanState = z.output<typeof LoanState>;
 
-/** `sent`: all of the prompt but its line feed is written. `doubt`: no successor can tell what the agent is doing. */
+/**
+ * `sent`: all of the prompt but its line feed is written. `doubt`: no successor can tell what the agent is doing.
+ * `telling`: a reason is on its way, which is a doubt until `told` follows.
+ */
 const Entry = z.union([
   z.literal("sent"),
   z.literal("doubt"),
+  z.literal("telling"),
+  z.object({ told: Told }),
   z.object({ answered: LoanState }),
   z.object({ fact: z.unknown() }),
 ]);
@@ -60,6 +69,7 @@ export type NoteEntry = z.output<typeof Entry>;
 export interface LoanNote extends LoanState {
   /** The session's own, about its run. */
   facts: unknown[];
+  told: Told[];
   /** The loan as it was once the agent had answered the prompt. */
   answered?: LoanState | undefined;
 }
@@ -77,5 +87,7 @@ export function readNote(lines: unknown[]): LoanNote | undefined {
   const prompt = hasUnsentPrompt(lines) ? undefined : state.prompt;
   const records = entries.filter((entry) => typeof entry !== "string");
   const [answered] = records.flatMap((entry) => ("answered" in entry ? entry.answered : []));
-  return { ...state, prompt, answered, facts: records.flatMap((entry) => ("fact" in entry ? [entry.fact] : [])) };
+  const told = records.flatMap((entry) => ("told" in entry ? entry.told : []));
+  if (entries.filter((entry) => entry === "telling").length > told.length) return undefined;
+  return { ...state, prompt, answered, told, facts: records.flatMap((entry) => ("fact" in entry ? [entry.fact] : [])) };
 }

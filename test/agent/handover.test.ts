@@ -70,6 +70,25 @@ describe.runIf(process.platform === "linux")("an agent on files", () => {
     expect(host.heard().map(({ length }) => length)).toEqual([prompt.length]);
   });
 
+  test.each([
+    ["before it has heard the reason", "ask:deploy touch:waiting await:go", "because say:heard"],
+    ["while it works on the reason", "ask:deploy", "because say:heard touch:waiting await:go"],
+  ])("is handed over after a refusal, %s, and hears the reason once", async (_, prompt, reason) => {
+    const host = await hosts();
+    const session = await host.session();
+    const turn = await session.send(prompt);
+    const request = await firstEvent(turn, "permission");
+    await session.deny(request.id, { reason });
+    await host.has("waiting");
+    await host.leave();
+    const resumed = await (await host.start()).turn(turn.id);
+    host.touch("go");
+    const outcome = await resumed.outcome;
+    expect(outcome.kind).toBe("completed");
+    expect(outcome.text.split(/\s+/)).toEqual(["reject_once", "heard", ""]);
+    expect(host.heard()).toEqual([prompt, expect.stringContaining(reason)]);
+  });
+
   test("keeps its files private, and its output only until the turn is stored", async () => {
     const host = await hosts();
     const turn = await begin(await host.session(), "say:confidential await:go");

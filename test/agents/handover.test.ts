@@ -7,7 +7,7 @@ import { chosenAgents } from "./packages.js";
 import { installation } from "./world.js";
 
 describe.each(chosenAgents())("%s", (name) => {
-  test("finishes its turns when the daemon is killed in mid-stream, with a question open and in a command", async () => {
+  test("finishes its turns when the daemon is killed in mid-stream, at a question, in a command and after a refusal", async () => {
     const { agent, model, processes } = await installation(name);
     const options = { defaultAgent: "real", agents: { real: agent }, pool: { spare: false } };
     const home = createHome(stringify({ ...options, timeouts: { handover: "1m" } }));
@@ -47,9 +47,20 @@ describe.each(chosenAgents())("%s", (name) => {
     expect(await outcome(2)).toMatchObject({ kind: "completed", text: "I will look.\n\nanswer-job" });
     expect(readFileSync(join(home.cwd, "ran"), "utf8")).toBe("began\nended\n");
 
+    const refused = home.start("send", "work", "{{run no touch x}}");
+    await refused.shows("holdfast approve");
+    expect(await home.run("deny", "work", "--reason", "{{brief why}}")).toMatchObject({ code: 0 });
+    await refused.shows("word2");
+    refused.child.kill("SIGKILL");
+    await replaceDaemon();
+    expect(await outcome(3)).toMatchObject({
+      kind: "completed",
+      text: expect.stringContaining((await outcome(0)).text.replace("same", "why")),
+    });
+
     await replaceDaemon();
     expect(await home.run("send", "work", "{{say last}}")).toMatchObject({ code: 0, stdout: "answer-last\n" });
-    expect(model.requestFor("last").orders).toEqual(["same", "same", "job", "last"]);
+    expect(model.requestFor("last").orders).toEqual(["same", "same", "job", "no", "why", "last"]);
     expect(processes()).toContain(first);
   });
 });

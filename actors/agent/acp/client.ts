@@ -134,11 +134,15 @@ export class AcpClient {
     });
   }
 
-  /** As `request`, for one that an earlier client sent. */
-  answerTo(id: string): Promise<unknown> {
+  /** As `request`, for one that an earlier client sent. `answered` is called before the next message is handled. */
+  answerTo(id: string, answered?: () => void): Promise<unknown> {
     return new Promise((resolve, reject) => {
       if (this.#closedBy) throw this.#closedBy();
-      this.#awaitedAnswers.set(id, { resolve, reject });
+      const settle = (result: unknown) => {
+        answered?.();
+        resolve(result);
+      };
+      this.#awaitedAnswers.set(id, { resolve: settle, reject });
     });
   }
 

@@ -1,9 +1,9 @@
-import { setTimeout as pause } from "node:timers/promises";
+import { setImmediate as nextTask, setTimeout as pause } from "node:timers/promises";
 import type { Access } from "../../../machines/agent/access.js";
 import { type ContentBlock, type Prompt, promptText, toBlocks } from "../../../machines/agent/content.js";
 import { classify, isForgotten } from "../../../machines/agent/faults.js";
 import { assertMcpFits } from "../../../machines/agent/fit.js";
-import type { ConversationState, SentPrompt } from "../../../machines/agent/handover.js";
+import type { ConversationState, SentPrompt, Told } from "../../../machines/agent/handover.js";
 import { AgentError, type LoanRequest, type PromptResult } from "../../../machines/agent/port.js";
 import { Answered, Opened } from "../../../machines/agent/updates.js";
 import { messageOf } from "../../../machines/errors.js";
@@ -59,7 +59,7 @@ export class AcpConversation {
   readonly translator: UpdateTranslator;
   isPrompting = false;
   #wasCancelled = false;
-  readonly #reasons = new Reasons((text) => this.steer(text));
+  readonly #reasons = new Reasons((text) => this.#steerReason(text));
   /** The last line of the agent's event log when the conversation was opened. */
   #logMark: string | undefined;
   readonly #settings: ConversationSettings;
@@ -68,6 +68,8 @@ export class AcpConversation {
   readonly #meter: Meter;
   /** Hears of a turn's prompt before it is written. What it returns is called before its last byte. */
   onPrompt: ((request: string, wasCommand: boolean) => () => void) | undefined;
+  /** Hears that a reason is about to be sent. What it returns is told what the agent has heard. */
+  onTelling: (() => (told: Told) => void) | undefined;
 
   constructor(
     readonly id: string,
@@ -141,9 +143,27 @@ export class AcpConversation {
     return this.#runTurn(() => this.#send(all, onPrompt && ((id) => onPrompt(id, wasCommand))), wasCommand);
   }
 
-  /** Awaits a prompt that an earlier host sent. */
-  resume({ request, wasCommand }: SentPrompt): Promise<PromptResult> {
-    return this.#runTurn(() => this.client.answerTo(request), wasCommand);
+  /** Awaits a prompt that an earlier host sent, and those by which it has told reasons since. */
+  resume({ request, wasCommand }: SentPrompt, told: readonly Told[]): Promise<PromptResult> {
+    this.#reasons.resume(told);
+    const requests = [request, ...told.flatMap(({ request }) => request ?? [])];
+    const latest = requests.pop() as string;
+    let earlierTokens: PromptResult["usage"];
+    const awaitAll = async () => {
+      const earlier = requests.map((id) => this.client.answerTo(id, () => this.translator.continueTurn()));
+      const answers = await Promise.all([...earlier, this.client.answerTo(latest)]);
+      for (const answer of answers.slice(0, -1)) {
+        const usage = Answered.safeParse(answer).data?.usage;
+        earlierTokens = sumOfTokens(earlierTokens, usage && this.#meter.tokens(usage));
+      }
+      // A refusal that was replayed together with the answer adds its reason first.
+      await nextTask();
+      return answers.at(-1);
+    };
+    return this.#runTurn(awaitAll, wasCommand).then((result) => ({
+      ...result,
+      usage: sumOfTokens(earlierTokens, result.usage),
+    }));
   }
 
   async #runTurn(send: () => Promise<unknown>, wasCommand: boolean): Promise<PromptResult> {
@@ -154,10 +174,12 @@ export class AcpConversation {
     try {
       let result = await this.#resultOf(send());
       for (;;) {
-        const reason = !this.#wasCancelled && this.#reasons.take();
-        if (!reason) return { ...result, wasCommand };
+        const reasons = this.#wasCancelled ? [] : this.#reasons.take();
+        if (reasons.length === 0) return { ...result, wasCommand };
         translator.continueTurn();
-        const next = await this.#resultOf(this.#send(toBlocks(reason)));
+        const told = this.onTelling?.();
+        const sending = told && ((request: string) => () => told({ reasons, request }));
+        const next = await this.#resultOf(this.#send(toBlocks(reasons.join("\n\n")), sending));
         result = { ...next, usage: sumOfTokens(result.usage, next.usage) };
       }
     } catch (error) {
@@ -184,6 +206,13 @@ export class AcpConversation {
     } catch (error) {
       return error instanceof AgentError && error.reason === "agent_exited";
     }
+  }
+
+  async #steerReason(text: string): Promise<boolean> {
+    const told = this.onTelling?.();
+    const wasTaken = await this.steer(text);
+    told?.({ reasons: wasTaken ? [text] : [] });
+    return wasTaken;
   }
 
   cancel(how?: "regardless") {
