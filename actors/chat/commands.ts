@@ -1,11 +1,17 @@
-import { choicesText, settingText, usageText } from "../../machines/chat/choices-text.js";
-import { type Command, findName, isSetting } from "../../machines/chat/routing.js";
+import { findName, isSetting, type ScreenCommand } from "../../machines/chat/routing.js";
 import { literal } from "../../machines/chat/split.js";
-import { helpText, rememberedText } from "../../machines/chat/wording.js";
+import { helpText } from "../../machines/chat/wording.js";
 import type { ControlOptions, Session } from "../session/api.js";
 import type { SessionHandle } from "../session/handle.js";
 import type { PlatformContext } from "./context.js";
 import type { Router } from "./routing.js";
+import {
+  freshText,
+  NO_SESSION,
+  SESSION_COMMANDS,
+  type SessionCommand,
+  type SessionInvocation,
+} from "./session-commands.js";
 import type { StoredMessage } from "./stored-message.js";
 
 export interface Invocation extends ControlOptions {
@@ -19,8 +25,6 @@ export interface Invocation extends ControlOptions {
   /** The command has withdrawn a prompt before it reached its session. */
   withdrew: boolean;
 }
-
-const NO_SESSION = "This chat has no session yet. Your first prompt starts one.";
 
 const OUTDATED_STOP = "That stop is from before a restart. Send it again to cancel what runs now.";
 const OUTDATED_RESTART = "That command is from before Holdfast restarted. Send it again if it is still needed.";
@@ -50,7 +54,18 @@ async function running(invocation: Invocation): Promise<Session[]> {
   return session ? [session] : [];
 }
 
-const names = (sessions: Session[]) => sessions.map(({ name }) => literal(name)).join(" and ");
+function forSessions(invocation: Invocation): SessionInvocation {
+  const { platform, router, message, signal } = invocation;
+  return {
+    text: message.intent.text,
+    prefix: platform.adapter.traits.commandPrefix ?? "/",
+    signal,
+    current: async () => router.find(await router.route(), message),
+    currentOrNew: async () => router.findOrCreate(await router.route(), message),
+    target: () => target(invocation),
+    running: () => running(invocation),
+  };
+}
 
 const answer =
   (word: "approve" | "deny" | "answer") =>
@@ -58,13 +73,6 @@ const answer =
     message.intent.text
       ? platform.questions.command(message.record.message, word, message.intent.text)
       : "Add the code that the question shows, or press its button.";
-
-/** Shows a setting, after changing it if there is a value. `null` takes it back. */
-async function choose({ router, message, signal }: Invocation, id: string, value: string | null | undefined) {
-  const session = await router.findOrCreate(await router.route(), message);
-  if (value !== undefined) await session.set({ options: { [id]: value } }, { signal });
-  return settingText(await session.status(), id, value ?? undefined);
-}
 
 /** Resolves with the answer. A bot that is past its cap gets none, since the bot might answer that in turn. */
 export async function runCommand(invocation: Invocation): Promise<string> {
@@ -74,21 +82,16 @@ export async function runCommand(invocation: Invocation): Promise<string> {
     if (botTurns >= platform.options.botTurns) return "";
     await platform.core.store.commit(router.setting("botTurns", botTurns + 1));
   }
-  return HANDLERS[message.intent.command as keyof typeof HANDLERS](invocation);
+  const { command } = message.intent;
+  const own = HANDLERS[command as keyof typeof HANDLERS];
+  return own ? own(invocation) : SESSION_COMMANDS[command as SessionCommand](forSessions(invocation));
 }
 
-/** `steer` is a prompt, and so not here. */
-const HANDLERS: Record<Exclude<Command, "steer">, (invocation: Invocation) => Promise<string> | string> = {
-  help: ({ platform }) => helpText(platform.adapter.traits.commandPrefix ?? "/"),
+type Handler = (invocation: Invocation) => Promise<string> | string;
 
-  async status(invocation) {
-    const sessions = await running(invocation);
-    const statuses = await Promise.all(sessions.map((session) => session.status()));
-    return (
-      statuses.map((status) => status.explanation + usageText(status) + rememberedText(status)).join("\n\n") ||
-      NO_SESSION
-    );
-  },
+/** What a chat does in its own way; the rest is in `SESSION_COMMANDS`. `steer` is a prompt, and so not here. */
+const HANDLERS: Record<Exclude<ScreenCommand, "steer">, Handler> & Partial<Record<SessionCommand, Handler>> = {
+  help: ({ platform }) => helpText(platform.adapter.traits.commandPrefix ?? "/"),
 
   async sessions(invocation) {
     const { router } = invocation;
@@ -116,27 +119,7 @@ const HANDLERS: Record<Exclude<Command, "steer">, (invocation: Invocation) => Pr
 
   async stop(invocation) {
     if (invocation.withdrew) return "Stopped.";
-    if (isOutdated(invocation)) return OUTDATED_STOP;
-    const sessions = await running(invocation);
-    const reading = Promise.all(sessions.map((session) => session.status()));
-    const cancels = sessions.map((session) => session.cancel({ signal: invocation.signal }));
-    const [statuses] = await Promise.all([reading, ...cancels]);
-    const busy = sessions.filter((_, index) => statuses[index]?.turn);
-    return busy.length > 0 ? `Stopping ${names(busy)}.` : "Nothing is running.";
-  },
-
-  async pause(invocation) {
-    const { router, message, signal } = invocation;
-    const found = await running(invocation);
-    const sessions = found.length > 0 ? found : [await router.findOrCreate(await router.route(), message)];
-    await Promise.all(sessions.map((session) => session.pause({ signal })));
-    return `Paused ${names(sessions)}. Prompts wait for \`play\`.`;
-  },
-
-  async play(invocation) {
-    const sessions = await running(invocation);
-    await Promise.all(sessions.map((session) => session.play({ signal: invocation.signal })));
-    return sessions.length > 0 ? `Going on with ${names(sessions)}.` : NO_SESSION;
+    return isOutdated(invocation) ? OUTDATED_STOP : SESSION_COMMANDS.stop(forSessions(invocation));
   },
 
   async new(invocation) {
@@ -150,35 +133,13 @@ const HANDLERS: Record<Exclude<Command, "steer">, (invocation: Invocation) => Pr
       await message.save();
       await session.reset({ signal });
     }
-    return `${literal(session.name)} starts a fresh conversation.`;
+    return freshText(session);
   },
 
-  async restart(invocation) {
-    if (isOutdated(invocation)) return OUTDATED_RESTART;
-    const session = await target(invocation);
-    await session?.restart({ signal: invocation.signal });
-    return session ? `${literal(session.name)} reconnects to its agent.` : NO_SESSION;
-  },
-
-  model: (invocation) => choose(invocation, "model", invocation.message.intent.text || undefined),
-  mode: (invocation) => choose(invocation, "mode", invocation.message.intent.text || undefined),
-  effort: (invocation) => choose(invocation, "effort", invocation.message.intent.text || undefined),
-
-  async set(invocation) {
-    const { platform, router, message } = invocation;
-    const [, id, mark, value] = /^([^\s=]+)\s*(=?)\s*(.*)/s.exec(message.intent.text) ?? [];
-    if (id) return choose(invocation, id, value || (mark ? null : undefined));
-    const session = await router.find(await router.route(), message);
-    return session ? choicesText(await session.status(), platform.adapter.traits.commandPrefix ?? "/") : NO_SESSION;
-  },
+  restart: (invocation) =>
+    isOutdated(invocation) ? OUTDATED_RESTART : SESSION_COMMANDS.restart(forSessions(invocation)),
 
   approve: answer("approve"),
   deny: answer("deny"),
   answer: answer("answer"),
-
-  async forget({ router, message, signal }) {
-    const session = await router.find(await router.route(), message);
-    await session?.forget(message.intent.text || undefined, { signal });
-    return session ? `${literal(session.name)} will ask again.` : NO_SESSION;
-  },
 };

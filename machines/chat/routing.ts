@@ -22,6 +22,9 @@ export const COMMANDS = {
 } as const;
 export type Command = keyof typeof COMMANDS;
 
+/** The commands that depend on where they are typed. Every other one is written once, for chats and the terminal. */
+export type ScreenCommand = "help" | "sessions" | "use" | "steer" | "approve" | "deny" | "answer";
+
 const ALIASES: Record<string, Command> = { start: "help", cancel: "stop" };
 
 /** What a message asks for. */

@@ -8,13 +8,16 @@ import { clip, codeBlock, literal, splitMarkdown } from "./split.js";
 /** Characters. More would flood a chat for minutes. */
 export const LONGEST_REPLY = 200_000;
 
-export function helpText(prefix: string): string {
-  const lines = Object.entries(COMMANDS).map(([command, meaning]) => {
+export function commandList(prefix: string, commands: Record<string, string>): string {
+  const lines = Object.entries(commands).map(([command, meaning]) => {
     const [, argument, rest = meaning] = /^([A-Z ]+): (.*)/.exec(meaning) ?? [];
     return `- \`${prefix}${command}${argument ? ` ${argument}` : ""}\`: ${rest}`;
   });
-  return `Write to prompt the agent. Begin with \`NAME:\` to address another session.\n\n${lines.join("\n")}`;
+  return lines.join("\n");
 }
+
+export const helpText = (prefix: string): string =>
+  `Write to prompt the agent. Begin with \`NAME:\` to address another session.\n\n${commandList(prefix, COMMANDS)}`;
 
 /** Appends a remark outside any fence that the text left open. */
 function remark(text: string, note: string): string {
