@@ -12,6 +12,8 @@ export const Timeouts = z
     /** For a process, while background work holds them all. */
     pool: PositiveDuration.prefault("10m"),
     cancelGrace: PositiveDuration.prefault("5s"),
+    /** After this long without progress, a turn needs a person. It goes on. */
+    quiet: PositiveDuration.prefault("5m"),
     silence: PositiveDuration.prefault("10m"),
     toolSilence: PositiveDuration.prefault("1h"),
     permission: PositiveDuration.prefault("30m"),

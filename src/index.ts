@@ -27,7 +27,7 @@ export type { FollowedEvent, KeptFile, Question, SessionEvent } from "../machine
 export type { FailureReason, Outcome } from "../machines/session/outcome.js";
 export type { FormQuestion, OpenQuestion } from "../machines/session/question-events.js";
 export type { Origin, SendMode } from "../machines/session/records.js";
-export type { SessionState, SessionStatus, SessionSummary, Wait } from "../machines/session/status.js";
+export type { Need, SessionState, SessionStatus, SessionSummary, Wait } from "../machines/session/status.js";
 export type * from "./api.js";
 export type { SystemOptions } from "./config/options.js";
 export type { InspectOptions, InspectorAddress } from "./inspector/options.js";

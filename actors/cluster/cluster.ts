@@ -24,7 +24,7 @@ import { RemoteCommands } from "./remote-commands.js";
 import { RemoteFiles } from "./remote-files.js";
 import { shareStreams } from "./remote-follow.js";
 
-type Activity = Pick<SessionSummary, "id" | "state" | "queued">;
+type Activity = Pick<SessionSummary, "id" | "state" | "queued" | "needs" | "since">;
 
 /** Sessions across several nodes. Each runs only on its home, and any node can reach it. */
 export class Cluster implements Homes {
@@ -172,11 +172,14 @@ export class Cluster implements Homes {
       answered.add(node);
     };
     await Promise.allSettled(nodes.filter(({ up }) => up).map(ask));
-    return listed.map((session) =>
-      answered.has(session.node) || session.state === "closed"
-        ? { ...session, ...live.get(session.id) }
-        : { ...session, state: "parked", queued: backlogs.get(session.id) ?? 0 },
-    );
+    return listed.map((session) => {
+      if (!answered.has(session.node) && session.state !== "closed")
+        return { ...session, state: "parked", needs: "parked", queued: backlogs.get(session.id) ?? 0 };
+      const activity = live.get(session.id);
+      // What the row says of needs is outdated, also where the home's answer has none.
+      const { needs: _, ...stored } = session;
+      return activity ? { ...stored, ...activity } : session;
+    });
   }
 
   /** Catches up with whatever hints did not say: work that was moved here or deposited, and turns that were moved away. */
@@ -230,6 +233,7 @@ export class Cluster implements Homes {
   }
 
   #activityHere(): Activity[] {
-    return this.sessions.services.views.busy().map(({ id, state, queued }) => ({ id, state, queued }));
+    const busy = this.sessions.services.views.busy();
+    return busy.map(({ id, state, queued, needs, since }) => ({ id, state, queued, since, ...(needs && { needs }) }));
   }
 }

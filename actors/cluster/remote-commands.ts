@@ -84,7 +84,7 @@ export class RemoteCommands {
       const wait = describeWait("node", { name: known.name, timeouts, since, subject: known.node });
       const { code, message } = error;
       const view = { ...known, state: "parked" as const, queued: queue.length, queue, wait, error: { code, message } };
-      return { ...view, explanation: explain(view, now) };
+      return { ...view, needs: "parked", since, explanation: explain(view, now) };
     }
   }
 

@@ -88,13 +88,13 @@ class SessionReader {
       if (this.#turns.has(turn)) yield* this.#readTurn(turn);
     }
 
-    const { turn, state, queued, wait, questions, error } = await this.session.status();
+    const { turn, state, queued, wait, needs, questions, error } = await this.session.status();
     // The status is the newer of the two, and a turn that has ended since is told before the next one starts.
     for (const [id, { seq }] of this.#turns) if (id !== turn && this.#unfinished.get(seq)) yield* this.#readTurn(id);
     const source = this.session.source();
     if (state === "blocked" && error && this.#state && this.#state.state !== state)
       yield { type: "notice", code: "blocked", message: error.message, ...source };
-    yield* this.#changeState({ type: "state", state, queued, wait, ...source, turn });
+    yield* this.#changeState({ type: "state", state, queued, wait, needs, ...source, turn });
     for (const question of questions) yield* this.#unlessRepeated({ ...eventOf(question), ...source, turn });
     // The answer to a question of a turn is stored with that turn.
     for (const [id, wasBetweenTurns] of error?.code === "node_down" ? [] : this.#questions) {

@@ -7,6 +7,7 @@ import { NO_REPLY, type Reply } from "../../machines/session/messages.js";
 import type { Outcome, Verdict } from "../../machines/session/outcome.js";
 import { isQuestion } from "../../machines/session/question-events.js";
 import {
+  type LastTurn,
   LONGEST_PROMPT_IN_MEMORY,
   type PendingTurn,
   RANK,
@@ -16,6 +17,7 @@ import { turnsOf } from "../../machines/session/rules.js";
 import type { StoredPart } from "../../machines/session/stored-part.js";
 import type { StoredEvent } from "../../machines/session/tool-output.js";
 import { type Deferred, deferred } from "../deferred.js";
+import { storeLastTurn } from "../store/last-turn.js";
 import { sessionWrites } from "../store/sessions.js";
 import type { Journal, Write } from "../store/store.js";
 import { turnReads, turnWrites } from "../store/turns.js";
@@ -59,6 +61,7 @@ export class SessionJournal {
     private readonly writer: Journal,
     private record: SessionRecord,
     private lastSeq: number,
+    public lastTurn: LastTurn | undefined,
   ) {
     scope.defer(() => {
       this.#transcript?.share.release();
@@ -122,6 +125,11 @@ export class SessionJournal {
     void this.write(...sessionWrites.update(record));
   }
 
+  forgetLastTurn(): void {
+    this.lastTurn = undefined;
+    void this.write(storeLastTurn(this.record.id, undefined));
+  }
+
   storeQueueState({ storedAs: state, block }: SessionContext): void {
     const stored = state === "blocked" ? this.services.secrets.maskContent(block) : undefined;
     void this.write(sessionWrites.setQueue(this.record.id, state, stored, this.scope.clock.now()));
@@ -179,6 +187,8 @@ export class SessionJournal {
     const unheld = turns.filter(({ rank }) => rank !== RANK.held);
     if (unheld.length > 0) endWith(unheld, NO_REPLY).catch(() => {});
     for (const turn of turns.filter(({ rank }) => rank === RANK.held)) {
+      // The view is made from this step, and the end takes a read.
+      this.lastTurn = { id: turn.id, outcome: "cancelled", at: this.scope.clock.now() };
       // With its stop on disk, a recovery would end it in the same way.
       const cancel = this.write(turnWrites.stop(this.record.id, turn.seq, reason))
         .then(() => this.#withHeldReply(turn, (reply) => endWith([turn], reply)))
@@ -289,7 +299,11 @@ export class SessionJournal {
 
   #storeEnds(ended: [PendingTurn, Outcome][]) {
     const now = this.scope.clock.now();
-    return this.write(...ended.map(([{ seq }, outcome]) => turnWrites.end(this.record.id, seq, outcome, now)));
+    const { id } = this.record;
+    const [turn, outcome] = ended[0] ?? [];
+    if (turn && outcome && outcome.kind !== "deferred") this.lastTurn = { id: turn.id, outcome: outcome.kind, at: now };
+    const ends = ended.map(([{ seq }, outcome]) => turnWrites.end(id, seq, outcome, now));
+    return this.write(...ends, storeLastTurn(id, this.lastTurn));
   }
 
   #withHeldReply({ seq }: PendingTurn, use: (reply: Reply) => Promise<void>) {

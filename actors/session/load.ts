@@ -3,9 +3,10 @@ import type { SessionInput, SessionPolicy } from "../../machines/session/context
 import { withReaction } from "../../machines/session/interruption.js";
 import { lastsOneTurn } from "../../machines/session/lifetime.js";
 import { inRunningOrder } from "../../machines/session/queue.js";
-import { RANK, type SessionRecord } from "../../machines/session/records.js";
+import { type LastTurn, RANK, type SessionRecord } from "../../machines/session/records.js";
 import { type Recovery, recover } from "../../machines/session/recovery.js";
 import { turnsOf } from "../../machines/session/rules.js";
+import { storeLastTurn } from "../store/last-turn.js";
 import { offersOf, type StoredOffers } from "../store/offers.js";
 import { type StoredSession, sessionReads, sessionWrites } from "../store/sessions.js";
 import type { Journal } from "../store/store.js";
@@ -24,6 +25,7 @@ export interface Loaded {
   input: SessionInput;
   journal: Journal;
   lastSeq: number;
+  lastTurn?: LastTurn | undefined;
   offers?: StoredOffers | undefined;
   reattachment?: Reattachment | undefined;
   /** When the queue entered its stored state. */
@@ -110,11 +112,14 @@ export async function load(
     ? aftermathOf(services, before, cut.id, now)
     : { ...before, reaction: "next", writes: [] };
   const queue = after.continuation ? inRunningOrder([after.continuation, ...kept]) : kept;
+  let { lastTurn } = row;
   const settle = ({ id: turn, seq, verdict }: Recovery["ended"][number]) =>
     withStoredReply(store, id, seq, async ({ reply, isWhole }) => {
       const lack = !isWhole && "message" in verdict && { message: `${verdict.message} ${INCOMPLETE}` };
       const outcome = { ...verdict, ...lack, ...reply };
-      await journal.write(turnWrites.end(id, seq, outcome, now), ...(turn === cut?.id ? after.writes : []));
+      lastTurn = { id: turn, outcome: verdict.kind, at: now };
+      const end = [turnWrites.end(id, seq, outcome, now), storeLastTurn(id, lastTurn)];
+      await journal.write(...end, ...(turn === cut?.id ? after.writes : []));
       scope.signal.throwIfAborted();
       announce(services, { ...source, turn }, { type: "outcome", outcome });
     });
@@ -146,6 +151,7 @@ export async function load(
     input,
     journal,
     lastSeq: after.lastSeq,
+    lastTurn,
     offers,
     reattachment,
     queueAt: block || after.storedAs !== storedAs ? now : queueAt,

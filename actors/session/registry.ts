@@ -211,6 +211,7 @@ export class Registry {
       subject: message,
       delay,
     });
-    return { state: "parked", turn: undefined, questions: [], wait, error: { code: "session_unavailable", message } };
+    const error = { code: "session_unavailable", message };
+    return { state: "parked", since, turn: undefined, questions: [], wait, error };
   }
 }

@@ -37,7 +37,8 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
 
   constructor(private readonly parts: SessionParts) {}
 
-  storeRecord({ record }: Context) {
+  storeRecord({ record }: Context, event: Event) {
+    if (event.type === "reset") this.parts.journal.forgetLastTurn();
     this.parts.journal.storeRecord(record);
   }
 

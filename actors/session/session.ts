@@ -48,11 +48,11 @@ export class LiveSession implements SessionParts {
   constructor(
     private readonly scope: Scope,
     private readonly services: SessionServices,
-    { input, journal: writer, lastSeq, queueAt, offers, reattachment }: Loaded,
+    { input, journal: writer, lastSeq, lastTurn, queueAt, offers, reattachment }: Loaded,
   ) {
     this.offers = offers;
     this.reattachment = reattachment;
-    this.journal = new SessionJournal(scope, services, writer, input.record, lastSeq);
+    this.journal = new SessionJournal(scope, services, writer, input.record, lastSeq, lastTurn);
     this.connection = new AgentConnection(scope, services, this.#listener(), {
       record: () => this.context.record,
       changed: () => this.#refreshView(),

@@ -35,6 +35,7 @@ import { Registry } from "./registry.js";
 import { rightsOf } from "./rights.js";
 import { isDeclared, type OwnerSettings, type SessionServices } from "./services.js";
 import { viewOf } from "./status.js";
+import { summaryOf } from "./view.js";
 
 export interface SessionsDependencies
   extends Pick<SessionServices, "store" | "pool" | "secrets" | "stateDir" | "options" | "isHandingOver"> {
@@ -85,7 +86,7 @@ export class Sessions {
       ownerSettings: new Map(),
       problems: new Map(),
       homes: () => this.homes,
-      views: new ReadModel(events),
+      views: new ReadModel(events, scope.clock, () => dependencies.options().timeouts.quiet),
     };
     this.registry = new Registry(scope, this.services, (last) => {
       const { record, storedAs } = last.context;
@@ -171,10 +172,7 @@ export class Sessions {
         `after: no session has the id ${page.after}. Give an id from the page before.`,
       );
     }
-    const known = rows.map((row): SessionSummary => {
-      const { id, name, agent, cwd, origin, state, queued, node, usage, interrupted } = viewOf(this, row);
-      return { id, name, agent, cwd, origin, state, queued, ...(node && { node }), ...defined({ usage, interrupted }) };
-    });
+    const known = rows.map((row) => summaryOf(viewOf(this, row)));
     const listed = await this.homes.complete(known);
     // A declared session that could not be identified has no row, and ends the last page.
     const isLastPage = page.limit === undefined || rows.length < page.limit;
@@ -182,7 +180,7 @@ export class Sessions {
       const declaration = this.services.options().sessions[name];
       if (!declaration || (await this.#store.read(sessionReads.byName(name)))) continue;
       const place = { agent: this.agentFor(declaration.agent, name), cwd: canonical(declaration.cwd) };
-      listed.push({ id: "", name, ...place, origin: "declared", state: "parked", queued: 0 });
+      listed.push({ id: "", name, ...place, origin: "declared", state: "parked", needs: "parked", queued: 0 });
     }
     return listed;
   }

@@ -51,13 +51,14 @@ export function viewOf({ registry, services }: Sessions, row: SessionRow): Sessi
     error: { code: problem.code, message: problem.message },
   };
   const live = views.get(row.id);
-  if (live) return { ...live, ...registry.down(row.id, row.name), ...(live.turn === undefined && doubt) };
+  if (live)
+    return views.withNeeds({ ...live, ...registry.down(row.id, row.name), ...(live.turn === undefined && doubt) });
   const view = viewOfRow(row, row.record && policyOf(services, row.record));
   const waiting = waitingOfRow(row, view);
   const since = row.record ? row.queueAt : 0;
   const wait =
     waiting && describeWait(waiting.phase, { name: row.name, timeouts: options().timeouts, since, ...waiting });
-  return { ...view, wait, ...(row.record && registry.down(row.id, row.name)), ...doubt };
+  return views.withNeeds({ ...view, wait, ...(row.record && registry.down(row.id, row.name)), ...doubt });
 }
 
 export function statusOf(

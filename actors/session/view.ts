@@ -1,4 +1,5 @@
 import type { PoolWait } from "../../machines/agent/port.js";
+import { defined } from "../../machines/session/arguments.js";
 import type { SessionPolicy } from "../../machines/session/context.js";
 import { shownInterruption } from "../../machines/session/interruption.js";
 import { eventOf } from "../../machines/session/question-events.js";
@@ -8,12 +9,14 @@ import {
   type Phase,
   type PhaseFacts,
   type SessionState,
+  type SessionSummary,
   type SessionView,
 } from "../../machines/session/status.js";
 import type { Secrets } from "../secrets.js";
 import type { SessionRow } from "../store/sessions.js";
 import type { SessionSnapshot } from "./api.js";
 import type { AgentConnection } from "./connection.js";
+import type { SessionJournal } from "./journal.js";
 import type { RunLoop } from "./run-loop.js";
 
 export type Waiting = { phase: Phase } & Partial<Pick<PhaseFacts, "since" | "subject" | "delay" | "block">>;
@@ -26,7 +29,7 @@ export const hasMoved = (from: SessionSnapshot, to: SessionSnapshot) =>
 /** `moved` is when the session's machine last changed state. It runs at every step, hence no spreads. */
 export function viewOfLive(
   snapshot: SessionSnapshot,
-  { runs, connection }: { runs: RunLoop; connection: AgentConnection },
+  { runs, connection, journal }: { runs: RunLoop; connection: AgentConnection; journal: SessionJournal },
   moved: number,
   secrets: Secrets,
 ): SessionView {
@@ -39,6 +42,7 @@ export function viewOfLive(
   const questions = runs.questions.open.map(({ question }) => question);
   const error = block && { code: block.reason, message: secrets.mask(block.message) };
   const turn = run?.turn.id;
+  const { lastTurn } = journal;
   return {
     id,
     name,
@@ -51,6 +55,10 @@ export function viewOfLive(
     usage: record.usage,
     interrupted: shownInterruption(record),
     state,
+    // The read model applies the rule, since it depends on the time.
+    needs: undefined,
+    since: runs.questions.open[0]?.since ?? (run ? moved : Math.max(moved, lastTurn?.at ?? 0)),
+    lastTurn,
     queued: queue.length,
     turn,
     questions,
@@ -118,7 +126,16 @@ export function viewOfRow(row: SessionRow, policy: SessionPolicy | undefined): S
   const state = queue !== "open" ? queue : policy && isOutdated({ record, policy }) ? "blocked" : "idle";
   const error = row.block && { code: row.block.reason, message: row.block.message };
   const { title, conversation, usage } = record;
-  return { ...base, state, error, title, conversation, usage, interrupted: shownInterruption(record) };
+  const { lastTurn, queueAt } = row;
+  const since = Math.max(queueAt, lastTurn?.at ?? 0) || undefined;
+  return { ...base, state, error, title, conversation, usage, since, lastTurn, interrupted: shownInterruption(record) };
+}
+
+/** A row of `list`. */
+export function summaryOf(view: SessionView): SessionSummary {
+  const { id, name, agent, cwd, origin, state, queued, needs, title, since, lastTurn, node, usage, interrupted } = view;
+  const optional = defined({ needs, title, since, lastTurn, node, usage, interrupted });
+  return { id, name, agent, cwd, origin, state, queued, ...optional };
 }
 
 /** What a session that is only a row waits for. */

@@ -2,6 +2,7 @@ import { HoldfastError } from "../../machines/errors.js";
 import { CHAT_COLUMNS, CHAT_TABLES } from "./chat.js";
 import { CLUSTER_TABLES } from "./cluster.js";
 import { type Driver, write } from "./driver.js";
+import { LAST_TURN_COLUMNS } from "./last-turn.js";
 import { OFFER_TABLES } from "./offers.js";
 import { SCHEDULE_TABLES } from "./schedules.js";
 import { SESSION_TABLES } from "./sessions.js";
@@ -18,7 +19,7 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
     ...SCHEDULE_TABLES,
     ...CLUSTER_TABLES,
   ],
-  [...OFFER_TABLES, ...CHAT_COLUMNS],
+  [...OFFER_TABLES, ...CHAT_COLUMNS, ...LAST_TURN_COLUMNS],
 ];
 
 export const tablesOf = () => MIGRATIONS.flat().flatMap((sql) => /^CREATE TABLE (\w+)/.exec(sql)?.[1] ?? []);

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { lastsOneTurn, ONE_TURN_ORIGINS } from "../../machines/session/lifetime.js";
-import { Block, QueueState, SessionRecord } from "../../machines/session/records.js";
+import { Block, type LastTurn, QueueState, SessionRecord } from "../../machines/session/records.js";
 import { parse } from "../../machines/values.js";
 import { query, type Row, write } from "./driver.js";
+import { readLastTurn } from "./last-turn.js";
 
 export const SESSION_TABLES = [
   `CREATE TABLE sessions (
@@ -34,6 +35,7 @@ export interface StoredSession extends RowIdentity {
   block: Block | undefined;
   /** When the queue entered its state. */
   queueAt: number;
+  lastTurn?: LastTurn | undefined;
   damage?: undefined;
 }
 
@@ -59,7 +61,8 @@ export function readSession(row: Row): SessionRow {
     const columns = { ...identity, origin: row.origin, conversation: row.conversation ?? undefined };
     const record = { ...JSON.parse(String(row.details)), ...columns };
     const block = row.block ? JSON.parse(String(row.block)) : undefined;
-    return { ...identity, block, ...parse(Stored, { record, queue: row.queue, block, queueAt: row.queue_at }, "row") };
+    const stored = parse(Stored, { record, queue: row.queue, block, queueAt: row.queue_at }, "row");
+    return { ...identity, block, ...stored, lastTurn: readLastTurn(row) };
   } catch (error) {
     const message = `The stored record of ${identity.name} is damaged, so it is not resumed; closing it frees its name. ${messageOf(error)}`;
     const queue = row.queue === "closed" ? "closed" : "open";
@@ -160,7 +163,8 @@ const columns = (record: SessionRecord) =>
 export const sessionWrites = {
   create: (record: SessionRecord, at: number) => [
     write(
-      "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, 'open', NULL, ?, ?)",
+      `INSERT INTO sessions (id, name, agent, cwd, origin, conversation, details, queue, queue_at, home)
+       VALUES (?, ?, ?, ?, ?, ?, ?, 'open', ?, ?)`,
       record.id,
       ...columns(record),
       at,

@@ -3,7 +3,7 @@ import { Output } from "../agent/content.js";
 import type { Outcome } from "./outcome.js";
 import { type Answer, AnswerRecord, FormQuestion, Question } from "./question-events.js";
 import type { SendMode } from "./records.js";
-import type { SessionState, Wait } from "./status.js";
+import type { Need, SessionState, Wait } from "./status.js";
 
 export type { Answer, Question };
 
@@ -46,7 +46,7 @@ export type TranscriptEvent = z.output<typeof TranscriptEvent>;
 
 export type EventBody =
   | TranscriptEvent
-  | { type: "state"; state: SessionState; queued: number; wait: Wait | undefined }
+  | { type: "state"; state: SessionState; queued: number; wait: Wait | undefined; needs?: Need | undefined }
   | { type: "outcome"; outcome: Outcome }
   /** The whole of something that the agent said while no turn was open. Its pieces came before, without `turn`. */
   | { type: "activity"; id: string; text: string };

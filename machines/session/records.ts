@@ -21,6 +21,14 @@ export const Interruption = z.object({
 });
 export type Interruption = z.output<typeof Interruption>;
 
+/** The turn of a session that ended last, and when. */
+export const LastTurn = z.object({
+  id: z.string(),
+  outcome: z.enum(["completed", "cancelled", "failed", "interrupted"]),
+  at: z.number(),
+});
+export type LastTurn = z.output<typeof LastTurn>;
+
 export const SessionRecord = z.object({
   id: z.string(),
   name: z.string(),

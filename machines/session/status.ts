@@ -5,10 +5,13 @@ import type { Timeouts } from "../options.js";
 import { formatDuration } from "../values.js";
 import type { Choices } from "./choices.js";
 import type { OpenQuestion } from "./question-events.js";
-import type { Block, Origin } from "./records.js";
+import type { Block, LastTurn, Origin } from "./records.js";
 
 /** `parked` means that the session's own actor is down, or that it cannot be identified. */
 export type SessionState = "idle" | "running" | "cancelling" | "paused" | "blocked" | "parked" | "closed";
+
+/** Why a session wants a person. `needs.ts` has the rule. */
+export type Need = "permission" | "question" | "blocked" | "parked" | "quiet" | "failed";
 
 export interface Wait {
   /** A stable word for what is awaited. */
@@ -29,6 +32,14 @@ export interface SessionSummary {
   origin: Origin | undefined;
   state: SessionState;
   queued: number;
+  /** Absent, or why a person is needed. */
+  needs?: Need | undefined;
+  /** The agent's own title for the conversation. */
+  title?: string | undefined;
+  /** When its open question was asked, or else when it entered its state. Missing if that is not known. */
+  since?: number | undefined;
+  /** The turn that ended last. A reset forgets it. */
+  lastTurn?: LastTurn | undefined;
   /** In a cluster, its home. */
   node?: string | undefined;
   /** The tokens and cost of all its turns, and how full the context is, as far as the agent reports them. */
@@ -39,7 +50,6 @@ export interface SessionSummary {
 
 /** What the read model holds for a session. */
 export interface SessionView extends SessionSummary {
-  title?: string | undefined;
   conversation?: string | undefined;
   /** The running turn's id. */
   turn?: string | undefined;

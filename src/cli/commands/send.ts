@@ -1,19 +1,13 @@
 import { type Command, Option } from "commander";
 import type { SendFlags } from "../send/send.js";
-import { withSettingFlags } from "./set.js";
+import { withSessionFlags } from "./session-flags.js";
 
 export function sendCommand(program: Command) {
-  withSettingFlags(program.commandsGroup("Work:").command("send"))
+  withSessionFlags(program.commandsGroup("Work:").command("send"))
     .description("send a prompt and stream the reply; starts a daemon if none runs")
     .argument("<name>", "the session; a new name creates one")
     .argument("[text...]", "the prompt; a pipe or file on standard input is added to it")
-    .option("--agent <agent>", "the agent of a new session; with none configured, a preset such as claude")
-    .option("--cwd <directory>", "the directory of a new session (default: this one)")
     .option("--node <node>", "in a cluster, the home of a new session (default: the least loaded)")
-    .option("--file <path>", "send a file with the prompt; can be repeated", (path, paths: string[] = []) => [
-      ...paths,
-      path,
-    ])
     .addOption(new Option("--mode <mode>", "what to do if a turn is running").choices(["queue", "steer", "interrupt"]))
     .option("--id <id>", "repeating an id shows the same turn instead of running another")
     .option("--no-wait", "print the turn's id once the prompt is stored")

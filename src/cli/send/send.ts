@@ -1,9 +1,9 @@
 import type { IncomingMessage } from "node:http";
-import { resolve } from "node:path";
 import type { SessionEvent } from "../../../machines/session/events.js";
 import type { Outcome } from "../../../machines/session/outcome.js";
 import { assertSegment, call, eventsOf, lostDaemon, open, route, withQuery } from "../client.js";
-import { type SettingFlags, settingsFrom } from "../commands/set.js";
+import { newSessionFrom, type SessionFlags } from "../commands/session-flags.js";
+import { settingsFrom } from "../commands/set.js";
 import { CliError, codeOf, EXIT } from "../failure.js";
 import { type JsonFlag, note, print, shellWord, write } from "../output.js";
 import { promptOf } from "./input.js";
@@ -11,11 +11,8 @@ import { breathe, isAway, whenBack } from "./reconnect.js";
 import { Screen } from "./screen.js";
 import { TurnView } from "./view.js";
 
-export interface SendFlags extends JsonFlag, SettingFlags {
-  agent?: string;
-  cwd?: string;
+export interface SendFlags extends JsonFlag, SessionFlags {
   node?: string;
-  file?: string[];
   mode?: string;
   id?: string;
   answer?: boolean;
@@ -28,8 +25,8 @@ export async function send(name: string, words: string[], flags: SendFlags): Pro
   // Chosen here, so that the turn can be named even if the daemon dies before it answers.
   const id = flags.id ?? crypto.randomUUID();
   assertSegment(id);
-  const { agent, cwd, node, mode } = flags;
-  const session = { agent, node, ...(cwd === undefined ? { defaultCwd: process.cwd() } : { cwd: resolve(cwd) }) };
+  const { node, mode } = flags;
+  const session = { ...newSessionFrom(flags), node };
   const request = [
     route`/v1/sessions/${name}/turns`,
     { prompt, id, mode, session, settings: settingsFrom(flags) },

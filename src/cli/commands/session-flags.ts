@@ -1,0 +1,25 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { type SettingFlags, withSettingFlags } from "./set.js";
+
+export interface SessionFlags extends SettingFlags {
+  agent?: string;
+  cwd?: string;
+  file?: string[];
+}
+
+/** The flags that `send`, `chat` and `run` share. */
+export const withSessionFlags = (command: Command) =>
+  withSettingFlags(command)
+    .option("--agent <agent>", "the agent of a new session; with none configured, a preset such as claude")
+    .option("--cwd <directory>", "the directory of a new session (default: this one)")
+    .option("--file <path>", "send a file with the prompt; can be repeated", (path, paths: string[] = []) => [
+      ...paths,
+      path,
+    ]);
+
+/** The `session` of a prompt's request: what a session that does not exist yet is made with. */
+export const newSessionFrom = ({ agent, cwd }: SessionFlags) => ({
+  agent,
+  ...(cwd === undefined ? { defaultCwd: process.cwd() } : { cwd: resolve(cwd) }),
+});
