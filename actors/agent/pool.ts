@@ -83,6 +83,7 @@ class AgentPool implements Pool {
     const { session, agentName, agent, cwd, settings } = request;
     const earlier = this.#loans.get(session);
     if (earlier) await earlier.release();
+    if (settings.sandbox) throw new AgentError("agent_unavailable", `Agent ${agentName} cannot run in a sandbox.`);
     if (agent.run) {
       const history = request.conversation ? await request.history() : [];
       signal.throwIfAborted();

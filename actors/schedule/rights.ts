@@ -1,5 +1,6 @@
 import type { Definition } from "../../machines/schedule/options.js";
 import { assertUnlimited, assertWithinRights, type Caller, isLimited } from "../../machines/session/caller.js";
+import { sandboxOf } from "../../machines/workspace/sandbox.js";
 import { canonical } from "../paths.js";
 import { rightsIn } from "../session/rights.js";
 import type { ScheduleServices } from "./services.js";
@@ -17,9 +18,11 @@ export async function authorizeSchedule(
   const { gate, promptHook, resultHook, session, agent, cwd = "" } = definition;
   if (gate || promptHook || resultHook) assertUnlimited(caller, `${deed}, which has a gate or a hook,`);
   if (!session) {
-    const { mcpServers = options().agents[sessions.agentFor(agent)]?.mcpServers } = definition;
+    const ofAgent = options().agents[sessions.agentFor(agent)];
+    const { mcpServers = ofAgent?.mcpServers } = definition;
+    const sandbox = sandboxOf(ofAgent?.sandbox, definition.sandbox);
     return assertWithinRights(caller, deed, () =>
-      rightsIn(canonical(cwd), workerOverrides({ ...definition, mcpServers })),
+      rightsIn(canonical(cwd), { ...workerOverrides({ ...definition, mcpServers }), sandbox }),
     );
   }
   // The session that it is bound to may have been renamed since, and another may have its name.

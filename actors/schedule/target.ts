@@ -20,12 +20,14 @@ export const workerOverrides = ({
   model,
   options,
   mcpServers,
+  sandbox,
 }: Definition) => ({
   access,
   allowCommands,
   model,
   ...(options && { options }),
   mcpServers,
+  ...(sandbox !== undefined && { sandbox }),
 });
 
 const admits = (allowCommands: string[]) => (entry: string) => covers(allowCommands, entry);

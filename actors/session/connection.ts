@@ -15,6 +15,7 @@ import { type Chosen, mergeChosen, withChosen } from "../../machines/session/cho
 import type { Connected, LoanCheck, SessionContext } from "../../machines/session/context.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { backoffDelay } from "../../machines/supervisor/backoff.js";
+import { sandboxExcess } from "../../machines/workspace/sandbox.js";
 import { SessionFiles } from "../files/session-files.js";
 import { turnReads } from "../store/turns.js";
 import type { Scope } from "../supervisor/scope.js";
@@ -78,11 +79,12 @@ export class AgentConnection {
     return this.#held ? this.scope.clock.now() - this.#held.since : 0;
   }
 
-  /** Whether the session's access has been narrowed since the loan was opened. Such a loan gets no further prompt. */
+  /** Whether the session's access or sandbox has been narrowed since the loan was opened. Such a loan gets no further prompt. */
   get wasNarrowed(): boolean {
     const held = this.#held;
     if (!held) return true;
-    const { access } = currentSettings(this.services, this.owner.record());
+    const { access, sandbox } = currentSettings(this.services, this.owner.record());
+    if (sandboxExcess(held.terms.settings.sandbox, sandbox)) return true;
     return [access, held.access].some((now) => isNarrower(now, held.terms.settings.access));
   }
 

@@ -11,15 +11,22 @@ import { type Command, changeFor } from "../../machines/session/commands.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import type { Rights } from "../../machines/session/rights.js";
 import { sessionReads } from "../store/sessions.js";
+import { withAbsolutePaths } from "../workspace/sandbox.js";
 import { currentSettings } from "./connection.js";
 import type { KnownSession } from "./known-session.js";
 import { isDeclared, type SessionServices } from "./services.js";
 
 const digest = (value: unknown) => createHash("sha256").update(JSON.stringify(value)).digest("hex");
 
-export function rightsIn(cwd: string, { access, allowCommands = [], mcpServers = {} }: Settings): Rights {
+export function rightsIn(cwd: string, { access, allowCommands = [], mcpServers = {}, sandbox }: Settings): Rights {
   const digests = Object.entries(mcpServers).map(([name, server]) => [name, digest(server)]);
-  return { access, cwd, allowCommands: [...allowCommands], mcpServers: Object.fromEntries(digests) };
+  return {
+    access,
+    cwd,
+    allowCommands: [...allowCommands],
+    mcpServers: Object.fromEntries(digests),
+    ...(sandbox && { sandbox: withAbsolutePaths(sandbox, cwd) }),
+  };
 }
 
 export const rightsOf = (services: SessionServices, record: SessionRecord): Rights => ({

@@ -75,7 +75,7 @@ export function statusOf(
   status.explanation += explainInterruption(view, now) + explainPool(status);
   if (!row.record) return status;
   const { conversation, chosen } = row.record;
-  const { access, model } = currentSettings(services, row.record);
+  const { access, model, sandbox } = currentSettings(services, row.record);
   const agent = services.options().agents[row.agent];
   const resumeCommand = agent && conversation ? services.pool.resumeCommand(agent, conversation) : undefined;
   const remembered = row.record.remembered?.map(({ id, subject }) => ({ id, subject }));
@@ -83,6 +83,7 @@ export function statusOf(
     ...status,
     ...(remembered?.length && { remembered }),
     access,
+    ...(sandbox && { sandbox }),
     model: chosen.model ?? model,
     choices: choicesFor(services, row.record, offers),
     resumeCommand,

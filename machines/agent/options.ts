@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Name, PositiveDuration, Secret } from "../values.js";
+import { SandboxOption } from "../workspace/sandbox.js";
 import { Access } from "./access.js";
 import type { InProcessRun } from "./in-process.js";
 import { PRESET_NAMES } from "./presets/index.js";
@@ -35,6 +36,7 @@ export const Overrides = z.strictObject({
   mcpServers: z.record(Name, McpServer).optional(),
   allowCommands: z.array(z.string().trim().min(1)).optional(),
   afterInterruption: AfterInterruption.optional(),
+  sandbox: SandboxOption.optional(),
 });
 export type Overrides = z.output<typeof Overrides>;
 

@@ -93,6 +93,7 @@ const WORKER_FIELDS = [
   "options",
   "mcpServers",
   "allowCommands",
+  "sandbox",
 ] as const;
 
 function checkFields(fields: Fields, check: z.RefinementCtx) {

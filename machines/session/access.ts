@@ -2,6 +2,7 @@ import { ACCESS_LEVELS, type Access } from "../agent/access.js";
 import type { PermissionRequest } from "../agent/content.js";
 import type { AgentOptions, Overrides } from "../agent/options.js";
 import type { Settings } from "../agent/port.js";
+import { sandboxOf } from "../workspace/sandbox.js";
 import { admits, covers, type Reach } from "./allow-commands.js";
 import type { SessionRecord } from "./records.js";
 
@@ -68,6 +69,7 @@ export function settingsOf(record: SessionRecord, agent: AgentOptions | undefine
   const granted = above.allowCommands ?? agent?.allowCommands;
   // What a declaration or a schedule allows is a ceiling.
   const isCapped = above.allowCommands !== undefined || (above.access ?? "full") !== "full";
+  const sandbox = sandboxOf(agent?.sandbox, above.sandbox, own.sandbox);
   return {
     access: above.access && isNarrower(above.access, access) ? above.access : access,
     model: own.model ?? above.model ?? agent?.model,
@@ -78,5 +80,6 @@ export function settingsOf(record: SessionRecord, agent: AgentOptions | undefine
     },
     mcpServers: own.mcpServers ?? above.mcpServers ?? agent?.mcpServers,
     allowCommands: own.allowCommands?.filter((command) => !isCapped || covers(granted, command)) ?? granted,
+    ...(sandbox && { sandbox }),
   };
 }

@@ -1,6 +1,6 @@
 import { HoldfastError } from "../errors.js";
 import type { Answerer } from "./answerer.js";
-import { excessOf, type Rights } from "./rights.js";
+import { excessOf, isUnlimited, type Rights } from "./rights.js";
 
 /** A process in the tree of an agent. One that is shared may act for several sessions, and one that is left, for none. */
 export interface AgentCaller {
@@ -24,7 +24,7 @@ const refusal = (caller: AgentCaller, deed: string) =>
 /** Whether the caller is an agent that could gain by what it asks for. */
 export const isLimited = (caller: Caller): caller is AgentCaller =>
   caller.kind === "agent" &&
-  (caller.sessions.length === 0 || caller.sessions.some(({ rights }) => rights.access !== "full"));
+  (caller.sessions.length === 0 || caller.sessions.some(({ rights }) => !isUnlimited(rights)));
 
 export function assertNoAgent(caller: Caller, deed: string): void {
   if (caller.kind === "agent") throw refusal(caller, deed);
@@ -32,7 +32,9 @@ export function assertNoAgent(caller: Caller, deed: string): void {
 
 /** For what can grant any access, or run any command. */
 export function assertUnlimited(caller: Caller, deed: string): void {
-  if (isLimited(caller)) throw refusal(caller, `${deed} without full access`);
+  if (!isLimited(caller)) return;
+  const isSandboxed = caller.sessions.some(({ rights }) => rights.sandbox);
+  throw refusal(caller, `${deed} ${isSandboxed ? "from a sandbox" : "without full access"}`);
 }
 
 /** For what sets a session or a schedule going with `wanted`. */

@@ -1,4 +1,5 @@
 import type { Access } from "../agent/access.js";
+import { type Sandbox, sandboxExcess } from "../workspace/sandbox.js";
 import { isNarrower } from "./access.js";
 
 /** What a session's agent may do without asking. It holds no secret, so it can be carried to another node. */
@@ -11,15 +12,31 @@ export interface Rights {
   remembered?: string[] | undefined;
   /** By name, a digest of each server's options. */
   mcpServers: Record<string, string>;
+  /** With absolute paths. */
+  sandbox?: Sandbox | undefined;
 }
 
 /** A hidden folder, such as `.git`, may hold files that an agent has to ask about from further up. */
 const isWithin = (directory: string, outer: string) =>
   `${directory}/`.startsWith(outer.replace(/\/?$/, "/")) && !`/${directory.slice(outer.length)}`.includes("/.");
 
-/** Says what `wanted` allows and `own` does not, if anything. An agent with `full` can do all of it by itself. */
+/** Whether the agent can do by itself whatever any session could. */
+export const isUnlimited = ({ access, sandbox }: Rights) => access === "full" && !sandbox;
+
+/** A sandbox shows a session its directory, and lets it write there. */
+function excessOverSandbox(wanted: Rights, { cwd, sandbox }: Rights): string | undefined {
+  if (!sandbox) return undefined;
+  const isHidden = sandbox.hide.some((path) => isWithin(wanted.cwd, path) && !`${cwd}/`.startsWith(`${path}/`));
+  const isOutside = isHidden || !isWithin(wanted.cwd, cwd);
+  return (
+    sandboxExcess(wanted.sandbox, sandbox) ?? (isOutside ? `${wanted.cwd}, outside the agent's sandbox` : undefined)
+  );
+}
+
+/** Says what `wanted` allows and `own` does not, if anything. */
 export function excessOf(wanted: Rights, own: Rights): string | undefined {
-  if (own.access === "full") return undefined;
+  const beyond = excessOverSandbox(wanted, own);
+  if (beyond || own.access === "full") return beyond;
   if (isNarrower(own.access, wanted.access)) return `${wanted.access} access, and the agent has ${own.access}`;
   const command = wanted.allowCommands.find((entry) => !own.allowCommands.includes(entry));
   if (command) return `${JSON.stringify(command)} in allowCommands, and the agent does not`;

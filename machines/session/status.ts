@@ -3,6 +3,7 @@ import type { Usage } from "../agent/content.js";
 import type { PoolHolder } from "../agent/port.js";
 import type { Timeouts } from "../options.js";
 import { formatDuration } from "../values.js";
+import type { Sandbox } from "../workspace/sandbox.js";
 import type { Choices } from "./choices.js";
 import type { OpenQuestion } from "./question-events.js";
 import type { Block, LastTurn, Origin } from "./records.js";
@@ -61,6 +62,8 @@ export interface SessionView extends SessionSummary {
 
 export interface SessionStatus extends SessionView {
   access?: Access | undefined;
+  /** Missing unless it has one. */
+  sandbox?: Sandbox | undefined;
   model?: string | undefined;
   /** Missing until its agent has been connected. */
   choices?: Choices | undefined;

@@ -13,6 +13,7 @@ export interface SettingFlags {
   access?: string;
   allowCommand?: string[];
   afterInterruption?: string;
+  sandbox?: boolean;
 }
 
 function addAssignment(text: string, earlier: OptionValues = {}): OptionValues {
@@ -33,6 +34,8 @@ export const withSettingFlags = (command: Command) =>
       "a command that it may run unasked; repeatable",
       (command: string, earlier: string[] = []) => [...earlier, command],
     )
+    .option("--sandbox", "let it write only in its directory, and hide your keys")
+    .option("--no-sandbox", "turn that off")
     .addOption(
       new Option("--after-interruption <what>", "what follows an interrupted turn").choices([
         "next",
@@ -42,9 +45,17 @@ export const withSettingFlags = (command: Command) =>
     );
 
 /** The argument of `set` that the flags stand for. Nothing if there are none. */
-export function settingsFrom({ model, effort, option, access, allowCommand, afterInterruption }: SettingFlags) {
+export function settingsFrom({
+  model,
+  effort,
+  option,
+  access,
+  allowCommand,
+  afterInterruption,
+  sandbox,
+}: SettingFlags) {
   const options = (option || effort) && { ...option, ...(effort && { effort }) };
-  const settings = { model, options, access, allowCommands: allowCommand, afterInterruption };
+  const settings = { model, options, access, allowCommands: allowCommand, afterInterruption, sandbox };
   return Object.values(settings).some((value) => value !== undefined) ? settings : undefined;
 }
 
