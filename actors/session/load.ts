@@ -6,6 +6,7 @@ import { inRunningOrder } from "../../machines/session/queue.js";
 import { type LastTurn, RANK, type SessionRecord } from "../../machines/session/records.js";
 import { type Recovery, recover } from "../../machines/session/recovery.js";
 import { turnsOf } from "../../machines/session/rules.js";
+import { readFacts, withNotedStop } from "../../machines/session/run-facts.js";
 import { storeLastTurn } from "../store/last-turn.js";
 import { offersOf, type StoredOffers } from "../store/offers.js";
 import { type StoredSession, sessionReads, sessionWrites } from "../store/sessions.js";
@@ -15,7 +16,7 @@ import { Failure } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { type Aftermath, aftermathOf } from "./interruption.js";
 import { announce } from "./journal.js";
-import { claimSurvivor, type Reattachment } from "./reattachment.js";
+import { type Reattachment, reattachmentOf } from "./reattachment.js";
 import type { SessionServices } from "./services.js";
 import { withStoredReply } from "./stored-reply.js";
 
@@ -77,12 +78,18 @@ export async function load(
   }
   services.homes().assertHere(row);
   const { record, queueAt } = row;
-  const [unfinished, lastSeq] = await Promise.all([
+  const [stored, lastSeq] = await Promise.all([
     store.read(turnReads.unfinished(id)),
     store.read(turnReads.lastSeq(id)),
   ]);
-  const reattachment = await claimSurvivor(scope, services, { record, queue: row.queue }, unfinished);
-  const { earlier, unsent } = reattachment ?? {};
+  const survivor = services.pool.survivors?.claim(id);
+  const unfinished = survivor ? withNotedStop(readFacts(survivor.facts), stored) : stored;
+  const unstoredStops = unfinished.flatMap((left, index) =>
+    !left.verdict && left.stop && left.stop !== Object(stored[index]).stop ? [{ seq: left.seq, stop: left.stop }] : [],
+  );
+  const reattachment =
+    survivor && (await reattachmentOf(scope, services, { record, queue: row.queue }, unfinished, survivor));
+  const { earlier, unsent = [] } = reattachment ?? {};
   const running = turnsOf(earlier?.run).map((turn) => turn.id);
   const {
     queue: kept,
@@ -92,15 +99,19 @@ export async function load(
     record,
     unfinished
       .filter((left) => !running.includes(left.id))
-      .map((left) => (left.id === unsent ? { ...left, dispatched: false } : left))
+      .map((left) => (unsent.includes(left.id) ? { ...left, dispatched: false } : left))
       .map((left) => (cancelled?.has(left.id) ? { ...left, stop: "cancel" } : left)),
   );
   const now = scope.clock.now();
   // A worker lives for one agent. Whatever became of that, it never runs again.
-  const storedAs = lastsOneTurn(record) && !earlier ? "closed" : row.queue;
-  const writes = kept
-    .filter((turn) => turn.id === unsent || held.includes(turn))
-    .map((turn) => turnWrites.requeue(id, turn));
+  const wasPausing = row.queue === "open" && unstoredStops.some(({ stop }) => stop === "pause");
+  const storedAs = lastsOneTurn(record) && !earlier ? "closed" : wasPausing ? "paused" : row.queue;
+  const writes = [
+    ...unstoredStops.map(({ seq, stop }) => turnWrites.stop(id, seq, stop)),
+    ...kept
+      .filter((turn) => unsent.includes(turn.id) || held.includes(turn))
+      .map((turn) => turnWrites.requeue(id, turn)),
+  ];
   if (storedAs !== row.queue) writes.push(sessionWrites.setQueue(id, storedAs, undefined, now));
   await journal.write(...writes);
   const source = { session: record.name, sessionId: id };

@@ -3,7 +3,7 @@ import { withChosen } from "../../machines/session/choices.js";
 import { lastsOneTurn } from "../../machines/session/lifetime.js";
 import type { QueueState, SessionRecord } from "../../machines/session/records.js";
 import type { UnfinishedTurn } from "../../machines/session/recovery.js";
-import { type EarlierRun, earlierRun, isSettled, unsentTurn } from "../../machines/session/run-facts.js";
+import { type EarlierRun, earlierRun, isSettled, readFacts, unsentTurns } from "../../machines/session/run-facts.js";
 import { StoredPart } from "../../machines/session/stored-part.js";
 import { OutputReader } from "../store/output.js";
 import { sessionReads } from "../store/sessions.js";
@@ -14,8 +14,8 @@ import type { SessionServices } from "./services.js";
 /** The agent that an earlier host left to a session, and the run that is with it. */
 export interface Reattachment {
   survivor: Survivor;
-  /** The id of a turn that may be stored as dispatched, although the agent has heard nothing of it. */
-  unsent?: string | undefined;
+  /** The ids of turns that may be stored as dispatched, although the agent has not taken them. */
+  unsent: string[];
   earlier?: EarlierRun & { stored: StoredPart };
 }
 
@@ -25,16 +25,15 @@ export async function withSurvivors({ pool, store, homes }: SessionServices): Pr
   return rows.flatMap((row) => (row?.record && row.queue !== "closed" && row.home === homes().here ? row.id : []));
 }
 
-/** Claims the session's surviving agent. One that does not agree with the store in everything is ended first. */
-export async function claimSurvivor(
+/** A claimed agent that does not agree with the store in everything is ended first. */
+export async function reattachmentOf(
   scope: Scope,
   services: SessionServices,
   { record, queue }: { record: SessionRecord; queue: QueueState },
   unfinished: UnfinishedTurn[],
+  found: Survivor,
 ): Promise<Reattachment | undefined> {
-  const found = services.pool.survivors?.claim(record.id);
-  if (!found) return undefined;
-  const claimed = (isSettled(found.facts, unfinished) && found.rested()) || found;
+  const claimed = (isSettled(readFacts(found.facts), unfinished) && found.rested()) || found;
   const withdraw = scope.defer(() => claimed.end());
   const survivor: Survivor = {
     ...claimed,
@@ -49,13 +48,15 @@ export async function claimSurvivor(
   const settings = withChosen(currentSettings(services, record), chosen);
   const isOwn = agent && queue !== "closed" && conversation === claimed.conversation;
   if (isOwn && (await claimed.fits({ agentName, agent, cwd, settings }))) {
-    const { isPrompting, facts } = claimed;
-    const unsent = unsentTurn(facts);
-    const isIdle = !isPrompting && unfinished.every((left) => !left.damage && (!left.dispatched || left.id === unsent));
+    const { isPrompting } = claimed;
+    const facts = readFacts(claimed.facts);
+    const unsent = unsentTurns(facts, unfinished, isPrompting);
+    const isIdle =
+      !isPrompting && unfinished.every((left) => !left.verdict && (!left.dispatched || unsent.includes(left.id)));
     if (isIdle && !lastsOneTurn(record)) return { survivor, unsent };
     const earlier = isPrompting ? earlierRun(record, unfinished, facts, scope.clock.now()) : undefined;
     const stored = earlier && (await readStoredPart(services, record.id, earlier.run.turn.seq));
-    if (earlier && stored) return { survivor, earlier: { ...earlier, stored } };
+    if (earlier && stored) return { survivor, unsent, earlier: { ...earlier, stored } };
   }
   scope.log.warn({ session: record.name }, "Its agent cannot be reattached, and is ended");
   withdraw();

@@ -8,7 +8,7 @@ import type { RunFailure, RunReport } from "../../machines/session/context.js";
 import type { EventSource, TranscriptEvent } from "../../machines/session/events.js";
 import type { Reply } from "../../machines/session/messages.js";
 import type { SessionRecord } from "../../machines/session/records.js";
-import { judge, toFailure } from "../../machines/session/rules.js";
+import { failedWith, judge, toFailure } from "../../machines/session/rules.js";
 import type { EarlierRun, RunFact } from "../../machines/session/run-facts.js";
 import { type RunLoopEvent, runLoopMachine } from "../../machines/session/run-loop.js";
 import { type StoredEvent, supersedes } from "../../machines/session/tool-output.js";
@@ -145,14 +145,12 @@ export class RunLoop {
     run.steers = Promise.all([stored, run.steers])
       .then(async ([prompt]) => {
         const isOpen = this.#run === run && !run.answer && this.actor.getSnapshot().matches("running");
-        const taken =
-          isOpen &&
-          !(prompt instanceof HoldfastError) &&
-          !this.connection.wasNarrowed &&
-          (await run.loan?.steer(prompt));
+        const maySend = isOpen && !(prompt instanceof HoldfastError) && !this.connection.wasNarrowed;
+        if (maySend) this.keep({ type: "steer", turn, state: "sending" });
+        const taken = maySend && (await run.loan?.steer(prompt));
         if (this.#run !== run) return;
-        if (taken) this.keep({ type: "steered", turn });
-        else refused();
+        this.keep({ type: "steer", turn, state: taken ? "taken" : "refused" });
+        if (!taken) refused();
       })
       // A steer that may have been taken shares the run's outcome.
       .catch(() => {});
@@ -216,8 +214,8 @@ export class RunLoop {
     this.send({ type: "ended" });
   }
 
-  askAgentToStop() {
-    this.keep({ type: "stopping" });
+  askAgentToStop({ failure }: { failure: RunFailure | undefined }) {
+    if (failure) this.keep({ type: "failing", verdict: failedWith(failure) });
     this.connection.loan?.cancel();
   }
 

@@ -57,8 +57,12 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
   storeDispatch({ run }: Context) {
     const { journal, connection, send } = this.parts;
     const report = () => send({ type: "dispatch.stored", wasNarrowed: connection.wasNarrowed });
-    if (run) connection.loan?.handover?.keep({ type: "dispatching", turn: run.turn.id } satisfies RunFact);
-    if (run) journal.storeDispatch(run.turn, report).catch(leaveToSupervisor);
+    if (!run) return;
+    const handover = connection.loan?.handover;
+    handover?.keep({ type: "dispatching", turn: run.turn.id } satisfies RunFact);
+    // A replay needs the notice that sets this run's output apart from that of the turn's earlier runs.
+    if (handover && run.turn.rank === RANK.held) journal.transcriptOf(run).flush();
+    journal.storeDispatch(run.turn, report).catch(leaveToSupervisor);
   }
 
   storeWithdrawnDispatch({ run }: Context) {
@@ -67,6 +71,7 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
 
   storeStop({ run }: Context, event: Event) {
     if (event.type === "restart" || event.type === "reset") this.parts.runs.keep({ type: "retired" });
+    if (run?.stop) this.parts.runs.keep({ type: "stop", reason: run.stop });
     if (run) this.parts.journal.storeStop(run);
   }
 
@@ -186,8 +191,6 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
       send({ type: "update", change: { interruption } });
     }
     runs.start(journal.source(run.turn.id), prompt, journal.transcriptOf(run));
-    const handover = run.turn.rank === RANK.held && this.parts.connection.loan?.handover;
-    if (handover) journal.flush().then(() => runs.keep({ type: "setApart" }), leaveToSupervisor);
   }
 
   steerRun({ run }: Context) {

@@ -96,7 +96,7 @@ function readUnfinished(row: Row): UnfinishedTurn {
     const stop = row.stop === null ? undefined : parse(StopReason, row.stop, "stop");
     return { ...key, turn: parse(PendingTurn, columns, "turn"), dispatched: row.state === "dispatched", stop };
   } catch (error) {
-    return { ...key, damage: damaged(error) };
+    return { ...key, verdict: damaged(error) };
   }
 }
 

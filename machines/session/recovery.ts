@@ -4,8 +4,9 @@ import { hold, inRunningOrder } from "./queue.js";
 import type { PendingTurn, SessionRecord, StopReason } from "./records.js";
 
 export type UnfinishedTurn = { id: string; seq: number } & (
-  | { turn: PendingTurn; dispatched: boolean; stop: StopReason | undefined; damage?: undefined }
-  | { damage: Verdict }
+  | { turn: PendingTurn; dispatched: boolean; stop: StopReason | undefined; verdict?: undefined }
+  /** Its end is certain: its record is damaged, or the watchdog was stopping it. */
+  | { verdict: Verdict }
 );
 
 export interface Recovery {
@@ -26,7 +27,7 @@ export function recover(record: SessionRecord, unfinished: UnfinishedTurn[]): Re
   const mayRun = !lastsOneTurn(record);
   for (const left of unfinished.toSorted((a, b) => a.seq - b.seq)) {
     const end = (verdict: Verdict) => recovery.ended.push({ id: left.id, seq: left.seq, verdict });
-    if (left.damage) end(left.damage);
+    if (left.verdict) end(left.verdict);
     else if (left.stop && left.stop !== "pause" && left.stop !== "shutdown")
       end({ kind: "cancelled", reason: left.stop });
     else if (mayRun && left.stop === "pause") recovery.held.push(hold(left.turn));

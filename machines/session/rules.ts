@@ -52,7 +52,7 @@ export const isExhausted = ({ policy, failures }: Pick<SessionContext, "policy" 
 export const failuresAfter = ({ policy, failures }: SessionContext, uptime: number) =>
   uptime >= policy.reconnect.stable ? 0 : failures;
 
-const failedWith = ({ reason, message, limit }: RunFailure): Verdict => ({
+export const failedWith = ({ reason, message, limit }: RunFailure): Verdict => ({
   kind: "failed",
   reason,
   message,

@@ -2,8 +2,9 @@ import { z } from "zod";
 import { Usage } from "../agent/content.js";
 import type { Run } from "./context.js";
 import { lastsOneTurn } from "./lifetime.js";
+import { Verdict } from "./outcome.js";
 import type { Settlement } from "./questions.js";
-import { RANK, type SessionRecord } from "./records.js";
+import { type SessionRecord, StopReason } from "./records.js";
 import type { UnfinishedTurn } from "./recovery.js";
 
 const Asked = z.object({
@@ -25,10 +26,10 @@ export const RunFact = z.discriminatedUnion("type", [
   z.object({ type: z.literal("dispatching"), turn: z.string() }),
   /** `usage` is the session's before the run. */
   z.object({ type: z.literal("began"), turn: z.string(), at: z.number(), usage: Usage.optional() }),
-  /** The store has the notice which sets this run's output apart from that of the turn's earlier runs. */
-  z.object({ type: z.literal("setApart") }),
-  z.object({ type: z.literal("steered"), turn: z.string() }),
-  z.object({ type: z.literal("stopping") }),
+  z.object({ type: z.literal("steer"), turn: z.string(), state: z.enum(["sending", "taken", "refused"]) }),
+  /** The agent is asked to stop before the store has the reason. */
+  z.object({ type: z.literal("stop"), reason: StopReason }),
+  z.object({ type: z.literal("failing"), verdict: Verdict }),
   /** The process must serve no further turn. */
   z.object({ type: z.literal("retired") }),
   Asked,
@@ -52,19 +53,39 @@ export interface EarlierRun {
   questions: Map<string, EarlierQuestion>;
 }
 
-/** The turn that was about to be sent to an agent which has had no prompt since. */
-export function unsentTurn(kept: unknown[]): string | undefined {
-  return z
-    .array(RunFact)
-    .safeParse(kept)
-    .data?.find((fact) => fact.type === "dispatching")?.turn;
+/** None, if any cannot be read. */
+export const readFacts = (kept: unknown[]): RunFact[] => z.array(RunFact).safeParse(kept).data ?? [];
+
+const beginningIn = (facts: RunFact[]) => facts.find((fact) => fact.type === "began");
+
+/** How far each steer has come, in the order of sending. */
+const steersIn = (facts: RunFact[]) =>
+  new Map(facts.flatMap((fact) => (fact.type === "steer" ? [[fact.turn, fact.state] as const] : [])));
+
+/** The turns that are stored as dispatched, although the agent has not taken them. */
+export function unsentTurns(facts: RunFact[], unfinished: UnfinishedTurn[], isPrompting: boolean): string[] {
+  if (!isPrompting) return facts.flatMap((fact) => (fact.type === "dispatching" ? fact.turn : []));
+  const [began, steers] = [beginningIn(facts), steersIn(facts)];
+  const isUntaken = (id: string) => id !== began?.turn && (steers.get(id) ?? "refused") === "refused";
+  return unfinished.flatMap((left) => (!left.verdict && left.dispatched && isUntaken(left.id) ? left.id : []));
+}
+
+/** The turns, with the stop of their run that a crash kept from the store. */
+export function withNotedStop(facts: RunFact[], unfinished: UnfinishedTurn[]): UnfinishedTurn[] {
+  const stop = facts.findLast((fact) => fact.type === "stop")?.reason;
+  const verdict = facts.find((fact) => fact.type === "failing")?.verdict;
+  const [began, steers] = [beginningIn(facts), steersIn(facts)];
+  return unfinished.map((left) => {
+    if (left.verdict || !left.dispatched || (left.id !== began?.turn && steers.get(left.id) !== "taken")) return left;
+    if (stop) return { ...left, stop };
+    return verdict && !left.stop ? { id: left.id, seq: left.seq, verdict } : left;
+  });
 }
 
 /** Whether the store has the end of the run that the facts tell of, and nothing was stopping that run. */
-export function isSettled(kept: unknown[], unfinished: UnfinishedTurn[]): boolean {
-  const facts = z.array(RunFact).safeParse(kept).data ?? [];
-  const began = facts.find((fact) => fact.type === "began");
-  const wasStopped = facts.some(({ type }) => type === "stopping" || type === "retired");
+export function isSettled(facts: RunFact[], unfinished: UnfinishedTurn[]): boolean {
+  const began = beginningIn(facts);
+  const wasStopped = facts.some(({ type }) => type === "stop" || type === "failing" || type === "retired");
   return !!began && !wasStopped && unfinished.every(({ id }) => id !== began.turn);
 }
 
@@ -72,22 +93,20 @@ export function isSettled(kept: unknown[], unfinished: UnfinishedTurn[]): boolea
 export function earlierRun(
   record: SessionRecord,
   unfinished: UnfinishedTurn[],
-  kept: unknown[],
+  facts: RunFact[],
   now: number,
 ): EarlierRun | undefined {
-  const facts = z.array(RunFact).safeParse(kept).data ?? [];
-  const has = (type: RunFact["type"]) => facts.some((fact) => fact.type === type);
-  const began = facts.find((fact) => fact.type === "began");
-  const dispatched = unfinished.flatMap((left) => (!left.damage && left.dispatched ? [left] : []));
+  const began = beginningIn(facts);
+  const dispatched = unfinished.flatMap((left) => (!left.verdict && left.dispatched ? [left] : []));
   const own = dispatched.find(({ id }) => id === began?.turn);
-  if (!began || !own || (own.turn.rank === RANK.held && !has("setApart"))) return undefined;
+  if (!began || !own) return undefined;
   const { turn, stop } = own;
-  // The other reasons end the process anyway. Without a stored one, nobody knows why the agent was stopped.
-  const mayGoOn = stop === "cancel" || stop === "interrupt" || (stop === "pause" && !lastsOneTurn(record));
-  if (has("retired") || (stop ? !mayGoOn : has("stopping"))) return undefined;
+  // The other reasons end the process anyway.
+  const mayGoOn = !stop || stop === "cancel" || stop === "interrupt" || (stop === "pause" && !lastsOneTurn(record));
+  if (!mayGoOn || facts.some(({ type }) => type === "retired")) return undefined;
 
-  const steers = facts.flatMap((fact) =>
-    fact.type === "steered" ? dispatched.filter(({ id }) => id === fact.turn) : [],
+  const steers = [...steersIn(facts)].flatMap(([steer, state]) =>
+    dispatched.filter(({ id }) => id === steer && state === "taken"),
   );
   const questions = new Map<string, EarlierQuestion>();
   for (const fact of facts)

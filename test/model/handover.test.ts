@@ -52,19 +52,27 @@ class Handovers {
       const boundary = () => ++this.boundaries === this.crashAt && this.#crash();
       host.disk.hooks = { before: boundary, after: boundary };
       for (const step of steps) {
+        const firstBoundary = this.boundaries + 1;
+        const { run } = this.#expected;
+        const isStop = run && step.do !== "play" && !(step.do === "pause" && run.stop);
         if (step.do === "crash") this.#crash();
         else if (step.do === "reboot") await this.#handOver();
         else await this.#take(step);
-        if (step.do !== "crash" && step.do !== "reboot") reference.take(step);
+        const isUnstored = this.#isDown && this.crashAt === firstBoundary;
+        // A stop is noted beside the agent before it is stored, so it holds even where its prompt was lost.
+        if (isUnstored && step.mode === "interrupt") this.#expected.stop("interrupt");
+        const isLost = isUnstored && (step.do === "send" || (CONTROLS.includes(step.do) && !isStop));
+        if (!isLost && step.do !== "crash" && step.do !== "reboot") reference.take(step);
         if (this.#isDown) {
           // The agent does not wait for its next host. What one does that will be ended is nothing to the model.
           const { retired, stalled } = this.#expected.run ?? {};
           const meanwhile = !retired && !stalled && step.meanwhile;
           if (meanwhile) await this.#take(meanwhile);
           await this.#start();
-          // Whoever got no answer asks again.
-          if (["send", "approve", "deny"].includes(step.do)) await this.#take(step, "again");
           reference.handOver();
+          // Whoever got no answer asks again.
+          if (isLost) await this.#take(step).then(() => reference.take(step));
+          else if (["send", "approve", "deny"].includes(step.do)) await this.#take(step, "again");
           if (meanwhile) reference.take(meanwhile);
         }
         await this.#compare();
@@ -145,53 +153,108 @@ class Handovers {
   }
 }
 
-const send = (temper: string) => ({ do: "send", mode: "queue", temper });
+const send = (temper: string, mode = "queue") => ({ do: "send", mode, temper });
 const pause = { do: "wait", ms: 100 };
-const STORY = [
-  ...[send("polite"), { do: "say" }, { do: "say" }, pause, send("quick"), send("polite")],
-  ...[
-    { do: "ask" },
-    pause,
-    { do: "approve" },
-    { do: "say" },
-    { do: "ask" },
-    { do: "deny" },
-    { do: "end", as: "reply" },
-  ],
-  ...[{ do: "say" }, { do: "end", as: "agent_error" }, send("quick")],
+const [say, ask, end] = [{ do: "say" }, { do: "ask" }, { do: "end", as: "reply" }];
+const UNSTOPPED = [
+  ...[send("polite"), say, say, pause, send("quick"), send("polite")],
+  ...[ask, pause, { do: "approve" }, say, ask, { do: "deny" }, end],
+  ...[say, { do: "end", as: "agent_error" }, send("quick")],
 ];
+const STORIES = {
+  cancels: [
+    ...[send("polite"), say, send("stubborn"), send("stubborn"), { do: "cancel" }],
+    ...[ask, { do: "cancel" }, say, end],
+    ...[say, { do: "cancel" }, { do: "wait", ms: LIMITS.grace }, send("quick")],
+  ],
+  interrupts: [send("polite"), say, send("stubborn", "interrupt"), ask, send("quick", "interrupt"), say, end],
+  steers: [send("polite"), say, send("polite", "steer"), say, ask, send("polite", "steer"), { do: "approve" }, end],
+  pauses: [
+    send("polite"),
+    say,
+    { do: "pause" },
+    send("stubborn"),
+    { do: "play" },
+    end,
+    say,
+    { do: "pause" },
+    end,
+    { do: "play" },
+    end,
+  ],
+  "a restart and a reset": [
+    send("polite"),
+    send("stubborn"),
+    say,
+    { do: "restart" },
+    say,
+    { do: "reset" },
+    end,
+    send("quick"),
+  ],
+  "an expired question and a stall": [
+    send("polite"),
+    ask,
+    { do: "wait", ms: LIMITS.permission },
+    say,
+    pause,
+    { do: "wait", ms: LIMITS.silence },
+    send("quick"),
+  ],
+};
 
-test("turns do not notice a crash before or after any commit", { timeout: 180_000 }, async () => {
-  const undisturbed = new Handovers(false);
-  await undisturbed.play(STORY);
-  expect(undisturbed.boundaries).toBeGreaterThan(30);
-  const replacedAt = [];
+/** Plays the steps once for each commit boundary, with a crash there. Returns the number of agents in each play. */
+async function crashAtEachBoundary(steps, steers: boolean) {
+  const undisturbed = new Handovers(steers);
+  await undisturbed.play(steps);
+  const agents = [];
   for (let crashAt = 1; crashAt <= undisturbed.boundaries; crashAt++) {
-    const run = Object.assign(new Handovers(false), { crashAt });
+    const run = Object.assign(new Handovers(steers), { crashAt });
     await run
-      .play(STORY)
+      .play(steps)
       .catch((error) =>
         expect.fail(`At boundary ${crashAt}: ${error.message}\n${JSON.stringify([error.actual, error.expected])}`),
       );
-    if (run.machine.processes.length > 1) replacedAt.push(crashAt);
+    agents.push(run.machine.processes.length);
   }
+  return agents;
+}
+
+test("turns and their agent do not notice a crash before or after any commit", async () => {
+  const agents = await crashAtEachBoundary(UNSTOPPED, false);
+  expect(agents.length).toBeGreaterThan(30);
   // The first two commits accept the first prompt and store its conversation.
-  expect(
-    replacedAt.filter((boundary) => boundary > 4),
-    "the agent is kept",
-  ).toEqual([]);
+  expect(new Set(agents.slice(4))).toEqual(new Set([1]));
+});
+
+test.each(Object.keys(STORIES))("%s end as they would have without a crash at any commit", async (name) => {
+  expect((await crashAtEachBoundary(STORIES[name], true)).length).toBeGreaterThan(10);
+});
+
+const isPlayed = ({ do: kind, as, on = "a" }) =>
+  on === "a" &&
+  [...CONTROLS, ...AGENTS, "send", "approve", "deny", "wait"].includes(kind) &&
+  !["agent_exited", "login_required"].includes(as);
+const calmHistories = (longest: number) => histories(longest).filter(({ calm }) => calm);
+
+test("generated histories agree with the reference model after a crash at any commit", {
+  timeout: 180_000,
+}, async () => {
+  // The model cannot say how much of a wait came before a crash.
+  const holds = fc.asyncProperty(calmHistories(12), async ({ steers, steps }) => {
+    await crashAtEachBoundary(
+      steps.filter((step) => isPlayed(step) && step.do !== "wait"),
+      steers,
+    );
+  });
+  await fc.assert(holds, { numRuns: Number(RUNS) / 8, seed: Number(SEED), includeErrorInReport: true });
 });
 
 test("generated histories with handovers agree with the reference model", { timeout: 180_000 }, async () => {
-  const isPlayed = ({ do: kind, as, on = "a" }) =>
-    on === "a" &&
-    [...CONTROLS, ...AGENTS, "send", "approve", "deny", "wait"].includes(kind) &&
-    !["agent_exited", "login_required"].includes(as);
   const meanwhile = fc.constantFrom(undefined, undefined, { do: "say" }, { do: "ask" }, { do: "end", as: "reply" });
   const handover = fc.option(fc.record({ do: fc.constantFrom("crash", "reboot"), meanwhile }), { freq: 2 });
-  const calm = histories(40).filter(({ calm }) => calm);
   const holds = fc.asyncProperty(
-    calm,
+    calmHistories(40),
     fc.array(handover, { minLength: 60, maxLength: 60 }),
     ({ steers, steps }, handovers) =>
       new Handovers(steers).play(

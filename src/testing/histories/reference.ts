@@ -60,11 +60,11 @@ export class ReferenceSession {
         break;
       }
       case "cancelTurn":
-        if (named && run?.turns.includes(named)) this.#stop("cancel");
+        if (named && run?.turns.includes(named)) this.stop("cancel");
         else if (named && this.queue.includes(named)) this.#end([named], "cancelled:cancel");
         break;
       case "cancel":
-        this.#stop("cancel");
+        this.stop("cancel");
         break;
       case "pause":
       case "restart":
@@ -74,12 +74,12 @@ export class ReferenceSession {
         if (step.do === "pause" || step.do === "play") this.paused = step.do === "pause";
         if (step.do !== "pause") this.blocked = undefined;
         if (run && (step.do === "restart" || step.do === "reset")) run.retired = true;
-        if (step.do !== "play") this.#stop(step.do);
+        if (step.do !== "play") this.stop(step.do);
         break;
       case "close":
         if (this.name === "ops") break;
         this.closed = true;
-        this.#stop("close");
+        this.stop("close");
         this.#end(this.queue, "cancelled:close");
         break;
       case "say":
@@ -117,10 +117,10 @@ export class ReferenceSession {
     this.#finish("interrupted");
   }
 
-  /** The next host takes up the agent. Only a question keeps its deadline, and the watchdog's reason is not stored. */
+  /** The next host takes up the agent. Only a question keeps its deadline. */
   handOver(): void {
     const { run } = this;
-    if (run?.retired || this.closed || (run?.stalled && !run.stop)) this.lose();
+    if (run?.retired || this.closed || (run?.stalled && !run.stop)) this.#finish("ended");
     else if (run && !run.asking) run.left = run.stop ? LIMITS.grace : LIMITS.silence;
   }
 
@@ -151,7 +151,7 @@ export class ReferenceSession {
     }
     if (this.queue.length === 0 || this.blocked === "connecting") this.blocked = undefined;
     this.#enqueue([prompt]);
-    if (prompt.mode === "interrupt") this.#stop("interrupt");
+    if (prompt.mode === "interrupt") this.stop("interrupt");
   }
 
   /** The steers at the head of the queue join the run, or become turns of their own if it is over for them. */
@@ -172,7 +172,7 @@ export class ReferenceSession {
     if (run?.asking) Object.assign(run, { asking: false, left: LIMITS.silence, acted: run.acted || refused });
   }
 
-  #stop(reason: string) {
+  stop(reason: string) {
     const { run } = this;
     const endsTurn = ["cancel", "interrupt", "close"].includes(reason);
     if (run && (!run.stop || (run.stop === "pause" && endsTurn))) this.#askToStop(run, { stop: reason });
