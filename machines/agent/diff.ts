@@ -19,3 +19,19 @@ function diffLines({ path, oldText, newText }: Edit): string[] {
   const changed = (lines: string[], sign: string) => lines.slice(head, lines.length - tail).map((line) => sign + line);
   return [`--- ${path}`, `+++ ${path}`, ...changed(before, "-"), ...changed(after, "+")];
 }
+
+/** The changed lines of each file in a text from `diffOf`. Nothing for any other text, or for a file outside `paths`. */
+export function editsIn(diff: string, paths: readonly string[]) {
+  const edits: { path: string; oldText: string; newText: string }[] = [];
+  const lines = diff.split("\n");
+  for (let at = 0; at < lines.length; at++) {
+    const [line = "", edit] = [lines[at], edits.at(-1)];
+    const path = line.slice("--- ".length);
+    if (line.startsWith("--- ") && lines[at + 1] === `+++ ${path}` && paths.includes(path)) {
+      edits.push({ path, oldText: "", newText: "" });
+      at++;
+    } else if (edit && /^[-+]/.test(line)) edit[line[0] === "-" ? "oldText" : "newText"] += `${line.slice(1)}\n`;
+    else return undefined;
+  }
+  return edits;
+}

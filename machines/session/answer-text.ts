@@ -5,6 +5,7 @@ const NAMES = {
   library: "the host program",
   handler: "the host's onPermission",
   cli: "the command line",
+  editor: "an editor",
   page: "the inspector",
   http: "an HTTP client",
 };

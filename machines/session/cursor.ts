@@ -26,6 +26,13 @@ export interface Cursor {
   unfinished: ReadonlyMap<number, Position | undefined>;
 }
 
+/** The cursor before the newest `turns` turns, and before the first event of each unfinished one. */
+export function rewound(cursor: Cursor, turns: number): Cursor {
+  const latest = Math.max(0, cursor.latest - turns);
+  const older = [...cursor.unfinished.keys()].filter((turn) => turn <= latest);
+  return { latest, unfinished: new Map(older.map((turn) => [turn, undefined])) };
+}
+
 export const formatPosition = ({ run, offset }: Position) => (run > 0 ? `${run}.${offset}` : `${offset}`);
 
 /** As in `12,7@350,9-12`: the latest turn, the position in a running one, and a range of waiting ones. */

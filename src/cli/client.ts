@@ -38,6 +38,13 @@ const noDaemon = () =>
 export const tooLarge = () => new CliError("too_large", `The prompt is larger than ${LARGEST_PROMPT_BODY / 1e6} MB.`);
 export const lostDaemon = () => new CliError("daemon_lost", "The connection to the daemon was lost.");
 
+let userAgent = "holdfast";
+
+/** Has this process's answers recorded as an editor's. */
+export function identifyAsEditor(): void {
+  userAgent = "holdfast-acp";
+}
+
 /** Resolves with a successful response. A refusal is thrown with the daemon's code. */
 export async function open(method: Method, path: string, body?: unknown, accept = "application/json") {
   const socketPath = findSocket(stateDirectory());
@@ -48,7 +55,7 @@ export async function open(method: Method, path: string, body?: unknown, accept 
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     const headers = {
       accept,
-      "user-agent": "holdfast",
+      "user-agent": userAgent,
       ...(body !== undefined && { "content-type": "application/json" }),
     };
     const request = http.request({ socketPath, method, path, headers, agent: false, timeout: ANSWER_DEADLINE });

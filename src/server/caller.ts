@@ -5,6 +5,11 @@ import type { Caller } from "../../machines/session/caller.js";
 import type { Host } from "./host.js";
 import { peerOf } from "./peer.js";
 
+const OWN_CLIENTS = new Map<string | undefined, "cli" | "editor">([
+  ["holdfast", "cli"],
+  ["holdfast-acp", "editor"],
+]);
+
 /** Who makes a request. A read is not traced to its process, since it grants nothing. */
 export const callerOf = (c: Context): Caller => c.get("caller") ?? { kind: "http" };
 
@@ -21,5 +26,5 @@ async function traceCaller(c: Context, system: Host["system"]): Promise<Caller> 
   const pid = socket && !socket.remoteAddress ? await peerOf(socket) : 0;
   if (pid === undefined) return UNKNOWN_AGENT;
   const agent = pid === 0 ? undefined : await system.agentBehind(pid);
-  return agent ?? { kind: c.req.header("user-agent") === "holdfast" ? "cli" : "http" };
+  return agent ?? { kind: OWN_CLIENTS.get(c.req.header("user-agent")) ?? "http" };
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { lostDaemon } from "../client.js";
 import { codeOf } from "../failure.js";
+import { note } from "../output.js";
 
 /** How long a daemon may stay away, and after how long a person is told of the wait. */
 const PATIENCE = 10_000;
@@ -26,4 +27,16 @@ export async function whenBack<Result>(request: () => Promise<Result>, say: (tex
     hasSaid = true;
   }
   throw lostDaemon();
+}
+
+/** Starts a daemon if none runs. The request has to be harmless to repeat, as one that names its turn's id is. */
+export async function withDaemon<Result>(request: () => Promise<Result>): Promise<Result> {
+  try {
+    return await request();
+  } catch (error) {
+    if (isAway(error)) return whenBack(request, note);
+    if (codeOf(error) !== "no_daemon") throw error;
+    await (await import("../daemon/autostart.js")).autostart();
+    return request();
+  }
 }

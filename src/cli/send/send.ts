@@ -5,9 +5,9 @@ import { assertSegment, call, eventsOf, lostDaemon, open, route, withQuery } fro
 import { newSessionFrom, type SessionFlags } from "../commands/session-flags.js";
 import { settingsFrom } from "../commands/set.js";
 import { CliError, codeOf, EXIT } from "../failure.js";
-import { type JsonFlag, note, print, shellWord, write } from "../output.js";
+import { type JsonFlag, print, shellWord, write } from "../output.js";
 import { promptOf } from "./input.js";
-import { breathe, isAway, whenBack } from "./reconnect.js";
+import { breathe, isAway, whenBack, withDaemon } from "./reconnect.js";
 import { Screen } from "./screen.js";
 import { TurnView } from "./view.js";
 
@@ -43,18 +43,6 @@ export async function send(name: string, words: string[], flags: SendFlags): Pro
 Once it runs again, see the turn with: holdfast log ${shellWord(name)} --turn ${shellWord(id)}
 Or repeat this command with --id ${shellWord(id)}, which never runs the prompt twice.`,
     );
-  }
-}
-
-/** The request names its turn's id, so a repeat runs nothing twice. */
-async function withDaemon<Result>(request: () => Promise<Result>): Promise<Result> {
-  try {
-    return await request();
-  } catch (error) {
-    if (isAway(error)) return whenBack(request, note);
-    if (codeOf(error) !== "no_daemon") throw error;
-    await (await import("../daemon/autostart.js")).autostart();
-    return request();
   }
 }
 

@@ -1,10 +1,13 @@
+import { z } from "zod";
 import type { SessionHandle } from "../../../actors/session/handle.js";
-import { isCursor } from "../../../machines/session/cursor.js";
+import { formatCursor, isCursor, parseCursor, rewound } from "../../../machines/session/cursor.js";
 import { framesOf } from "../frames.js";
 import type { Routes } from "../host.js";
 import { LiveStream } from "../live-stream.js";
-import { namedSession } from "../request.js";
+import { namedSession, readQuery } from "../request.js";
 import { cursorOf, eventStream, frame } from "../sse.js";
+
+const Beginning = z.object({ history: z.coerce.number().int().min(0).optional() });
 
 export const eventRoutes: Routes = (app, { scope, system }) => {
   const allSessions = new LiveStream(scope, system.events);
@@ -14,7 +17,9 @@ export const eventRoutes: Routes = (app, { scope, system }) => {
   app.get("/v1/sessions/:name/events", async (c) => {
     const session = await namedSession(c, system);
     const given = cursorOf(c);
-    const cursor = given !== undefined && isCursor(given) ? given : await presentCursor(session, c.req.raw.signal);
+    const { history } = readQuery(c, Beginning);
+    const cursor =
+      given !== undefined && isCursor(given) ? given : await firstCursor(session, history, c.req.raw.signal);
     return eventStream(c, async function* (signal) {
       const follower = session.follow({ cursor, signal });
       yield given === undefined || given === cursor ? `id: ${cursor}\n\n` : frame({ type: "gap" }, cursor);
@@ -23,9 +28,9 @@ export const eventRoutes: Routes = (app, { scope, system }) => {
   });
 };
 
-/** The cursor after all that has happened so far. */
-async function presentCursor(session: SessionHandle, signal: AbortSignal): Promise<string> {
+/** The cursor after all that has happened so far, or else before the newest `history` turns and the unfinished ones. */
+async function firstCursor(session: SessionHandle, history: number | undefined, signal: AbortSignal): Promise<string> {
   const follower = session.follow({ signal });
   for await (const { type } of follower) if (type === "synced") break;
-  return follower.cursor();
+  return history === undefined ? follower.cursor() : formatCursor(rewound(parseCursor(follower.cursor()), history));
 }

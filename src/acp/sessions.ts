@@ -1,0 +1,97 @@
+import { randomBytes } from "node:crypto";
+import { basename, isAbsolute } from "node:path";
+import type { SessionInfo } from "@agentclientprotocol/sdk";
+import { canonical } from "../../actors/paths.js";
+import type { TurnEntry } from "../../actors/session/api.js";
+import type { Choices } from "../../machines/session/choices.js";
+import type { SessionStatus, SessionSummary } from "../../machines/session/status.js";
+import { call, pages, route, withQuery } from "../cli/client.js";
+import { CliError, codeOf } from "../cli/failure.js";
+import { withDaemon } from "../cli/send/reconnect.js";
+import { titleOf } from "./options.js";
+
+export interface AcpFlags {
+  session?: string;
+  agent?: string;
+}
+
+/** How many other sessions are asked what an agent offers. */
+const SESSIONS_ASKED = 5;
+
+const pathOf = (session: string) => route`/v1/sessions/${session}`;
+
+export const statusOf = (session: string) => withDaemon(() => call<SessionStatus>("GET", pathOf(session)));
+
+async function find(session: string): Promise<SessionStatus | undefined> {
+  try {
+    return await statusOf(session);
+  } catch (error) {
+    if (codeOf(error) !== "not_found") throw error;
+    return undefined;
+  }
+}
+
+/** The folder's name as far as a session's may have it, and six random digits. */
+function nameFor(cwd: string): string {
+  const words = basename(cwd)
+    .normalize()
+    .match(/[\p{L}\p{N}][\p{L}\p{M}\p{N}._]*/gu) ?? ["editor"];
+  return `${[...words.join("-")].slice(0, 24).join("")}-${randomBytes(3).toString("hex")}`;
+}
+
+/** The session of a new thread. One that `--session` names keeps its own directory, as with `send`. */
+export async function sessionForThread({ session, agent }: AcpFlags, cwd: string): Promise<SessionStatus> {
+  if (!isAbsolute(cwd)) throw new CliError("invalid_argument", `cwd: expected an absolute path, not "${cwd}".`);
+  const name = session ?? nameFor(cwd);
+  const existing = await find(name);
+  if (existing && session === undefined) return sessionForThread({ ...(agent && { agent }) }, cwd);
+  if (!existing) return withDaemon(() => call("PUT", pathOf(name), { agent, cwd }));
+  if (agent === undefined || agent === existing.agent) return existing;
+  throw new CliError("identity_conflict", `The session ${name} has the agent ${existing.agent}, not ${agent}.`);
+}
+
+const openSessions = () =>
+  withDaemon(async () => {
+    const all: SessionSummary[] = [];
+    for await (const page of pages<SessionSummary>("/v1/sessions")) all.push(...page);
+    // A declared session that could not be identified has no id.
+    return all.filter(({ id }) => id);
+  });
+
+export async function listSessions({ session, agent }: AcpFlags, cwd?: string | null): Promise<SessionInfo[]> {
+  const directory = cwd && canonical(cwd);
+  const isWanted = (found: SessionSummary) =>
+    session === undefined
+      ? (!agent || found.agent === agent) && (!directory || found.cwd === directory)
+      : found.name === session.normalize();
+  // Under the editor's own spelling of the directory, which it compares.
+  const infoOf = (found: SessionSummary) => ({
+    sessionId: found.id,
+    cwd: cwd && found.cwd === directory ? cwd : found.cwd,
+    title: titleOf(found),
+  });
+  return (await openSessions()).filter(isWanted).map(infoOf);
+}
+
+/** An agent lists its choices only once it is connected, and a person picks a model or a mode before the first prompt. */
+export async function expectedChoices({ id, agent, cwd, choices }: SessionStatus): Promise<Choices | undefined> {
+  if (choices) return undefined;
+  const others = (await openSessions()).filter((other) => other.agent === agent && other.id !== id);
+  const likelihood = (other: SessionSummary) => 2 * Number(other.usage !== undefined) + Number(other.cwd === cwd);
+  for (const other of others.sort((a, b) => likelihood(b) - likelihood(a)).slice(0, SESSIONS_ASKED)) {
+    const found = (await find(other.id))?.choices;
+    // Commands come from a project's files.
+    if (found) return other.cwd === cwd ? found : { ...found, commands: [] };
+  }
+  return undefined;
+}
+
+/** Counts no further than `limit`. */
+export const countTurns = async (id: string, limit: number) =>
+  (await call<TurnEntry[]>("GET", withQuery(`${pathOf(id)}/turns`, { limit, newest: true, activity: true }))).length;
+
+/** Editors open a thread whenever their panel appears, and `holdfast list` would fill up with those. */
+export async function closeIfUnused({ id, name }: SessionStatus): Promise<void> {
+  const isRenamed = (await call<SessionStatus>("GET", pathOf(id))).name !== name;
+  if (!isRenamed && (await countTurns(id, 1)) === 0) await call("POST", `${pathOf(id)}/close`, { turn: null });
+}

@@ -1,0 +1,209 @@
+import type { IncomingMessage } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { PromptResponse } from "@agentclientprotocol/sdk";
+import { type Deferred, deferred } from "../../actors/deferred.js";
+import type { Prompt } from "../../machines/agent/content.js";
+import { messageOf } from "../../machines/errors.js";
+import type { Choices } from "../../machines/session/choices.js";
+import type { FollowedEvent } from "../../machines/session/events.js";
+import type { Outcome } from "../../machines/session/outcome.js";
+import { isQuestion } from "../../machines/session/question-events.js";
+import type { SessionState, SessionStatus } from "../../machines/session/status.js";
+import { supersedes } from "../../machines/session/tool-output.js";
+import { call, eventsOf, open, route, withQuery } from "../cli/client.js";
+import { CliError, codeOf } from "../cli/failure.js";
+import { breathe, isAway, whenBack, withDaemon } from "../cli/send/reconnect.js";
+import type { Editor } from "./editor.js";
+import { EditorOptions } from "./options.js";
+import { EditorQuestions } from "./questions.js";
+import { describeEnding, EditorTurns } from "./turns.js";
+
+/** How often a daemon that has stayed away is looked for. */
+const SLOW_POLL = 1000;
+/** In these, a prompt waits for a person rather than for the agent. */
+const HELD: SessionState[] = ["paused", "blocked", "parked"];
+
+/** A prompt from the editor, which waits for its response. */
+interface Awaited {
+  accepted: Promise<unknown>;
+  /** Nothing if the editor leaves first. */
+  outcome: Deferred<Outcome | Error | undefined>;
+}
+
+/** One session, open in the editor. All that it shows comes from the session's stream, so its order is the session's. */
+export class Thread {
+  readonly options: EditorOptions;
+  readonly #session: string;
+  readonly #turns: EditorTurns;
+  readonly #questions: EditorQuestions;
+  readonly #awaited = new Map<string, Awaited>();
+  readonly #place: { cursor?: string } = {};
+  readonly #left = new AbortController();
+  #stream: IncomingMessage | undefined;
+  #explained: string | undefined;
+
+  constructor(
+    readonly editor: Editor,
+    id: string,
+    expected: Choices | undefined,
+  ) {
+    this.#session = route`/v1/sessions/${id}`;
+    this.options = new EditorOptions(editor, this.#session, expected);
+    this.#turns = new EditorTurns(editor, this.#session);
+    this.#questions = new EditorQuestions(editor, this.#session);
+  }
+
+  /**
+   * Shows the newest `history` turns and the unfinished ones, and then whatever happens, across restarts of the daemon.
+   * It resolves when the session may be announced to the editor: after the history, or else before any update.
+   */
+  async follow(history: number): Promise<void> {
+    const connect = () =>
+      open("GET", withQuery(`${this.#session}/events`, { history, ...this.#place }), undefined, "text/event-stream");
+    const first = await whenBack(connect);
+    const present = deferred<void>();
+    const start = history > 0 ? Promise.resolve() : afterResponse();
+    start
+      .then(() => this.#read(first, connect, present.resolve))
+      .catch((error) => this.#fail(error))
+      .finally(present.resolve);
+    if (history > 0) await present.promise;
+  }
+
+  async prompt(prompt: Prompt): Promise<PromptResponse> {
+    this.#left.signal.throwIfAborted();
+    const id = crypto.randomUUID();
+    const accepted = withDaemon(() => call("POST", `${this.#session}/turns`, { prompt, id }));
+    const awaited: Awaited = { accepted, outcome: deferred() };
+    this.#awaited.set(id, awaited);
+    this.#turns.omitPrompt(id);
+    this.#explained = undefined;
+    try {
+      await accepted;
+      const outcome = await awaited.outcome.promise;
+      if (outcome instanceof Error) throw outcome;
+      if (!outcome || outcome.kind === "cancelled") return { stopReason: "cancelled" };
+      if (outcome.kind === "completed") return { stopReason: "end_turn" };
+      throw new CliError(outcome.kind === "failed" ? outcome.reason : outcome.kind, describeEnding(outcome));
+    } finally {
+      this.#awaited.delete(id);
+    }
+  }
+
+  /** Cancels the editor's own prompts, running or queued. Without any, the turn that it sees running. */
+  async cancel(): Promise<void> {
+    const { running } = this.#turns;
+    const own = [...this.#awaited];
+    // The last first, or it would start when the one before it ends.
+    const turns = own.length > 0 ? own.map(([id]) => id).reverse() : running ? [running] : [];
+    await Promise.allSettled(own.map(([, { accepted }]) => accepted));
+    for (const turn of turns) {
+      await whenBack(() => call("POST", this.#session + route`/turns/${turn}/cancel`)).catch((error) =>
+        this.editor.tell(`The cancel failed: ${messageOf(error)}`, "error"),
+      );
+    }
+  }
+
+  /** Stops showing the session, whose work goes on. Resolves once the prompts on their way are stored. */
+  async leave(): Promise<void> {
+    this.#left.abort();
+    this.#stream?.destroy();
+    this.#questions.leave();
+    const awaited = [...this.#awaited.values()];
+    for (const { outcome } of awaited) outcome.resolve(undefined);
+    await Promise.allSettled(awaited.map(({ accepted }) => accepted));
+  }
+
+  async #read(first: IncomingMessage, connect: () => Promise<IncomingMessage>, onPresent: () => void) {
+    const { signal } = this.#left;
+    for (this.#stream = first; !signal.aborted; this.#stream = await this.#reconnect(connect)) {
+      let state: SessionState | undefined;
+      try {
+        for await (const events of eventsOf<FollowedEvent>(this.#stream, this.#place)) {
+          for (const [at, event] of events.entries()) {
+            if (signal.aborted) return;
+            if (!isSuperseded(event, events[at + 1])) await this.#show(event, state !== undefined);
+            if (event.type !== "state") continue;
+            // The first state follows the replay.
+            if (state === undefined) await this.#arrive(onPresent);
+            else if (state !== event.state) await this.#refresh();
+            state = event.state;
+          }
+          if (state !== undefined) this.#questions.askOpen();
+        }
+      } catch (error) {
+        if (!isAway(error)) throw error;
+      }
+      if (state === "closed") throw new CliError("session_closed", "The session was closed.");
+      await breathe();
+    }
+    this.#stream.destroy();
+  }
+
+  async #reconnect(connect: () => Promise<IncomingMessage>): Promise<IncomingMessage> {
+    const waiting = [...this.#awaited.values()];
+    for (let attempt = whenBack(connect); ; attempt = connect()) {
+      try {
+        return await attempt;
+      } catch (error) {
+        if (!isAway(error) && !["no_daemon", "shutting_down"].includes(codeOf(error) ?? "")) throw error;
+      }
+      const lost = "The daemon has stopped. The prompt is stored, and its turn shows here once a daemon runs again.";
+      for (const { outcome } of waiting) outcome.resolve(new CliError("daemon_lost", lost));
+      await sleep(SLOW_POLL, undefined, { signal: this.#left.signal });
+    }
+  }
+
+  async #arrive(onPresent: () => void) {
+    onPresent();
+    await afterResponse();
+    const status = await this.#refresh();
+    // The answer to a question between turns is not stored, so a stream that resumes does not have it.
+    const isOpen = (id: string) => !status || status.questions.some((open) => open.id === id);
+    await this.#questions.withdraw(({ id, turn }) => !turn && !isOpen(id));
+  }
+
+  async #show(event: FollowedEvent, isLive: boolean) {
+    if (isQuestion(event)) return this.#questions.show(event);
+    if (event.type === "answer") return this.#questions.settle(event);
+    await this.#turns.show(event);
+    const { turn = "" } = event;
+    if (event.type === "accepted" && this.#awaited.has(turn)) await this.#refresh();
+    // A deferred turn goes on with the next daemon.
+    if (event.type !== "outcome" || event.outcome.kind === "deferred") return;
+    const awaited = this.#awaited.get(turn);
+    await this.#questions.withdraw((question) => question.turn === turn);
+    await this.#turns.end(turn, event.outcome, awaited !== undefined);
+    if (isLive) await this.#refresh();
+    awaited?.outcome.resolve(event.outcome);
+  }
+
+  /** A failure is left to the stream, which meets it too, and refreshes again once it is back. */
+  async #refresh() {
+    const status = await call<SessionStatus>("GET", this.#session).catch(() => undefined);
+    if (!status) return undefined;
+    await this.options.show(status);
+    const hold = HELD.includes(status.state) ? status.state : undefined;
+    if (hold && hold !== this.#explained) await this.editor.tell(status.explanation, "warning");
+    this.#explained = hold;
+    return status;
+  }
+
+  async #fail(error: unknown) {
+    if (this.#left.signal.aborted) return;
+    const failure = new CliError(
+      codeOf(error) ?? "failed",
+      `This thread no longer follows its session: ${messageOf(error)}`,
+    );
+    this.#left.abort(failure);
+    this.#questions.leave();
+    for (const { outcome } of this.#awaited.values()) outcome.resolve(failure);
+    await this.editor.tell(failure.message, "error");
+  }
+}
+
+/** An editor drops updates for a session until it has the response that opens it. The SDK writes that in a microtask. */
+export const afterResponse = () => new Promise<void>((resolve) => setImmediate(resolve));
+
+const isSuperseded = (event: FollowedEvent, next: FollowedEvent | undefined) =>
+  event.type === "tool" && next?.type === "tool" && supersedes(next, event);
