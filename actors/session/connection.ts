@@ -13,12 +13,14 @@ import { messageOf } from "../../machines/errors.js";
 import { isNarrower, settingsOf } from "../../machines/session/access.js";
 import { type Chosen, mergeChosen, withChosen } from "../../machines/session/choices.js";
 import type { Connected, LoanCheck, SessionContext } from "../../machines/session/context.js";
+import { inheritedSettings, NO_RIGHTS } from "../../machines/session/inheritance.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { backoffDelay } from "../../machines/supervisor/backoff.js";
-import { sandboxExcess } from "../../machines/workspace/sandbox.js";
+import { sandboxExcess, sandboxOf } from "../../machines/workspace/sandbox.js";
 import { SessionFiles } from "../files/session-files.js";
 import { turnReads } from "../store/turns.js";
 import type { Scope } from "../supervisor/scope.js";
+import { withAbsolutePaths } from "../workspace/sandbox.js";
 import { hasLeftConversation } from "./left-conversation.js";
 import type { SessionServices } from "./services.js";
 
@@ -26,8 +28,25 @@ import type { SessionServices } from "./services.js";
 const QUIET_PERIOD = 250;
 const LONGEST_QUIET_WAIT = 2000;
 
-export const currentSettings = (services: SessionServices, record: SessionRecord): Settings =>
-  settingsOf(record, services.options().agents[record.agent], services.ownerSettings.get(record.id)?.overrides);
+export function currentSettings(services: SessionServices, record: SessionRecord): Settings {
+  const agent = services.options().agents[record.agent];
+  if (!record.ancestors) return settingsOf(record, agent, services.ownerSettings.get(record.id)?.overrides);
+  const { overrides: own, cwd } = record;
+  const otherAgent = record.agent === services.lineage.parentOf(record)?.agent ? undefined : agent;
+  const wanted = sandboxOf(otherAgent?.sandbox, undefined, own.sandbox);
+  const sandbox = wanted && withAbsolutePaths(wanted, cwd);
+  return inheritedSettings(parentsSettings(services, record), { own, otherAgent, sandbox });
+}
+
+/** A child's ceiling. What the parent hides in its own directory is hidden in the child's, too. */
+export function parentsSettings(services: SessionServices, child: SessionRecord): Settings {
+  const parent = services.lineage.parentOf(child);
+  if (!parent) return NO_RIGHTS;
+  const settings = currentSettings(services, parent);
+  if (!settings.sandbox) return settings;
+  const { write, hide } = withAbsolutePaths(settings.sandbox, parent.cwd);
+  return { ...settings, sandbox: { write, hide: [...new Set([...hide, ...settings.sandbox.hide])] } };
+}
 
 interface HeldLoan {
   loan: Loan;
@@ -248,6 +267,7 @@ export class AgentConnection {
       held.access,
       this.services.options(),
       this.services.ownerSettings.get(record.id),
+      ...(record.ancestors?.map((id) => this.services.lineage.get(id)) ?? []),
     ];
     if (held.termsKey?.every((part, index) => part === termsKey[index])) return held.loan;
     if (!isDeepStrictEqual(held.chosen, record.chosen)) return undefined;

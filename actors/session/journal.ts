@@ -122,6 +122,7 @@ export class SessionJournal {
 
   storeRecord(record: SessionRecord): void {
     this.record = record;
+    this.services.lineage.note(record);
     void this.write(...sessionWrites.update(record));
   }
 

@@ -1,7 +1,7 @@
 import { HoldfastError } from "../../machines/errors.js";
 import type { SessionInput, SessionPolicy } from "../../machines/session/context.js";
 import { withReaction } from "../../machines/session/interruption.js";
-import { lastsOneTurn } from "../../machines/session/lifetime.js";
+import { endsWithTurn, lastsOneTurn } from "../../machines/session/lifetime.js";
 import { inRunningOrder } from "../../machines/session/queue.js";
 import { type LastTurn, RANK, type SessionRecord } from "../../machines/session/records.js";
 import { type Recovery, recover } from "../../machines/session/recovery.js";
@@ -17,7 +17,7 @@ import type { Scope } from "../supervisor/scope.js";
 import { type Aftermath, aftermathOf } from "./interruption.js";
 import { announce } from "./journal.js";
 import { type Reattachment, reattachmentOf } from "./reattachment.js";
-import type { SessionServices } from "./services.js";
+import { readFamily, type SessionServices } from "./services.js";
 import { withStoredReply } from "./stored-reply.js";
 
 const INCOMPLETE = "Its text is incomplete: some of its stored output is damaged or too large to read.";
@@ -33,11 +33,21 @@ export interface Loaded {
   queueAt: number;
 }
 
-export function policyOf({ options, ownerSettings }: SessionServices, record: SessionRecord): SessionPolicy {
+export function policyOf({ options, ownerSettings, budgets }: SessionServices, record: SessionRecord): SessionPolicy {
   const { timeouts, limits, reconnect, agents } = options();
   const { preset, resumeAfterQuota = false, run } = agents[record.agent] ?? {};
   const declared = ownerSettings.get(record.id)?.declared;
-  return { timeouts, limits, reconnect, resumeAfterQuota, preset, isInProcess: run !== undefined, declared };
+  const spentBudget = budgets.spentFor(record);
+  return {
+    timeouts,
+    limits,
+    reconnect,
+    resumeAfterQuota,
+    preset,
+    isInProcess: run !== undefined,
+    declared,
+    spentBudget,
+  };
 }
 
 function openJournal(scope: Scope, { store }: SessionServices) {
@@ -78,6 +88,7 @@ export async function load(
   }
   services.homes().assertHere(row);
   const { record, queueAt } = row;
+  await readFamily(services, record);
   const [stored, lastSeq] = await Promise.all([
     store.read(turnReads.unfinished(id)),
     store.read(turnReads.lastSeq(id)),
@@ -105,7 +116,8 @@ export async function load(
   const now = scope.clock.now();
   // A worker lives for one agent. Whatever became of that, it never runs again.
   const wasPausing = row.queue === "open" && unstoredStops.some(({ stop }) => stop === "pause");
-  const storedAs = lastsOneTurn(record) && !earlier ? "closed" : wasPausing ? "paused" : row.queue;
+  const isOver = endsWithTurn(record) || (lastsOneTurn(record) && ended.length > 0);
+  const storedAs = isOver && !earlier ? "closed" : wasPausing ? "paused" : row.queue;
   const writes = [
     ...unstoredStops.map(({ seq, stop }) => turnWrites.stop(id, seq, stop)),
     ...kept

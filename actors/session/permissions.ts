@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
 import type { PermissionRequest } from "../../machines/agent/content.js";
+import type { Overrides } from "../../machines/agent/options.js";
 import { type Decision, decide, isWithinCeiling } from "../../machines/session/access.js";
 import { hasPlainYes, withoutLasting } from "../../machines/session/permission-options.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { identityOf, MOST_REMEMBERED } from "../../machines/session/remembered.js";
-import { currentSettings } from "./connection.js";
+import { currentSettings, parentsSettings } from "./connection.js";
 import { directoryOf } from "./directory.js";
 import type { SessionServices } from "./services.js";
 
@@ -21,6 +22,12 @@ export interface Ruling {
 export const digestOf = (request: PermissionRequest, { cwd }: SessionRecord): string =>
   createHash("sha256").update(identityOf(request, cwd)).digest("hex");
 
+function ceilingOf(services: SessionServices, record: SessionRecord): Overrides {
+  if (!record.ancestors) return services.ownerSettings.get(record.id)?.overrides ?? record.given ?? {};
+  const { access, allowCommands = [] } = parentsSettings(services, record);
+  return access === "full" ? {} : { access, allowCommands };
+}
+
 export function rule(services: SessionServices, record: SessionRecord, request: PermissionRequest): Ruling {
   const agent = services.options().agents[record.agent];
   const directory = directoryOf(services, record);
@@ -29,12 +36,12 @@ export function rule(services: SessionServices, record: SessionRecord, request: 
   const isPlain = hasPlainYes(request.options);
   if (decision === "deny" || (decision === "allow" && isPlain)) return { decision };
 
-  const ceiling = services.ownerSettings.get(record.id)?.overrides ?? record.given ?? {};
+  const ceiling = ceilingOf(services, record);
   const isCapped = !isWithinCeiling(ceiling, agent, request, directory);
   const switchesMode = request.kind === "switch_mode";
   const { remembered = [] } = record;
   const obstacle =
-    (isCapped && "That would exceed what the session's declaration or schedule allows.") ||
+    (isCapped && "That would exceed what the session's declaration, schedule or parent allows.") ||
     ((switchesMode || !isPlain) && "It is a choice, which is made anew each time.");
   const digest = obstacle || remembered.length === 0 ? undefined : digestOf(request, record);
   if (remembered.some((entry) => entry.digest === digest)) return { decision: "remembered" };

@@ -11,12 +11,14 @@ import { Sequences } from "../sequence.js";
 import { withAnswers } from "../store/answers.js";
 import { offersOf } from "../store/offers.js";
 import { type SessionRow, sessionReads } from "../store/sessions.js";
+import { taskReads } from "../store/tasks.js";
 import { turnReads } from "../store/turns.js";
 import { withWork } from "../store/work.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { Follower, FollowOptions, SessionSnapshot, TurnEntry, TurnsOptions } from "./api.js";
 import { Channels } from "./channels.js";
 import type { Commands } from "./commands.js";
+import { withFamily } from "./family.js";
 import { type Feed, Feeds } from "./feed.js";
 import type { FollowedSession } from "./follow.js";
 import { followSession } from "./follow-session.js";
@@ -26,7 +28,7 @@ import { announce } from "./journal.js";
 import { KnownSession } from "./known-session.js";
 import type { Registry } from "./registry.js";
 import { authorize } from "./rights.js";
-import type { SessionServices, SessionStreams } from "./services.js";
+import { readFamily, type SessionServices, type SessionStreams } from "./services.js";
 import { restingSnapshot, statusOf } from "./status.js";
 
 /** How long a follower waits before it reads a store that has failed again. */
@@ -162,7 +164,12 @@ export class SessionPort {
     const live = registry.live(session.id);
     const offers = live ? live.offers : await services.store.read(offersOf(session.id));
     const row = live ? undefined : await services.store.read(sessionReads.byId(session.id));
-    return statusOf(this.#runtime, row ?? session.latest, this.scope.clock.now(), offers);
+    const record = row?.record ?? session.record;
+    const reading = readFamily(services, record);
+    if (reading) await reading;
+    const waitsFor = record?.hasDelegated ? await services.store.read(taskReads.awaited(session.id)) : [];
+    const status = statusOf(this.#runtime, row ?? session.latest, this.scope.clock.now(), offers);
+    return record ? withFamily(this.#runtime, record, status, waitsFor) : status;
   }
 
   snapshot({ latest }: KnownSession): SessionSnapshot {

@@ -170,6 +170,11 @@ export class Questions {
     return this.scope.signal.aborted ? undefined : this.#open.get(id);
   }
 
+  get #isAttended() {
+    const record = this.owner.record();
+    return isAttended(this.services.lineage.rootOf(record) ?? record);
+  }
+
   #rule(request: PermissionRequest) {
     return rule(this.services, this.owner.record(), request);
   }
@@ -216,7 +221,7 @@ export class Questions {
     withdrawn.addEventListener("abort", () => this.settle(id, WITHDRAWN), { signal: settled.signal });
     this.owner.changed();
     if (!settled.signal.aborted) this.owner.tell(eventOf(question));
-    const isForHost = !settled.signal.aborted && isAttended(this.owner.record());
+    const isForHost = !settled.signal.aborted && this.#isAttended;
     if (isForHost && !isForm(question)) void this.#askHost(question, settled.signal);
     return result.promise;
   }

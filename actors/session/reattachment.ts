@@ -1,6 +1,6 @@
 import type { Survivor } from "../../machines/agent/port.js";
 import { withChosen } from "../../machines/session/choices.js";
-import { lastsOneTurn } from "../../machines/session/lifetime.js";
+import { endsWithTurn } from "../../machines/session/lifetime.js";
 import type { QueueState, SessionRecord } from "../../machines/session/records.js";
 import type { UnfinishedTurn } from "../../machines/session/recovery.js";
 import { type EarlierRun, earlierRun, isSettled, readFacts, unsentTurns } from "../../machines/session/run-facts.js";
@@ -53,7 +53,7 @@ export async function reattachmentOf(
     const unsent = unsentTurns(facts, unfinished, isPrompting);
     const isIdle =
       !isPrompting && unfinished.every((left) => !left.verdict && (!left.dispatched || unsent.includes(left.id)));
-    if (isIdle && !lastsOneTurn(record)) return { survivor, unsent };
+    if (isIdle && !endsWithTurn(record)) return { survivor, unsent };
     const earlier = isPrompting ? earlierRun(record, unfinished, facts, scope.clock.now()) : undefined;
     const stored = earlier && (await readStoredPart(services, record.id, earlier.run.turn.seq));
     if (earlier && stored) return { survivor, unsent, earlier: { ...earlier, stored } };

@@ -1,5 +1,6 @@
 import { HoldfastError } from "../../machines/errors.js";
 import { closedError } from "../../machines/session/lifetime.js";
+import { groupsOf } from "../../machines/session/records.js";
 import { describeWait, type SessionView } from "../../machines/session/status.js";
 import { type StoredSession, sessionReads } from "../store/sessions.js";
 import { isDiskFull } from "../store/store.js";
@@ -130,6 +131,13 @@ export class Registry {
 
   reconfigure(): void {
     this.#eachLive((live) => live.reconfigure());
+  }
+
+  reconfigureGroup(group: string): void {
+    this.#eachLive((live) => {
+      const { record } = live.context;
+      if (record.id === group || groupsOf(record).includes(group)) live.reconfigure();
+    });
   }
 
   stop(): Promise<void> {

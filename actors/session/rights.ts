@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
 import type { Settings } from "../../machines/agent/port.js";
+import { defined } from "../../machines/session/arguments.js";
 import {
   type AgentCaller,
   assertMayAnswer,
+  assertNoAgent,
   assertUnlimited,
   assertWithinRights,
   type Caller,
@@ -14,7 +16,7 @@ import { sessionReads } from "../store/sessions.js";
 import { withAbsolutePaths } from "../workspace/sandbox.js";
 import { currentSettings } from "./connection.js";
 import type { KnownSession } from "./known-session.js";
-import { isDeclared, type SessionServices } from "./services.js";
+import { isDeclared, readFamily, type SessionServices } from "./services.js";
 
 const digest = (value: unknown) => createHash("sha256").update(JSON.stringify(value)).digest("hex");
 
@@ -43,6 +45,7 @@ export async function agentBehind(services: SessionServices, pid: number): Promi
   if (!ids) return undefined;
   const rows = await Promise.all(ids.map((id) => services.store.read(sessionReads.byId(id))));
   const records = rows.flatMap((row) => row?.record ?? []);
+  for (const record of records) await readFamily(services, record);
   const sessions = records.map((record) => ({ id: record.id, name: record.name, rights: rightsOf(services, record) }));
   return { kind: "agent", sessions };
 }
@@ -57,6 +60,9 @@ export function authorize(services: SessionServices, session: KnownSession, comm
     if (!record) assertUnlimited(caller, deed);
     else assertWithinRights(caller, deed, () => rightsOf(services, { ...record, ...change?.(record) }));
   }
+  const bounds =
+    command.type === "set" && (["budget", "delegate"] as const).find((it) => it in defined(command.settings));
+  if (bounds) assertNoAgent(caller, `change the option ${bounds} of ${name}`);
   if ("question" in command) assertMayAnswer(caller, id);
   else if (command.type === "set") assertWithin(`change ${name}`, (record) => changeFor(command.settings, record));
   else if (command.type === "rename") {

@@ -2,13 +2,17 @@ import type { Overrides } from "../../machines/agent/options.js";
 import type { Pool } from "../../machines/agent/port.js";
 import type { HoldfastError } from "../../machines/errors.js";
 import type { CoreOptions } from "../../machines/options.js";
+import type { Budget } from "../../machines/session/budget.js";
 import type { SessionEvent } from "../../machines/session/events.js";
+import type { SessionRecord } from "../../machines/session/records.js";
 import type { Secrets } from "../secrets.js";
 import type { Store } from "../store/store.js";
 import type { PermissionHandler, SessionSnapshot } from "./api.js";
+import type { Budgets } from "./budgets.js";
 import type { Channels } from "./channels.js";
 import type { Feeds } from "./feed.js";
 import type { Homes } from "./homes.js";
+import type { Lineage } from "./lineage.js";
 import type { ReadModel } from "./read-model.js";
 
 export type SessionsOptions = CoreOptions & { onPermission?: PermissionHandler | undefined };
@@ -46,6 +50,24 @@ export interface SessionServices extends SessionStreams {
   problems: Map<string, HoldfastError>;
   homes(): Homes;
   views: ReadModel;
+  lineage: Lineage;
+  budgets: Budgets;
+  /** Has the group's sessions take up their settings and budgets anew. With `wake`, also the dormant session that heads it. */
+  reconfigureGroup(group: string, options?: { wake: boolean }): void;
 }
 
 export const isDeclared = ({ options }: SessionServices, name: string) => Object.hasOwn(options().sessions, name);
+
+/** Makes known what a session's rights and budgets rest on. Nothing to wait for, unless it is in a tree or a group. */
+export function readFamily({ lineage, budgets }: SessionServices, record: SessionRecord | undefined) {
+  if (!record || !(record.ancestors || record.hasDelegated || record.sharedBudget)) return undefined;
+  return lineage.read(record).then(() => budgets.read(record));
+}
+
+/** The session's own `budget`. That of an agent is for a whole tree, so it does not count for a child. */
+export function budgetOf({ options, ownerSettings }: SessionServices, record: SessionRecord): Budget | undefined {
+  const given = ownerSettings.get(record.id)?.overrides ?? record.given;
+  return (
+    record.overrides.budget ?? given?.budget ?? (record.ancestors ? undefined : options().agents[record.agent]?.budget)
+  );
+}

@@ -27,6 +27,8 @@ import { SessionEffects, type SessionParts } from "./session-effects.js";
 import { hasMoved, viewOfLive } from "./view.js";
 
 const LONGEST_TITLE = 200;
+/** Agents report a turn's usage as it ends. Once a budget is spent, a turn gets this long, so such a one keeps its answer. */
+const LAST_WORDS = 1000;
 
 /** One attempt at being a session: its machine, and the parts that perform for it. */
 export class LiveSession implements SessionParts {
@@ -50,6 +52,7 @@ export class LiveSession implements SessionParts {
     private readonly services: SessionServices,
     { input, journal: writer, lastSeq, lastTurn, queueAt, offers, reattachment }: Loaded,
   ) {
+    services.lineage.note(input.record);
     this.offers = offers;
     this.reattachment = reattachment;
     this.journal = new SessionJournal(scope, services, writer, input.record, lastSeq, lastTurn);
@@ -73,6 +76,8 @@ export class LiveSession implements SessionParts {
     this.#blockedAt = queueAt;
     this.#actor.subscribe({ next: (snapshot) => this.#stepped(snapshot), error: scope.fail });
     this.#stepped(this.#shown);
+    // The budget may have been raised since.
+    if (input.block?.reason === "budget_spent") this.send({ type: "configure", policy: input.policy });
   }
 
   /** False once the machine has ended, even while its last writes are on their way. */
@@ -133,13 +138,16 @@ export class LiveSession implements SessionParts {
   update(change: Partial<SessionRecord>): true {
     this.send({ type: "update", change });
     this.reconfigure();
+    if (this.context.record.hasDelegated) this.services.reconfigureGroup(this.context.record.id);
     return true;
   }
 
   /** Takes up changed options, a changed declaration or changed overrides. */
   reconfigure(): void {
-    const { record } = this.context;
-    this.send({ type: "configure", policy: policyOf(this.services, record) });
+    const { record, policy: before } = this.context;
+    const policy = policyOf(this.services, record);
+    this.send({ type: "configure", policy });
+    if (policy.spentBudget && !before.spentBudget) this.#stopForBudget();
     this.#noticeQuotaReset();
     this.runs.questions.reconsider();
     this.restrict();
@@ -241,7 +249,21 @@ export class LiveSession implements SessionParts {
   #countUsage(report: Usage, counted: Usage | undefined) {
     const totals = this.context.record.usage ?? {};
     const usage = addUsage(totals, report, counted);
-    if (!isDeepStrictEqual(usage, totals)) this.send({ type: "update", change: { usage } });
+    if (isDeepStrictEqual(usage, totals)) return;
+    this.send({ type: "update", change: { usage } });
+    const { budgets, reconfigureGroup } = this.services;
+    const record = { ...this.context.record, usage };
+    budgets.count(record);
+    const group = budgets.spentFor(record)?.group;
+    // The figures may come in the middle of one of the machine's steps.
+    if (group && group !== this.context.policy.spentBudget?.group)
+      queueMicrotask(() => reconfigureGroup(group, { wake: true }));
+  }
+
+  #stopForBudget() {
+    const turn = this.context.run?.turn.id;
+    const stop = () => this.context.policy.spentBudget && this.send({ type: "cancel", turn, reason: "budget" });
+    if (turn) this.scope.clock.setTimeout(stop, LAST_WORDS);
   }
 
   #stepped(snapshot: SessionSnapshot) {

@@ -16,24 +16,28 @@ import type { SessionSummary } from "../../machines/session/status.js";
 import { Name, parse } from "../../machines/values.js";
 import type { Clock } from "../clock.js";
 import { canonical, existingDirectory } from "../paths.js";
+import { joinGroups } from "../store/members.js";
 import { type SessionRow, type StoredSession, sessionReads, sessionWrites } from "../store/sessions.js";
 import type { Scope } from "../supervisor/scope.js";
 import { conversationToAdopt } from "./adoption.js";
 import type { AdoptOptions, ListOptions } from "./api.js";
+import { Budgets } from "./budgets.js";
 import { assertChoices } from "./choices.js";
 import { Commands } from "./commands.js";
 import { Declared } from "./declared.js";
 import { defaultDirectory } from "./default-directory.js";
+import { addFamilies } from "./family.js";
 import { SessionHandle } from "./handle.js";
 import { type Homes, singleMachine } from "./homes.js";
 import type { KnownSession } from "./known-session.js";
+import { Lineage } from "./lineage.js";
 import { Names } from "./names.js";
 import type { SessionPort } from "./port.js";
 import { ReadModel } from "./read-model.js";
 import { withSurvivors } from "./reattachment.js";
 import { Registry } from "./registry.js";
 import { rightsOf } from "./rights.js";
-import { isDeclared, type OwnerSettings, type SessionServices } from "./services.js";
+import { budgetOf, isDeclared, type OwnerSettings, readFamily, type SessionServices } from "./services.js";
 import { viewOf } from "./status.js";
 import { summaryOf } from "./view.js";
 
@@ -80,7 +84,12 @@ export class Sessions {
     this.port = port;
     this.clock = scope.clock;
     this.events = events.all;
+    const { store } = dependencies;
+    const lineage = new Lineage(store, () => this.homes.here);
     this.services = {
+      lineage,
+      budgets: new Budgets({ store, lineage, limitOf: (record) => budgetOf(this.services, record) }),
+      reconfigureGroup: (group, { wake } = { wake: false }) => this.#reconfigureGroup(group, wake),
       ...dependencies,
       ...port.streams,
       ownerSettings: new Map(),
@@ -92,6 +101,7 @@ export class Sessions {
       const { record, storedAs } = last.context;
       port.remember(last);
       if (storedAs !== "closed") return;
+      this.services.budgets.forget(record.id);
       this.services.ownerSettings.delete(record.id);
       for (const channels of [events, snapshots]) channels.complete(record.id);
     });
@@ -135,6 +145,7 @@ export class Sessions {
         }
       }
       if (row.damage) throw row.damage;
+      await readFamily(this.services, row.record);
       assertSamePlace({ ...row, ...this.services.ownerSettings.get(row.id)?.declared }, { agent, cwd, node });
       const record = this.port.know(row).record ?? row.record;
       const differs = !isDeepStrictEqual(defined({ ...record, ...changeFor(changes, record) }), defined(record));
@@ -148,6 +159,7 @@ export class Sessions {
   async get(nameOrId: string): Promise<SessionHandle | undefined> {
     const key = parse(Id, nameOrId, "session name").normalize();
     const row = (await this.#lookUp(key)) ?? (await this.#store.read(sessionReads.byId(key)));
+    await readFamily(this.services, row?.record);
     return row && this.#handleOf(row);
   }
 
@@ -160,6 +172,7 @@ export class Sessions {
   async rightsOf(nameOrId: string): Promise<Rights | undefined> {
     const row =
       (await this.#store.read(sessionReads.byName(nameOrId))) ?? (await this.#store.read(sessionReads.byId(nameOrId)));
+    await readFamily(this.services, row?.record);
     return row?.record && rightsOf(this.services, row.record);
   }
 
@@ -173,6 +186,7 @@ export class Sessions {
       );
     }
     const known = rows.map((row) => summaryOf(viewOf(this, row)));
+    await addFamilies(this.services, rows, known);
     const listed = await this.homes.complete(known);
     // A declared session that could not be identified has no row, and ends the last page.
     const isLastPage = page.limit === undefined || rows.length < page.limit;
@@ -216,6 +230,19 @@ export class Sessions {
     });
   }
 
+  /** A session below an open one of this node, in the same directory. It has at most its parent's rights. */
+  async createChild(parentId: string, child: Pick<NewSession, "name" | "label" | "agent">): Promise<SessionHandle> {
+    const parent = await this.registry.use(parentId, async (live) => {
+      if (!live.context.record.hasDelegated) await live.control("delegate", () => live.update({ hasDelegated: true }));
+      return live.context.record;
+    });
+    const { cwd, sharedBudget, ancestors = [] } = parent;
+    const family = { ancestors: [...ancestors, parentId], ...(sharedBudget && { sharedBudget }) };
+    return this.#names.claim(child.name, undefined, () =>
+      this.create({ ...child, ...family, cwd, origin: "delegated", overrides: {} }),
+    );
+  }
+
   /** Its home is this node, unless it names another. */
   async create(fields: NewSession, given?: OwnerSettings): Promise<SessionHandle> {
     this.registry.assertRunning();
@@ -239,7 +266,8 @@ export class Sessions {
       block: undefined,
       queueAt: this.clock.now(),
     };
-    await this.#store.commit(...sessionWrites.create(record, row.queueAt));
+    await readFamily(this.services, record);
+    await this.#store.commit(...sessionWrites.create(record, row.queueAt), ...joinGroups(record));
     if (given) this.services.ownerSettings.set(id, given);
     if (home === this.homes.here) await this.registry.wake(id, row);
     return this.#handleOf(row);
@@ -265,6 +293,13 @@ export class Sessions {
 
   get #store() {
     return this.services.store;
+  }
+
+  #reconfigureGroup(group: string, wake: boolean) {
+    this.registry.reconfigureGroup(group);
+    if (!wake || this.registry.live(group) || !this.services.lineage.get(group)) return;
+    // One that is closed or down says why itself.
+    this.registry.use(group, () => {}).catch(() => {});
   }
 
   /** A `~` is left to the session's home, which may be another node. */

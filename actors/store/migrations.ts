@@ -3,9 +3,11 @@ import { CHAT_COLUMNS, CHAT_TABLES } from "./chat.js";
 import { CLUSTER_TABLES } from "./cluster.js";
 import { type Driver, write } from "./driver.js";
 import { LAST_TURN_COLUMNS } from "./last-turn.js";
+import { MEMBER_TABLES } from "./members.js";
 import { OFFER_TABLES } from "./offers.js";
 import { SCHEDULE_TABLES } from "./schedules.js";
 import { SESSION_TABLES } from "./sessions.js";
+import { TASK_TABLES } from "./tasks.js";
 import { TURN_TABLES } from "./turns.js";
 
 /** Entry N turns format N into format N + 1. A released entry never changes. */
@@ -19,7 +21,7 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
     ...SCHEDULE_TABLES,
     ...CLUSTER_TABLES,
   ],
-  [...OFFER_TABLES, ...CHAT_COLUMNS, ...LAST_TURN_COLUMNS],
+  [...OFFER_TABLES, ...CHAT_COLUMNS, ...LAST_TURN_COLUMNS, ...MEMBER_TABLES, ...TASK_TABLES],
 ];
 
 export const tablesOf = () => MIGRATIONS.flat().flatMap((sql) => /^CREATE TABLE (\w+)/.exec(sql)?.[1] ?? []);

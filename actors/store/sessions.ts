@@ -194,6 +194,7 @@ export const sessionWrites = {
     write("DELETE FROM sessions WHERE id = ?", id),
     write("DELETE FROM output WHERE session_id = ?", id),
     write("DELETE FROM turns WHERE session_id = ?", id),
+    write("DELETE FROM members WHERE session_id = ?", id),
     write("DELETE FROM offers WHERE session_id = ?", id),
     write("DELETE FROM deposits WHERE session_id = ?", id),
   ],

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { DelegateOption } from "../delegation/options.js";
+import { Budget } from "../session/budget.js";
 import { Name, PositiveDuration, Secret } from "../values.js";
 import { SandboxOption } from "../workspace/sandbox.js";
 import { Access } from "./access.js";
@@ -37,6 +39,9 @@ export const Overrides = z.strictObject({
   allowCommands: z.array(z.string().trim().min(1)).optional(),
   afterInterruption: AfterInterruption.optional(),
   sandbox: SandboxOption.optional(),
+  delegate: DelegateOption.optional(),
+  /** For the session and all its descendants together. */
+  budget: Budget.optional(),
 });
 export type Overrides = z.output<typeof Overrides>;
 

@@ -1,3 +1,4 @@
+import type { DelegateLimits } from "../delegation/options.js";
 import type { Sandbox } from "../workspace/sandbox.js";
 import type { Access } from "./access.js";
 import type { AgentAnswer } from "./answer.js";
@@ -45,6 +46,7 @@ export class SurvivorsError extends Error {}
 export interface Settings extends Overrides {
   access: Access;
   sandbox?: Sandbox | undefined;
+  delegate?: DelegateLimits | undefined;
   /** A mode that was chosen inside the agent. It is applied only if it is no wider than `access`. */
   mode?: string | undefined;
 }

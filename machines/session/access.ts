@@ -2,6 +2,7 @@ import { ACCESS_LEVELS, type Access } from "../agent/access.js";
 import type { PermissionRequest } from "../agent/content.js";
 import type { AgentOptions, Overrides } from "../agent/options.js";
 import type { Settings } from "../agent/port.js";
+import { limitsOf } from "../delegation/options.js";
 import { sandboxOf } from "../workspace/sandbox.js";
 import { admits, covers, type Reach } from "./allow-commands.js";
 import type { SessionRecord } from "./records.js";
@@ -70,6 +71,7 @@ export function settingsOf(record: SessionRecord, agent: AgentOptions | undefine
   // What a declaration or a schedule allows is a ceiling.
   const isCapped = above.allowCommands !== undefined || (above.access ?? "full") !== "full";
   const sandbox = sandboxOf(agent?.sandbox, above.sandbox, own.sandbox);
+  const delegate = limitsOf(own.delegate ?? above.delegate ?? agent?.delegate);
   return {
     access: above.access && isNarrower(above.access, access) ? above.access : access,
     model: own.model ?? above.model ?? agent?.model,
@@ -81,5 +83,6 @@ export function settingsOf(record: SessionRecord, agent: AgentOptions | undefine
     mcpServers: own.mcpServers ?? above.mcpServers ?? agent?.mcpServers,
     allowCommands: own.allowCommands?.filter((command) => !isCapped || covers(granted, command)) ?? granted,
     ...(sandbox && { sandbox }),
+    ...(delegate && { delegate }),
   };
 }

@@ -13,6 +13,8 @@ export interface SessionPolicy {
   isInProcess?: boolean | undefined;
   /** Where the configuration says that a declared session belongs. */
   declared?: { agent: string; cwd: string } | undefined;
+  /** A spent budget that covers the session. `group` is the session's id if the budget is its own. */
+  spentBudget?: { group: string; message: string } | undefined;
 }
 
 export interface RunFailure {
@@ -73,7 +75,7 @@ export type SessionMachineEvent =
   /** `acknowledged` says that another node has accepted it already, so no limit can refuse it. */
   | { type: "send"; turn: PendingTurn; acknowledged?: boolean }
   /** `turn` was bound when the cancel arrived; it is missing if nothing was running then. */
-  | { type: "cancel"; turn: string | undefined }
+  | { type: "cancel"; turn: string | undefined; reason?: "budget" }
   | { type: "edit"; turn: string; prompt: Prompt }
   | { type: "pause" }
   | { type: "play" }

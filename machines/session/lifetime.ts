@@ -1,5 +1,5 @@
 import { HoldfastError } from "../errors.js";
-import { Origin } from "./records.js";
+import { Origin, type SessionRecord } from "./records.js";
 
 interface Policy {
   /** A session of one turn closes when that turn ends, and never runs again after its actor has gone. */
@@ -12,6 +12,8 @@ const POLICIES: Record<Origin, Policy> = {
   interactive: { lifetime: "open-ended", isAttended: true },
   declared: { lifetime: "open-ended", isAttended: true },
   chat: { lifetime: "open-ended", isAttended: true },
+  // Its root's policy says whether it is attended.
+  delegated: { lifetime: "open-ended", isAttended: false },
   scheduled: { lifetime: "one-turn", isAttended: false },
 };
 
@@ -22,6 +24,9 @@ const policyOf = (session: Described) => POLICIES[session?.origin ?? "interactiv
 
 export const lastsOneTurn = (session: Described) => policyOf(session).lifetime === "one-turn";
 export const isAttended = (session: Described) => policyOf(session).isAttended;
+
+/** A worker that has delegated outlasts a turn that completed, to read its children's results. Its run closes it. */
+export const endsWithTurn = (record: SessionRecord) => lastsOneTurn(record) && !record.hasDelegated;
 
 /** For queries. */
 export const ONE_TURN_ORIGINS = Origin.options.filter((origin) => lastsOneTurn({ origin }));

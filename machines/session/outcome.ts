@@ -16,7 +16,7 @@ export type FailureReason = z.output<typeof FailureReason>;
 export const WatchdogLimit = z.enum(["silence", "toolSilence", "turn"]);
 export type WatchdogLimit = z.output<typeof WatchdogLimit>;
 
-export const CancelReason = z.enum(["cancel", "interrupt", "restart", "reset", "close", "agent"]);
+export const CancelReason = z.enum(["cancel", "interrupt", "restart", "reset", "close", "agent", "budget"]);
 export type CancelReason = z.output<typeof CancelReason>;
 
 const Details = z.object({

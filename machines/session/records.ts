@@ -2,10 +2,11 @@ import { z } from "zod";
 import { Prompt, Usage } from "../agent/content.js";
 import { Charged } from "../agent/cost.js";
 import { Overrides } from "../agent/options.js";
+import { SharedBudget } from "./budget.js";
 import { CancelReason, FailureReason } from "./outcome.js";
 import { Remembered } from "./remembered.js";
 
-export const Origin = z.enum(["interactive", "declared", "chat", "scheduled"]);
+export const Origin = z.enum(["interactive", "declared", "chat", "scheduled", "delegated"]);
 export type Origin = z.output<typeof Origin>;
 
 /** A session's latest interrupted turn, for as long as that matters. */
@@ -54,11 +55,22 @@ export const SessionRecord = z.object({
   usage: Usage.optional(),
   interruption: Interruption.optional(),
   remembered: z.array(Remembered).optional(),
+  /** The ids of the sessions above it, from the root down to its parent. */
+  ancestors: z.array(z.string()).min(1).optional(),
+  /** What its parent calls it. */
+  label: z.string().optional(),
+  /** It has started a child. */
+  hasDelegated: z.boolean().optional(),
+  sharedBudget: SharedBudget.optional(),
 });
 export type SessionRecord = z.output<typeof SessionRecord>;
 
+/** The groups whose budgets cover a session, apart from its own. */
+export const groupsOf = ({ ancestors = [], sharedBudget }: SessionRecord): string[] =>
+  sharedBudget ? [sharedBudget.id, ...ancestors] : ancestors;
+
 export const Block = z.object({
-  reason: z.enum([...FailureReason.options, "poisoned"]),
+  reason: z.enum([...FailureReason.options, "poisoned", "budget_spent"]),
   message: z.string(),
   /** Found while connecting, a block can be probed without spending a prompt. */
   stage: z.enum(["connect", "prompt"]),

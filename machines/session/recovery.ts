@@ -1,4 +1,4 @@
-import { lastsOneTurn } from "./lifetime.js";
+import { endsWithTurn } from "./lifetime.js";
 import type { Verdict } from "./outcome.js";
 import { hold, inRunningOrder } from "./queue.js";
 import type { PendingTurn, SessionRecord, StopReason } from "./records.js";
@@ -24,7 +24,7 @@ export const INTERRUPTED: Verdict = {
 /** What becomes of the turns that an ended actor left. A prompt that may have reached the agent is not sent again. */
 export function recover(record: SessionRecord, unfinished: UnfinishedTurn[]): Recovery {
   const recovery: Recovery = { queue: [], held: [], ended: [] };
-  const mayRun = !lastsOneTurn(record);
+  const mayRun = !endsWithTurn(record);
   for (const left of unfinished.toSorted((a, b) => a.seq - b.seq)) {
     const end = (verdict: Verdict) => recovery.ended.push({ id: left.id, seq: left.seq, verdict });
     if (left.verdict) end(left.verdict);

@@ -22,6 +22,21 @@ export function isOutdated({ record, policy: { declared, preset } }: Placed): bo
   return declared !== undefined && (declared.agent !== record.agent || declared.cwd !== record.cwd);
 }
 
+/** The block that no `play` lifts. A budget blocks its own session at once, and any other once that has a prompt waiting. */
+export function budgetBlock({ policy, record, queue }: Pick<SessionContext, "policy" | "record" | "queue">) {
+  const { spentBudget: spent } = policy;
+  if (!spent || (spent.group !== record.id && queue.length === 0)) return undefined;
+  return { reason: "budget_spent", message: spent.message, stage: "connect" } satisfies Block;
+}
+
+/** The session's block under its present policy and queue. */
+export function currentBlock(context: Pick<SessionContext, "policy" | "record" | "queue" | "block">) {
+  const { block } = context;
+  if (block && block.reason !== "budget_spent") return block;
+  const imposed = budgetBlock(context);
+  return imposed?.message === block?.message ? block : imposed;
+}
+
 export function refusalOf(context: SessionContext, turn: PendingTurn): HoldfastError | undefined {
   const { name } = context.record;
   if (!isOutdated(context)) return overflowOf(name, backlogOf(context.queue), turn.size, context.policy.limits);
@@ -33,7 +48,9 @@ export function refusalOf(context: SessionContext, turn: PendingTurn): HoldfastE
 
 /** The first reason stands, except that ending a turn overrules holding it. */
 export const mergeStop = (current: StopReason | undefined, next: StopReason) =>
-  current === undefined || (current === "pause" && ["cancel", "interrupt", "close"].includes(next)) ? next : current;
+  current === undefined || (current === "pause" && ["cancel", "interrupt", "close", "budget"].includes(next))
+    ? next
+    : current;
 
 export const toFailure = (error: unknown): RunFailure =>
   error instanceof AgentError
@@ -87,7 +104,7 @@ export function settleUnreachable(context: SessionContext): Change {
   const blocks = keep || isAccountFault(failure) || isPassingFault(failure);
   return {
     ...settle(context, keep ? undefined : failedWith(failure)),
-    block: blocks ? blockFor(failure, "connect") : undefined,
+    block: blocks ? blockFor(failure, "connect") : budgetBlock(context),
   };
 }
 

@@ -2,7 +2,7 @@ import { and, assign, fromPromise, not, or, raise, setup, stateIn } from "xstate
 import { effect } from "../declare.js";
 import { backoffDelay } from "../supervisor/backoff.js";
 import type { Connected, RunReport, SessionContext, SessionInput, SessionMachineEvent } from "./context.js";
-import { lastsOneTurn } from "./lifetime.js";
+import { endsWithTurn, lastsOneTurn } from "./lifetime.js";
 import { asOwnTurn, enqueue, withPrompt } from "./queue.js";
 import { type PendingTurn, type QueueState, RANK, type StopReason } from "./records.js";
 import * as rules from "./rules.js";
@@ -78,9 +78,11 @@ export const sessionSetup = setup({
     noteAlreadyStopping: effect(),
 
     endDrain: raise({ type: "drained" }),
-    enqueue: assign(({ context, event }) =>
-      event.type === "send" ? { queue: enqueue(context.queue, event.turn) } : {},
-    ),
+    enqueue: assign(({ context, event }) => {
+      if (event.type !== "send") return {};
+      const queue = enqueue(context.queue, event.turn);
+      return context.policy.spentBudget ? { queue, block: rules.currentBlock({ ...context, queue }) } : { queue };
+    }),
     dropNamedTurn: assign({ queue: ({ context, event }) => context.queue.filter((turn) => !named(event, [turn])) }),
     replacePrompt: assign(({ context: { queue, run }, event }) => {
       const replace = (turn: PendingTurn) =>
@@ -108,7 +110,13 @@ export const sessionSetup = setup({
       if (!run) return {};
       const steer = named(event, run.joined);
       const cancelled = steer ? [...run.cancelled, steer.id] : run.cancelled;
-      return { run: { ...run, cancelled, stop: rules.mergeStop(run.stop, reason) } };
+      return {
+        run: {
+          ...run,
+          cancelled,
+          stop: rules.mergeStop(run.stop, (event.type === "cancel" && event.reason) || reason),
+        },
+      };
     }),
     settleUnsent: assign(({ context }) => rules.settleUnsent(context)),
     settleUnreachable: assign(({ context }) => rules.settleUnreachable(context)),
@@ -154,11 +162,15 @@ export const sessionSetup = setup({
       repeats: 0,
     })),
     recordQueueState: assign((_, storedAs: QueueState) => ({ storedAs })),
-    clearBlock: assign({ block: undefined, failures: 0 }),
+    clearBlock: assign({ block: ({ context }) => rules.budgetBlock(context), failures: 0 }),
     updateRecord: assign(({ context, event }) =>
       event.type === "update" ? { record: { ...context.record, ...event.change } } : {},
     ),
-    updatePolicy: assign(({ event }) => (event.type === "configure" ? { policy: event.policy } : {})),
+    updatePolicy: assign(({ context, event }) =>
+      event.type === "configure"
+        ? { policy: event.policy, block: rules.currentBlock({ ...context, policy: event.policy }) }
+        : {},
+    ),
   },
 
   guards: {
@@ -171,7 +183,7 @@ export const sessionSetup = setup({
     hasSurvivor: ({ context }) => context.hasSurvivor === true,
     hasRun: ({ context }) => context.run !== undefined,
     isRunStopped: ({ context }) => context.run?.stop !== undefined,
-    hasTurnToRun: and([hasQueuedTurns, stateIn({ queue: "open" }), not(isOutdated)]),
+    hasTurnToRun: and([hasQueuedTurns, stateIn({ queue: "open" }), not(isOutdated), not(isBlocked)]),
     hasSteerToSend: and([nextTurnSteers, stateIn({ queue: "open" })]),
     hasNothingToDo: and([stateIn({ work: "idle" }), not(hasQueuedTurns)]),
     hasStoppedWork: stateIn({ work: "closed" }),
@@ -192,7 +204,8 @@ export const sessionSetup = setup({
     resumesAfterQuota: ({ context }) => context.policy.resumeAfterQuota && context.block?.retryAfter !== undefined,
     isOutdated,
     isUpToDate: not(isOutdated),
-    isFinishedWorker: ({ context }) => lastsOneTurn(context.record) && context.run?.verdict !== undefined,
+    isFinishedWorker: ({ context: { record, run } }) =>
+      run?.verdict !== undefined && (run.verdict.kind === "completed" ? endsWithTurn : lastsOneTurn)(record),
     hasJustFinishedAsWorker: and(["isFinishedWorker", ({ context }) => context.storedAs !== "closed"]),
     isReady: ({ event }) => event.type === "checked" && event.check.state === "ready",
     isDead: ({ event }) => event.type === "checked" && event.check.state === "dead",

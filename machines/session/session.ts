@@ -1,5 +1,6 @@
 import { boundedBy, ignore, rests } from "../declare.js";
 import type { QueueState, StopReason } from "./records.js";
+import { budgetBlock } from "./rules.js";
 import { sessionSetup } from "./session-setup.js";
 
 const stopFor = (params: StopReason) => ({ type: "stopFor", params }) as const;
@@ -42,6 +43,7 @@ export const sessionMachine = sessionSetup.createMachine({
   context: ({ input }) => ({
     ...input,
     run: input.run,
+    block: input.block ?? budgetBlock(input),
     generation: 0,
     failures: 0,
     lastFailure: undefined,
@@ -99,7 +101,7 @@ export const sessionMachine = sessionSetup.createMachine({
           },
         },
         blocked: {
-          description: "A login, a quota, failing reconnects or a poisoned conversation. The queue is kept.",
+          description: "A login, a quota, a budget, failing reconnects or a poisoned conversation. The queue is kept.",
           ...rests("a person has to remove the cause, unless a quota resets"),
           always: { guard: "isUnblocked", target: "open", actions: storeAs("open") },
           after: { quotaReset: { guard: "resumesAfterQuota", actions: "clearBlock" } },

@@ -1,9 +1,11 @@
 import type { Access } from "../agent/access.js";
 import type { Usage } from "../agent/content.js";
 import type { PoolHolder } from "../agent/port.js";
+import type { DelegateLimits } from "../delegation/options.js";
 import type { Timeouts } from "../options.js";
 import { formatDuration } from "../values.js";
 import type { Sandbox } from "../workspace/sandbox.js";
+import type { Budget, Spending } from "./budget.js";
 import type { Choices } from "./choices.js";
 import type { OpenQuestion } from "./question-events.js";
 import type { Block, LastTurn, Origin } from "./records.js";
@@ -41,6 +43,10 @@ export interface SessionSummary {
   since?: number | undefined;
   /** The turn that ended last. A reset forgets it. */
   lastTurn?: LastTurn | undefined;
+  /** The name of the session that started it. */
+  parent?: string | undefined;
+  /** The names of the children whose results it has yet to read, if there are any. */
+  waitsFor?: string[] | undefined;
   /** In a cluster, its home. */
   node?: string | undefined;
   /** The tokens and cost of all its turns, and how full the context is, as far as the agent reports them. */
@@ -69,6 +75,13 @@ export interface SessionStatus extends SessionView {
   choices?: Choices | undefined;
   /** What a person has allowed for the rest of the session, if anything. */
   remembered?: { id: string; subject: string }[] | undefined;
+  /** Missing unless it may delegate. */
+  delegate?: DelegateLimits | undefined;
+  budget?: Budget | undefined;
+  /** By the session and all its descendants. Missing unless it has a budget or has delegated. */
+  spent?: Spending | undefined;
+  /** The open questions of its descendants, if there are any. Its `approve`, `deny` and `answer` take them too. */
+  childQuestions?: (OpenQuestion & { session: string; sessionId: string })[] | undefined;
   /** The ids of the waiting turns, in the order in which they will run. */
   queue: string[];
   /** Something that one of its tools started is still running, and keeps the agent's process to this session. */
@@ -148,6 +161,7 @@ export function remedy(name: string, block: Block | undefined): string {
   const play = `\`holdfast play ${name}\``;
   if (block?.reason === "login_required") return `a login, then ${play}`;
   if (block?.reason === "quota_exhausted") return `more quota, then ${play}`;
+  if (block?.reason === "budget_spent") return "a higher `budget`";
   if (block?.reason !== "poisoned") return play;
   return `the agent's compact command (sent as an interrupt) or \`holdfast reset ${name}\`, because every prompt fails alike`;
 }
@@ -171,6 +185,15 @@ export function explainPool({ name, backgroundWork, poolHolders = [] }: SessionS
     .map(({ session, work }) => `${session} (${work === "turn" ? "a turn" : "background work"})`);
   const more = poolHolders.length > named.length ? ` and ${poolHolders.length - named.length} more` : "";
   return named.length > 0 ? `${own} The pool is held by ${named.join(", ")}${more}.` : own;
+}
+
+const CHILDREN_NAMED = 8;
+
+/** The sentence that follows `explain` while children owe results, with a space before it. */
+export function explainChildren(waitsFor: string[]): string {
+  if (waitsFor.length === 0) return "";
+  const more = waitsFor.length > CHILDREN_NAMED ? ` and ${waitsFor.length - CHILDREN_NAMED} more` : "";
+  return ` It waits for the results of ${waitsFor.slice(0, CHILDREN_NAMED).join(", ")}${more}.`;
 }
 
 /** The sentence that follows `explain` after an interrupted turn, with a space before it. */

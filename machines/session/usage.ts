@@ -1,5 +1,6 @@
 import type { Usage } from "../agent/content.js";
 import { difference } from "../agent/cost.js";
+import type { Spending } from "./budget.js";
 
 const COUNTS = ["inputTokens", "outputTokens", "totalTokens"] as const;
 
@@ -26,3 +27,5 @@ export function addUsage(totals: Usage = {}, report: Usage, counted: Usage = {})
 
 /** A fresh conversation has an empty context, and the totals go on. */
 export const withoutContext = ({ contextUsed: _, contextSize: __, ...totals }: Usage): Usage => totals;
+
+export const spendingOf = (usage: Usage = {}): Spending => ({ tokens: tokensOf(usage), cost: usage.cost?.amount ?? 0 });

@@ -64,6 +64,7 @@ export function describeOutcome(outcome: Outcome): string {
     case "completed":
       return outcome.refused ? `completed, but ${describeRefusals(outcome.refused)} refused` : "completed";
     case "cancelled":
+      if (outcome.reason === "budget") return `cancelled, because the budget is spent${forced}`;
       return `cancelled${outcome.reason === "cancel" ? "" : ` by ${outcome.reason}`}${forced}`;
     case "failed":
       return `failed (${outcome.reason}): ${outcome.message}${forced}`;

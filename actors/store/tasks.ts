@@ -1,0 +1,50 @@
+import { Task } from "../../machines/delegation/task.js";
+import { query, write } from "./driver.js";
+
+/** A prompt that a session gave a descendant, until the session has read its result. */
+export const TASK_TABLES = [
+  `CREATE TABLE tasks (
+    child_id TEXT NOT NULL, turn TEXT NOT NULL, parent_id TEXT NOT NULL, name TEXT NOT NULL, stop TEXT, report TEXT,
+    PRIMARY KEY (child_id, turn))`,
+  "CREATE INDEX tasks_parent ON tasks (parent_id)",
+];
+
+const ONE_TASK = "WHERE child_id = ? AND turn = ?";
+
+export const taskReads = {
+  of: (parent: string) =>
+    query("SELECT * FROM tasks WHERE parent_id = ? ORDER BY turn", [parent], (rows) =>
+      rows.map(({ child_id: child, turn, name, stop, report }) =>
+        Task.parse({ child, turn, name, stop: stop ?? undefined, report: report ?? undefined }),
+      ),
+    ),
+
+  /** The names of the children whose results the session has yet to read. */
+  awaited: (parent: string) =>
+    query(
+      `SELECT DISTINCT s.name FROM tasks t JOIN sessions s ON s.id = t.child_id
+       WHERE t.parent_id = ? AND COALESCE(t.stop, '') <> 'withdrawn' ORDER BY s.name`,
+      [parent],
+      (rows) => rows.map((row) => String(row.name)),
+    ),
+
+  /** The sessions of one home that have tasks, or that have closed before a descendant did. */
+  unsettled: (home = "") =>
+    query(
+      `SELECT s.id FROM tasks t JOIN sessions s ON s.id = t.parent_id WHERE COALESCE(s.home, '') = ?
+       UNION SELECT p.id FROM sessions c JOIN members m ON m.session_id = c.id JOIN sessions p ON p.id = m.group_id
+       WHERE c.queue <> 'closed' AND c.origin = 'delegated' AND p.queue = 'closed' AND COALESCE(c.home, '') = ?`,
+      [home, home],
+      (rows) => rows.map((row) => String(row.id)),
+    ),
+};
+
+export const taskWrites = {
+  add: (parent: string, { child, turn, name }: Task) =>
+    write("INSERT INTO tasks (child_id, turn, parent_id, name) VALUES (?, ?, ?, ?)", child, turn, parent, name),
+
+  update: ({ child, turn, stop, report }: Task) =>
+    write(`UPDATE tasks SET stop = ?, report = ? ${ONE_TASK}`, stop ?? null, report ?? null, child, turn),
+
+  remove: ({ child, turn }: Task) => write(`DELETE FROM tasks ${ONE_TASK}`, child, turn),
+};

@@ -1,0 +1,22 @@
+import { z } from "zod";
+
+/** A prompt that a session gave one of its descendants. It is stored before the prompt is sent. */
+export const Task = z.object({
+  /** The descendant's id, and the id of the prompt's turn there. */
+  child: z.string(),
+  turn: z.string(),
+  /** What the session calls the descendant. */
+  name: z.string(),
+  /** The session wants no result after `withdrawn`. After `cancelled`, somebody else has stopped the work. */
+  stop: z.enum(["withdrawn", "cancelled"]).optional(),
+  /** The id of the session's turn that brings the result. It is stored before that turn is sent. */
+  report: z.string().optional(),
+});
+export type Task = z.output<typeof Task>;
+
+/** How the ids of these turns begin. */
+export const TASK_TURN = "task:";
+export const REPORT_TURN = "results:";
+
+/** Whether a turn brings a session its children's results, and so carries on what an earlier prompt began. */
+export const isReport = (turn: string | undefined): boolean => turn?.startsWith(REPORT_TURN) ?? false;

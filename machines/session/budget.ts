@@ -1,0 +1,35 @@
+import { z } from "zod";
+
+/** `cost` is in the currency that the agents report. */
+export const Budget = z.strictObject({
+  tokens: z.int().positive().optional(),
+  cost: z.number().positive().optional(),
+});
+export type Budget = z.output<typeof Budget>;
+
+/** One budget for sessions that have no common parent, such as those of a workflow's run. Each of them carries it. */
+export const SharedBudget = z.object({
+  id: z.string(),
+  /** Completes "The budget of …". */
+  owner: z.string(),
+  limit: Budget,
+});
+export type SharedBudget = z.output<typeof SharedBudget>;
+
+export interface Spending {
+  tokens: number;
+  cost: number;
+}
+
+export const sumOf = (a: Spending, b: Spending): Spending => ({
+  tokens: a.tokens + b.tokens,
+  // Sums of cents would otherwise fall just short of a limit.
+  cost: Number((a.cost + b.cost).toFixed(9)),
+});
+
+/** The sentence that says so, if the budget is spent. It names only the limit, so that it stays the same. */
+export function whySpent(owner: string, { tokens, cost }: Budget, spent: Spending): string | undefined {
+  if (tokens !== undefined && spent.tokens >= tokens) return `The budget of ${owner} is spent: ${tokens} tokens.`;
+  if (cost !== undefined && spent.cost >= cost) return `The budget of ${owner} is spent: a cost of ${cost}.`;
+  return undefined;
+}
