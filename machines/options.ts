@@ -2,6 +2,7 @@ import { z } from "zod";
 import { AgentOptions, Overrides, PoolOptions } from "./agent/options.js";
 import { PRESET_NAMES } from "./agent/presets/index.js";
 import { HoldfastError } from "./errors.js";
+import { NotifyOptions } from "./notify/options.js";
 import { backoffSchema } from "./supervisor/backoff.js";
 import { Duration, LongDuration, Name, PositiveDuration } from "./values.js";
 
@@ -81,6 +82,7 @@ export const CoreOptions = z.strictObject({
   timeouts: Timeouts,
   limits: Limits,
   pool: PoolOptions,
+  notify: NotifyOptions.optional(),
   /** How a session's actor is restarted after a crash. */
   supervision: backoffSchema({ initial: 100, max: 30_000, jitter: 0, stable: 30_000 }),
   /** How a session reconnects to its agent. */

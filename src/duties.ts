@@ -3,6 +3,8 @@ import { ChatPlatforms } from "../actors/chat/chat.js";
 import type { Leader } from "../actors/cluster/index.js";
 import type { Core } from "../actors/core.js";
 import { sweepFiles } from "../actors/files/retention.js";
+import type { Notices } from "../actors/notify/api.js";
+import { Notifier } from "../actors/notify/notifier.js";
 import type { Schedules } from "../actors/schedule/api.js";
 import { forwardedSchedules, SCHEDULE_METHODS } from "../actors/schedule/forwarded.js";
 import { sweepRuns } from "../actors/schedule/retention.js";
@@ -18,6 +20,8 @@ import type { Options } from "./config/options.js";
 /** What runs exactly once for a store: on the one machine, or on the node that leads a cluster. */
 export type Duties = {
   chat: Child<{ platforms: ChatPlatforms }>;
+  notifier: Child<Notifier>;
+  notices: Notices;
   scheduler: Child<Scheduler>;
   platforms: Platforms;
   schedules: Schedules;
@@ -25,6 +29,7 @@ export type Duties = {
 
 /** The duties, wherever they run. */
 export interface DutyAccess {
+  notices: Notices;
   platforms: Platforms;
   schedules: Schedules;
   /** Those that run in this process. */
@@ -60,6 +65,13 @@ export async function startDuties(
     start: (scope) => startSweeper(scope, core().store, sweeps, () => core().options().retention),
   });
   await supervisor.start({ ...supervision, id: "pollers", needs: [chat], start: () => chat.latest.pollers });
+  const notifier = await supervisor.start({
+    ...supervision,
+    id: "notify",
+    needs: [chat],
+    start: (scope) => new Notifier(scope, { ...core(), chat: chat.latest.platforms }),
+  });
+  const notices = forward(notifier, (it: Notifier): Notices => it, ["send"]);
   let isTakeover = isCluster;
   const scheduler = await supervisor.start({
     ...supervision,
@@ -79,7 +91,7 @@ export async function startDuties(
     }
   };
   const platforms = forward(chat, (it: Duties["chat"]["latest"]): Platforms => it.platforms, PLATFORM_METHODS);
-  return { chat, scheduler, platforms, schedules: { ...schedules, wait } };
+  return { chat, notifier, notices, scheduler, platforms, schedules: { ...schedules, wait } };
 }
 
 export const ownDuties = (duties: Duties): DutyAccess => ({ ...duties, here: () => duties });
@@ -97,10 +109,12 @@ export async function leadersDuties(
       const leadership = lead(scope);
       const platforms = leadership.forward("platforms", PLATFORM_METHODS);
       const schedules = forwardedSchedules((methods) => leadership.forward("schedules", methods));
-      return { leadership, platforms, schedules, stop: () => leadership.stop() };
+      const notices = leadership.forward("notices", ["send"]);
+      return { leadership, notices, platforms, schedules, stop: () => leadership.stop() };
     },
   });
   return {
+    notices: forward(leader, (it) => it.notices, ["send"]),
     platforms: forward(leader, (it) => it.platforms, PLATFORM_METHODS),
     schedules: forward(leader, (it) => it.schedules, SCHEDULE_METHODS),
     here: () => leader.value?.leadership.duties,

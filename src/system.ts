@@ -39,7 +39,18 @@ const LONGEST_MIGRATION = 3_600_000;
 /** Restarts in a row for a child of the root, unless `supervision.budget` says otherwise. */
 const ROOT_BUDGET = 8;
 /** New work stops first. The listeners and the chat outlast the sessions, so that everyone hears how their turns end. */
-const STOP_ORDER = ["leader", "schedules", "pollers", "retention", "sessions", "chat", "listeners", "pool", "store"];
+const STOP_ORDER = [
+  "leader",
+  "schedules",
+  "notify",
+  "pollers",
+  "retention",
+  "sessions",
+  "chat",
+  "listeners",
+  "pool",
+  "store",
+];
 
 /** What a test replaces to run a system on simulated time and storage. */
 export interface Surroundings extends Partial<Omit<World, "log">> {
@@ -192,6 +203,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
           [given, current] = [merged, next];
           await sessions.use((it) => it.reconfigure());
           await duties.here()?.chat.use(({ platforms }) => platforms.reconfigure());
+          await duties.here()?.notifier.use((it) => it.reconfigure());
           await applySchedules?.();
           await inspector.configure(current.inspector);
         }),

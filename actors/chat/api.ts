@@ -26,6 +26,11 @@ export interface Chat extends Platforms {
   has(platform: string): boolean;
   /** Follows the notice with this key by a session's files. */
   attach(target: ChatTarget, key: string, sessionId: string, files: KeptFile[]): Promise<void>;
-  /** Puts an open question to the allowed senders of a chat. If it cannot be delivered, it is denied. */
-  ask(target: ChatTarget, question: OpenQuestion & EventSource): Promise<void>;
+  /** As `notify`, and a reply to the text goes to the session. */
+  tell(target: ChatTarget, key: string, text: string, sessionId: string | undefined): Promise<void>;
+  /**
+   * Puts an open question to the allowed senders of a chat. If it cannot be delivered, it is denied.
+   * A copy is for `[notify]`: it is for the owners, and the question stays open without it.
+   */
+  ask(target: ChatTarget, question: OpenQuestion & EventSource, options?: { isCopy?: boolean }): Promise<void>;
 }

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { ChatTarget } from "../../machines/chat/options.js";
+import { admittingOwners, mayFollowUp } from "../../machines/chat/reach.js";
 import { addressOf } from "../../machines/chat/routing.js";
 import { clip } from "../../machines/chat/split.js";
 import { explainPlatform, type PlatformStatus, type PlatformView } from "../../machines/chat/status.js";
@@ -104,8 +105,13 @@ export class ChatPlatforms implements Chat {
   async notify(target: ChatTarget, words: string, options: { key?: string | undefined } = {}): Promise<void> {
     const to = parse(ChatTarget, target, "chat");
     const { text, key } = parse(Notice, { text: words, key: options.key ?? randomUUID() }, "notice");
+    await this.tell(to, key, clip(text, LONGEST_REPLY), undefined);
+  }
+
+  async tell(target: ChatTarget, key: string, text: string, sessionId: string | undefined): Promise<void> {
+    const to = parse(ChatTarget, target, "chat");
     this.#supervisor.assertRunning();
-    await this.#state(to.platform).outbox.put([textPost(`notice:${key}`, to, { text: clip(text, LONGEST_REPLY) })]);
+    await this.#state(to.platform).outbox.put([textPost(`notice:${key}`, to, { text }, { sessionId })]);
   }
 
   async attach(target: ChatTarget, key: string, sessionId: string, files: KeptFile[]): Promise<void> {
@@ -117,11 +123,15 @@ export class ChatPlatforms implements Chat {
     return this.#state(platform).outbox.delivery(`notice:${key}`);
   }
 
-  async ask(target: ChatTarget, question: OpenQuestion & EventSource): Promise<void> {
+  async ask(target: ChatTarget, question: OpenQuestion & EventSource, { isCopy = false } = {}): Promise<void> {
     const to = parse(ChatTarget, target, "chat");
     const { questions } = this.#state(to.platform);
     const session = await this.#opened.sessions.get(question.sessionId);
-    if (session) await questions.ask(session, question, { to: addressOf(to) });
+    // Only a platform that has started can say how many buttons its cards take.
+    await this.#changes.run(to.platform, async () => {});
+    await this.#started.get(to.platform)?.child.until((snapshot) => !snapshot.matches("starting"));
+    const isForOwners = isCopy && !Object.hasOwn(this.#opened.options().sessions, question.session);
+    if (session) await questions.ask(session, question, { to: addressOf(to), isForOwners }, isCopy);
   }
 
   get #opened(): ChatCore {
@@ -143,7 +153,14 @@ export class ChatPlatforms implements Chat {
     const { store, secrets } = this.#opened;
     const outbox = new Outbox(name, store, secrets, this.#inherited);
     const traits = () => this.#started.get(name)?.child.value?.context.adapter.traits;
-    const questions = new ChatQuestions(outbox, traits, (id) => this.#opened.sessions.get(id), this.scope.log);
+    const questions = new ChatQuestions(outbox, this.scope.log, {
+      traits,
+      findSession: (id) => this.#opened.sessions.get(id),
+      mayFollowUp: (chat, sender) => {
+        const options = this.#configured[name];
+        return !!options && mayFollowUp({ name, options }, this.#opened.options().notify, chat, sender);
+      },
+    });
     const watcher = new SessionWatcher(this.scope, outbox, questions);
     const state = { outbox, questions, watcher, begunCommands: new Set<number>() };
     this.#states.set(name, state);
@@ -173,7 +190,7 @@ export class ChatPlatforms implements Chat {
           throw new Failure(messageOf(error), { final: true });
         });
         await state.questions.recover();
-        return new Platform(scope, { name, options, adapter, core, ...state });
+        return new Platform(scope, { name, options: admittingOwners(options), adapter, core, ...state });
       },
     });
     this.#started.set(name, { options, child, at: this.scope.clock.now() });

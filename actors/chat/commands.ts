@@ -1,4 +1,4 @@
-import { findName, isSetting, type ScreenCommand } from "../../machines/chat/routing.js";
+import { isSetting, type ScreenCommand } from "../../machines/chat/routing.js";
 import { literal } from "../../machines/chat/split.js";
 import { helpText } from "../../machines/chat/wording.js";
 import type { ControlOptions, Session } from "../session/api.js";
@@ -13,6 +13,7 @@ import {
   type SessionInvocation,
 } from "./session-commands.js";
 import type { StoredMessage } from "./stored-message.js";
+import { use } from "./use.js";
 
 export interface Invocation extends ControlOptions {
   platform: PlatformContext;
@@ -41,7 +42,7 @@ export async function target(
 ): Promise<Session | undefined> {
   const { router, message } = invocation;
   const { command, text } = message.intent;
-  if (text && !isSetting(command)) return router.declared(findName(text, declaredNames(invocation)) ?? text);
+  if (text && !isSetting(command)) return router.named(text);
   return router.find(await router.route(), message);
 }
 
@@ -107,15 +108,7 @@ const HANDLERS: Record<Exclude<ScreenCommand, "steer">, Handler> & Partial<Recor
     return (await Promise.all(lines)).join("\n") || NO_SESSION;
   },
 
-  async use(invocation) {
-    const { platform, router, message } = invocation;
-    const { text } = message.intent;
-    const name = findName(text, declaredNames(invocation));
-    if (text && !name) return router.whyUnusable(text);
-    await platform.core.store.commit(router.setting("chosen", name));
-    const now = name ?? platform.options.session;
-    return `This chat now uses ${now ? literal(now) : "its own session"}.`;
-  },
+  use: ({ platform, router, message }) => use(platform, router, message.intent.text),
 
   async stop(invocation) {
     if (invocation.withdrew) return "Stopped.";

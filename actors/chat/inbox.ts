@@ -147,7 +147,11 @@ export class Inbox implements MessageOwner {
     const isRepeat = platform.begunCommands.has(seq);
     platform.begunCommands.add(seq);
     const withdrew = command === "stop" && !text && !session && !isRepeat && this.#withdrawUnsent();
-    const working = [...new Map(this.sent.map((each) => [each.session?.id, each.session])).values()];
+    const sender = message.record.message.sender.id;
+    const reachable = this.sent.filter(
+      ({ isForOwners, record }) => !isForOwners || message.router.isOwner || record.message.sender.id === sender,
+    );
+    const working = [...new Map(reachable.map((each) => [each.session?.id, each.session])).values()];
     const invocation = { platform, router: message.router, message, isRepeat, withdrew };
     this.#lane ??= new ControlLane(scope);
     const answer = this.#lane.submit({

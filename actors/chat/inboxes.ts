@@ -3,7 +3,7 @@ import { concatMap, Subject } from "rxjs";
 import type { Address, InboundMessage, Press } from "../../machines/chat/inbound.js";
 import type { ControlSignal } from "../../machines/chat/port.js";
 import type { Received } from "../../machines/chat/records.js";
-import { addressOf, admits, joinIds } from "../../machines/chat/routing.js";
+import { addressOf, admits, joinIds, readPrefix } from "../../machines/chat/routing.js";
 import { messageOf } from "../../machines/errors.js";
 import { type InboxRow, inboxReads, inboxWrites, routeReads } from "../store/chat.js";
 import { pendingEdits } from "../store/chat-edits.js";
@@ -14,6 +14,7 @@ import type { PlatformContext } from "./context.js";
 import { Edits } from "./edits.js";
 import { Inbox, type Siblings } from "./inbox.js";
 import { receiptPost, textPost } from "./posts.js";
+import { Router } from "./routing.js";
 import { intentOf } from "./stored-message.js";
 
 const CHATS_PER_TICK = 4;
@@ -124,10 +125,18 @@ export class Inboxes {
     for (const row of rows) {
       this.#lastSeq = row.seq;
       const inbox = row.damage === undefined && (await this.#inboxFor(row));
-      if (inbox && row.damage === undefined) inbox.accept(await this.#asAnswer(row), batchStart);
+      if (inbox && row.damage === undefined)
+        inbox.accept(await this.#asAnswer(await this.#withAddressee(row)), batchStart);
       else this.#discard(row).catch(this.scope.fail);
     }
     for (const edit of edits) this.#edits.take(edit);
+  }
+
+  /** An owner's `NAME:` addresses any open session. */
+  async #withAddressee(record: Received): Promise<Received> {
+    const { text, sender } = record.message;
+    const router = new Router(this.platform, record.message, sender.id);
+    return router.isOwner ? { ...record, addressee: await router.existing(readPrefix(text).typed) } : record;
   }
 
   /** A person's words in reply to an open question are the command `answer`. Any other message stays as it is. */

@@ -238,6 +238,7 @@ export class ChatMessage extends StoredMessage {
     const { scope } = this.owner;
     if (record.sessionId) {
       this.session = await router.get(record.sessionId);
+      this.isForOwners = await router.isForOwners(this.#session);
       this.#turn = await this.#session.turn(this.turnId);
       if (this.#turn) return "ready";
     }
@@ -256,7 +257,9 @@ export class ChatMessage extends StoredMessage {
       const isSame = botTurns === route.botTurns && !record.message.thread;
       this.alongside = isSame ? [] : [router.setting("botTurns", botTurns)];
     }
-    this.session ??= await router.findOrCreate(route, this);
+    const found = this.session ?? (await router.findOrCreate(route, this));
+    this.isForOwners = await router.isForOwners(found);
+    this.session = found;
     if (await this.claim(route)) return "held";
     if (this.withdrawal) return this.#drop();
 

@@ -26,6 +26,8 @@ export interface Origin {
   to: Address;
   replyTo: NonNullable<TextPayload["replyTo"]>;
   sessionId: string | undefined;
+  /** The session is beyond the reach of the chat's other senders, so they cannot answer its questions. */
+  isForOwners?: boolean | undefined;
 }
 
 export type PostOptions = Pick<TextPayload, "silent" | "editOnly"> & Pick<Post, "replaces">;

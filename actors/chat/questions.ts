@@ -5,7 +5,7 @@ import type { Traits } from "../../machines/chat/port.js";
 import { type Card, cardOf, type Move, moveFor } from "../../machines/chat/question-card.js";
 import type { TextPayload } from "../../machines/chat/records.js";
 import { literal } from "../../machines/chat/split.js";
-import { EXPIRED, settledText, tooLongToAllow } from "../../machines/chat/wording.js";
+import { EXPIRED, FOR_OWNERS, settledText, tooLongToAllow } from "../../machines/chat/wording.js";
 import { messageOf } from "../../machines/errors.js";
 import type { Answer, EventSource, FollowedEvent } from "../../machines/session/events.js";
 import { maySkip, stepsOf } from "../../machines/session/form-text.js";
@@ -17,7 +17,7 @@ import { mayBeOpen } from "../session/lookups.js";
 import { matchesPattern } from "../session/settlement.js";
 import type { Reserved } from "../store/chat-outbox.js";
 import type { Outbox } from "./outbox.js";
-import { textPost } from "./posts.js";
+import { type Origin, textPost } from "./posts.js";
 
 const isOpen = (session: SessionHandle, id: string) => mayBeOpen(session, id).catch(() => true);
 
@@ -36,25 +36,39 @@ interface Shown {
   values: Values;
   /** Which start posted the card. A later one that has to post it anew needs other keys. */
   start: number;
+  /** `[notify]` sent the card, and the question may have another in the chat that prompted it. */
+  isCopy: boolean;
+  /** As it was posted, since the card's keys say so. */
+  isForOwners: boolean;
+  /** The chat has since been asked the same question itself, which any of its senders may answer. */
+  isForAll?: boolean;
 }
+
+export interface QuestionsHost {
+  /** Nothing while the platform is down. */
+  traits(): Traits | undefined;
+  findSession(id: string): Promise<SessionHandle | undefined>;
+  mayFollowUp(chat: string, sender: string): boolean;
+}
+
+const placeOf = ({ question, isCopy }: Pick<Shown, "question" | "isCopy">) => `${question.id}${isCopy ? ":copy" : ""}`;
 
 /** Shows questions in a platform's chats, and passes on the answers. Only a session settles a question. */
 export class ChatQuestions {
   /** The sessions whose events `hear` has to be given. */
   readonly asking = new Subject<SessionHandle>();
+  /** By `placeOf`. */
   readonly #open = new Map<string, Shown>();
   #recovered: Promise<void> | undefined;
 
-  /** `traits` gives nothing while the platform is down. */
   constructor(
     private readonly outbox: Outbox,
-    private readonly traits: () => Traits | undefined,
-    private readonly findSession: (id: string) => Promise<SessionHandle | undefined>,
     private readonly log: Logger,
+    private readonly host: QuestionsHost,
   ) {
     outbox.givenUp.subscribe((key) => {
       const shown = [...this.#open.values()].find((each) => this.#key("question", each) === key);
-      if (shown) this.#apply(shown, { type: "deny" }).catch(this.#logFailure);
+      if (shown && !shown.isCopy) this.#apply(shown, { type: "deny" }).catch(this.#logFailure);
     });
   }
 
@@ -71,7 +85,7 @@ export class ChatQuestions {
     const settle = async (ending: Reserved) => {
       const shown = await this.#stillShown(ending).catch(() => undefined);
       if (!shown) return this.outbox.release(ending.key, ending.chat);
-      this.#open.set(shown.question.id, shown);
+      this.#open.set(placeOf(shown), shown);
       this.asking.next(shown.session);
     };
     await Promise.all((await this.outbox.leftReserved()).map(settle));
@@ -79,15 +93,16 @@ export class ChatQuestions {
 
   /** A form past its first field begins again, since the earlier values were not stored. */
   async #stillShown({ key, chat, sessionId, payload }: Reserved): Promise<Shown | undefined> {
-    const [, id, start] = /^settled:(\w+):0:(\d+)$/.exec(key) ?? [];
-    const session = id && sessionId ? await this.findSession(sessionId) : undefined;
+    const [, id, start, copy, owners] = /^settled:(\w+):0:(\d+)(:copy)?(:owners)?$/.exec(key) ?? [];
+    const session = id && sessionId ? await this.host.findSession(sessionId) : undefined;
     const status = await session?.status();
     const open = status?.questions.find((question) => question.id === id);
     if (!session || !open || payload?.kind !== "text") return undefined;
     const question = { ...open, session: session.name, sessionId: session.id, turn: status?.turn };
-    const { traits } = this;
+    const { traits } = this.host;
     return {
       ...{ session, question, to: { chat, thread: payload.thread }, step: 0, values: {}, start: Number(start) },
+      ...{ isCopy: !!copy, isForOwners: !!owners },
       // The platform is not up yet.
       get card() {
         return cardOf(question.session, question, 0, traits());
@@ -95,11 +110,20 @@ export class ChatQuestions {
     };
   }
 
-  async ask(session: SessionHandle, question: Shown["question"], origin: Pick<Shown, "to" | "replyTo">): Promise<void> {
+  /** A chat shows a question once, whoever asks for it. */
+  async ask(
+    session: SessionHandle,
+    question: Shown["question"],
+    origin: Pick<Shown, "to" | "replyTo"> & Pick<Origin, "isForOwners">,
+    isCopy = false,
+  ): Promise<void> {
     const { id } = question;
+    const place = placeOf({ question, isCopy });
     await this.recover();
-    if (this.#open.has(id)) return;
-    const card = cardOf(question.session, question, 0, this.traits());
+    const known = this.#cardsOf(id).find(({ to }) => to.chat === origin.to.chat);
+    if (known && !isCopy && !origin.isForOwners) known.isForAll = true;
+    if (known || this.#open.has(place)) return;
+    const card = cardOf(question.session, question, 0, this.host.traits());
     const shown = {
       session,
       question,
@@ -109,12 +133,14 @@ export class ChatQuestions {
       card,
       values: {},
       start: this.outbox.inherited,
+      isCopy,
+      isForOwners: origin.isForOwners ?? false,
     };
     // Listed before the check, so that no answer falls between the two.
-    this.#open.set(id, shown);
+    this.#open.set(place, shown);
     this.asking.next(session);
-    if (!(await isOpen(session, id))) this.#open.delete(id);
-    if (this.#open.has(id)) await this.#post(shown);
+    if (!(await isOpen(session, id))) this.#open.delete(place);
+    if (this.#open.has(place)) await this.#post(shown);
   }
 
   hasOpen(sessionId: string): boolean {
@@ -127,8 +153,9 @@ export class ChatQuestions {
     // The question may still be open for the next start.
     if (event.type === "outcome" && event.outcome.kind === "deferred") return;
     if (event.type !== "outcome" && event.type !== "synced" && !isClosed) return;
-    for (const [id, { question }] of this.#open) {
+    for (const { question } of this.#open.values()) {
       if (question.sessionId !== session.id) continue;
+      const { id } = question;
       const isOver = event.type === "synced" ? !(await isOpen(session, id)) : isClosed || question.turn === event.turn;
       if (isOver) this.#settle(id, "withdrawn");
     }
@@ -137,8 +164,8 @@ export class ChatQuestions {
   /** The sender has been checked. Resolves with what to tell them. */
   async press({ chat, data, sender }: Press): Promise<string> {
     const [, id = "", step, index] = /^choose:(\w+):(\d+):(\d+)$/.exec(data) ?? [];
-    const shown = this.#open.get(id);
-    const move = shown?.to.chat === chat && shown.step === Number(step) && shown.card.choices[Number(index)];
+    const shown = this.#cardsOf(id).find(({ to }) => to.chat === chat);
+    const move = shown?.step === Number(step) && shown.card.choices[Number(index)];
     return move ? this.#apply(shown, move, sender) : EXPIRED;
   }
 
@@ -164,10 +191,14 @@ export class ChatQuestions {
       if (await this.outbox.wasPostedAs(this.#key("question", shown), replyTo ?? "")) return shown.card.code;
     }
     const [only, another] = here.filter(({ to }) => thread !== undefined && to.thread === thread);
-    if (!only || another || !this.traits()?.repliesAreThreads) return undefined;
+    if (!only || another || !this.host.traits()?.repliesAreThreads) return undefined;
     // What was written before the question could be read is no reply to it.
     const isVisible = (await this.outbox.delivery(this.#key("question", only)))?.state === "delivered";
     return isVisible ? only.card.code : undefined;
+  }
+
+  #cardsOf(id: string) {
+    return [this.#open.get(id), this.#open.get(`${id}:copy`)].filter((shown) => shown !== undefined);
   }
 
   #inChat(chat: string) {
@@ -185,13 +216,15 @@ export class ChatQuestions {
       textPost(this.#key("settled", shown), to, ending, { sessionId, replaces: key, reserved: true }),
     ];
     await this.outbox.put(posts).catch((error) => {
-      this.#open.delete(question.id);
+      this.#open.delete(placeOf(shown));
       throw error;
     });
   }
 
   async #apply(shown: Shown, move: Move, sender?: Sender): Promise<string> {
     const { question, card } = shown;
+    const isGuarded = shown.isForOwners && !shown.isForAll;
+    if (isGuarded && sender && !this.host.mayFollowUp(shown.to.chat, sender.id)) return FOR_OWNERS;
     if (card.isTooLong && move.type !== "deny") return tooLongToAllow(question.session);
     const session = shown.session.as({ kind: "chat", platform: this.outbox.platform, sender: sender?.id });
     if (move.type === "fill") return this.#fill(shown, session, move);
@@ -223,10 +256,10 @@ export class ChatQuestions {
         step,
         values,
         start: this.outbox.inherited,
-        card: cardOf(question.session, question, step, this.traits()),
+        card: cardOf(question.session, question, step, this.host.traits()),
       };
-      this.#settle(question.id, "answered", given);
-      this.#open.set(question.id, next);
+      this.#close(shown, "answered", given);
+      this.#open.set(placeOf(next), next);
       await this.#post(next);
       return NOTED;
     }
@@ -235,18 +268,22 @@ export class ChatQuestions {
     return "Answered.";
   }
 
-  /** Takes the card's buttons away. The first ending counts. */
+  /** Ends each card of a question. The first ending counts. */
   #settle(id: string, answer: Answer, choice?: string) {
-    const shown = this.#open.get(id);
-    if (!shown) return;
-    this.#open.delete(id);
-    const { to, card } = shown;
-    const { payload } = textPost(id, to, { text: settledText(card.subject, answer, choice), editOnly: true });
+    for (const shown of this.#cardsOf(id)) this.#close(shown, answer, choice);
+  }
+
+  /** Takes the card's buttons away. Where cards have none, only a new message can say that a copy is outdated. */
+  #close(shown: Shown, answer: Answer, choice?: string) {
+    this.#open.delete(placeOf(shown));
+    const { to, card, question, isCopy } = shown;
+    const editOnly = !isCopy || card.payload.buttons !== undefined;
+    const { payload } = textPost(question.id, to, { text: settledText(card.subject, answer, choice), editOnly });
     this.outbox.release(this.#key("settled", shown), to.chat, payload).catch(this.#logFailure);
   }
 
-  #key(purpose: "question" | "settled", { question, step, start }: Shown) {
-    return `${purpose}:${question.id}:${step}:${start}`;
+  #key(purpose: "question" | "settled", { question, step, start, isCopy, isForOwners }: Shown) {
+    return `${purpose}:${question.id}:${step}:${start}${isCopy ? ":copy" : ""}${isForOwners ? ":owners" : ""}`;
   }
 
   readonly #logFailure = (error: unknown) =>

@@ -1,10 +1,12 @@
 import { createHash } from "node:crypto";
 import type { Address } from "../../machines/chat/inbound.js";
+import { mayFollowUp } from "../../machines/chat/reach.js";
 import type { Route } from "../../machines/chat/records.js";
-import { joinIds, ownSessionName, readPrefix } from "../../machines/chat/routing.js";
-import { outOfReach, replacedText, undeclared } from "../../machines/chat/wording.js";
+import { findName, joinIds, ownSessionName, readPrefix } from "../../machines/chat/routing.js";
+import { noSession, onlyForOwners, outOfReach, replacedText, undeclared } from "../../machines/chat/wording.js";
 import { HoldfastError } from "../../machines/errors.js";
 import type { Caller } from "../../machines/session/caller.js";
+import { closedError, lastsOneTurn } from "../../machines/session/lifetime.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import { Name } from "../../machines/values.js";
 import { canonical } from "../paths.js";
@@ -19,13 +21,17 @@ import type { StoredMessage } from "./stored-message.js";
 export class Router {
   /** Every session that the router gives takes commands in this name. */
   readonly caller: Caller;
+  /** Without a sender, the platform itself speaks, about whatever the chat uses. */
+  readonly isOwner: boolean;
 
   constructor(
     private readonly platform: PlatformContext,
     readonly address: Address,
-    sender?: string,
+    private readonly sender?: string,
   ) {
     this.caller = { kind: "chat", platform: platform.name, sender };
+    const { owners } = platform.options;
+    this.isOwner = sender === undefined ? owners.length > 0 : owners.includes(sender);
   }
 
   route(): Promise<Route> {
@@ -39,17 +45,17 @@ export class Router {
 
   /** The session that the message names, else the one whose answer it replies to, else the chat's. Creates nothing. */
   async find(route: Route, message?: StoredMessage): Promise<SessionHandle | undefined> {
-    if (message?.intent.session) return this.declared(message.intent.session);
-    const addressee = await this.#existing(readPrefix(message?.record.message.text ?? "").typed);
+    if (message?.intent.session) return this.named(message.intent.session);
+    const addressee = await this.existing(readPrefix(message?.record.message.text ?? "").typed);
     // Anywhere else, the prompt would run without the context that its sender counts on.
-    if (addressee) throw new HoldfastError("not_found", outOfReach(addressee));
+    if (addressee) throw new HoldfastError("not_found", this.#outOfReach(addressee));
     const { replyTo, thread } = message?.record.message ?? {};
     // Everything in a thread replies to its root, so a choice made inside the thread has to win.
     const isFree = replyTo && !(replyTo === thread && route.chosen);
-    const answering = isFree ? await this.offered(await this.#sessionBehind(replyTo), route) : undefined;
+    const answering = isFree ? await this.#repliedTo(replyTo, route) : undefined;
     if (answering) return answering;
-    const declared = route.chosen ?? this.platform.options.session;
-    return declared ? this.declared(declared) : this.offered(route.own, route);
+    const chosen = route.chosen ?? this.platform.options.session;
+    return chosen ? this.named(chosen) : this.offered(route.own, route);
   }
 
   async findOrCreate(route: Route, message: StoredMessage): Promise<SessionHandle> {
@@ -104,14 +110,52 @@ export class Router {
     throw new HoldfastError("not_found", await this.whyUnusable(name));
   }
 
+  /** A declared session, or for an owner any that is open. */
+  async named(typed: string): Promise<SessionHandle> {
+    const declared = findName(typed, Object.keys(this.platform.core.options().sessions));
+    if (declared || !this.isOwner) return this.declared(declared ?? typed);
+    const name = await this.existing(typed);
+    const session = name && (await this.get(name));
+    if (session) return session;
+    throw new HoldfastError("not_found", noSession(typed));
+  }
+
+  /** Whether the session is here only through an owner or a notice, and so beyond the other senders' reach. */
+  async isForOwners({ id, name }: SessionHandle): Promise<boolean> {
+    const { name: platform, options, core } = this.platform;
+    const { sessions, notify } = core.options();
+    const { chat } = this.address;
+    const isNotified = notify?.platform === platform && notify.chat === chat;
+    if ((options.owners.length === 0 && !isNotified) || Object.hasOwn(sessions, name)) return false;
+    return !(await core.store.read(routeReads.owns(platform, chat, id)));
+  }
+
+  /** The session behind an answer, a prompt or a notice. A reply that cannot reach it must not run elsewhere. */
+  async #repliedTo(message: string, route: Route): Promise<SessionHandle | undefined> {
+    const id = await this.#sessionBehind(message);
+    const session = id ? await this.get(id) : undefined;
+    if (!session || !(await this.isForOwners(session))) return this.offered(id, route);
+    const status = await session.statusHere();
+    const { notify } = this.platform.core.options();
+    const isEntitled = mayFollowUp(this.platform, notify, this.address.chat, this.sender ?? "");
+    if (isEntitled && status.state !== "closed") return session;
+    // What a chat or a schedule has left behind is only quoted, as it is for every sender.
+    if (status.origin === "chat" || lastsOneTurn(status)) return undefined;
+    throw isEntitled ? closedError(status) : new HoldfastError("not_found", onlyForOwners(session.name));
+  }
+
+  #outOfReach(name: string): string {
+    return this.platform.options.owners.length > 0 && !this.isOwner ? onlyForOwners(name) : outOfReach(name);
+  }
+
   /** For a name that is not declared. */
   async whyUnusable(typed: string): Promise<string> {
-    const name = await this.#existing(typed);
-    return name ? outOfReach(name) : undeclared(typed, Object.keys(this.platform.core.options().sessions));
+    const name = await this.existing(typed);
+    return name ? this.#outOfReach(name) : undeclared(typed, Object.keys(this.platform.core.options().sessions));
   }
 
   /** The name of the open session that a sender may mean by this word. */
-  async #existing(typed: string): Promise<string | undefined> {
+  async existing(typed: string): Promise<string | undefined> {
     const { data: name } = Name.safeParse(typed);
     return name && this.platform.core.sessions.nameLike(name);
   }

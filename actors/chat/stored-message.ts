@@ -10,8 +10,8 @@ import type { Write } from "../store/store.js";
 import type { PlatformContext } from "./context.js";
 import { keyOf, type Origin, type PostOptions, receiptPost, replyPost } from "./posts.js";
 
-export const intentOf = ({ core }: PlatformContext, { message }: Received): Intent =>
-  readIntent(message.text, Object.keys(core.options().sessions));
+export const intentOf = ({ core }: PlatformContext, { message, addressee }: Received): Intent =>
+  readIntent(message.text, [...new Set([...Object.keys(core.options().sessions), ...(addressee ? [addressee] : [])])]);
 
 /** A message's row in the store, and the commits that change the row. */
 export class StoredMessage {
@@ -20,6 +20,8 @@ export class StoredMessage {
   intent: Intent;
   /** An edit has changed its command, or the session that it names, after a session was found for it. */
   isRedirected = false;
+  /** Its session is beyond the reach of the chat's other senders. */
+  isForOwners = false;
   readonly arrivedAt: number;
   /** The later pieces that are joined to this message. */
   protected readonly pieces: Received[] = [];
@@ -48,7 +50,7 @@ export class StoredMessage {
   get origin(): Origin {
     const { bot, message } = this.record;
     const replyTo = { message: message.id, sender: message.sender.id };
-    return { bot, to: addressOf(message), replyTo, sessionId: this.session?.id };
+    return { bot, to: addressOf(message), replyTo, sessionId: this.session?.id, isForOwners: this.isForOwners };
   }
 
   post(purpose: string, text: string, options?: PostOptions): Post {

@@ -334,10 +334,11 @@ export class Runner {
     hear().catch((error) => this.#over.signal.aborted || this.scope.fail(error));
   }
 
-  /** Nobody watches an unattended run, so its question goes to the chat, or is refused at once. */
+  /** Nobody watches an unattended run, so its question goes to its chat or to `[notify]`, or is refused at once. */
   async #ask(session: Session, question: OpenQuestion, run: RunRecord) {
     const [notify] = this.schedule.definition.notify ?? [];
     const { chat, options } = this.services;
+    if (!notify && options().notify) return;
     if (!notify && run.target === "session" && options().onPermission && !isForm(question)) return;
     const source: EventSource = { session: session.name, sessionId: session.id, turn: run.turn };
     try {

@@ -97,6 +97,8 @@ export interface TurnsOptions {
 export interface FollowOptions {
   /** The `cursor` of an earlier follower of the same session or turn. */
   cursor?: string | undefined;
+  /** A person sees what this follower of a session gets, so `notify` does not tell those outcomes. */
+  isWatching?: boolean | undefined;
   /** Aborting ends the iteration. */
   signal?: AbortSignal | undefined;
 }

@@ -69,7 +69,8 @@ export class SessionHandle implements api.Session {
     // The lane logs a cancel that fails.
     const cancel = () => turn.cancel().catch(() => {});
     const cancelled = signal?.aborted ? cancel() : signal?.addEventListener("abort", cancel);
-    if (signal) void turn.outcome.then(() => signal.removeEventListener("abort", cancel));
+    // Not the turn's own `outcome` where that can be helped, since asking for it counts as watching.
+    if (signal) void (taken.turn?.feed ?? turn).outcome.then((it) => it && signal.removeEventListener("abort", cancel));
     await taken.done;
     if (cancelled) await cancelled;
     return turn;
@@ -148,12 +149,16 @@ export class SessionHandle implements api.Session {
   #turnOf({ id, feed, outcome: stored }: FoundTurn): api.Turn {
     const events = () => this.#port.followTurn(this.#session, id, {}, feed);
     const follow = () => outcomeOf(events());
-    let outcome = stored ? Promise.resolve(stored) : feed?.outcome.then((outcome) => outcome ?? follow());
+    const seen = (outcome: Outcome) => {
+      this.#port.unwatched.seen({ sessionId: this.id, turn: id }, outcome);
+      return outcome;
+    };
+    let outcome: Promise<Outcome> | undefined;
     return {
       id,
-      /** A turn on another node is followed only once somebody asks. */
+      /** A turn is followed, and counts as watched, only once somebody asks. */
       get outcome() {
-        outcome ??= follow();
+        outcome ??= Promise.resolve(stored ?? feed?.outcome).then((known) => (known ? seen(known) : follow()));
         return outcome;
       },
       cancel: async (options) => {

@@ -1,3 +1,4 @@
+import { filter, merge, type Observable } from "rxjs";
 import { HoldfastError } from "../../machines/errors.js";
 import { Id, TurnsArguments } from "../../machines/session/arguments.js";
 import type { Caller } from "../../machines/session/caller.js";
@@ -30,6 +31,7 @@ import type { Registry } from "./registry.js";
 import { authorize } from "./rights.js";
 import { readFamily, type SessionServices, type SessionStreams } from "./services.js";
 import { restingSnapshot, statusOf } from "./status.js";
+import { UnwatchedTurns } from "./unwatched.js";
 
 /** How long a follower waits before it reads a store that has failed again. */
 const READ_AGAIN_AFTER = 1000;
@@ -49,6 +51,11 @@ export class SessionPort {
     hints: new Channels(),
     feeds: new Feeds(),
   };
+  /** Emits whenever events of any session may have been lost. No session's id is empty. */
+  readonly gaps: Observable<unknown> = merge(this.streams.hints.of(""), this.streams.hints.all).pipe(
+    filter(({ type }) => type === "resync"),
+  );
+  readonly unwatched: UnwatchedTurns;
   /** By session id. */
   readonly #order = new Sequences();
   readonly #known = new Map<string, WeakRef<KnownSession>>();
@@ -62,6 +69,7 @@ export class SessionPort {
     private readonly scope: Scope,
     private readonly whenUp: <Result>(call: () => Promise<Result>) => Promise<Result>,
   ) {
+    this.unwatched = new UnwatchedTurns(scope.clock, () => this.#runtime.services);
     scope.defer(() => this.close());
   }
 
@@ -94,7 +102,7 @@ export class SessionPort {
       const { commands, services } = this.#runtime;
       const parsed = parseCommand(input);
       authorize(services, session, parsed, caller);
-      const { command, stopsRunningTurn } = commands.receive(session, parsed);
+      const { command, stopsRunningTurn } = commands.receive(session, this.unwatched.note(session.id, parsed, caller));
       const apply = (command: Command) => commands.apply(session, command, caller, signal);
       if (stopsRunningTurn) return apply(command);
       return this.#order.run(session.id, () => services.homes().carry(session, command, caller, apply, options));
@@ -103,12 +111,14 @@ export class SessionPort {
 
   /** Replays from the store, then goes live, and misses nothing, on any node. */
   follow(session: KnownSession, options: FollowOptions = {}): Follower<FollowedEvent> {
-    return followSession(this.#followed(session), options);
+    const follower = followSession(this.#followed(session), options);
+    return options.isWatching ? this.unwatched.watch(follower) : follower;
   }
 
   /** The same for one turn. Whoever holds the turn's `feed` can read it after the system has closed, too. */
   followTurn(session: KnownSession, turn: string, options: FollowOptions = {}, feed?: Feed): Follower<SessionEvent> {
-    return followTurn({ ...this.#followed(session), ...(feed && { feed: () => feed }) }, turn, options);
+    const followed = { ...this.#followed(session), ...(feed && { feed: () => feed }) };
+    return this.unwatched.watch(followTurn(followed, turn, options));
   }
 
   turn(session: KnownSession, input: string): Promise<FoundTurn | undefined> {

@@ -21,4 +21,5 @@ const forget = (table: string, endedAt: string, key: string[]) =>
 export const CHAT_SWEEPS: Sweep[] = [
   forget("chat_inbox", "done_at", ["platform", "chat", "id", "bot"]),
   forget("chat_outbox", "ended_at", ["platform", "name", "part"]),
+  forget("notices", "sent_at", ["name"]),
 ];

@@ -95,6 +95,14 @@ export const routeReads = {
       (rows) => rows.length > 0,
     ),
 
+  /** Whether the session is the own one of this chat, or of one of its threads. */
+  owns: (platform: string, chat: string, session: string) =>
+    query(
+      "SELECT chat FROM chat_routes WHERE platform = ? AND chat = ? AND own = ?",
+      [platform, chat, session],
+      (rows) => rows.length > 0,
+    ),
+
   /** Those that the platform's `stop` has paused. */
   held: (platform: string) =>
     query("SELECT thread, chat FROM chat_routes WHERE platform = ? AND held IS NOT NULL", [platform], readAddresses),

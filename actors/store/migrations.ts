@@ -4,6 +4,7 @@ import { CLUSTER_TABLES } from "./cluster.js";
 import { type Driver, write } from "./driver.js";
 import { LAST_TURN_COLUMNS } from "./last-turn.js";
 import { MEMBER_TABLES } from "./members.js";
+import { NOTICE_TABLES } from "./notices.js";
 import { OFFER_TABLES } from "./offers.js";
 import { SCHEDULE_TABLES } from "./schedules.js";
 import { SESSION_TABLES } from "./sessions.js";
@@ -21,7 +22,7 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
     ...SCHEDULE_TABLES,
     ...CLUSTER_TABLES,
   ],
-  [...OFFER_TABLES, ...CHAT_COLUMNS, ...LAST_TURN_COLUMNS, ...MEMBER_TABLES, ...TASK_TABLES],
+  [...OFFER_TABLES, ...CHAT_COLUMNS, ...LAST_TURN_COLUMNS, ...MEMBER_TABLES, ...TASK_TABLES, ...NOTICE_TABLES],
 ];
 
 export const tablesOf = () => MIGRATIONS.flat().flatMap((sql) => /^CREATE TABLE (\w+)/.exec(sql)?.[1] ?? []);

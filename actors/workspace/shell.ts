@@ -15,6 +15,15 @@ interface ShellHost {
   stateDir: string;
 }
 
+interface ShellCommand {
+  command: string;
+  cwd: string;
+  input?: object;
+  /** Variables beside the basic ones. */
+  env?: NodeJS.ProcessEnv;
+  longestOutput?: number;
+}
+
 const LONGEST_TAIL = 20_000;
 
 /**
@@ -23,12 +32,12 @@ const LONGEST_TAIL = 20_000;
  */
 export async function runShell(
   { owner, store, secrets, stateDir }: ShellHost,
-  { command, cwd, input, longestOutput = 0 }: { command: string; cwd: string; input?: object; longestOutput?: number },
+  { command, cwd, input, env: more, longestOutput = 0 }: ShellCommand,
   signal: AbortSignal,
 ): Promise<Exit> {
   signal.throwIfAborted();
   const marker = newMarker({ owner, epoch: store.epoch });
-  const env = { ...inheritedEnvironment(process.env, {}), HOLDFAST_HOME: stateDir, [MARKER]: marker };
+  const env = { ...inheritedEnvironment(process.env, {}), ...more, HOLDFAST_HOME: stateDir, [MARKER]: marker };
   const tree = treeOf(marker, () => child);
   const child = spawn(command, { cwd: existingDirectory(cwd, "cwd"), env, shell: true, detached: true });
   // It need not read its input.

@@ -16,6 +16,12 @@ export type ChatTarget = z.input<typeof ChatTarget>;
 /** The options of every platform. */
 export const SharedOptions = z.strictObject({
   allow: z.array(SenderId).default([]),
+  /** The senders who may use any session. */
+  owners: z
+    .array(SenderId.refine((id) => id !== "*", "expected a sender's id, since not everyone can be an owner"))
+    .default([]),
+  /** The folders under which an owner may start a session. */
+  projects: z.array(z.string().min(1)).default([]),
   session: Name.optional(),
   agent: z.string().min(1).optional(),
   cwd: z.string().min(1).optional(),
@@ -52,11 +58,13 @@ interface Referring {
 
 /** Refuses a platform whose routing is ambiguous or names something that is not configured. */
 export function checkRouting({ platforms, sessions, agents }: Referring, check: z.RefinementCtx): void {
-  for (const [name, { session, agent, cwd }] of Object.entries(platforms)) {
+  for (const [name, { session, agent, cwd, owners, projects }] of Object.entries(platforms)) {
     const refuse = (field: string, message: string) =>
       check.addIssue({ code: "custom", path: ["platforms", name, field], message });
     if (session && (agent || cwd)) refuse("session", "expected either `session`, or `agent` and `cwd`");
     if (session && !Object.hasOwn(sessions, session)) refuse("session", `there is no [sessions.${session}]`);
+    if (projects.length > 0 && owners.length === 0)
+      refuse("projects", "expected `owners` too, since only they start sessions");
     if (agent && !Object.hasOwn(agents, agent)) refuse("agent", `there is no [agents.${agent}]`);
   }
 }

@@ -61,6 +61,8 @@ export const Received = z.object({
   reruns: z.number(),
   /** The conversation that its `new` ends, or "" for none. Stored before the reset, so that no restart ends another. */
   retires: z.string().optional(),
+  /** The session that an owner's `NAME:` means. It is looked up at each start, and not stored. */
+  addressee: z.string().optional(),
 });
 export type Received = z.output<typeof Received>;
 
@@ -68,7 +70,7 @@ export type Received = z.output<typeof Received>;
 export interface Route {
   /** The id of its own session. */
   own?: string | undefined;
-  /** The declared session that `use` chose. */
+  /** The name of the session that `use` chose. */
   chosen?: string | undefined;
   /** The id of the session that the platform's `stop` paused. */
   held?: string | undefined;

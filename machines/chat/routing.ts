@@ -4,7 +4,7 @@ export const COMMANDS = {
   help: "this list",
   status: "what the session is doing",
   sessions: "the sessions that this chat can use",
-  use: "NAME: switch this chat to a session; without a name, back to its own",
+  use: "NAME: switch this chat to a session; without a name, back to its own. An owner starts one by adding a folder",
   stop: "cancel the running turn",
   pause: "stop, and hold the turn with the queue",
   play: "go on after a pause",
@@ -29,7 +29,7 @@ const ALIASES: Record<string, Command> = { start: "help", cancel: "stop" };
 
 /** What a message asks for. */
 export interface Intent {
-  /** The declared session that it names. */
+  /** The session that it names. */
   session?: string | undefined;
   command?: Command | undefined;
   /** The prompt, or the command's argument. */

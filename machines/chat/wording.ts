@@ -98,7 +98,13 @@ export const undeclared = (name: string, declared: readonly string[]): string =>
   `No session ${literal(name)} is declared. There are: ${declared.map((each) => literal(each)).join(", ") || "none"}.`;
 
 export const outOfReach = (name: string): string =>
-  `The session ${literal(name)} exists, but a chat can use only declared sessions. To reach it from here, declare it under \`sessions\` in the configuration, with its agent and \`cwd\`, and reload.`;
+  `The session ${literal(name)} exists, but a chat can use only declared sessions. To reach it from here, declare it under \`sessions\` in the configuration, with its agent and \`cwd\`, or add your id to the platform's \`owners\`, and reload.`;
+
+export const onlyForOwners = (name: string): string =>
+  `Only an owner can use the session ${literal(name)}. \`use\` without a name takes this chat to its own.`;
+
+export const noSession = (name: string): string =>
+  `There is no open session ${literal(name)}. \`sessions\` lists them, and \`use\` switches.`;
 
 export const relocatedText = (from: string, to: string, startsAfresh: boolean): string =>
   `This chat's session now works in ${literal(to)}, and keeps its history. In ${literal(from)}, its agent had Holdfast's own files within reach. What it wrote there has not been moved.${startsAfresh ? " This agent cannot take a conversation to another directory, so it starts a fresh one; `holdfast log` has the earlier turns." : ""}`;
@@ -108,6 +114,8 @@ export const replacedText = (earlier: string): string =>
 
 export const waitingText = ({ command }: Intent): string =>
   `⏳ \`${command}\` waits for the prompts before it. \`stop\` cancels the one that runs.`;
+
+export const FOR_OWNERS = "Only an owner may answer for that session. This answer changed nothing.";
 
 export const EXPIRED = "That question has expired or was answered already. This answer changed nothing.";
 

@@ -3,6 +3,7 @@ const LONG = [
   /^timeouts\.(?!cancelGrace$|drain$)\w+$/,
   /^pool\.retireAfter$/,
   /^store\.lease$/,
+  /^notify\.after$/,
   /^schedules\..+\.(every|grace|deadline|slowDown|hookTimeout)$/,
   /^(supervision|reconnect|platforms\..+\.backoff)\.stable$/,
 ];

@@ -66,10 +66,12 @@ function anchorPaths(options: Table, folder: string) {
   const namesFile = (word: string) => /^(\.\.?|~)\//.test(word) && attempt(() => statSync(anchor(word)))?.isFile();
   const owners = [options.agents, options.sessions, options.platforms, options.schedules].flatMap(tablesIn);
   for (const table of [...owners, ...owners.flatMap((owner) => tablesIn(owner.mcpServers))]) {
-    const { cwd, eventLog, command, args } = table;
+    const { cwd, eventLog, command, args, projects } = table;
     if (typeof cwd === "string" && cwd) table.cwd = anchor(cwd);
     if (typeof eventLog === "string" && eventLog) table.eventLog = anchor(eventLog);
     if (typeof command === "string" && command.includes("/")) table.command = anchor(command);
+    if (Array.isArray(projects))
+      table.projects = projects.map((path) => (typeof path === "string" && path ? anchor(path) : path));
     if (Array.isArray(args))
       table.args = args.map((arg) => (typeof arg === "string" && namesFile(arg) ? anchor(arg) : arg));
   }

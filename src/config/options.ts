@@ -6,6 +6,7 @@ import type { PermissionHandler } from "../../actors/session/api.js";
 import { checkRouting } from "../../machines/chat/options.js";
 import { StoreOptions } from "../../machines/cluster/options.js";
 import { messageOf } from "../../machines/errors.js";
+import { checkNotify, questionTimeout } from "../../machines/notify/options.js";
 import { CoreOptions, chooseAgent, defaultAgentOf } from "../../machines/options.js";
 import { ScheduleOptions } from "../../machines/schedule/options.js";
 import { Name, parse } from "../../machines/values.js";
@@ -40,8 +41,16 @@ export const Options = CoreOptions.extend({
     needsAgent(`sessions.${name}.agent`, agent ?? defaultAgentOf(options, name));
   checkRouting(options, check);
   checkSchedules(options, check);
+  checkNotify(options, check);
 });
 export type Options = z.output<typeof Options>;
 export type SystemOptions = z.input<typeof Options>;
 
-export const parseOptions = (input: unknown): Options => parse(Options, input, "options", "invalid_options");
+export function parseOptions(input: unknown): Options {
+  const options = parse(Options, input, "options", "invalid_options");
+  const { notify, timeouts } = options;
+  const isSet = (input as SystemOptions).timeouts?.permission !== undefined;
+  if (!notify) return options;
+  const permission = questionTimeout(notify, isSet ? timeouts.permission : undefined);
+  return { ...options, timeouts: { ...timeouts, permission } };
+}

@@ -16,6 +16,7 @@ import { outboxReads, outboxWrites } from "../../actors/store/chat-outbox.js";
 import { CHAT_SWEEPS } from "../../actors/store/chat-retention.js";
 import { write } from "../../actors/store/driver.js";
 import { tablesOf } from "../../actors/store/migrations.js";
+import { markSent, unwatchedReads, unwatchedWrites, wasSent } from "../../actors/store/notices.js";
 import { offersOf, storeOffers } from "../../actors/store/offers.js";
 import { outputReads } from "../../actors/store/output.js";
 import { overviewReads } from "../../actors/store/overview.js";
@@ -130,6 +131,17 @@ function chat() {
   ];
 }
 
+function notices() {
+  const [key, known] = ["new", "t1"].map((turn) => ({ sessionId: "s", turn }));
+  return [
+    ...[unwatchedWrites.turnOn(NOW), unwatchedReads.isOn()],
+    [key, key, known].map((each) => unwatchedWrites.mark(each, NOW + 0.5)),
+    [unwatchedWrites.away("s"), unwatchedWrites.passOn(key, "next"), unwatchedWrites.remove(key, { unlessAway: true })],
+    ...[unwatchedReads.one(key), unwatchedReads.all(), unwatchedWrites.remove(key), unwatchedWrites.turnOff()],
+    ...[[markSent("k", NOW), markSent("k", NOW + 1)], wasSent("k")],
+  ];
+}
+
 function schedules() {
   const definition = ScheduleOptions.parse({ every: "1h", prompt: "go", cwd: "/" });
   const standing = { timezone: "UTC", since: NOW, cursor: NOW, failures: 0 };
@@ -174,7 +186,7 @@ test("every statement runs on PostgreSQL, and each step does there what it does 
     }
   }
 
-  for (const step of [...sessions(), ...chat(), ...schedules()]) {
+  for (const step of [...sessions(), ...chat(), ...notices(), ...schedules()]) {
     const [got, expected] = await Promise.all(
       stores.map((store) => (step.read ? store.read(step) : store.commit(...[step].flat()))),
     );

@@ -21,7 +21,7 @@ export const eventRoutes: Routes = (app, { scope, system }) => {
     const cursor =
       given !== undefined && isCursor(given) ? given : await firstCursor(session, history, c.req.raw.signal);
     return eventStream(c, async function* (signal) {
-      const follower = session.follow({ cursor, signal });
+      const follower = session.follow({ cursor, signal, isWatching: true });
       yield given === undefined || given === cursor ? `id: ${cursor}\n\n` : frame({ type: "gap" }, cursor);
       yield* framesOf(follower, system);
     });

@@ -1,0 +1,96 @@
+import { messageOf } from "../../machines/errors.js";
+import { type Alert, noticeAlert } from "../../machines/notify/notice.js";
+import { notifyChat } from "../../machines/notify/options.js";
+import type { CoreOptions } from "../../machines/options.js";
+import type { EventSource, KeptFile } from "../../machines/session/events.js";
+import type { OpenQuestion } from "../../machines/session/question-events.js";
+import type { Chat } from "../chat/api.js";
+import type { Core } from "../core.js";
+import { Sequences } from "../sequence.js";
+import { markSent, wasSent } from "../store/notices.js";
+import type { Scope } from "../supervisor/scope.js";
+import { runShell } from "../workspace/shell.js";
+import type { Notice, Notices } from "./api.js";
+
+export interface NotifyServices extends Core<CoreOptions> {
+  /** Marks the processes of this state directory. */
+  owner: string;
+  chat: Chat;
+}
+
+const COMMAND_DEADLINE = 30_000;
+/** How many commands run at a time. */
+const COMMAND_LANES = 4;
+const DESKTOP = ["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY"];
+
+/** Takes notices to `[notify]`: to its chat exactly once, and to its command at most once. */
+export class NoticeSender implements Notices {
+  readonly #keys = new Sequences();
+  readonly #commands = new Sequences();
+  #count = 0;
+
+  constructor(
+    private readonly scope: Scope,
+    private readonly services: NotifyServices,
+  ) {}
+
+  async send(notice: Notice): Promise<boolean> {
+    const { sessions, options } = this.services;
+    if (!options().notify) return false;
+    const session = notice.sessionId ? await sessions.get(notice.sessionId) : undefined;
+    await this.tell(notice, noticeAlert(notice.text, session?.name));
+    return true;
+  }
+
+  /** The outbox drops a repeated key, so a crash before the key is marked as sent doubles nothing. */
+  tell({ key, text, sessionId }: Notice, alert: Alert, files: KeptFile[] = []): Promise<void> {
+    const { chat, options } = this.services;
+    return this.#once(key, alert, async () => {
+      const target = notifyChat(options().notify);
+      if (!target) return;
+      await chat.tell(target, `notify:${key}`, text, sessionId);
+      if (sessionId && files.length > 0) await chat.attach(target, `notify:${key}`, sessionId, files);
+    });
+  }
+
+  /** Chat knows which cards it shows, across restarts too. */
+  async ask(question: OpenQuestion & EventSource, alert: Alert): Promise<void> {
+    const { chat, options } = this.services;
+    const { notify } = options();
+    const target = notifyChat(notify);
+    if (target) await chat.ask(target, question, { isCopy: true });
+    if (notify?.command) await this.#once(`question:${question.sessionId}:${question.id}`, alert);
+  }
+
+  #once(key: string, alert: Alert, post?: () => Promise<void>): Promise<void> {
+    const { store } = this.services;
+    return this.#keys.run(key, async () => {
+      if (await store.read(wasSent(key))) return;
+      await post?.();
+      await store.commit(markSent(key, this.scope.clock.now()));
+      void this.#commands.run(`${this.#count++ % COMMAND_LANES}`, () => this.#runCommand(alert));
+    });
+  }
+
+  /** The notice is only ever in variables and on standard input, so no shell reads it as code. */
+  async #runCommand(alert: Alert) {
+    const { scope, services } = this;
+    const command = services.options().notify?.command;
+    if (!command) return;
+    const input = { ...alert, text: services.secrets.mask(alert.text) };
+    const env = {
+      ...Object.fromEntries(DESKTOP.map((name) => [name, process.env[name]])),
+      HOLDFAST_TITLE: input.title,
+      HOLDFAST_TEXT: input.text,
+    };
+    const overdue = new AbortController();
+    const timer = scope.after(COMMAND_DEADLINE).subscribe(() => overdue.abort());
+    const signal = AbortSignal.any([scope.signal, overdue.signal]);
+    const cause = await runShell(services, { command, cwd: services.stateDir, input, env }, signal).then(
+      ({ ending, tail }) => ending !== 0 && `It ended with ${ending}. ${tail}`.trim(),
+      (error) => (overdue.signal.aborted ? "It did not end within 30s." : messageOf(error)),
+    );
+    timer.unsubscribe();
+    if (cause && !scope.signal.aborted) scope.log.warn({ session: alert.session, cause }, "notify.command failed");
+  }
+}
