@@ -1,5 +1,5 @@
 import type { TurnEntry, Work } from "../../actors/session/api.js";
-import type { ContentBlock, Usage } from "../../machines/agent/content.js";
+import type { ContentBlock, Prompt, Usage } from "../../machines/agent/content.js";
 import { describeSize } from "../../machines/files/size.js";
 import { nameInUri } from "../../machines/files/uri.js";
 import { describeAnswer } from "../../machines/session/answer-text.js";
@@ -22,6 +22,9 @@ function describeBlock(block: ContentBlock): string {
   return `[${inertLine(nameInUri(uri) || block.type)}]`;
 }
 
+export const describePrompt = (prompt: Prompt) =>
+  typeof prompt === "string" ? prompt : prompt.map(describeBlock).join("\n");
+
 function describeUsage({ inputTokens = 0, outputTokens = 0, totalTokens, cost }: Usage): string[] {
   const tokens = totalTokens ?? inputTokens + outputTokens;
   const amount = cost?.amount.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 6 });
@@ -33,7 +36,7 @@ function describeUsage({ inputTokens = 0, outputTokens = 0, totalTokens, cost }:
 
 /** One turn of `holdfast log`: how it ended, the prompt, what it did and cost, and the reply. */
 export function describeTurn({ id, prompt, mode, outcome, acceptedAt, answers = [], work }: TurnEntry): string {
-  const asked = typeof prompt === "string" ? prompt : prompt.map(describeBlock).join("\n");
+  const asked = describePrompt(prompt);
   const end = mode === "activity" ? "said unprompted" : outcome ? describeOutcome(outcome) : "not ended yet";
   const subjects = new Set(answers.map(({ subject }) => subject));
   const refusedUnasked = (outcome?.refused ?? []).filter((subject) => !subjects.has(subject));

@@ -3,7 +3,7 @@ import { Command, CommanderError } from "commander";
 import { messageOf } from "../../machines/errors.js";
 import { sendCommand } from "./commands/send.js";
 import { codeOf, EXIT, exitCodeOf } from "./failure.js";
-import { note } from "./output.js";
+import { isAtTerminal, note } from "./output.js";
 
 // Whoever read the output has seen enough, as with `holdfast log x | head`.
 process.stdout.on("error", (error) => {
@@ -14,13 +14,18 @@ process.stderr.on("error", () => {});
 
 const program = new Command("holdfast")
   .description("Keeps long-lived coding-agent sessions working.")
-  .addHelpText("after", "\nState and holdfast.toml live in $HOLDFAST_HOME; `holdfast doctor` prints where that is.")
+  .addHelpText(
+    "after",
+    "\nAt a terminal, `holdfast` alone opens the dashboard.\nState and holdfast.toml live in $HOLDFAST_HOME; `holdfast doctor` prints where that is.",
+  )
   // Or a "-V" among the words of a schedule's prompt would print the version and do nothing.
   .enablePositionalOptions()
   .showHelpAfterError("(add --help for usage)")
   .exitOverride();
 // Scripts run `send` again and again, so it does not pay for loading the other commands.
 if (process.argv[2] === "send") sendCommand(program);
+else if (process.argv.length === 2 && isAtTerminal())
+  program.action(async () => (await import("../terminal/app.js")).runDashboard());
 else (await import("./commands/index.js")).registerCommands(program);
 
 try {

@@ -17,6 +17,9 @@ export async function write(text: string): Promise<void> {
   if (!process.stdout.write(process.stdout.isTTY ? inert(text) : text)) await once(process.stdout, "drain");
 }
 
+/** Whether a person is there, at a terminal that can show a whole screen. */
+export const isAtTerminal = () => process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb";
+
 /** Tells the person something, on standard error. */
 export const note = (text: string) => void process.stderr.write(`${inert(text)}\n`);
 

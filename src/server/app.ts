@@ -9,6 +9,7 @@ import type { Host, Routes, System } from "./host.js";
 import { LARGEST_BODY, LARGEST_PROMPT_BODY } from "./limits.js";
 import { actorRoutes } from "./routes/actors.js";
 import { clusterRoutes } from "./routes/cluster.js";
+import { commandRoutes } from "./routes/commands.js";
 import { daemonRoutes } from "./routes/daemon.js";
 import { eventRoutes } from "./routes/events.js";
 import { fileRoutes } from "./routes/files.js";
@@ -22,6 +23,7 @@ const ROUTES: readonly Routes[] = [
   daemonRoutes,
   sessionRoutes,
   turnRoutes,
+  commandRoutes,
   fileRoutes,
   eventRoutes,
   scheduleRoutes,

@@ -33,9 +33,12 @@ export const Page = z.strictObject({
   limit: z.coerce.number().int().min(1).max(LONGEST_PAGE).default(LONGEST_PAGE),
 });
 
-/** The session that the path's `:name` stands for, bound to the request's caller. */
-export async function namedSession(c: Context, system: System): Promise<SessionHandle> {
-  const name = c.req.param("name") ?? "";
+/** The session that the path's `:name` stands for, or another, bound to the request's caller. */
+export async function namedSession(
+  c: Context,
+  system: System,
+  name = c.req.param("name") ?? "",
+): Promise<SessionHandle> {
   const session = await system.get(name);
   if (session) return session.as(callerOf(c));
   throw new HoldfastError("not_found", `There is no open session named ${name}. See \`holdfast list --all\`.`);

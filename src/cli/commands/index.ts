@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { version } from "../../version.js";
 import { acpCommand } from "./acp.js";
+import { chatCommand } from "./chat.js";
 import { clusterCommands } from "./cluster.js";
 import { controlCommands } from "./control.js";
 import { daemonCommands } from "./daemon.js";
@@ -15,6 +16,7 @@ import { setupCommands } from "./setup.js";
 /** All of these are loaded together, so they import only the client and `output`; the rest waits for an `import()`. */
 const COMMANDS: readonly ((program: Command) => void)[] = [
   sendCommand,
+  chatCommand,
   acpCommand,
   readCommands,
   controlCommands,

@@ -1,29 +1,16 @@
 import { type Field, isForm, type Values } from "../../../machines/agent/form.js";
-import {
-  describeField,
-  describeInput,
-  maySkip,
-  pick,
-  stepsOf,
-  valuesFromText,
-} from "../../../machines/session/form-text.js";
+import { describeField, describeInput, maySkip, stepsOf, valuesFromText } from "../../../machines/session/form-text.js";
 import { expectation } from "../../../machines/session/form-values.js";
 import { choicesOf, hasPlainYes } from "../../../machines/session/permission-options.js";
 import type { FormQuestion, OpenQuestion, Question } from "../../../machines/session/question-events.js";
 import { revealedLine } from "../../../machines/session/question-parts.js";
+import { answerOfText, REFUSAL, type TypedAnswer } from "../../../machines/session/typed-answer.js";
 import { call, route } from "../client.js";
 import { describeLength, describeQuestion } from "../describe.js";
 import { codeOf } from "../failure.js";
 import { readLine } from "./read-line.js";
 import { whenBack } from "./reconnect.js";
 import type { Screen } from "./screen.js";
-
-interface Answer {
-  type: "approve" | "deny" | "answer";
-  body?: object;
-}
-
-const REFUSAL: Answer = { type: "deny" };
 
 /** Asks at the terminal until the daemon takes an answer, or `settled` aborts. The end of input refuses. */
 export async function askAtTerminal(session: string, question: OpenQuestion, screen: Screen, settled: AbortSignal) {
@@ -42,24 +29,18 @@ export async function askAtTerminal(session: string, question: OpenQuestion, scr
   }
 }
 
-/** Any other words than yes or no refuse, and are the reason. */
-function yesOrNo(line = ""): Answer {
-  if (/^\s*y(es)?\s*$/i.test(line)) return { type: "approve" };
-  return /^\s*(no?)?\s*$/i.test(line) ? REFUSAL : { type: "deny", body: { reason: line } };
-}
-
-async function choose(question: Question, screen: Screen, settled: AbortSignal): Promise<Answer> {
+async function choose(question: Question, screen: Screen, settled: AbortSignal): Promise<TypedAnswer> {
   const choices = choicesOf(question);
   const listed = choices.map(({ label }, index) => `${index + 1}. ${revealedLine(label)}`);
   screen.say([...listed, "Other words refuse, and the agent is told them."].join("\n"));
   const prompt = hasPlainYes(question.options) ? "Allow? [y/N] " : "Which number? ";
   const line = await readLine(describeLength(question, process.stderr) + prompt, settled);
-  const choice = pick(choices, ({ label }) => [label], line ?? "");
-  return choice ? { type: choice.type, body: { option: choice.option, remember: choice.remember } } : yesOrNo(line);
+  return answerOfText(choices, line);
 }
 
-async function fill({ fields, url }: FormQuestion, screen: Screen, settled: AbortSignal): Promise<Answer> {
-  if (fields.length === 0) return yesOrNo(await readLine(`${url ? "Will you open it" : "Agree"}? [y/N] `, settled));
+async function fill({ fields, url }: FormQuestion, screen: Screen, settled: AbortSignal): Promise<TypedAnswer> {
+  if (fields.length === 0)
+    return answerOfText([], await readLine(`${url ? "Will you open it" : "Agree"}? [y/N] `, settled));
   let values: Values = {};
   screen.say("Ctrl+D declines.");
   for (const field of stepsOf(fields)) {

@@ -10,10 +10,15 @@ import { note } from "../output.js";
 /** How long standard input may stay open before the wait is explained. */
 const PATIENCE = 1000;
 
-/** The prompt of `send`. Files need no words. */
-export async function promptOf(words: string[], paths: string[] = []): Promise<Prompt> {
+export async function filesOf(paths: string[] = []): Promise<ContentBlock[]> {
   const files: ContentBlock[] = [];
   for (const path of paths) files.push(await (await import("../../../actors/files/file-block.js")).fileBlock(path));
+  return files;
+}
+
+/** The prompt of `send`. Files need no words. */
+export async function promptOf(words: string[], paths: string[] = []): Promise<Prompt> {
+  const files = await filesOf(paths);
   const isAllInput = words.join() === "-" || words.length + files.length === 0;
   const piped = isAllInput ? "" : await readPiped();
   // Piped text is often somebody else's. As a file, it cannot make an agent read the `@path` that it names.

@@ -29,6 +29,7 @@ const Sending = z.strictObject({
   session: Wanted.optional(),
   settings: SetArguments.optional(),
 });
+const Opening = z.strictObject({ session: Wanted, settings: SetArguments.optional() });
 const History = Page.extend({ before: z.string().optional(), newest: Flag, activity: Flag, answers: Flag, work: Flag });
 
 export const turnRoutes: Routes = (app, { system }) => {
@@ -41,6 +42,13 @@ export const turnRoutes: Routes = (app, { system }) => {
     if (c.req.header("accept")?.includes("text/event-stream"))
       return eventStream(c, (signal) => framesOf(session.followTurn(turn, { signal }), system));
     return c.json({ id: turn, session: session.name, sessionId: session.id }, 202);
+  });
+
+  app.post("/v1/sessions/:name/open", async (c) => {
+    const { session: wanted, settings } = await readBody(c, Opening);
+    const session = await findOrCreate(c, system, wanted);
+    if (settings) await session.set(settings);
+    return c.json(await session.status());
   });
 
   app.get("/v1/sessions/:name/turns", async (c) => {
