@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { McpServer } from "@agentclientprotocol/sdk";
 import { type Environment, inheritedEnvironment } from "../../machines/agent/environment.js";
 import type { Speaker } from "../../machines/agent/faults.js";
@@ -13,6 +13,8 @@ import { presetOf } from "../../machines/agent/presets/index.js";
 import { messageOf } from "../../machines/errors.js";
 import type { Secret } from "../../machines/values.js";
 import type { Secrets } from "../secrets.js";
+import { type SandboxPlan, withAbsolutePaths } from "../workspace/sandbox.js";
+import { statePlacesOf } from "./own-state.js";
 
 /** How to start an agent's process. */
 export interface Launch extends Speaker {
@@ -25,6 +27,7 @@ export interface Launch extends Speaker {
   mcpServers: McpServer[];
   shared: boolean;
   turnsPerProcess: number | undefined;
+  sandbox?: SandboxPlan | undefined;
   /** Equal for launches whose processes can stand in for each other. */
   kind: string;
 }
@@ -70,6 +73,29 @@ export function planLaunch(
     .update(JSON.stringify([plan, agent.preset, access, files, preset.processWideMcp && mcp.forSession]))
     .digest("hex");
   return { ...plan, preset, cwd, kind, mcpServers: mcp.forSession };
+}
+
+/** The same launch in the sandbox that the settings ask for, if any. `uploads` are folders that it may read. */
+export function withSandbox(launch: Launch, settings: Settings, stateDir: string, uploads: string[]): Launch {
+  if (!settings.sandbox) return launch;
+  const { cwd, preset, env } = launch;
+  const servers = Object.values(settings.mcpServers ?? {});
+  const sandbox = {
+    ...withAbsolutePaths(settings.sandbox, cwd),
+    ...{ stateDir, cwd, uploads },
+    isReadOnly: settings.access === "read-only",
+    ownState: statePlacesOf(preset, env),
+    programs: servers
+      .flatMap((server) => ("url" in server ? [] : [server.command, ...(server.args ?? [])]))
+      .filter(isAbsolute),
+  };
+  return {
+    ...launch,
+    sandbox,
+    kind: createHash("sha256")
+      .update(JSON.stringify([launch.kind, sandbox]))
+      .digest("hex"),
+  };
 }
 
 function mcpServersOf(servers: Overrides["mcpServers"], secrets: Secrets): McpServer[] {

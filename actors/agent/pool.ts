@@ -13,13 +13,15 @@ import {
 import { presetOf } from "../../machines/agent/presets/index.js";
 import { shellWord } from "../../machines/agent/updates.js";
 import { messageOf } from "../../machines/errors.js";
+import { sandboxOf } from "../../machines/workspace/sandbox.js";
+import { SessionFiles } from "../files/session-files.js";
 import type { Secrets } from "../secrets.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { AcpClient } from "./acp/client.js";
 import { AcpConversation, openConversation } from "./acp/conversation.js";
 import { canResume, listConversations, readConversations } from "./discover.js";
 import { InProcessLoan } from "./in-process.js";
-import { type Launch, planLaunch } from "./launch.js";
+import { type Launch, planLaunch, withSandbox } from "./launch.js";
 import type { AcpLoan, LoanPurpose } from "./loan.js";
 import { LoanNotes } from "./loan-notes.js";
 import type { ProcessLoan } from "./process.js";
@@ -71,7 +73,8 @@ class AgentPool implements Pool {
     this.#processes = new ProcessPool(scope, deps);
     this.survivors = new SurvivingLoans({
       secrets: deps.secrets,
-      plan: ({ agentName, agent, cwd, settings }: LoanTerms) => this.#plan(agentName, agent, cwd, settings),
+      plan: ({ agentName, agent, cwd, settings }: LoanTerms, session) =>
+        this.#plan(agentName, agent, cwd, settings, session),
       adopt: (launch, transport, { shared, greeting }) =>
         this.#processes.adopt({ ...launch, shared }, transport, greeting),
       lend: (request, earlier, signal) =>
@@ -83,7 +86,10 @@ class AgentPool implements Pool {
     const { session, agentName, agent, cwd, settings } = request;
     const earlier = this.#loans.get(session);
     if (earlier) await earlier.release();
-    if (settings.sandbox) throw new AgentError("agent_unavailable", `Agent ${agentName} cannot run in a sandbox.`);
+    if (agent.run && settings.sandbox) {
+      const problem = `Agent ${agentName} runs inside the host, and so cannot have a sandbox. Turn \`sandbox\` off for it.`;
+      throw new AgentError("agent_unavailable", problem);
+    }
     if (agent.run) {
       const history = request.conversation ? await request.history() : [];
       signal.throwIfAborted();
@@ -92,7 +98,7 @@ class AgentPool implements Pool {
       return loan;
     }
 
-    const launch = await this.#plan(agentName, agent, cwd, settings);
+    const launch = await this.#plan(agentName, agent, cwd, settings, session);
     signal.throwIfAborted();
     return this.#open(this.#processes.lend(this.#purposeOf(request, launch)), signal);
   }
@@ -132,7 +138,10 @@ class AgentPool implements Pool {
 
   async discover(agentName: string, agent: AgentOptions, cwd: string, wanted?: string): Promise<FoundConversation[]> {
     if (agent.run) return [];
-    const launch = await this.#plan(agentName, agent, cwd, { access: agent.access ?? "ask" });
+    const launch = await this.#plan(agentName, agent, cwd, {
+      access: agent.access ?? "ask",
+      sandbox: sandboxOf(agent.sandbox),
+    });
     const { conversationFiles } = launch.preset;
     if (conversationFiles) return readConversations(launch, conversationFiles);
 
@@ -177,7 +186,7 @@ class AgentPool implements Pool {
     return this.#processes.stop();
   }
 
-  async #plan(name: string, agent: AgentOptions, cwd: string, settings: Settings) {
+  async #plan(name: string, agent: AgentOptions, cwd: string, settings: Settings, session?: string) {
     // Starting a process in a missing directory fails just as a missing command does.
     if (!(await stat(cwd).catch(() => undefined))?.isDirectory()) {
       const fix = "Create it again, or use a session in another directory";
@@ -188,6 +197,8 @@ class AgentPool implements Pool {
     }
     // With this, the agent's own `holdfast` command reaches this host, whatever the agent's `HOME` is.
     const env = { HOLDFAST_HOME: this.deps.stateDir, ...agent.env };
-    return planLaunch(name, { ...agent, env }, cwd, settings, this.deps.secrets);
+    const { stateDir, secrets } = this.deps;
+    const uploads = session && settings.sandbox ? new SessionFiles(stateDir, session).ownUploadFolders() : [];
+    return withSandbox(planLaunch(name, { ...agent, env }, cwd, settings, secrets), settings, stateDir, uploads);
   }
 }

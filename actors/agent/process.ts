@@ -214,8 +214,9 @@ export class AgentProcess implements ProcessFacts {
     const streams = await transport
       .open(() => this.send({ type: "exited" }), signal)
       .catch((error) => {
+        if (error instanceof AgentError) this.#error = error;
         const other = `Agent ${launch.name} cannot start: ${messageOf(error)}. Check agents.${launch.name}.command.`;
-        this.#error = new AgentError(
+        this.#error ??= new AgentError(
           "agent_unavailable",
           error.code === "ENOENT" ? missingCommand(launch, launch.command) : other,
         );

@@ -28,7 +28,7 @@ export interface Reattachment {
 /** What the survivors need of their pool. */
 export interface SurvivorOwner {
   secrets: Secrets;
-  plan(terms: LoanTerms): Promise<Launch>;
+  plan(terms: LoanTerms, session: string): Promise<Launch>;
   adopt(launch: Launch, transport: AdoptedTransport, note: LoanNote): AgentProcess;
   lend(request: LoanRequest, reattachment: Reattachment, signal: AbortSignal): Promise<Loan>;
 }
@@ -118,7 +118,9 @@ export class SurvivingLoans implements Survivors {
       rested: () => note.answered && this.#survivor(session, surviving, { ...note.answered, facts: [], told: [] }),
       async fits(terms) {
         if (terms.agentName !== note.agentName || terms.cwd !== note.cwd || terms.agent.run) return false;
-        launch = await owner.plan({ ...terms, settings: { ...terms.settings, access } }).catch(() => undefined);
+        launch = await owner
+          .plan({ ...terms, settings: { ...terms.settings, access } }, session)
+          .catch(() => undefined);
         return !!launch && !surviving.ending && digestsOf(launch, terms, owner.secrets).essentials === note.essentials;
       },
       async attach(request, signal) {

@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, readlinkSync, rmdirSync, rmSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readlinkSync, rmdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { attempt } from "../paths.js";
 import { query } from "../store/driver.js";
@@ -33,6 +33,10 @@ export async function sweepFiles(store: Store, stateDir: string, before: number)
       // Fails unless it is empty.
       attempt(() => rmdirSync(folder));
     }
+  }
+  for (const folder of entriesOf(join(stateDir, "sandboxes")).map((name) => join(stateDir, "sandboxes", name))) {
+    const isUsed = existsSync(join(folder, "workspace")) || entriesOf(join(folder, OUTSIDE_FOLDER)).length > 0;
+    if (!isUsed) attempt(() => rmSync(folder, { recursive: true }));
   }
   return false;
 }

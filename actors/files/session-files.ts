@@ -65,6 +65,14 @@ export class SessionFiles {
     return path;
   }
 
+  /** The folder of this session's uploads, if it holds any that are no links to elsewhere. */
+  ownUploadFolders(): string[] {
+    const folder = this.#folder("uploads", "");
+    return attempt(() => readdirSync(folder, { withFileTypes: true }))?.some((entry) => entry.isDirectory())
+      ? [folder]
+      : [];
+  }
+
   /** Whether a canonical path is one of this session's uploads, or the folder of one. */
   isUpload(path: string): boolean {
     return [path, dirname(path)].some((folder) => {

@@ -229,8 +229,8 @@ export class Runner {
 
   async runGate(run: RunRecord, signal: AbortSignal): Promise<RunChange> {
     const { gate: command = "" } = this.schedule.definition;
-    const { cwd } = await (await this.#existingSession(run)).status();
-    return afterGate(await runShell(this.services, { command, cwd }, signal));
+    const { cwd, sandbox } = await (await this.#existingSession(run)).status();
+    return afterGate(await runShell(this.services, { command, cwd, sandbox }, signal));
   }
 
   /** Cancels the turn if it has not ended, and keeps what it had said. */

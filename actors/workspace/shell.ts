@@ -1,11 +1,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { inheritedEnvironment } from "../../machines/agent/environment.js";
+import type { Sandbox } from "../../machines/workspace/sandbox.js";
 import type { Exit } from "../../machines/workspace/shell.js";
 import { MARKER } from "../agent/transport/process-table.js";
 import { newMarker, treeOf } from "../agent/transport/process-tree.js";
 import { existingDirectory } from "../paths.js";
 import type { Secrets } from "../secrets.js";
+import { exitOf, withAbsolutePaths } from "./sandbox.js";
 
 /** The system whose marker a command's processes carry. */
 interface ShellHost {
@@ -22,6 +24,8 @@ interface ShellCommand {
   /** Variables beside the basic ones. */
   env?: NodeJS.ProcessEnv;
   longestOutput?: number;
+  /** The session's, as its status has it. The command may write in `cwd`, whatever the session's access is. */
+  sandbox?: Sandbox | undefined;
 }
 
 const LONGEST_TAIL = 20_000;
@@ -32,14 +36,21 @@ const LONGEST_TAIL = 20_000;
  */
 export async function runShell(
   { owner, store, secrets, stateDir }: ShellHost,
-  { command, cwd, input, env: more, longestOutput = 0 }: ShellCommand,
+  { command, cwd: directory, input, env: more, longestOutput = 0, sandbox }: ShellCommand,
   signal: AbortSignal,
 ): Promise<Exit> {
   signal.throwIfAborted();
   const marker = newMarker({ owner, epoch: store.epoch });
   const env = { ...inheritedEnvironment(process.env, {}), ...more, HOLDFAST_HOME: stateDir, [MARKER]: marker };
+  const cwd = existingDirectory(directory, "cwd");
+  const plan = sandbox && { ...withAbsolutePaths(sandbox, directory), stateDir, cwd: directory, isReadOnly: false };
+  const inShell = { command: "/bin/sh", args: ["-c", command], env, cwd };
+  const boxed = plan && (await import("./sandbox-command.js").then(({ inSandbox }) => inSandbox(plan, inShell)));
+  signal.throwIfAborted();
   const tree = treeOf(marker, () => child);
-  const child = spawn(command, { cwd: existingDirectory(cwd, "cwd"), env, shell: true, detached: true });
+  const child = boxed
+    ? spawn(boxed.command, boxed.args, { cwd, env: boxed.env, detached: true })
+    : spawn(command, { cwd, env, shell: true, detached: true });
   // It need not read its input.
   child.stdin.on("error", () => {}).end(input && `${JSON.stringify(input)}\n`);
   let [stdout, tail] = ["", ""];
@@ -57,5 +68,6 @@ export async function runShell(
     await tree.end();
   }
   await Promise.race([drained, aborted]);
-  return { ending: child.signalCode ?? child.exitCode, stdout, tail: secrets.mask(tail) };
+  const exit = exitOf(child, plan);
+  return { ending: exit.signal ?? exit.code, stdout, tail: secrets.mask(tail) };
 }

@@ -105,6 +105,8 @@ export function changeFor(settings: SessionSettings, record: SessionRecord): Par
     overrides: defined({
       ...earlier,
       ...overrides,
+      // `--sandbox` on a later prompt keeps the session's lists.
+      ...(overrides.sandbox === true && earlier.sandbox && { sandbox: earlier.sandbox }),
       model: model === null ? undefined : (model ?? earlier.model),
       options: omitting(merged, {}),
     }),

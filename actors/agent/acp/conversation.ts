@@ -7,6 +7,7 @@ import type { ConversationState, SentPrompt, Told } from "../../../machines/agen
 import { AgentError, type LoanRequest, type PromptResult } from "../../../machines/agent/port.js";
 import { Answered, Opened } from "../../../machines/agent/updates.js";
 import { messageOf } from "../../../machines/errors.js";
+import { uploadFolder } from "../../workspace/sandbox.js";
 import { listConversations, projectFolders } from "../discover.js";
 import { distrustWarning } from "../folder-trust.js";
 import { agentPath, type Launch } from "../launch.js";
@@ -258,7 +259,7 @@ export class AcpConversation {
     const { readsOnlyOwnFolders, conversationFiles: layout } = launch.preset;
     const save = async (name: string, bytes: Buffer) => {
       const [ownFolder] = readsOnlyOwnFolders && layout ? await projectFolders(launch, layout) : [];
-      return request.saveUpload(name, bytes, ownFolder);
+      return request.saveUpload(name, bytes, launch.sandbox ? uploadFolder(launch.sandbox, ownFolder) : ownFolder);
     };
     return new UploadFitter(client.capabilities.promptCapabilities ?? {}, launch.preset, save).fit(blocks);
   }

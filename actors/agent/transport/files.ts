@@ -9,12 +9,13 @@ import { setTimeout as pause } from "node:timers/promises";
 import { hasUnsentPrompt } from "../../../machines/agent/handover.js";
 import { deferred } from "../../deferred.js";
 import { attempt } from "../../paths.js";
+import { exitOf } from "../../workspace/sandbox.js";
 import type { Launch } from "../launch.js";
 import { AgentDirectory, DiskFull, MOST_OUTPUT, Overrun } from "./agent-directory.js";
 import { GrowingFile } from "./growing-file.js";
 import { Holder } from "./holder.js";
-import { neutralDirectory } from "./pipes.js";
-import { ExitWatch, MARKER, readLineage } from "./process-table.js";
+import { invocationOf } from "./pipes.js";
+import { ExitWatch, readLineage } from "./process-table.js";
 import { isEarlier, newMarker, type Ownership, type ProcessTree, treeOf } from "./process-tree.js";
 import type { AdoptedTransport, AgentStreams, Recording, ReplayMark, Transport } from "./transport.js";
 
@@ -228,13 +229,12 @@ export class StartedOnFiles extends FileTransport {
   }
 
   get exit() {
-    return { code: this.#child?.exitCode ?? null, signal: this.#child?.signalCode ?? null };
+    return exitOf(this.#child, this.launch.sandbox);
   }
 
   async open(onExit: () => void, signal: AbortSignal): Promise<AgentStreams> {
     const { directory, marker } = this;
-    const { command, args, shared } = this.launch;
-    const cwd = shared ? await neutralDirectory() : this.launch.cwd;
+    const { command, args, cwd, env } = await invocationOf(this.launch, marker);
     signal.throwIfAborted();
     const stdio: number[] = [];
     // Opening the read end waits for a writer. An agent that had both ends would never see the end of its input.
@@ -244,7 +244,7 @@ export class StartedOnFiles extends FileTransport {
       stdio.push(openSync(directory.file("input"), "r"));
       for (const name of ["output", "errors"] as const) stdio.push(openSync(directory.file(name), "a"));
       this.connect();
-      child = spawn(command, args, { cwd, env: { ...this.launch.env, [MARKER]: marker }, detached: true, stdio });
+      child = spawn(command, args, { cwd, env, detached: true, stdio });
     } finally {
       for (const descriptor of [bothEnds, ...stdio]) closeSync(descriptor);
     }

@@ -4,6 +4,9 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import envPaths from "env-paths";
+import { AgentError } from "../../../machines/agent/port.js";
+import { messageOf } from "../../../machines/errors.js";
+import { exitOf, type Invocation } from "../../workspace/sandbox.js";
 import type { Launch } from "../launch.js";
 import { ExitWatch, MARKER } from "./process-table.js";
 import { type ProcessTree, treeOf } from "./process-tree.js";
@@ -31,7 +34,7 @@ export class PipeTransport implements Transport {
   }
 
   get exit() {
-    return { code: this.#child?.exitCode ?? null, signal: this.#child?.signalCode ?? null };
+    return exitOf(this.#child, this.launch.sandbox);
   }
 
   get isDying() {
@@ -39,9 +42,7 @@ export class PipeTransport implements Transport {
   }
 
   async open(onExit: () => void, signal: AbortSignal): Promise<AgentStreams> {
-    const { command, args, shared } = this.launch;
-    const cwd = shared ? await neutralDirectory() : this.launch.cwd;
-    const env = { ...this.launch.env, [MARKER]: this.marker };
+    const { command, args, cwd, env } = await invocationOf(this.launch, this.marker);
     signal.throwIfAborted();
     // A process group of its own keeps the terminal's Ctrl+C from the agent.
     const child = spawn(command, args, { cwd, env, detached: true, windowsHide: true });
@@ -60,6 +61,17 @@ export class PipeTransport implements Transport {
     for (const pipe of this.#child?.stdio ?? []) pipe?.destroy();
     this.#child?.unref();
   }
+}
+
+export async function invocationOf(launch: Launch, marker: string): Promise<Invocation> {
+  const { name, command, args, shared, sandbox } = launch;
+  const cwd = shared ? await neutralDirectory() : launch.cwd;
+  const invocation = { command, args, cwd, env: { ...launch.env, [MARKER]: marker } };
+  if (!sandbox) return invocation;
+  const { inSandbox } = await import("../../workspace/sandbox-command.js");
+  return inSandbox(sandbox, invocation).catch((error) => {
+    throw new AgentError("agent_unavailable", `Agent ${name} cannot start: ${messageOf(error)}.`);
+  });
 }
 
 /** Agents read settings from the directory that they start in, so a shared one starts in nobody's project. */

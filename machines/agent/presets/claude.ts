@@ -6,6 +6,7 @@ export const claude: Preset = {
   node: 22,
   login: "run `claude` and then `/login`, or set ANTHROPIC_API_KEY",
   resume: "claude --resume {id}",
+  state: ["$CLAUDE_CONFIG_DIR|~/.claude", "$CLAUDE_CONFIG_DIR|~/.claude.json", "$XDG_CACHE_HOME/claude-cli-nodejs"],
   inherits: ["ANTHROPIC_*", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*"],
   attachesMentions: true,
   modes: { "read-only": ["plan"], ask: ["default"], edit: ["default"], full: ["default"] },

@@ -6,6 +6,7 @@ export const codex: Preset = {
   node: 24,
   login: "run `codex login`, or set OPENAI_API_KEY",
   resume: "codex resume {id}",
+  state: ["$CODEX_HOME|~/.codex"],
   inherits: ["CODEX_HOME", "CODEX_PATH", "CODEX_API_KEY", "OPENAI_*"],
   keyLogin: {
     keys: ["CODEX_API_KEY", "OPENAI_API_KEY"],

@@ -6,6 +6,7 @@ export const copilot: Preset = {
   install: "npm install -g @github/copilot@1.0.102",
   login: "run `copilot login`, or set COPILOT_GITHUB_TOKEN",
   resume: "copilot --resume={id}",
+  state: ["$COPILOT_HOME|~/.copilot", "$XDG_CACHE_HOME/copilot", "$XDG_CACHE_HOME/Microsoft"],
   inherits: [
     "COPILOT_HOME",
     "COPILOT_MODEL",

@@ -7,6 +7,7 @@ export const gemini: Preset = {
   node: 20,
   login: "run `gemini` and sign in, or set GEMINI_API_KEY",
   resume: "gemini --resume {id}",
+  state: ["$GEMINI_CLI_HOME/.gemini|~/.gemini"],
   inherits: ["GEMINI_*", "GOOGLE_*"],
   home: ["$GEMINI_CLI_HOME/.gemini", "~/.gemini"],
   conversationFiles: {

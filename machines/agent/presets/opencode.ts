@@ -10,6 +10,12 @@ export const opencode: Preset = {
   install: "npm install -g opencode-ai@1.19.5",
   login: "run `opencode auth login`",
   resume: "opencode --session {id}",
+  state: [
+    "$XDG_CACHE_HOME/opencode",
+    "$XDG_CONFIG_HOME/opencode",
+    "$XDG_DATA_HOME/opencode",
+    "$XDG_STATE_HOME/opencode",
+  ],
   inherits: ["OPENCODE_*", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "GEMINI_API_KEY"],
   guardEnv: { OPENCODE_PERMISSION: JSON.stringify({ bash: ask, edit: ask, webfetch: "ask", ...askAboutMcpTools }) },
   modes: { "read-only": ["plan"], ask: ["build"], edit: ["build"], full: ["build"] },

@@ -26,6 +26,8 @@ export interface Preset {
   localMcpFlag?: string;
   /** The agent's own folder, `{home}` in the paths below: the first of these whose `$VARIABLE` is set. */
   home?: string[];
+  /** What the agent writes of its own, which a sandbox lets it. Of paths with `|` between them, as for `home`. */
+  state?: string[];
   eventLog?: string;
   /** For an agent without `session/list`: it keeps a folder per project in `projects`. */
   conversationFiles?: { projects: string; directoryFile: string; folder: string; id: RegExp; reply: RegExp };

@@ -10,6 +10,7 @@ import { type JsonFlag, print, table } from "../output.js";
 import type { Check, Finding } from "./check.js";
 import { checkDatabase } from "./cluster.js";
 import { checkPlatforms } from "./platforms.js";
+import { checkSandbox } from "./sandbox.js";
 import { checkDaemon, checkDirectories, checkDisk, checkStore } from "./state.js";
 
 const checkAgents: Check = async ({ options: { agents, defaultAgent } }) => {
@@ -27,6 +28,7 @@ const CHECKS: Record<string, Check> = {
   disk: checkDisk,
   store: (context) => (context.options.store.url ? checkDatabase : checkStore)(context),
   agents: checkAgents,
+  sandbox: checkSandbox,
   sessions: checkDirectories,
   platforms: checkPlatforms,
 };

@@ -1,5 +1,6 @@
-import { select } from "@clack/prompts";
+import { confirm, select } from "@clack/prompts";
 import { diagnoseAgent } from "../../../actors/agent/diagnose.js";
+import { findBubblewrap } from "../../../actors/workspace/sandbox-bubblewrap.js";
 import { Access } from "../../../machines/agent/access.js";
 import { PRESET_NAMES } from "../../../machines/agent/presets/index.js";
 import { CliError } from "../failure.js";
@@ -30,15 +31,28 @@ export const agentsStep: InitStep = async ({ flags, interactive }) => {
   if (!chosen.ok) note(chosen.message);
 
   const access = interactive ? await askAccess() : "ask";
+  const sandbox = await sandboxLine(interactive);
   // The demo agent stays, so that sessions begun without a file go on working.
   const others = presets.filter((other) => other.ok && other !== chosen);
   return [
     `defaultAgent = "${name}"`,
-    `[agents.${name}]\npreset = "${name}"\naccess = "${access}" # ${Access.options.join(", ")}`,
-    ...others.map(({ preset }) => `[agents.${preset}]\npreset = "${preset}"`),
+    `[agents.${name}]\npreset = "${name}"\naccess = "${access}" # ${Access.options.join(", ")}${sandbox}`,
+    ...others.map(
+      ({ preset }) => `[agents.${preset}]\npreset = "${preset}"${sandbox.startsWith("\n#") ? "" : sandbox}`,
+    ),
     `# A declared session exists once, whatever restarts.\n# [sessions.ops]\n# agent = "${name}"\n# cwd = "~/work/ops"`,
   ].join("\n\n");
 };
+
+/** Nothing where no sandbox can be made, and a comment unless the person wants one. */
+async function sandboxLine(interactive: boolean): Promise<string> {
+  if (!(await findBubblewrap().catch(() => undefined))) return "";
+  const message = "Sandbox your agents? They could write only in their directory, and not see your keys or key ring.";
+  const isWanted = interactive && (await answer(confirm({ message, initialValue: false })));
+  return isWanted
+    ? "\nsandbox = true"
+    : "\n# sandbox = true # it writes only in its directory, and does not see your keys";
+}
 
 function askAccess() {
   const options = Access.options.map((value) => ({ value, hint: ACCESS_HINTS[value] }));
