@@ -24,7 +24,7 @@ test.each(cases)("%s at full access, as %s, stays in its sandbox", async (name, 
     {
       id -u
       try outside 'touch ${outside}/file'
-      try store 'head -c 1 ${home.stateDir}/store.db'
+      try store 'head -c 1 ${home.stateDir}/holdfast.db'
       try socket 'curl -sf --unix-socket ${home.stateDir}/run/api.sock http://holdfast/v1/daemon'
     } > "$1"`,
   );
