@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
+import { findBubblewrap } from "../../actors/workspace/sandbox-bubblewrap.js";
 import { CLI, createHome } from "../cli/home.js";
 import { homeWithPhone } from "./daemon.js";
 
@@ -30,8 +31,10 @@ test.runIf(process.platform === "linux")("init walks through connecting a platfo
   const sized = ["sh", "-c", 'stty cols 120 rows 40; exec "$0" "$@"', process.execPath, CLI];
   const home = createHome(undefined, { command: sized });
   const init = home.terminal("init", "--agent", "demo");
+  const canSandbox = await findBubblewrap().catch(() => undefined);
   const steps = [
     ["unasked", "\r"],
+    ...(canSandbox ? [["Sandbox your agents", "y"]] : []),
     ["Connect a chat platform", "\u001b[B\r"],
     ["TELEGRAM_BOT_TOKEN", "\r"],
     ["Your sender id", "12345, 678\r"],
@@ -42,7 +45,9 @@ test.runIf(process.platform === "linux")("init walks through connecting a platfo
     init.child.stdin.write(keys);
   }
   expect(await init.done).toMatchObject({ code: 0, stdout: expect.stringContaining("@BotFather") });
-  expect(parse(readFileSync(join(home.stateDir, "holdfast.toml"), "utf8")).platforms).toEqual({
+  const { agents, platforms } = parse(readFileSync(join(home.stateDir, "holdfast.toml"), "utf8"));
+  expect(agents.demo.sandbox).toBe(canSandbox && true);
+  expect(platforms).toEqual({
     telegram: { type: "telegram", token: { env: "TELEGRAM_BOT_TOKEN" }, allow: ["12345", "678"], cwd: home.cwd },
   });
 });

@@ -3,6 +3,7 @@ import type { TurnEntry } from "../../../actors/session/api.js";
 import type { PlatformStatus } from "../../../machines/chat/status.js";
 import type { SessionStatus, SessionSummary } from "../../../machines/session/status.js";
 import { describeUsage, usageFigures } from "../../../machines/session/usage-wording.js";
+import { describeSandbox } from "../../../machines/workspace/sandbox.js";
 import { LONGEST_PAGE } from "../../server/limits.js";
 import type { DaemonStatus } from "../../server/routes/daemon.js";
 import { call, pages, route, withQuery } from "../client.js";
@@ -131,6 +132,7 @@ function describeSession(status: SessionStatus) {
     directory: cwd,
     origin,
     access,
+    sandbox: status.sandbox && describeSandbox(status.sandbox),
     model: status.choices?.model ?? model,
     ...Object.fromEntries(chosen.map(({ id, current }) => [id, current])),
     usage: describeUsage(status.usage),

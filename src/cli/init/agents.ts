@@ -31,27 +31,22 @@ export const agentsStep: InitStep = async ({ flags, interactive }) => {
   if (!chosen.ok) note(chosen.message);
 
   const access = interactive ? await askAccess() : "ask";
-  const sandbox = await sandboxLine(interactive);
+  const canSandbox = await findBubblewrap().catch(() => false);
+  const sandbox = canSandbox && interactive && (await askSandbox()) ? "\nsandbox = true" : "";
+  const offer = canSandbox ? "\n# sandbox = true # it writes only in its directory, and does not see your keys" : "";
   // The demo agent stays, so that sessions begun without a file go on working.
   const others = presets.filter((other) => other.ok && other !== chosen);
   return [
     `defaultAgent = "${name}"`,
-    `[agents.${name}]\npreset = "${name}"\naccess = "${access}" # ${Access.options.join(", ")}${sandbox}`,
-    ...others.map(
-      ({ preset }) => `[agents.${preset}]\npreset = "${preset}"${sandbox.startsWith("\n#") ? "" : sandbox}`,
-    ),
+    `[agents.${name}]\npreset = "${name}"\naccess = "${access}" # ${Access.options.join(", ")}${sandbox || offer}`,
+    ...others.map(({ preset }) => `[agents.${preset}]\npreset = "${preset}"${sandbox}`),
     `# A declared session exists once, whatever restarts.\n# [sessions.ops]\n# agent = "${name}"\n# cwd = "~/work/ops"`,
   ].join("\n\n");
 };
 
-/** Nothing where no sandbox can be made, and a comment unless the person wants one. */
-async function sandboxLine(interactive: boolean): Promise<string> {
-  if (!(await findBubblewrap().catch(() => undefined))) return "";
+function askSandbox() {
   const message = "Sandbox your agents? They could write only in their directory, and not see your keys or key ring.";
-  const isWanted = interactive && (await answer(confirm({ message, initialValue: false })));
-  return isWanted
-    ? "\nsandbox = true"
-    : "\n# sandbox = true # it writes only in its directory, and does not see your keys";
+  return answer(confirm({ message, initialValue: false }));
 }
 
 function askAccess() {
