@@ -16,7 +16,7 @@ import { statePlacesOf } from "../agent/own-state.js";
 import { attempt, canonical, contains } from "../paths.js";
 import { type Invocation, type SandboxPlan, sandboxFolder } from "./sandbox.js";
 import { findBubblewrap, NAMESPACES } from "./sandbox-bubblewrap.js";
-import { allowCommits, checkoutOf, protectGit } from "./sandbox-git.js";
+import { allowCommits, checkoutOf, protectGit, regularText } from "./sandbox-git.js";
 import { Mounts } from "./sandbox-mounts.js";
 
 /**
@@ -136,7 +136,7 @@ function showUploads(mounts: Mounts, { stateDir, cwd, uploads = [] }: SandboxPla
 }
 
 /** Without a login, `.npmrc` only names a registry, which an install needs. */
-const holdsLogin = (npmrc: string) => /_(auth|password)/i.test(attempt(() => readFileSync(npmrc, "utf8")) ?? "");
+const holdsLogin = (npmrc: string) => /_(auth|password)/i.test(regularText(npmrc));
 
 /** Version managers put links under `/run` on the search path. */
 const searchPathOf = ({ PATH = "/usr/bin:/bin" }: Environment) =>

@@ -14,7 +14,7 @@ export interface Checkout {
 const LARGEST_FILE = 1_000_000;
 
 /** Reading a FIFO of that name would never end. */
-function regularText(path: string): string {
+export function regularText(path: string): string {
   const found = attempt(() => statSync(path));
   return (found?.isFile() && found.size <= LARGEST_FILE && attempt(() => readFileSync(path, "utf8").trim())) || "";
 }
