@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { accessSync, constants } from "node:fs";
+import { accessSync, constants, existsSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { promisify } from "node:util";
 import { messageOf } from "../../machines/errors.js";
@@ -29,7 +29,7 @@ export async function findBubblewrap(isWritable = (_path: string) => false): Pro
     .split(delimiter)
     .filter((folder) => isAbsolute(folder) && !folder.includes("/node_modules/"))
     .map((folder) => join(folder, "bwrap"))
-    .filter((path) => attempt(() => accessSync(path, constants.X_OK) ?? true))
+    .filter((path) => existsSync(path) && attempt(() => accessSync(path, constants.X_OK) ?? true))
     .find((path) => ![path, canonical(path)].some(isWritable));
   if (!program) throw new Error(`a sandbox needs bubblewrap, and there is no bwrap in PATH. ${INSTALL}`);
   if (program === working) return program;

@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute, join, relative, sep } from "node:path";
 import envPaths from "env-paths";
@@ -36,13 +36,16 @@ export async function inSandbox(plan: SandboxPlan, invocation: Invocation): Prom
   return { command: bubblewrap, args: [...NAMESPACES, ...mounts.toArguments(), "--chdir", cwd, ...inner], env, cwd };
 }
 
+/** Canonical. Most of the known places are missing, and resolving those would take longer than all the rest. */
+const existing = (paths: string[]) => [...new Set(paths)].filter(existsSync).map(canonical);
+
 /** Of two rules for one path, the later holds. */
 function mountsFor(plan: SandboxPlan, invocation: Invocation): Mounts {
   const { env } = invocation;
   const mounts = new Mounts();
   const stateDir = canonical(plan.stateDir);
   const homes = [...new Set([homedir(), env.HOME ?? homedir()])];
-  const inHomes = (places: string[]) => homes.flatMap((home) => places.map((place) => canonical(join(home, place))));
+  const inHomes = (places: string[]) => existing(homes.flatMap((home) => places.map((place) => join(home, place))));
   const checkout = checkoutOf(plan.cwd);
   const isOwnWorktree = checkout?.linked && dirname(checkout.root) === join(stateDir, "worktrees");
   const workspace = isOwnWorktree ? checkout.root : plan.cwd;
@@ -60,11 +63,11 @@ function mountsFor(plan: SandboxPlan, invocation: Invocation): Mounts {
       [{ HOME }, { ...process.env, HOME }].flatMap((env) => statePlacesOf(preset, env)),
     ),
   );
-  const secrets = [
+  const secrets = existing([
     ...[stateDir, join(stateDir, "run"), join(stateDir, "holdfast.toml"), envPaths("holdfast", { suffix: "" }).data],
     ...[...inHomes(KEY_PLACES), ...inHomes([".npmrc"]).filter(holdsLogin), ...agentsState],
     ...[env.XDG_RUNTIME_DIR, process.env.XAUTHORITY, process.env.GNUPGHOME].filter((path) => path !== undefined),
-  ].map(canonical);
+  ]);
   mounts.set(workspace, plan.isReadOnly ? "read" : "write");
   const written = allowWriting(mounts, plan, workspace);
   for (const path of secrets) if (![workspace, ...written, ...ownState].includes(path)) mounts.cover(path);
@@ -89,7 +92,7 @@ function emptySharedPlaces(mounts: Mounts, needs: (string | undefined)[]) {
   // The file is replaced when the network changes.
   const resolver = dirname(nameServers) === "/run" ? nameServers : dirname(nameServers);
   for (const path of [resolver, ...SYSTEM_PLACES]) if (contains("/run", path)) mounts.set(path, "read");
-  const needed = needs.flatMap((path) => (path && isAbsolute(path) ? [path, canonical(path)] : []));
+  const needed = needs.flatMap((path) => (path && isAbsolute(path) && existsSync(path) ? [path, canonical(path)] : []));
   for (const temporary of TEMPORARY_PLACES.map(canonical)) {
     mounts.set(temporary, "private");
     for (const path of needed.filter((path) => path !== temporary && contains(temporary, path))) {

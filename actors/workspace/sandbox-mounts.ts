@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { attempt } from "../paths.js";
 
@@ -15,7 +15,7 @@ export class Mounts {
 
   /** Replaces an earlier rule for the same path. A path that does not exist can have no rule. */
   set(path: string, view: View): void {
-    if (attempt(() => statSync(path))) this.#views.set(path, view);
+    if (existsSync(path)) this.#views.set(path, view);
   }
 
   /** Takes away writing, and shows nothing that is hidden. */
