@@ -47,7 +47,7 @@ function mountsFor(plan: SandboxPlan, invocation: Invocation): Mounts {
   const homes = [...new Set([homedir(), env.HOME ?? homedir()])];
   const inHomes = (places: string[]) => existing(homes.flatMap((home) => places.map((place) => join(home, place))));
   const checkout = checkoutOf(plan.cwd);
-  const isOwnWorktree = checkout?.linked && dirname(checkout.root) === join(stateDir, "worktrees");
+  const isOwnWorktree = checkout?.linked !== undefined && dirname(checkout.root) === join(stateDir, "worktrees");
   const workspace = isOwnWorktree ? checkout.root : plan.cwd;
   const programs = [invocation.command, ...invocation.args, ...(plan.programs ?? []), env.SHELL ?? ""].filter(
     isAbsolute,
@@ -72,8 +72,7 @@ function mountsFor(plan: SandboxPlan, invocation: Invocation): Mounts {
   const written = allowWriting(mounts, plan, workspace);
   for (const path of secrets) if (![workspace, ...written, ...ownState].includes(path)) mounts.cover(path);
   for (const path of plan.hide) mounts.cover(canonical(path));
-  if (checkout?.linked && !plan.isReadOnly)
-    allowCommits(mounts, checkout.linked, isOwnWorktree ? "refs/heads/holdfast" : "refs/heads");
+  if (checkout?.linked && !plan.isReadOnly) allowCommits(mounts, checkout.linked, isOwnWorktree);
   protectGit(mounts, workspace, checkout, written);
   for (const path of inHomes(STARTUP_PLACES)) if (!written.includes(path)) mounts.protect(path);
 

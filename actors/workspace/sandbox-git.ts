@@ -11,6 +11,7 @@ export interface Checkout {
   linked?: { gitDir: string; common: string };
 }
 
+const OWN_BRANCHES = "refs/heads/holdfast";
 const LARGEST_FILE = 1_000_000;
 
 /** Reading a FIFO of that name would never end. */
@@ -35,9 +36,16 @@ export function checkoutOf(directory: string): Checkout | undefined {
   return { root: directory, ...(isLinked && { linked: { gitDir, common: dirname(dirname(gitDir)) } }) };
 }
 
-/** Lets a linked worktree commit: to branches in `branches`, a folder of refs. */
-export function allowCommits(mounts: Mounts, { gitDir, common }: NonNullable<Checkout["linked"]>, branches: string) {
-  for (const folder of [branches, join("logs", branches)])
+/** Beside a branch named `holdfast`, there can be no folder of that name. */
+const hasPlainBranch = (common: string) =>
+  regularText(join(common, OWN_BRANCHES)) !== "" ||
+  attempt(() => readFileSync(join(common, "packed-refs")).includes(` ${OWN_BRANCHES}\n`));
+
+/** Lets a linked worktree commit. A ref is replaced through its folder, so the branches beside its own can be moved too. */
+export function allowCommits(mounts: Mounts, { gitDir, common }: NonNullable<Checkout["linked"]>, isOwn: boolean) {
+  const branches = isOwn && !hasPlainBranch(common) ? OWN_BRANCHES : "refs/heads";
+  // `git gc` would remove an empty folder from under its mount. Git passes over a name with a dot.
+  for (const folder of branches === OWN_BRANCHES ? [join(branches, ".keep"), join("logs", branches)] : [])
     attempt(() => mkdirSync(join(common, folder), { recursive: true }));
   for (const part of ["objects", branches, join("logs", branches), "reftable", "lfs", "rr-cache"])
     mounts.set(canonical(join(common, part)), "write");
