@@ -26,7 +26,7 @@ class TerminalApp implements Screens {
     () => this.#tick(),
     () => this.display.ring(),
   );
-  readonly drafts = new Map<string, string>();
+  readonly drafts: Screens["drafts"] = new Map();
   readonly #requests = new Set<Promise<unknown>>();
   #place = "";
   #hasShownDashboard = false;
@@ -60,8 +60,10 @@ class TerminalApp implements Screens {
 
   async quit(farewell?: string): Promise<void> {
     await Promise.all([...this.#requests, this.display.drainInput()]);
+    this.display.show(undefined);
+    const unsent = [...this.drafts.values()].flatMap(({ name, text }) => (text ? `Not sent to ${name}:\n${text}` : []));
     // After the display's own listener, and so on the shell's screen.
-    if (farewell) process.once("exit", () => note(farewell));
+    process.once("exit", () => [...unsent, farewell].map((text) => text && note(text)));
     process.exit(EXIT.ok);
   }
 

@@ -48,10 +48,10 @@ function head(lines: string[], most: number, { isExpanded }: Look): string[] {
 }
 
 export const promptBlock = (text: string, mark = "❯") =>
-  new Block(text, (text, look) => [
-    "",
-    ...marked(`${cyan(mark)} `, head(wrap(shown(text.trim()), look.width - 2).map(bold), SHORT.prompt, look)),
-  ]);
+  new Block(text, (text, look) => {
+    const lines = head(wrap(shown(text.trim()), look.width - 2).map(bold), SHORT.prompt, look);
+    return text ? ["", ...marked(`${cyan(mark)} `, lines)] : [];
+  });
 
 function markdown(text: string, width: number): string[] {
   try {

@@ -45,7 +45,7 @@ export class ChatScreen implements View {
     const names = () => list.rows.map(({ session }) => session.name);
     const completions = (typed: string) => completionsOf(typed, this.#conversation.status, names);
     this.#editor = new PromptEditor(display.tui, opened.cwd, completions, (text) => this.#submit(text));
-    this.#editor.text = drafts.get(opened.id) ?? "";
+    this.#editor.text = drafts.get(opened.id)?.text ?? "";
     this.#conversation.onPrompt = (text) => this.#editor.remember(text);
   }
 
@@ -58,8 +58,12 @@ export class ChatScreen implements View {
   }
 
   close(): void {
-    this.screens.drafts.set(this.opened.id, this.#editor.text);
+    this.#keepDraft();
     this.#conversation.close();
+  }
+
+  #keepDraft() {
+    this.screens.drafts.set(this.opened.id, { name: this.#session.name, text: this.#editor.text });
   }
 
   scroll(lines: number): void {
@@ -77,7 +81,8 @@ export class ChatScreen implements View {
     const end = [...editor, spread(hints(this.#hints(), width - this.#others().width), this.#others().text, width)];
     const progress = this.#progress(width);
     const room = height - end.length - progress.length - 1;
-    const question = panel?.render(width, room - (room > 20 ? 4 : 0), panel === this.#focusedPanel) ?? [];
+    const takesKeys = panel === this.#focusedPanel && this.#questions.isReadable;
+    const question = panel?.render(width, room - (room > 20 ? 4 : 0), takesKeys) ?? [];
     const transcript = this.#transcript.render(width, room - question.length);
     return [this.#heading(width), ...transcript, ...progress, ...question, ...end];
   }
@@ -181,6 +186,8 @@ export class ChatScreen implements View {
 
   #restore(text: string) {
     this.#editor.text = [text, this.#editor.text].filter(Boolean).join("\n");
+    // The person may have left this screen since.
+    this.#keepDraft();
   }
 
   #steer() {

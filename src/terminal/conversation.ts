@@ -23,7 +23,7 @@ export class FollowedConversation {
   onPrompt: (text: string) => void = () => {};
   readonly #unended = new Map<string, ShownTurn>();
   /** By turn id: a steer's prompt, in the turn that it is meant for. */
-  readonly #steers = new Map<string, { block: Block; turn: ShownTurn }>();
+  readonly #steers = new Map<string, Block<string>>();
   readonly #closed = new AbortController();
   /** The turn before which there may be more history. */
   #earliest: string | undefined;
@@ -54,6 +54,7 @@ export class FollowedConversation {
     // A failure also ends the stream, and the next one reads the status again.
     if (!this.#closed.signal.aborted)
       this.status = await call<SessionStatus>("GET", this.path).catch(() => this.status);
+    this.#showSteers();
     this.changed();
   }, 50);
 
@@ -107,6 +108,7 @@ export class FollowedConversation {
       if (!hasHistory) await this.#readRecent().then(connected);
       hasHistory = true;
       for (const event of events) await this.#take(event);
+      this.#showSteers();
       this.changed();
     }
   }
@@ -118,12 +120,15 @@ export class FollowedConversation {
     const isJoined = kept.some(({ entry }) => entry && entry.id === entries[0]?.id);
     const isNew = ({ id }: TurnEntry) => !isJoined || !kept.some(({ entry }) => entry?.id === id);
     const recent = await this.#replay(entries.filter(isNew));
+    const unended = entries.filter(({ outcome }) => !outcome);
+    for (const id of status.queue) if (!entries.some((entry) => entry.id === id)) unended.push(await this.#entry(id));
     if (!this.status) for (const { prompt } of recent) this.onPrompt(prompt);
     if (!isJoined) this.#earliest = entries[0]?.id;
     this.turns = isJoined ? [...kept, ...recent] : recent;
     this.status = status;
     this.#unended.clear();
     this.#steers.clear();
+    for (const entry of unended) this.#accept(entry);
   }
 
   #page(query: Parameters<typeof withQuery>[1]) {
@@ -160,39 +165,41 @@ export class FollowedConversation {
     if (event.type === "activity") return this.#has(event.id) || this.turns.push(...(await this.#readEnded(event.id)));
     // What is said between turns comes again, whole, as `activity`.
     if (!event.turn) return event.type === "text" || this.#betweenTurns().take(event);
-    if (event.type === "accepted") return this.#has(event.turn) || this.#accept(event.turn);
+    if (!this.#unended.has(event.turn) && !this.#has(event.turn)) this.#accept(await this.#entry(event.turn));
     const turn = this.#unended.get(event.turn);
     if (!turn) return;
     if (event.type === "outcome" && event.outcome.kind === "deferred") return;
-    const hasJoined = event.type === "outcome" && event.outcome.joined;
-    if (event.type === "started" || (event.type === "outcome" && !hasJoined)) this.#begin(event.turn, turn);
+    if (event.type === "started" || event.type === "outcome") this.#begin(event.turn, turn, event);
     turn.take(event);
-    if (event.type !== "outcome") return;
-    // Its prompt stands where it joined. The emptied turn says that it is known.
-    if (hasJoined && !this.#has(event.turn)) this.turns.push(turn);
-    if (hasJoined && this.#steers.has(event.turn)) for (const block of [...turn.blocks]) turn.remove(block);
-    this.#unended.delete(event.turn);
-    this.#steers.delete(event.turn);
+    if (event.type === "outcome") this.#unended.delete(event.turn);
   }
 
   #entry = (id: string) => call<TurnEntry>("GET", this.path + route`/turns/${id}`);
 
   #readEnded = async (id: string) => this.#replay([await this.#entry(id)]);
 
-  async #accept(id: string) {
-    const turn = new ShownTurn(this.session.cwd, { ...(await this.#entry(id)), outcome: undefined });
-    this.#unended.set(id, turn);
-    const { running } = this;
-    if (turn.entry?.mode !== "steer" || !running) return;
-    const block = promptBlock(turn.prompt, "↳");
-    running.add(block);
-    this.#steers.set(id, { block, turn: running });
+  #accept(entry: TurnEntry) {
+    this.#unended.set(entry.id, new ShownTurn(this.session.cwd, { ...entry, outcome: undefined }));
   }
 
-  #begin(id: string, turn: ShownTurn) {
-    // An agent that cannot be steered gets the prompt as its next turn.
+  /** An agent that cannot be steered gets the prompt as its next turn, and until then it is in the queue. */
+  #showSteers() {
+    for (const [id, turn] of this.#unended) {
+      if (turn.entry?.mode !== "steer" || this.turns.includes(turn) || !this.running) continue;
+      const block = this.#steers.get(id) ?? promptBlock("", "↳");
+      if (!this.#steers.has(id)) this.running.add(block);
+      this.#steers.set(id, block);
+      block.content = this.status?.queue.includes(id) ? "" : turn.prompt;
+    }
+  }
+
+  /** A steer that has joined a turn keeps its prompt there, and shows nothing of its own. */
+  #begin(id: string, turn: ShownTurn, event: FollowedEvent) {
     const steer = this.#steers.get(id);
-    steer?.turn.remove(steer.block);
+    const hasJoined = event.type === "outcome" && event.outcome.joined;
+    this.#steers.delete(id);
+    if (steer) steer.content = hasJoined ? turn.prompt : "";
+    if (steer && hasJoined) turn.clear();
     if (!this.turns.includes(turn)) this.turns.push(turn);
   }
 }

@@ -119,7 +119,8 @@ export class Dashboard implements View {
   #below(session: ListedSession | undefined, width: number, height: number): string[] {
     if (this.#focus?.on === "form") return this.#focus.panel.render(width, height, true);
     if (!session) return [];
-    const question = this.#preview?.questions.panel?.render(width, height, this.#focus?.on === "question") ?? [];
+    const takesKeys = this.#focus?.on === "question" && !!this.#preview?.questions.isReadable;
+    const question = this.#preview?.questions.panel?.render(width, height, takesKeys) ?? [];
     if (question.length >= height - 1) return question;
     const title = rule(
       `${bold(oneLine(session.name))} ${dim(`${oneLine(session.agent)} · ${shortPath(session.cwd)}`)}`,
@@ -204,7 +205,9 @@ export class Dashboard implements View {
     else if (is("x")) this.#confirm(`Close ${session.name} for good?`, () => this.#signal(session, "close"));
   }
 
+  /** A reply counts as read when the selection leaves its preview. */
   #select(session: ListedSession | undefined) {
+    if (this.#preview) this.screens.list.unread.delete(this.#preview.conversation.session.id);
     if (session) this.selectedKey = keyOf(session);
   }
 

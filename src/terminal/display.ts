@@ -66,7 +66,7 @@ export class Display {
     this.tui.start();
   }
 
-  show(view: View): void {
+  show(view: View | undefined): void {
     this.#view?.close();
     this.#view = view;
     this.redraw();

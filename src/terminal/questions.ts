@@ -16,7 +16,7 @@ const TYPED_AHEAD = 600;
 
 /** Puts a conversation's first open question to the person, until it is answered here or anywhere else. */
 export class QuestionBox {
-  #asked: { question: OpenQuestion; panel: Panel; at: number } | undefined;
+  #asked: { question: OpenQuestion; panel: Panel; isReadable: boolean } | undefined;
 
   constructor(
     private readonly conversation: FollowedConversation,
@@ -33,15 +33,21 @@ export class QuestionBox {
 
   /** Whether the question has been on the screen for long enough to be what a key is meant for. */
   get isReadable(): boolean {
-    return !!this.#asked && performance.now() - this.#asked.at >= TYPED_AHEAD;
+    return this.#asked?.isReadable ?? false;
   }
 
   /** Catches up with the status, before each frame. */
   update(): void {
     const [question] = this.conversation.status?.questions ?? [];
     if (question?.id === this.question?.id) return;
-    this.#asked = question && { question, panel: new Panel(this.changed), at: performance.now() };
-    if (this.#asked) void this.#ask(this.#asked.question, this.#asked.panel);
+    const asked = question && { question, panel: new Panel(this.changed), isReadable: false };
+    this.#asked = asked;
+    if (!asked) return;
+    setTimeout(() => {
+      asked.isReadable = true;
+      this.changed();
+    }, TYPED_AHEAD);
+    void this.#ask(asked.question, asked.panel);
   }
 
   send({ id }: OpenQuestion, { type, body }: TypedAnswer): Promise<unknown> {

@@ -11,7 +11,7 @@ export interface Screens {
   readonly display: Display;
   readonly list: SessionList;
   /** By session id: what was typed and not sent. */
-  readonly drafts: Map<string, string>;
+  readonly drafts: Map<string, { name: string; text: string }>;
   showChat(session: ListedSession): void;
   showDashboard(selected?: string): void;
   /** From a chat: back to the dashboard if the person came from there, else out. */

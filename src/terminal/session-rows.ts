@@ -1,13 +1,13 @@
 import { basename } from "node:path";
 import { visibleWidth } from "@earendil-works/pi-tui";
-import type { Need, SessionSummary, SessionView } from "../../machines/session/status.js";
+import type { Need, SessionStatus, SessionSummary } from "../../machines/session/status.js";
 import { byUrgency } from "../../machines/session/urgency.js";
 import { usageFigures } from "../../machines/session/usage-wording.js";
 import { bold, cyan, dim, green, red, yellow } from "./style.js";
 import { cell, duration, oneLine } from "./text.js";
 
 /** A row of the list, with what its status adds once that has been read. */
-export type ListedSession = SessionSummary & Pick<SessionView, "turn" | "wait" | "error">;
+export type ListedSession = SessionSummary & Pick<SessionStatus, "turn" | "wait" | "error">;
 
 export interface SessionRow {
   session: ListedSession;

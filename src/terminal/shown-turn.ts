@@ -53,8 +53,8 @@ export class ShownTurn {
     this.#speech = undefined;
   }
 
-  remove(block: Block): void {
-    if (this.#blocks.includes(block)) this.#blocks.splice(this.#blocks.indexOf(block), 1);
+  clear(): void {
+    this.#blocks.length = 0;
   }
 
   take(event: FollowedEvent) {
@@ -76,7 +76,7 @@ export class ShownTurn {
       case "question":
         return void this.#subjects.set(event.id, event.title);
       case "answer": {
-        const subject = revealedLine(clip(this.#subjects.get(event.id) ?? "A question", 200));
+        const subject = revealedLine(clip(this.#subjects.get(event.id) ?? "A question", 100));
         return void this.#addStep(remarkBlock("?", `${subject}: ${describeAnswer(event)}`));
       }
       case "file":

@@ -26,6 +26,8 @@ export const MARKDOWN_THEME: MarkdownTheme = {
   linkUrl: dim,
   code: process.env.NO_COLOR ? (text) => `\`${text}\`` : cyan,
   codeBlock: cyan,
+  highlightCode: (code, language) =>
+    code.split("\n").map((line) => (language === "diff" ? diffStyle(line) : cyan)(line)),
   codeBlockBorder: dim,
   quote: plain,
   quoteBorder: dim,

@@ -24,7 +24,7 @@ export async function seed(stateDir: string, sessions: number, turns: number) {
     for (let seq = 1; seq <= (index === 0 ? turns : 1); seq++) {
       writes.push(
         turnWrites.accept(id, { id: `t${seq}`, seq, prompt: text, mode: "queue" }, now),
-        turnWrites.end(id, seq, { kind: "completed", text }, now),
+        turnWrites.end(id, seq, { kind: "completed", text, answer: text }, now),
       );
       if (writes.length > 1000) void store.commit(...writes.splice(0));
     }
