@@ -1,11 +1,13 @@
-import { concatMap, filter, map, merge, mergeAll, mergeMap, type Observable, startWith, switchMap, take } from "rxjs";
+import { audit, concatMap, filter, map, merge, mergeAll, mergeMap, type Observable, startWith, take } from "rxjs";
 import { promptText } from "../../machines/agent/content.js";
 import { isNews, outcomeAlert, outcomeText } from "../../machines/notify/notice.js";
+import { Sequences } from "../sequence.js";
 import { turnEntry } from "../session/lookups.js";
 import type { Sessions } from "../session/sessions.js";
 import type { TurnKey } from "../store/notices.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { NoticeSender } from "./notices.js";
+import { persistently } from "./persistently.js";
 
 /** How long a turn's followers have to take its outcome: as it ends, and after a start or a gap, when they reconnect. */
 const GRACE = { live: 2000, afterGap: 5000 };
@@ -15,6 +17,7 @@ const ADMISSION = 600_000;
 /** Tells the outcome of each turn that no client was given. The marks are stored, so a crash or a gap loses none. */
 export function passOnOutcomes(scope: Scope, sessions: Sessions, sender: NoticeSender): Observable<unknown> {
   const { unwatched, gaps } = sessions.port;
+  const order = new Sequences();
   const wait = (ms: number) => scope.after(ms).pipe(take(1));
 
   async function passOn(key: TurnKey): Promise<void> {
@@ -45,9 +48,11 @@ export function passOnOutcomes(scope: Scope, sessions: Sessions, sender: NoticeS
   );
   const stored = gaps.pipe(
     startWith(undefined),
-    switchMap(() => wait(GRACE.afterGap)),
+    audit(() => wait(GRACE.afterGap)),
     concatMap(() => unwatched.list()),
     mergeAll(),
   );
-  return merge(live, stored).pipe(concatMap(passOn));
+  return merge(live, stored).pipe(
+    mergeMap((key) => persistently(scope, () => order.run(key.sessionId, () => passOn(key)))),
+  );
 }

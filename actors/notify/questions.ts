@@ -1,10 +1,12 @@
 import { filter, map, merge, mergeAll, mergeMap, type Observable, startWith, switchMap, take } from "rxjs";
+import { HoldfastError } from "../../machines/errors.js";
 import { questionAlert } from "../../machines/notify/notice.js";
 import type { SessionEvent } from "../../machines/session/events.js";
 import { isQuestion } from "../../machines/session/question-events.js";
 import type { Sessions } from "../session/sessions.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { NoticeSender } from "./notices.js";
+import { persistently } from "./persistently.js";
 
 const isForAnswer = (cause: string | undefined) => cause === "permission" || cause === "question";
 const mayBeAsking = (event: SessionEvent) =>
@@ -24,8 +26,15 @@ export function passOnQuestions(
     return (await sessions.list()).filter(({ needs }) => isForAnswer(needs)).map(({ id }) => id);
   }
 
+  /** A home that does not answer may still be asking. */
+  async function statusOf(sessionId: string) {
+    const status = await (await sessions.get(sessionId))?.status();
+    if (status?.error?.code === "node_down") throw new HoldfastError("node_down", status.error.message);
+    return status;
+  }
+
   async function newQuestions(sessionId: string) {
-    const { questions = [], wait } = (await (await sessions.get(sessionId))?.status()) ?? {};
+    const { questions = [], wait } = (await statusOf(sessionId)) ?? {};
     return questions.flatMap(({ id }, index) => {
       if (waiting.has(id)) return [];
       waiting.add(id);
@@ -36,7 +45,7 @@ export function passOnQuestions(
   }
 
   async function passOn(sessionId: string, id: string) {
-    const status = await (await sessions.get(sessionId))?.status();
+    const status = await statusOf(sessionId);
     const question = status?.questions.find((open) => open.id === id);
     if (status && question) {
       const { name: session, turn } = status;
@@ -50,14 +59,18 @@ export function passOnQuestions(
       filter(mayBeAsking),
       map(({ sessionId }) => sessionId),
     ),
-    sessions.port.gaps.pipe(startWith(undefined), switchMap(askingSessions), mergeAll()),
+    sessions.port.gaps.pipe(
+      startWith(undefined),
+      switchMap(() => persistently(scope, askingSessions)),
+      mergeAll(),
+    ),
   ).pipe(
-    mergeMap(newQuestions),
+    mergeMap((sessionId) => persistently(scope, () => newQuestions(sessionId))),
     mergeAll(),
     mergeMap(({ sessionId, id, left }) =>
       scope.after(left).pipe(
         take(1),
-        mergeMap(() => passOn(sessionId, id)),
+        mergeMap(() => persistently(scope, () => passOn(sessionId, id))),
       ),
     ),
   );

@@ -10,7 +10,7 @@ import type { SessionServices } from "./services.js";
 import { newTurnId } from "./turn-id.js";
 
 /** Every other caller, such as a chat, a schedule or a parent, delivers its turns' outcomes itself, across restarts. */
-const MAY_LEAVE: readonly Caller["kind"][] = ["cli", "http", "page", "library"];
+const MAY_LEAVE: readonly Caller["kind"][] = ["cli", "editor", "http", "page", "library"];
 
 /** With `notify`, the port marks a turn from its prompt until a client has been given its outcome. */
 export class UnwatchedTurns {
@@ -59,7 +59,7 @@ export class UnwatchedTurns {
     await store.commit(...(this.#isOn ? unwatchedWrites.turnOn(this.clock.now()) : unwatchedWrites.turnOff()));
   }
 
-  /** Ended or not, oldest first. */
+  /** The marks of turns that are not under way, oldest first. */
   list(): Promise<UnwatchedTurn[]> {
     return this.services().store.read(unwatchedReads.all());
   }

@@ -19,6 +19,9 @@ export type UnwatchedTurn = TurnKey & { markedAt: number };
 const ONE_TURN = "WHERE session_id = ? AND turn = ?";
 const INSERT = "INSERT INTO unwatched_turns (session_id, turn, marked_at, is_away)";
 
+const NOT_UNDER_WAY = `NOT EXISTS (SELECT 1 FROM turns t
+  WHERE t.session_id = unwatched_turns.session_id AND t.id = turn AND t.state IN ('queued', 'dispatched'))`;
+
 const readTurn = (row: Row): UnwatchedTurn => ({
   sessionId: String(row.session_id),
   turn: String(row.turn),
@@ -27,11 +30,17 @@ const readTurn = (row: Row): UnwatchedTurn => ({
 
 export const unwatchedReads = {
   one: ({ sessionId, turn }: TurnKey) =>
-    query(`SELECT * FROM unwatched_turns ${ONE_TURN}`, [sessionId, turn], ([row]) => row && readTurn(row)),
+    query(
+      `SELECT * FROM unwatched_turns ${ONE_TURN} AND ${NOT_UNDER_WAY}`,
+      [sessionId, turn],
+      ([row]) => row && readTurn(row),
+    ),
 
   all: () =>
-    query("SELECT * FROM unwatched_turns WHERE session_id <> '' ORDER BY marked_at, turn", [], (rows) =>
-      rows.map(readTurn),
+    query(
+      `SELECT * FROM unwatched_turns WHERE session_id <> '' AND ${NOT_UNDER_WAY} ORDER BY marked_at, turn`,
+      [],
+      (rows) => rows.map(readTurn),
     ),
 
   isOn: () => query("SELECT turn FROM unwatched_turns WHERE session_id = ''", [], (rows) => rows.length > 0),

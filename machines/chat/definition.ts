@@ -24,6 +24,8 @@ export interface Setup {
   fields: { option: string; label: string; env?: string }[];
   /** How a person finds their own id for `allow`. */
   senderHint: string;
+  /** How they find the id of a chat for `[notify]`. Without it, their private chat has their own id. */
+  chatHint?: string;
 }
 
 export const definePlatform = <const Type extends string, Shape extends z.ZodRawShape>(

@@ -33,6 +33,13 @@ export function recipientsOf({ owners, allow }: Pick<SharedOptions, "owners" | "
   return allow.filter((id) => id !== "*" && (id === chat || new Set(allow).size === 1));
 }
 
+/** Answers come from a chat's id, so no other way to address it will do. */
+export function whyNoChat(type: string | undefined, chat: string): string | undefined {
+  if (type === "slack" && /^[UW#@]/.test(chat))
+    return "expected a channel's id, which for a direct message begins with D";
+  return chat.startsWith("@") ? "expected a chat's id, and not its name" : undefined;
+}
+
 interface Referring {
   notify?: NotifyOptions | undefined;
   platforms: Record<string, SharedOptions & { type?: string | undefined }>;
@@ -44,10 +51,9 @@ export function checkNotify({ notify, platforms }: Referring, check: z.Refinemen
   if (!target) return;
   const refuse = (message: string, ...path: string[]) => check.addIssue({ code: "custom", path, message });
   const platform = Object.hasOwn(platforms, target.platform) ? platforms[target.platform] : undefined;
+  const mistake = whyNoChat(platform?.type, target.chat);
   if (!platform) refuse(`there is no [platforms.${target.platform}]`, "notify", "platform");
-  else if (platform.type === "slack" && /^[UW#@]/.test(target.chat))
-    refuse("expected a channel's id, which for a direct message begins with D", "notify", "chat");
-  else if (target.chat.startsWith("@")) refuse("expected a chat's id, and not its name", "notify", "chat");
+  else if (mistake) refuse(mistake, "notify", "chat");
   else if (platform.allow.length > 0 && recipientsOf(platform, target.chat).length === 0) {
     const problem = "[notify] shows every session's questions, and `allow` admits several senders";
     refuse(`${problem}. Name those who may answer them`, "platforms", target.platform, "owners");

@@ -39,6 +39,7 @@ test.runIf(process.platform === "linux")("init walks through connecting a platfo
     ["TELEGRAM_BOT_TOKEN", "\r"],
     ["Your sender id", "12345, 678\r"],
     ["directory that its sessions", "\r"],
+    ["let 12345 use every session", "\r"],
   ];
   for (const [question, keys] of steps) {
     await init.shows(question);
@@ -48,6 +49,13 @@ test.runIf(process.platform === "linux")("init walks through connecting a platfo
   const { agents, platforms } = parse(readFileSync(join(home.stateDir, "holdfast.toml"), "utf8"));
   expect(agents.demo.sandbox).toBe(canSandbox && true);
   expect(platforms).toEqual({
-    telegram: { type: "telegram", token: { env: "TELEGRAM_BOT_TOKEN" }, allow: ["12345", "678"], cwd: home.cwd },
+    telegram: {
+      type: "telegram",
+      token: { env: "TELEGRAM_BOT_TOKEN" },
+      allow: ["12345", "678"],
+      cwd: home.cwd,
+      owners: ["12345"],
+      projects: [home.cwd],
+    },
   });
 });

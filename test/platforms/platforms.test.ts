@@ -6,6 +6,7 @@ describe("catch-up", async () => void (await import("./catch-up.cases.js")));
 describe("contract", async () => void (await import("./contract.cases.js")));
 describe("discord", async () => void (await import("./discord.cases.js")));
 describe("emulators", async () => void (await import("./emulators.cases.js")));
+describe("notify", async () => void (await import("./notify.cases.js")));
 describe("proxies", async () => void (await import("./proxies.cases.js")));
 describe("questions", async () => void (await import("./questions.cases.js")));
 describe("files", async () => void (await import("./files.cases.js")));

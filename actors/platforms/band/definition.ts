@@ -15,6 +15,7 @@ export const band = definePlatform({
       { option: "token", label: "Agent API key", env: "BAND_API_KEY" },
       { option: "agentId", label: "Agent UUID" },
     ],
+    chatHint: "Give the id of a room that the agent is in.",
     senderHint: "`holdfast doctor` prints the id of the agent's owner, and the log names the id of a refused sender.",
   },
   async create({ token, ...options }, reveal) {

@@ -13,6 +13,7 @@ export const discord = definePlatform({
       "Add the bot to a server of yours. `holdfast doctor` prints the link.",
     ],
     fields: [{ option: "token", label: "Bot token", env: "DISCORD_BOT_TOKEN" }],
+    chatHint: "Choose Copy Channel ID on a channel that the bot is in, or on your direct message with it.",
     senderHint: "Turn on Developer Mode in Discord's advanced settings, then choose Copy User ID on your profile.",
   },
   async create({ token, apiUrl }, reveal) {

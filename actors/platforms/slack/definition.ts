@@ -16,6 +16,7 @@ export const slack = definePlatform({
       { option: "token", label: "Bot token (xoxb-…)", env: "SLACK_BOT_TOKEN" },
       { option: "appToken", label: "App-level token (xapp-…)", env: "SLACK_APP_TOKEN" },
     ],
+    chatHint: "Open your direct message with the app, or a channel that it is in. Its details end with the channel ID.",
     senderHint: "In Slack, open your profile and choose Copy member ID from its menu.",
   },
   async create({ token, appToken, apiUrl }, reveal) {

@@ -5,6 +5,7 @@ import { PLATFORMS } from "../../../actors/platforms/index.js";
 import type { Setup } from "../../../machines/chat/definition.js";
 import { SharedOptions } from "../../../machines/chat/options.js";
 import { messageOf } from "../../../machines/errors.js";
+import { askNotify, NOTIFY_EXAMPLE } from "./notify.js";
 import { answer, type InitStep } from "./step.js";
 
 const EXAMPLE = `# To prompt from your phone, with ${PLATFORMS.map(({ type }) => type).join(", ")}:
@@ -12,7 +13,11 @@ const EXAMPLE = `# To prompt from your phone, with ${PLATFORMS.map(({ type }) =>
 # type = "telegram"
 # token = { env = "TELEGRAM_BOT_TOKEN" }
 # allow = [12345] # sender ids
-# cwd = "~/work"`;
+# owners = [12345] # may use any session
+# projects = ["~/work"] # and start one under these
+# cwd = "~/work"
+
+${NOTIFY_EXAMPLE}`;
 
 const idsIn = (typed = "") => typed.split(/[\s,]+/).filter(Boolean);
 
@@ -40,7 +45,11 @@ export const platformsStep: InitStep = async ({ interactive }) => {
   const typed = await answer(
     text({ message: "The directory that its sessions work in", initialValue: process.cwd(), validate: whyNoDirectory }),
   );
-  return [...lines, stringify({ allow: idsIn(allow), cwd: existingDirectory(typed.trim(), "cwd") })].join("\n");
+  const cwd = existingDirectory(typed.trim(), "cwd");
+  const [owner] = idsIn(allow).filter((id) => id !== "*");
+  const notify = owner ? await askNotify(type, setup, owner) : undefined;
+  const reach = notify && { owners: [owner], projects: [cwd] };
+  return [...lines, stringify({ allow: idsIn(allow), cwd, ...reach }), notify ?? NOTIFY_EXAMPLE].join("\n");
 };
 
 async function askField({ option, label, env }: Setup["fields"][number]): Promise<string> {
