@@ -13,7 +13,7 @@ import {
   type SessionInvocation,
 } from "./session-commands.js";
 import type { StoredMessage } from "./stored-message.js";
-import { use } from "./use.js";
+import { allSessions, use } from "./use.js";
 
 export interface Invocation extends ControlOptions {
   platform: PlatformContext;
@@ -98,6 +98,7 @@ const HANDLERS: Record<Exclude<ScreenCommand, "steer">, Handler> & Partial<Recor
     const { router } = invocation;
     const route = await router.route();
     const current = await router.find(route).catch(() => undefined);
+    if (router.isOwner) return allSessions(invocation.platform, current?.name);
     const own = await router.offered(route.own, route).catch(() => undefined);
     const line = async (name: string, session: Promise<Session>) => {
       const state = await session.then(async (found) => (await found.status()).state).catch(() => "unavailable");

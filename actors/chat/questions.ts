@@ -53,6 +53,10 @@ export interface QuestionsHost {
 
 const placeOf = ({ question, isCopy }: Pick<Shown, "question" | "isCopy">) => `${question.id}${isCopy ? ":copy" : ""}`;
 
+/** Among the notices of many sessions, nothing else would say whose question it was. */
+const endingOf = ({ card, question, isCopy }: Shown, answer: Answer, choice?: string) =>
+  settledText(card.subject, answer, choice) + (isCopy ? ` (${literal(question.session)})` : "");
+
 /** Shows questions in a platform's chats, and passes on the answers. Only a session settles a question. */
 export class ChatQuestions {
   /** The sessions whose events `hear` has to be given. */
@@ -210,7 +214,7 @@ export class ChatQuestions {
     const { question, to, replyTo, card } = shown;
     const { sessionId } = question;
     const key = this.#key("question", shown);
-    const ending = { text: settledText(card.subject, "withdrawn"), editOnly: true };
+    const ending = { text: endingOf(shown, "withdrawn"), editOnly: true };
     const posts = [
       textPost(key, to, { ...card.payload, replyTo }, { sessionId }),
       textPost(this.#key("settled", shown), to, ending, { sessionId, replaces: key, reserved: true }),
@@ -278,7 +282,7 @@ export class ChatQuestions {
     this.#open.delete(placeOf(shown));
     const { to, card, question, isCopy } = shown;
     const editOnly = !isCopy || card.payload.buttons !== undefined;
-    const { payload } = textPost(question.id, to, { text: settledText(card.subject, answer, choice), editOnly });
+    const { payload } = textPost(question.id, to, { text: endingOf(shown, answer, choice), editOnly });
     this.outbox.release(this.#key("settled", shown), to.chat, payload).catch(this.#logFailure);
   }
 

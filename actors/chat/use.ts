@@ -1,8 +1,22 @@
 import { findName } from "../../machines/chat/routing.js";
 import { literal } from "../../machines/chat/split.js";
+import { byUrgency } from "../../machines/session/urgency.js";
 import type { PlatformContext } from "./context.js";
 import { foldersFor, projectFolder } from "./projects.js";
 import type { Router } from "./routing.js";
+
+const MOST_LISTED = 50;
+
+/** What an owner can use, with those that need a person first. */
+export async function allSessions({ core }: PlatformContext, current: string | undefined): Promise<string> {
+  const all = (await core.sessions.list()).sort(byUrgency);
+  const lines = all.slice(0, MOST_LISTED).map((session) => {
+    const { name, title } = session;
+    return `- ${literal(name)}: ${session.needs ?? session.state}${name === current ? " (in use here)" : ""}${title ? `, ${literal(title, 60)}` : ""}`;
+  });
+  const rest = all.length > MOST_LISTED ? `\n\nThere are ${all.length - MOST_LISTED} more.` : "";
+  return lines.join("\n") + rest || "There is no session yet. Your first prompt starts one.";
+}
 
 /** `use`, `use NAME`, and for an owner `use NAME FOLDER`. Resolves with the answer. */
 export async function use(platform: PlatformContext, router: Router, text: string): Promise<string> {

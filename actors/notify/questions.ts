@@ -1,4 +1,17 @@
-import { filter, map, merge, mergeAll, mergeMap, type Observable, startWith, switchMap, take } from "rxjs";
+import {
+  concatMap,
+  EMPTY,
+  expand,
+  filter,
+  map,
+  merge,
+  mergeAll,
+  mergeMap,
+  type Observable,
+  startWith,
+  switchMap,
+  take,
+} from "rxjs";
 import { HoldfastError } from "../../machines/errors.js";
 import { questionAlert } from "../../machines/notify/notice.js";
 import type { SessionEvent } from "../../machines/session/events.js";
@@ -7,6 +20,8 @@ import type { Sessions } from "../session/sessions.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { NoticeSender } from "./notices.js";
 import { persistently } from "./persistently.js";
+
+const LIST_AGAIN = 30_000;
 
 const isForAnswer = (cause: string | undefined) => cause === "permission" || cause === "question";
 const mayBeAsking = (event: SessionEvent) =>
@@ -22,8 +37,14 @@ export function passOnQuestions(
   /** The ids of the questions whose time is running. */
   const waiting = new Set<string>();
 
-  async function askingSessions() {
-    return (await sessions.list()).filter(({ needs }) => isForAnswer(needs)).map(({ id }) => id);
+  /** A session on a node that does not answer is listed as parked, so the list is read until there is none. */
+  function askingSessions() {
+    const list = () => persistently(scope, () => sessions.list());
+    const again = () => scope.after(LIST_AGAIN).pipe(take(1), concatMap(list));
+    return list().pipe(
+      expand((listed) => (listed.some(({ node, needs }) => node && needs === "parked") ? again() : EMPTY)),
+      mergeMap((listed) => listed.filter(({ needs }) => isForAnswer(needs)).map(({ id }) => id)),
+    );
   }
 
   /** A home that does not answer may still be asking. */
@@ -59,11 +80,7 @@ export function passOnQuestions(
       filter(mayBeAsking),
       map(({ sessionId }) => sessionId),
     ),
-    sessions.port.gaps.pipe(
-      startWith(undefined),
-      switchMap(() => persistently(scope, askingSessions)),
-      mergeAll(),
-    ),
+    sessions.port.gaps.pipe(startWith(undefined), switchMap(askingSessions)),
   ).pipe(
     mergeMap((sessionId) => persistently(scope, () => newQuestions(sessionId))),
     mergeAll(),

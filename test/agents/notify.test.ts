@@ -29,17 +29,18 @@ test.each(chosenAgents().slice(0, 1))(
 
     const first = await home.serve();
     await home.run("send", "api", "{{say watched}}");
-    const sending = home.start("send", "api", "{{run left touch approved}}");
+    // The order is past the part of the prompt that a reply quotes, or the model would follow it again.
+    const task =
+      "Upgrade the database driver to its newest release, mend whatever that breaks, and run all of the tests.";
+    const sending = home.start("send", "api", task, "{{run left touch approved}}");
     sending.child.stdin.end();
     const card = await sees("touch approved");
-    console.log("CARD", JSON.stringify(card));
     await kill(first);
     await home.serve();
     fake.say({ chat, from, text: "/sessions" });
-    await sees("in use");
+    await sees("api: ");
     fake.press(card, card.buttons[0].data, from);
-    console.log("SEND", await sending.done);
-    expect((await sending.done).stdout).toContain("answer-left");
+    expect(await sending.done).toMatchObject({ code: 0, stderr: expect.stringMatching(/allowed by \d+ on phone/) });
     const outcome = await sees("answer-left");
     expect(existsSync(join(home.cwd, "approved"))).toBe(true);
 
@@ -55,7 +56,6 @@ test.each(chosenAgents().slice(0, 1))(
     fake.say({ chat, from, text: "/use shop" });
     await sees("the new session");
     expect(await home.json("status", "shop")).toMatchObject({ cwd: join(home.cwd, "shop") });
-    console.log(fake.posts(chat).map((p) => p.text).join("\n-----\n"), (await home.run("log","api")).stdout);
     expect(posts("answer-").map(({ text }) => /answer-\w+/.exec(text)[0])).toEqual([
       "answer-left",
       "answer-replied",

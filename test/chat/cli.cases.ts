@@ -46,8 +46,9 @@ test.runIf(process.platform === "linux")("init walks through connecting a platfo
     init.child.stdin.write(keys);
   }
   expect(await init.done).toMatchObject({ code: 0, stdout: expect.stringContaining("@BotFather") });
-  const { agents, platforms } = parse(readFileSync(join(home.stateDir, "holdfast.toml"), "utf8"));
+  const { agents, platforms, notify } = parse(readFileSync(join(home.stateDir, "holdfast.toml"), "utf8"));
   expect(agents.demo.sandbox).toBe(canSandbox && true);
+  expect(notify).toEqual({ platform: "telegram", chat: "12345", after: "1m" });
   expect(platforms).toEqual({
     telegram: {
       type: "telegram",

@@ -15,7 +15,7 @@ test("a question goes to the chat only after `after`, and a press answers it", a
   await pass("1s");
   expect(texts()).toEqual([expect.stringMatching(/`desk` asks for permission.*Delete it/s)]);
   await press(posts()[0]);
-  expect([await answer, texts(), posts()[0].buttons]).toEqual([true, ["✅ Allowed: `Delete it`"], []]);
+  expect([await answer, texts(), posts()[0].buttons]).toEqual([true, ["✅ Allowed: `Delete it` (`desk`)"], []]);
 });
 
 test("an answer at the desk is shown on the phone, and a prompt one never gets there", async () => {
@@ -27,7 +27,7 @@ test("an answer at the desk is shown on the phone, and a prompt one never gets t
   const card = { ...posts()[0] };
   await desk.deny((await desk.status()).questions[0].id);
   await press(card);
-  expect([await second, texts()]).toEqual([false, ["🚫 Denied: `Second`"]]);
+  expect([await second, texts()]).toEqual([false, ["🚫 Denied: `Second` (`desk`)"]]);
   expect(fake.pressAnswers()).toEqual([expect.stringContaining("answered already")]);
 });
 
@@ -41,7 +41,7 @@ test.each([
   await pass(whole);
   expect((await desk.status()).questions).toHaveLength(1);
   await pass("1s");
-  expect(texts()).toEqual(["⌛ Expired: `Delete it`"]);
+  expect(texts()).toEqual(["⌛ Expired: `Delete it` (`desk`)"]);
 });
 
 test("a question whose copy cannot be delivered stays open at the desk", async () => {
@@ -78,7 +78,15 @@ test("a scheduled run's question waits for the phone, and its outcome is the sch
   await pass("1m");
   await press(posts()[0]);
   await pass("1m");
-  expect(texts()).toEqual(["✅ Allowed: `Delete it`"]);
+  expect(texts()).toEqual([expect.stringContaining("Allowed: `Delete it` (`nightly-")]);
+});
+
+test("a turn that cannot begin is told with its cause", async () => {
+  const { pass, desk, texts, host } = await atTheDesk();
+  host.pool.refuse("login_required");
+  await desk.send("work");
+  await pass("1m");
+  expect(texts()).toEqual([expect.stringMatching(/^⚠️ `desk` (failed|is blocked).*login/is)]);
 });
 
 test("the outcome of a turn that nobody follows is told, and a reply goes to its session", async () => {
@@ -173,7 +181,10 @@ test("a reload takes up the work under way, repeats no card, and tells no histor
   await press(posts()[0]);
   run.release();
   await pass("1m");
-  expect([await answer, texts()]).toEqual([true, ["✅ Allowed: `Delete it`", expect.stringContaining("finished")]]);
+  expect([await answer, texts()]).toEqual([
+    true,
+    ["✅ Allowed: `Delete it` (`desk`)", expect.stringContaining("finished")],
+  ]);
 });
 
 test("`command` gets what an agent says as data, once", async () => {

@@ -24,6 +24,15 @@ test("an owner uses and addresses any session, in any letter case, across a rest
   expect([texts().at(-1), await host.system.list()]).toEqual([expect.stringContaining("no open session `desk`"), []]);
 });
 
+test("an owner's list has every session, with those that need a person first", async () => {
+  const { say, texts, host, asks } = await atTheDesk();
+  await host.system.session("api");
+  await asks("Delete it");
+  await say("/use api");
+  await say("/sessions");
+  expect(texts().at(-1)).toMatch(/^- `desk`: .*permission\n- `api`: idle \(in use here\)$/);
+});
+
 test("another sender in the same chat reaches nothing that an owner or a notice brought there", async () => {
   const { say, texts, host, desk, pass, posts, press, fake } = await atTheDesk({ allow: ["colleague"] });
   await desk.send("first");

@@ -35,7 +35,7 @@ test("another node's question and outcome are told once, through lost events and
   await desk.send("last");
   await expect.poll(() => texts().join()).toContain("echo: last");
   expect(texts()).toEqual([
-    "✅ Allowed: `Delete it`",
+    "✅ Allowed: `Delete it` (`desk`)",
     expect.stringContaining("echo: work"),
     expect.stringContaining("echo: last"),
   ]);
