@@ -24,15 +24,19 @@ async function askPlatform(name: string, platform: PlatformOptions, secrets: Sec
   }
 }
 
-function checkOptions(name: string, { allow, cwd }: PlatformOptions): Finding[] {
+function checkOptions(name: string, { allow, owners, projects, cwd }: PlatformOptions): Finding[] {
   const findings: Finding[] = [];
-  if (allow.length === 0) {
+  if (allow.length + owners.length === 0) {
     const message = `It admits nobody. Write to the bot, and add the id that the log names to platforms.${name}.allow.`;
     findings.push({ ok: true, message });
   }
   if (allow.includes("*")) findings.push({ ok: true, message: "Anybody who can write to the bot can run its agent." });
-  if (cwd !== undefined && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
-    findings.push({ ok: false, message: `${cwd} is not a directory; create it, or change platforms.${name}.cwd` });
+  for (const [field, paths] of Object.entries({ cwd: cwd === undefined ? [] : [cwd], projects })) {
+    for (const path of paths.filter((each) => !statSync(each, { throwIfNoEntry: false })?.isDirectory()))
+      findings.push({
+        ok: false,
+        message: `${path} is not a directory; create it, or change platforms.${name}.${field}`,
+      });
   }
   return findings;
 }
