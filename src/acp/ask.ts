@@ -9,7 +9,7 @@ import { describeField } from "../../machines/session/form-text.js";
 import { choicesOf, lasts, type PermissionChoice } from "../../machines/session/permission-options.js";
 import type { FormQuestion, OpenQuestion, Question } from "../../machines/session/question-events.js";
 import { partsOf, revealedLine } from "../../machines/session/question-parts.js";
-import { describeQuestion } from "../cli/describe.js";
+import { describePart, describeQuestion } from "../cli/describe.js";
 import { diffContent, fenced, textContent, toolKind } from "./content.js";
 import type { Editor } from "./editor.js";
 import { buttonSteps, schemaOf } from "./forms.js";
@@ -34,11 +34,14 @@ export function cardOf(question: OpenQuestion): ToolCall & { content: ToolCallCo
   if (isForm(question))
     return { ...heading, kind: "other", content: [textContent(fenced(describeQuestion(question)))] };
   const { kind, input, paths = [] } = question;
-  const content = partsOf(question).flatMap(({ name, text }) => {
-    // With several files, a changed line could pass for the heading of another.
-    if (name === "diff" && text.split("\n--- ").length === 1) return diffContent(text, paths);
-    return textContent(`${name}:\n${fenced(text, name === "diff" ? "diff" : "")}`);
-  });
+  const parts = partsOf(question);
+  // With several files, a changed line could pass for the heading of another.
+  const diff = parts.find(({ name, text }) => name === "diff" && !text.includes("\n--- "));
+  const rest = parts.filter((part) => part !== diff).map(describePart);
+  const content = [
+    ...(rest.length > 0 ? [textContent(fenced(rest.join("").replaceAll("\n  ", "\n").slice(1)))] : []),
+    ...(diff ? diffContent(diff.text, paths) : []),
+  ];
   return { ...heading, kind: toolKind(kind), content, rawInput: input, locations: paths.map((path) => ({ path })) };
 }
 

@@ -3,7 +3,7 @@ import { describeAnswer } from "../../machines/session/answer-text.js";
 import type { AnswerRecord, OpenQuestion } from "../../machines/session/question-events.js";
 import { revealedLine } from "../../machines/session/question-parts.js";
 import { call, route } from "../cli/client.js";
-import { describeAnswering } from "../cli/describe.js";
+import { describeAnswering, describeQuestion } from "../cli/describe.js";
 import { codeOf } from "../cli/failure.js";
 import { whenBack } from "../cli/send/reconnect.js";
 import { Asking, cardOf } from "./ask.js";
@@ -46,11 +46,16 @@ export class EditorQuestions {
     this.#open.delete(record.id);
     shown.settled.abort();
     const { toolCallId, title } = cardOf(shown.question);
+    const answer = revealedLine(describeAnswer(record));
     // The status also takes the buttons away in an editor that does not know `$/cancel_request`.
     await this.editor.update({
       sessionUpdate: "tool_call_update",
       toolCallId,
-      title: `${title} (${revealedLine(describeAnswer(record))})`,
+      title: `${answer.charAt(0).toUpperCase()}${answer.slice(1)}: ${title}`,
+      // As an edit or a command, it would look like a second one.
+      kind: "other",
+      locations: [],
+      content: [textContent(fenced(describeQuestion(shown.question)))],
       status: record.answer === "allowed" || record.answer === "answered" ? "completed" : "failed",
     });
   }

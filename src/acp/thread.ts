@@ -168,7 +168,8 @@ export class Thread {
     if (event.type === "answer") return this.#questions.settle(event);
     await this.#turns.show(event);
     const { turn = "" } = event;
-    if (event.type === "accepted" && this.#awaited.has(turn)) await this.#refresh();
+    if ((event.type === "accepted" && this.#awaited.has(turn)) || (event.type === "usage" && isLive))
+      await this.#refresh();
     // A deferred turn goes on with the next daemon.
     if (event.type !== "outcome" || event.outcome.kind === "deferred") return;
     const awaited = this.#awaited.get(turn);

@@ -9,7 +9,7 @@ import { shellWord } from "./output.js";
 const MARKS: Partial<Record<QuestionPart["name"], string>> = { command: "$ ", directory: "in ", files: "" };
 
 /** A bar begins each line of a block, so that none can pass for Holdfast's own. */
-function describePart({ name, text }: QuestionPart): string {
+export function describePart({ name, text }: QuestionPart): string {
   const mark = MARKS[name];
   if (mark !== undefined && !text.includes("\n")) return `\n  ${mark}${text}`;
   return `\n  ${name}:\n  │ ${text.replaceAll("\n", "\n  │ ")}`;

@@ -88,19 +88,18 @@ describe("an editor", () => {
     const first = await editor.nextQuestion();
     expect(editor.text()).toMatch(/^<\[.*>Asking\. $/);
     expect(first.toolCall.content.map(({ content }) => content.text)).toEqual([
-      "command:\n````\ndeploy ```\\u202e\n````",
-      expect.stringContaining('"force": true'),
+      '````\n$ deploy ```\\u202e\ninput:\n│ {\n│   "force": true\n│ }\n````',
     ]);
     await home.http.post(`/v1/sessions/shared/questions/${(await status("shared")).questions[0].id}/approve`, {});
     await outcome("shared", foreign).toBe("completed");
     await editor.shows("allow_once");
     expect(first.signal.aborted).toBe(true);
-    expect(editor.calls()).toMatchObject([{ title: "Deploy (allowed by an HTTP client)", status: "completed" }]);
+    expect(editor.calls()).toMatchObject([{ title: "Allowed by an HTTP client: Deploy", status: "completed" }]);
 
     const refused = editor.prompt(sessionId, steps(RUN));
     (await editor.nextQuestion()).press("Deny");
     expect(await refused).toEqual(ENDED);
-    expect(editor.calls().at(-1)).toMatchObject({ title: expect.stringContaining("denied by an editor") });
+    expect(editor.calls().at(-1)).toMatchObject({ title: expect.stringContaining("Denied by an editor") });
 
     // Stop takes back the editor's own prompt, and only without one the turn of somebody else.
     const held = await send("shared", steps({ say: "Holding." }, { wait: "cancel" }));
