@@ -7,7 +7,7 @@ import { note } from "../cli/output.js";
 import { LARGEST_PROMPT_BODY } from "../server/limits.js";
 import { version } from "../version.js";
 import { promptBlock } from "./content.js";
-import { type AcpFlags, listSessions } from "./sessions.js";
+import type { AcpFlags } from "./sessions.js";
 import { Threads } from "./threads.js";
 
 const ACP_ERROR = { invalidParams: -32602, internal: -32603, notFound: -32002 };
@@ -50,18 +50,16 @@ export async function serveAcp(flags: AcpFlags): Promise<void> {
     .onRequest("session/resume", ({ params, client }) =>
       explaining(() => threads.reopen(client, params.sessionId, { withHistory: false })),
     )
-    .onRequest("session/list", ({ params }) =>
-      explaining(async () => ({ sessions: await listSessions(flags, params.cwd) })),
-    )
+    .onRequest("session/list", ({ params }) => explaining(() => threads.list(params.cwd)))
     .onRequest("session/prompt", ({ params }) =>
-      explaining(() => threads.get(params.sessionId).prompt(params.prompt.map(promptBlock))),
+      explaining(() => threads.use(params.sessionId).prompt(params.prompt.map(promptBlock))),
     )
     .onNotification("session/cancel", ({ params }) => threads.cancel(params.sessionId))
     .onRequest("session/set_config_option", ({ params }) =>
-      explaining(() => threads.set(params.sessionId, params.configId, String(params.value))),
+      explaining(() => threads.use(params.sessionId).options.set(params.configId, String(params.value))),
     )
     .onRequest("session/set_mode", ({ params }) =>
-      explaining(async () => void (await threads.set(params.sessionId, "mode", params.modeId))),
+      explaining(async () => void (await threads.use(params.sessionId).options.set("mode", params.modeId))),
     )
     .onRequest("session/close", ({ params }) => threads.leave(params.sessionId))
     .connect(

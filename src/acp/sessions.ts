@@ -31,7 +31,7 @@ async function find(session: string): Promise<SessionStatus | undefined> {
   }
 }
 
-/** The folder's name as far as a session's may have it, and six random digits. */
+/** The folder's name as far as a session's may have it, and six random hex digits. */
 function nameFor(cwd: string): string {
   const words = basename(cwd)
     .normalize()
@@ -58,26 +58,33 @@ const openSessions = () =>
     return all.filter(({ id }) => id);
   });
 
-export async function listSessions({ session, agent }: AcpFlags, cwd?: string | null): Promise<SessionInfo[]> {
+/** The sessions that an editor may load, the latest first. */
+export async function listSessions(
+  { session, agent }: AcpFlags,
+  cwd: string | null | undefined,
+  isDraft: (found: SessionSummary) => boolean,
+): Promise<SessionInfo[]> {
   const directory = cwd && canonical(cwd);
   const isWanted = (found: SessionSummary) =>
     session === undefined
-      ? (!agent || found.agent === agent) && (!directory || found.cwd === directory)
+      ? (!agent || found.agent === agent) && (!directory || found.cwd === directory) && !isDraft(found)
       : found.name === session.normalize();
-  // Under the editor's own spelling of the directory, which it compares.
-  const infoOf = (found: SessionSummary) => ({
+  const timeOf = ({ since = 0, lastTurn }: SessionSummary) => Math.max(since, lastTurn?.at ?? 0);
+  const wanted = (await openSessions()).filter(isWanted).sort((a, b) => timeOf(b) - timeOf(a));
+  return wanted.map((found) => ({
     sessionId: found.id,
+    // In the editor's own spelling, which it compares.
     cwd: cwd && found.cwd === directory ? cwd : found.cwd,
     title: titleOf(found),
-  });
-  return (await openSessions()).filter(isWanted).map(infoOf);
+    updatedAt: timeOf(found) ? new Date(timeOf(found)).toISOString() : null,
+  }));
 }
 
 /** An agent lists its choices only once it is connected, and a person picks a model or a mode before the first prompt. */
 export async function expectedChoices({ id, agent, cwd, choices }: SessionStatus): Promise<Choices | undefined> {
   if (choices) return undefined;
   const others = (await openSessions()).filter((other) => other.agent === agent && other.id !== id);
-  const likelihood = (other: SessionSummary) => 2 * Number(other.usage !== undefined) + Number(other.cwd === cwd);
+  const likelihood = (other: SessionSummary) => 2 * Number(other.lastTurn !== undefined) + Number(other.cwd === cwd);
   for (const other of others.sort((a, b) => likelihood(b) - likelihood(a)).slice(0, SESSIONS_ASKED)) {
     const found = (await find(other.id))?.choices;
     // Commands come from a project's files.
@@ -89,9 +96,3 @@ export async function expectedChoices({ id, agent, cwd, choices }: SessionStatus
 /** Counts no further than `limit`. */
 export const countTurns = async (id: string, limit: number) =>
   (await call<TurnEntry[]>("GET", withQuery(`${pathOf(id)}/turns`, { limit, newest: true, activity: true }))).length;
-
-/** Editors open a thread whenever their panel appears, and `holdfast list` would fill up with those. */
-export async function closeIfUnused({ id, name }: SessionStatus): Promise<void> {
-  const isRenamed = (await call<SessionStatus>("GET", pathOf(id))).name !== name;
-  if (!isRenamed && (await countTurns(id, 1)) === 0) await call("POST", `${pathOf(id)}/close`, { turn: null });
-}

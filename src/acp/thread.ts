@@ -1,5 +1,4 @@
-import type { IncomingMessage } from "node:http";
-import { setTimeout as sleep } from "node:timers/promises";
+import { addAbortSignal } from "node:stream";
 import type { PromptResponse } from "@agentclientprotocol/sdk";
 import { type Deferred, deferred } from "../../actors/deferred.js";
 import type { Prompt } from "../../machines/agent/content.js";
@@ -12,14 +11,13 @@ import type { SessionState, SessionStatus } from "../../machines/session/status.
 import { supersedes } from "../../machines/session/tool-output.js";
 import { call, eventsOf, open, route, withQuery } from "../cli/client.js";
 import { CliError, codeOf } from "../cli/failure.js";
-import { breathe, isAway, whenBack, withDaemon } from "../cli/send/reconnect.js";
+import { isAway, PATIENCE, whenBack, withDaemon } from "../cli/send/reconnect.js";
+import { keepFollowing } from "../terminal/streams.js";
 import type { Editor } from "./editor.js";
 import { EditorOptions } from "./options.js";
 import { EditorQuestions } from "./questions.js";
 import { describeEnding, EditorTurns } from "./turns.js";
 
-/** How often a daemon that has stayed away is looked for. */
-const SLOW_POLL = 1000;
 /** In these, a prompt waits for a person rather than for the agent. */
 const HELD: SessionState[] = ["paused", "blocked", "parked"];
 
@@ -39,12 +37,15 @@ export class Thread {
   readonly #awaited = new Map<string, Awaited>();
   readonly #place: { cursor?: string } = {};
   readonly #left = new AbortController();
-  #stream: IncomingMessage | undefined;
+  /** Resolves when the session may be announced to the editor. */
+  readonly #opened = deferred();
+  /** When the daemon was first missed, or later given a prompt. */
+  #awaySince: number | undefined;
   #explained: string | undefined;
 
   constructor(
     readonly editor: Editor,
-    id: string,
+    readonly id: string,
     expected: Choices | undefined,
   ) {
     this.#session = route`/v1/sessions/${id}`;
@@ -57,17 +58,10 @@ export class Thread {
    * Shows the newest `history` turns and the unfinished ones, and then whatever happens, across restarts of the daemon.
    * It resolves when the session may be announced to the editor: after the history, or else before any update.
    */
-  async follow(history: number): Promise<void> {
-    const connect = () =>
-      open("GET", withQuery(`${this.#session}/events`, { history, ...this.#place }), undefined, "text/event-stream");
-    const first = await whenBack(connect);
-    const present = deferred<void>();
-    const start = history > 0 ? Promise.resolve() : afterResponse();
-    start
-      .then(() => this.#read(first, connect, present.resolve))
-      .catch((error) => this.#fail(error))
-      .finally(present.resolve);
-    if (history > 0) await present.promise;
+  follow(history: number): Promise<void> {
+    const read = (connected: () => void) => this.#read(history, connected);
+    void keepFollowing(read, (problem) => this.#noteConnection(problem), this.#left.signal);
+    return this.#opened.promise;
   }
 
   async prompt(prompt: Prompt): Promise<PromptResponse> {
@@ -78,6 +72,7 @@ export class Thread {
     this.#awaited.set(id, awaited);
     this.#turns.omitPrompt(id);
     this.#explained = undefined;
+    this.#awaySince = undefined;
     try {
       await accepted;
       const outcome = await awaited.outcome.promise;
@@ -107,56 +102,52 @@ export class Thread {
   /** Stops showing the session, whose work goes on. Resolves once the prompts on their way are stored. */
   async leave(): Promise<void> {
     this.#left.abort();
-    this.#stream?.destroy();
+    this.#opened.resolve();
     this.#questions.leave();
     const awaited = [...this.#awaited.values()];
     for (const { outcome } of awaited) outcome.resolve(undefined);
     await Promise.allSettled(awaited.map(({ accepted }) => accepted));
   }
 
-  async #read(first: IncomingMessage, connect: () => Promise<IncomingMessage>, onPresent: () => void) {
+  async #read(history: number, connected: () => void) {
     const { signal } = this.#left;
-    for (this.#stream = first; !signal.aborted; this.#stream = await this.#reconnect(connect)) {
-      let state: SessionState | undefined;
-      try {
-        for await (const events of eventsOf<FollowedEvent>(this.#stream, this.#place)) {
-          for (const [at, event] of events.entries()) {
-            if (signal.aborted) return;
-            if (!isSuperseded(event, events[at + 1])) await this.#show(event, state !== undefined);
-            if (event.type !== "state") continue;
-            // The first state follows the replay.
-            if (state === undefined) await this.#arrive(onPresent);
-            else if (state !== event.state) await this.#refresh();
-            state = event.state;
-          }
-          if (state !== undefined) this.#questions.askOpen();
-        }
-      } catch (error) {
-        if (!isAway(error)) throw error;
+    const path = withQuery(`${this.#session}/events`, { history, ...this.#place });
+    const stream = addAbortSignal(signal, await open("GET", path, undefined, "text/event-stream"));
+    stream.on("error", () => {});
+    connected();
+    if (history === 0) await this.#announce();
+    let state: SessionState | undefined;
+    for await (const events of eventsOf<FollowedEvent>(stream, this.#place)) {
+      for (const [at, event] of events.entries()) {
+        signal.throwIfAborted();
+        if (!isSuperseded(event, events[at + 1])) await this.#show(event, state !== undefined);
+        if (event.type !== "state") continue;
+        // The first state follows the replay.
+        if (state === undefined) await this.#reachPresent();
+        else if (state !== event.state) await this.#refresh();
+        state = event.state;
       }
-      if (state === "closed") throw new CliError("session_closed", "The session was closed.");
-      await breathe();
+      if (state !== undefined) this.#questions.askOpen();
     }
-    this.#stream.destroy();
+    if (state === "closed") throw new CliError("session_closed", "The session was closed.");
   }
 
-  async #reconnect(connect: () => Promise<IncomingMessage>): Promise<IncomingMessage> {
-    const waiting = [...this.#awaited.values()];
-    for (let attempt = whenBack(connect); ; attempt = connect()) {
-      try {
-        return await attempt;
-      } catch (error) {
-        if (!isAway(error) && !["no_daemon", "shutting_down"].includes(codeOf(error) ?? "")) throw error;
-      }
-      const lost = "The daemon has stopped. The prompt is stored, and its turn shows here once a daemon runs again.";
-      for (const { outcome } of waiting) outcome.resolve(new CliError("daemon_lost", lost));
-      await sleep(SLOW_POLL, undefined, { signal: this.#left.signal });
-    }
+  #noteConnection(problem: Error | undefined) {
+    const isPassing = isAway(problem) || ["no_daemon", "shutting_down"].includes(codeOf(problem) ?? "");
+    this.#awaySince = problem && (this.#awaySince ?? Date.now());
+    if (problem && !isPassing) return this.#fail(problem);
+    if (Date.now() - (this.#awaySince ?? Date.now()) < PATIENCE) return;
+    const advice = "A prompt that it had accepted is stored, and its turn shows here once a daemon runs again.";
+    this.#rejectRequests(new CliError("daemon_lost", `The daemon has stopped. ${advice}`));
   }
 
-  async #arrive(onPresent: () => void) {
-    onPresent();
-    await afterResponse();
+  #announce() {
+    this.#opened.resolve();
+    return afterResponse();
+  }
+
+  async #reachPresent() {
+    await this.#announce();
     const status = await this.#refresh();
     // The answer to a question between turns is not stored, so a stream that resumes does not have it.
     const isOpen = (id: string) => !status || status.questions.some((open) => open.id === id);
@@ -190,16 +181,18 @@ export class Thread {
     return status;
   }
 
-  async #fail(error: unknown) {
-    if (this.#left.signal.aborted) return;
-    const failure = new CliError(
-      codeOf(error) ?? "failed",
-      `This thread no longer follows its session: ${messageOf(error)}`,
-    );
+  #fail(error: Error) {
+    const message = `This thread no longer follows its session: ${error.message}`;
+    const failure = new CliError(codeOf(error) ?? "failed", message);
     this.#left.abort(failure);
     this.#questions.leave();
+    this.#rejectRequests(failure);
+    void this.editor.tell(message, "error");
+  }
+
+  #rejectRequests(failure: Error) {
+    this.#opened.reject(failure);
     for (const { outcome } of this.#awaited.values()) outcome.resolve(failure);
-    await this.editor.tell(failure.message, "error");
   }
 }
 

@@ -1,8 +1,9 @@
 import type { AgentContext, ClientCapabilities, NewSessionRequest } from "@agentclientprotocol/sdk";
 import type { SessionStatus } from "../../machines/session/status.js";
 import { CliError } from "../cli/failure.js";
+import { Drafts } from "./drafts.js";
 import { Editor } from "./editor.js";
-import { type AcpFlags, closeIfUnused, countTurns, expectedChoices, sessionForThread, statusOf } from "./sessions.js";
+import { type AcpFlags, countTurns, expectedChoices, listSessions, sessionForThread, statusOf } from "./sessions.js";
 import { afterResponse, Thread } from "./thread.js";
 
 /** How many turns a load shows. An editor renders all that it is given. */
@@ -12,20 +13,14 @@ const HISTORY = 200;
 export class Threads {
   capabilities: ClientCapabilities = {};
   readonly #open = new Map<string, Thread>();
-  /** The sessions that were named here, and in which nothing has been set. */
-  readonly #untouched = new Map<string, SessionStatus>();
+  readonly #drafts = new Drafts();
 
   constructor(private readonly flags: AcpFlags) {}
 
-  get(sessionId: string): Thread {
-    const thread = this.#open.get(sessionId);
-    if (thread) return thread;
-    throw new CliError("not_found", `The session ${sessionId} is not open in this editor. Load it first.`);
-  }
-
   async create(client: AgentContext, { cwd, mcpServers }: NewSessionRequest) {
     const status = await sessionForThread(this.flags, cwd);
-    if (this.flags.session === undefined) this.#untouched.set(status.id, status);
+    if (this.flags.session === undefined) this.#drafts.add(status);
+    await this.#drafts.closeAbandoned();
     const opened = await this.#attach(client, status.id, status, 0);
     if (mcpServers.length > 0) {
       const names = mcpServers.map(({ name }) => name).join(", ");
@@ -41,12 +36,20 @@ export class Threads {
     // A closed session can still be read. An editor begins a new thread in place of one that is not found.
     if (status.state === "closed" && (!withHistory || (await countTurns(status.id, 1)) === 0))
       throw new CliError("not_found", `The session ${status.name} is closed.`);
+    this.#drafts.keep(status.id);
     return this.#attach(client, sessionId, status, withHistory ? HISTORY : 0);
   }
 
-  set(sessionId: string, option: string, value: string) {
-    this.#untouched.delete(sessionId);
-    return this.get(sessionId).options.set(option, value);
+  async list(cwd: string | null | undefined) {
+    return { sessions: await listSessions(this.flags, cwd, (found) => this.#drafts.has(found)) };
+  }
+
+  /** The thread in which the person does something. */
+  use(sessionId: string): Thread {
+    const thread = this.#open.get(sessionId);
+    if (!thread) throw new CliError("not_found", `The session ${sessionId} is not open in this editor. Load it first.`);
+    this.#drafts.keep(thread.id);
+    return thread;
   }
 
   async cancel(sessionId: string): Promise<void> {
@@ -54,12 +57,12 @@ export class Threads {
   }
 
   async leave(sessionId: string): Promise<void> {
-    const [thread, untouched] = [this.#open.get(sessionId), this.#untouched.get(sessionId)];
+    const thread = this.#open.get(sessionId);
+    if (!thread) return;
     this.#open.delete(sessionId);
-    this.#untouched.delete(sessionId);
-    await thread?.leave();
-    // Without a daemon the empty session stays, which harms nothing.
-    if (untouched) await closeIfUnused(untouched).catch(() => {});
+    await thread.leave();
+    this.#drafts.release(thread.id);
+    await this.#drafts.closeAbandoned();
   }
 
   async leaveAll(): Promise<void> {

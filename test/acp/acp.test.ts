@@ -55,7 +55,7 @@ describe("an editor", () => {
     );
     expect((await status(sessionId)).name).toMatch(/^work-[0-9a-f]{6}$/);
     const unused = await editor.create();
-    expect(await editor.quit()).toBe(0);
+    await editor.kill();
 
     await home.http.post(`/v1/sessions/${sessionId}/rename`, { name: "kept" });
     mkdirSync(join(home.root, "other"));
@@ -64,7 +64,11 @@ describe("an editor", () => {
     const titles = async (filter) => (await later.agent.request("session/list", filter)).sessions.map((it) => it.title);
     expect(await titles({ cwd: home.cwd })).toEqual([expect.stringMatching(/^kept/)]);
     expect(await titles({})).toHaveLength(2);
+    // A thread in which nothing was done is closed once its editor has gone, and no sooner.
+    const drafts = [await later.create(), await later.create()];
     await expect(later.load(unused.sessionId)).rejects.toMatchObject({ code: -32002 });
+    await later.agent.request("session/close", { sessionId: drafts[1].sessionId });
+    expect(await Promise.all(drafts.map(async (it) => (await status(it.sessionId)).state))).toEqual(["idle", "closed"]);
     await expect(later.create({ cwd: join(home.root, "gone") })).rejects.toThrow("is not a directory");
     await later.load(sessionId);
     expect(later.text()).toMatch(
@@ -189,6 +193,17 @@ describe("an editor", () => {
     await expect(set("mode", "yolo")).rejects.toThrow("needs the access full");
     await set("holdfast.access", "full");
     expect(values(await set("mode", "yolo"))).toMatchObject({ "holdfast.access": "full", mode: "yolo" });
+  });
+
+  test("loads only the newest turns of a long session, and says so", async () => {
+    await send("long", "old");
+    for (let batch = 0; batch < 4; batch++) {
+      const turns = await Promise.all(Array.from({ length: 50 }, () => send("long", "new")));
+      for (const turn of turns) await outcome("long", turn).toBe("completed");
+    }
+    const editor = await openEditor(home);
+    await editor.load("long");
+    expect(editor.text()).toMatch(/^\s+> Holdfast: These are the newest 200 turns.*\s+(<new>new){200}$/);
   });
 
   test("keeps its turn and its question across a restart of the daemon", async () => {

@@ -60,6 +60,10 @@ export async function openEditor(home, { flags = [] as string[], capabilities = 
         question.reply({ outcome: { outcome: "selected", optionId: optionNamed(label) } });
       return { ...question, press };
     },
+    async kill() {
+      child.kill("SIGKILL");
+      await exited;
+    },
     /** Resolves with the exit code. */
     async quit() {
       child.stdin.end();

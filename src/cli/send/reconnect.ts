@@ -4,7 +4,7 @@ import { codeOf } from "../failure.js";
 import { note } from "../output.js";
 
 /** How long a daemon may stay away, and after how long a person is told of the wait. */
-const PATIENCE = 10_000;
+export const PATIENCE = 10_000;
 const UNNOTICED = 1500;
 /** Many may be waiting at once, and they compete with the next daemon for the processor. */
 const POLL = 100;
