@@ -5,7 +5,7 @@ import type { AgentOption } from "../../machines/agent/offers.js";
 import type { Choices } from "../../machines/session/choices.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import { call } from "../cli/client.js";
-import { withDaemon } from "../cli/send/reconnect.js";
+import { withLastingDaemon } from "./daemon.js";
 import type { Editor } from "./editor.js";
 
 /** Apart from any id that an agent may have. */
@@ -44,7 +44,7 @@ export class EditorOptions {
 
   async set(id: string, value: string) {
     const settings = id === ACCESS ? { access: value } : { options: { [id]: value === UNSET ? null : value } };
-    const status = await withDaemon(() => call<SessionStatus>("PATCH", this.session, settings));
+    const status = await withLastingDaemon(() => call<SessionStatus>("PATCH", this.session, settings));
     this.#chosen.set(id, value);
     await this.show(status);
     return { configOptions: this.#configOptions(status) };

@@ -7,7 +7,7 @@ import type { Choices } from "../../machines/session/choices.js";
 import type { SessionStatus, SessionSummary } from "../../machines/session/status.js";
 import { call, pages, route, withQuery } from "../cli/client.js";
 import { CliError, codeOf } from "../cli/failure.js";
-import { withDaemon } from "../cli/send/reconnect.js";
+import { withLastingDaemon } from "./daemon.js";
 import { titleOf } from "./options.js";
 
 export interface AcpFlags {
@@ -20,7 +20,7 @@ const SESSIONS_ASKED = 5;
 
 const pathOf = (session: string) => route`/v1/sessions/${session}`;
 
-export const statusOf = (session: string) => withDaemon(() => call<SessionStatus>("GET", pathOf(session)));
+export const statusOf = (session: string) => withLastingDaemon(() => call<SessionStatus>("GET", pathOf(session)));
 
 async function find(session: string): Promise<SessionStatus | undefined> {
   try {
@@ -45,13 +45,13 @@ export async function sessionForThread({ session, agent }: AcpFlags, cwd: string
   const name = session ?? nameFor(cwd);
   const existing = await find(name);
   if (existing && session === undefined) return sessionForThread({ ...(agent && { agent }) }, cwd);
-  if (!existing) return withDaemon(() => call("PUT", pathOf(name), { agent, cwd }));
+  if (!existing) return withLastingDaemon(() => call("PUT", pathOf(name), { agent, cwd }));
   if (agent === undefined || agent === existing.agent) return existing;
   throw new CliError("identity_conflict", `The session ${name} has the agent ${existing.agent}, not ${agent}.`);
 }
 
 const openSessions = () =>
-  withDaemon(async () => {
+  withLastingDaemon(async () => {
     const all: SessionSummary[] = [];
     for await (const page of pages<SessionSummary>("/v1/sessions")) all.push(...page);
     // A declared session that could not be identified has no id.

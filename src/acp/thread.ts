@@ -11,8 +11,9 @@ import type { SessionState, SessionStatus } from "../../machines/session/status.
 import { supersedes } from "../../machines/session/tool-output.js";
 import { call, eventsOf, open, route, withQuery } from "../cli/client.js";
 import { CliError, codeOf } from "../cli/failure.js";
-import { isAway, PATIENCE, whenBack, withDaemon } from "../cli/send/reconnect.js";
+import { isAway, PATIENCE, whenBack } from "../cli/send/reconnect.js";
 import { keepFollowing } from "../terminal/streams.js";
+import { withLastingDaemon } from "./daemon.js";
 import type { Editor } from "./editor.js";
 import { EditorOptions } from "./options.js";
 import { EditorQuestions } from "./questions.js";
@@ -67,7 +68,7 @@ export class Thread {
   async prompt(prompt: Prompt): Promise<PromptResponse> {
     this.#left.signal.throwIfAborted();
     const id = crypto.randomUUID();
-    const accepted = withDaemon(() => call("POST", `${this.#session}/turns`, { prompt, id }));
+    const accepted = withLastingDaemon(() => call("POST", `${this.#session}/turns`, { prompt, id }));
     const awaited: Awaited = { accepted, outcome: deferred() };
     this.#awaited.set(id, awaited);
     this.#turns.omitPrompt(id);

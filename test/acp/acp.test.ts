@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "smol-toml";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { seed } from "../bench/seed.js";
 import { createHome } from "../cli/home.js";
 import { fakeAgent, steps } from "../fakes/faulty-agent.js";
 import { applied, OFFERING } from "../fakes/offers.js";
@@ -17,7 +18,10 @@ describe("an editor", () => {
   fake.rescript({ capabilities: { promptCapabilities: { embeddedContext: true } } });
   const agents = { fake: fake.options, offering: { ...offering.options, shared: false } };
   home.configure(stringify({ defaultAgent: "fake", agents }));
-  beforeAll(async () => void (await home.serve()));
+  beforeAll(async () => {
+    await seed(home.stateDir, 1, 2000);
+    await home.serve();
+  });
 
   const status = async (session: string) => (await home.http.get(`/v1/sessions/${session}`)).body;
   const send = async (session: string, prompt: string, more = {}) =>
@@ -63,7 +67,7 @@ describe("an editor", () => {
     const later = await openEditor(home);
     const titles = async (filter) => (await later.agent.request("session/list", filter)).sessions.map((it) => it.title);
     expect(await titles({ cwd: home.cwd })).toEqual([expect.stringMatching(/^kept/)]);
-    expect(await titles({})).toHaveLength(2);
+    expect(await titles({})).toHaveLength(3);
     // A thread in which nothing was done is closed once its editor has gone, and no sooner.
     const drafts = [await later.create(), await later.create()];
     await expect(later.load(unused.sessionId)).rejects.toMatchObject({ code: -32002 });
@@ -133,6 +137,7 @@ describe("an editor", () => {
     await home.http.post("/v1/sessions/shared/pause", {});
     const waiting = later.prompt(sessionId, "afterwards");
     await later.shows("holdfast play shared");
+    await expect.poll(async () => (await status("shared")).queued).toBe(1);
     await home.http.post("/v1/sessions/shared/close", {});
     expect(await waiting).toEqual(CANCELLED);
     await expect(later.prompt(sessionId, "late")).rejects.toThrow("closed");
@@ -196,14 +201,9 @@ describe("an editor", () => {
   });
 
   test("loads only the newest turns of a long session, and says so", async () => {
-    await send("long", "old");
-    for (let batch = 0; batch < 4; batch++) {
-      const turns = await Promise.all(Array.from({ length: 50 }, () => send("long", "new")));
-      for (const turn of turns) await outcome("long", turn).toBe("completed");
-    }
     const editor = await openEditor(home);
-    await editor.load("long");
-    expect(editor.text()).toMatch(/^\s+> Holdfast: These are the newest 200 turns.*\s+(<new>new){200}$/);
+    await editor.load("s0");
+    expect(editor.text()).toMatch(/^\s+> Holdfast: These are the newest 200 turns.*\s+(<(word ){40}>){200}$/);
   });
 
   test("keeps its turn and its question across a restart of the daemon", async () => {

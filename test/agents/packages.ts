@@ -21,6 +21,7 @@ const PACKAGES = {
   node: [`node-linux-${process.arch}@24.24.0`],
   mcp: ["@modelcontextprotocol/server-everything@2026.8.31"],
   acpx: [ACPX],
+  aiSdk: ["@mcpc-tech/acp-ai-provider@0.2.9", "@agentclientprotocol/sdk@0.14.1", "ai@6.0.357"],
   stryker: ["@stryker-mutator/core@9.6.1", "@stryker-mutator/vitest-runner@9.6.1"],
 };
 type Package = keyof typeof PACKAGES;

@@ -29,14 +29,16 @@ export async function whenBack<Result>(request: () => Promise<Result>, say: (tex
   throw lostDaemon();
 }
 
+const autostart = async () => (await import("../daemon/autostart.js")).autostart();
+
 /** Starts a daemon if none runs. The request has to be harmless to repeat, as one that names its turn's id is. */
-export async function withDaemon<Result>(request: () => Promise<Result>): Promise<Result> {
+export async function withDaemon<Result>(request: () => Promise<Result>, start = autostart): Promise<Result> {
   try {
     return await request();
   } catch (error) {
     if (isAway(error)) return whenBack(request, note);
     if (codeOf(error) !== "no_daemon") throw error;
-    await (await import("../daemon/autostart.js")).autostart();
+    await start();
     return request();
   }
 }
