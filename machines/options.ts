@@ -5,6 +5,7 @@ import { HoldfastError } from "./errors.js";
 import { NotifyOptions } from "./notify/options.js";
 import { backoffSchema } from "./supervisor/backoff.js";
 import { Duration, LongDuration, Name, PositiveDuration } from "./values.js";
+import { checkSetup, WorktreeOptions } from "./workspace/worktree.js";
 
 export const Timeouts = z
   .strictObject({
@@ -12,6 +13,8 @@ export const Timeouts = z
     start: PositiveDuration.prefault("60s"),
     /** For a process, while background work holds them all. */
     pool: PositiveDuration.prefault("10m"),
+    /** For checking out a worktree, and again for its `setup`. */
+    setup: PositiveDuration.prefault("20m"),
     cancelGrace: PositiveDuration.prefault("5s"),
     /** After this long without progress, a turn needs a person. It goes on. */
     quiet: PositiveDuration.prefault("5m"),
@@ -54,6 +57,7 @@ export const Limits = z
 export type Limits = z.output<typeof Limits>;
 
 export const SessionOptions = Overrides.extend({
+  ...WorktreeOptions.shape,
   agent: z.string().min(1).optional(),
   cwd: z.string().min(1).optional(),
   /** In a cluster, the home of a new session. Without it, the least loaded node that can take it. */
@@ -78,7 +82,7 @@ export const CoreOptions = z.strictObject({
     .record(Name, AgentOptions)
     .default({})
     .transform((agents): Record<string, AgentOptions> => (Object.keys(agents).length > 0 ? agents : PRESET_AGENTS)),
-  sessions: z.record(Name, SessionOptions.required({ cwd: true })).default({}),
+  sessions: z.record(Name, SessionOptions.required({ cwd: true }).superRefine(checkSetup)).default({}),
   timeouts: Timeouts,
   limits: Limits,
   pool: PoolOptions,

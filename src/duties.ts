@@ -10,6 +10,7 @@ import { forwardedSchedules, SCHEDULE_METHODS } from "../actors/schedule/forward
 import { sweepRuns } from "../actors/schedule/retention.js";
 import { Scheduler } from "../actors/schedule/schedules.js";
 import type { SchedulesHost } from "../actors/schedule/services.js";
+import { sweepWorktrees } from "../actors/session/worktree-retention.js";
 import { CHAT_SWEEPS } from "../actors/store/chat-retention.js";
 import { SESSION_SWEEPS, type Sweep, startSweeper } from "../actors/store/sweeper.js";
 import type { Child, ChildSpec } from "../actors/supervisor/child.js";
@@ -58,7 +59,14 @@ export async function startDuties(
   });
   const sweepAllFiles: Sweep = (store, { before }) =>
     core().sessions.homes.sweepFiles(before, () => sweepFiles(store, core().stateDir, before));
-  const sweeps = [...SESSION_SWEEPS, sweepAllFiles, ...CHAT_SWEEPS, sweepRuns, () => core().store.shrink()];
+  const sweeps = [
+    ...SESSION_SWEEPS,
+    sweepAllFiles,
+    ...CHAT_SWEEPS,
+    sweepWorktrees(() => core().sessions),
+    sweepRuns,
+    () => core().store.shrink(),
+  ];
   await supervisor.start({
     ...supervision,
     id: "retention",

@@ -6,6 +6,7 @@ import { observeActors } from "../actors/observe/actors.js";
 import { silentLogger } from "../actors/observe/log.js";
 import { Recorder } from "../actors/observe/recorder.js";
 import { canonical } from "../actors/paths.js";
+import { adoptWorktreesOfRuns } from "../actors/schedule/earlier-worktrees.js";
 import { Secrets } from "../actors/secrets.js";
 import { Sequences } from "../actors/sequence.js";
 import { SessionPort } from "../actors/session/port.js";
@@ -124,6 +125,11 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
         }),
     });
     await relocateChats(scope, storage.latest.store, { ...current, stateDir, home: storage.latest.cluster?.name });
+    await adoptWorktreesOfRuns(storage.latest.store, {
+      stateDir,
+      home: storage.latest.cluster?.name,
+      now: clock.now(),
+    });
     const listeners = new Listeners();
     const listening = await root.start({ id: "listeners", backoff, start: (scope) => listeners.start(scope) });
     sessions = await root.start({
@@ -139,6 +145,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
           pool: pool.latest,
           secrets,
           stateDir,
+          owner,
           options,
           isHandingOver: () => isHandingOver,
           cluster: cluster?.homes,

@@ -70,6 +70,8 @@ export class Router {
     const place = {
       agent: options.agent,
       cwd: options.cwd,
+      worktree: options.worktree,
+      setup: options.setup,
     };
     const ownName = ownSessionName(name, this.address, digest);
     // A session that was made with other settings makes way, and finishes the work that it has.
@@ -160,9 +162,11 @@ export class Router {
     return name && this.platform.core.sessions.nameLike(name);
   }
 
-  #isCurrent({ id, origin, agent, cwd, node }: SessionStatus, { own }: Route): boolean {
+  #isCurrent({ id, origin, agent, cwd: place, worktree, node }: SessionStatus, { own }: Route): boolean {
     const { options, core } = this.platform;
     if ((origin !== "chat" && id !== own) || agent !== core.sessions.agentFor(options.agent)) return false;
+    if ((worktree !== undefined) !== (options.worktree ?? false)) return false;
+    const cwd = worktree?.source ?? place;
     // Only a session's own node can resolve its directory.
     if (node !== core.sessions.homes.here) return true;
     return options.cwd ? cwd === canonical(options.cwd) : !isUnfitDefault(cwd, core.stateDir);

@@ -6,9 +6,10 @@ import { chooseAgent } from "../../machines/options.js";
 import { closedError, lastsOneTurn } from "../../machines/session/lifetime.js";
 import type { SessionSummary } from "../../machines/session/status.js";
 import { parse } from "../../machines/values.js";
+import type { Workspace } from "../../machines/workspace/worktree.js";
 import type { Actors } from "../observe/api.js";
-import { existingDirectory } from "../paths.js";
 import type { Homes, NodeActors, Wanted } from "../session/homes.js";
+import { workspaceHere } from "../session/homes.js";
 import { isDeclared } from "../session/services.js";
 import type { Sessions } from "../session/sessions.js";
 import { clusterReads } from "../store/cluster.js";
@@ -32,7 +33,7 @@ export class Cluster implements Homes {
   readonly #handOvers: HandOvers;
   readonly #remote: RemoteCommands;
   readonly #files: RemoteFiles;
-  readonly #offer: Call<Wanted, { cwd: string; running: number }>;
+  readonly #offer: Call<Wanted, Workspace & { running: number }>;
   readonly #activity: Call<null, Activity[]>;
   /** By node: how many sessions this node has ever placed there. */
   readonly #placed = new Map<string, number>();
@@ -50,11 +51,11 @@ export class Cluster implements Homes {
     const abandon = () => sessions.registry.abandonAll(new Error("This node has lost its lease in PostgreSQL."));
     node.stoppers.add(abandon);
     scope.defer(() => node.stoppers.delete(abandon));
-    this.#offer = node.calls.define("offer", ({ agent, cwd }) => {
+    this.#offer = node.calls.define("offer", async (wanted) => {
       sessions.registry.assertRunning();
-      chooseAgent(sessions.services.options().agents, agent);
+      chooseAgent(sessions.services.options().agents, wanted.agent);
       return {
-        cwd: existingDirectory(cwd, "cwd"),
+        ...(await workspaceHere(sessions.services.stateDir, wanted)),
         running: this.#activityHere().filter(({ state }) => state === "running").length,
       };
     });
@@ -92,9 +93,10 @@ export class Cluster implements Homes {
     return route && { ...route, isHere: route.row.home === this.here };
   }
 
-  async place(wanted: Wanted, declaration?: string): Promise<{ home: string; cwd: string }> {
+  async place(wanted: Wanted, declaration?: string): Promise<{ home: string } & Workspace> {
     // Nodes start in any order. A declared session waits for the one that it names, with whatever is sent to it.
-    if (declaration && wanted.node && wanted.node !== this.here) {
+    // Only its home can plan a worktree, so such a session is created once that is up.
+    if (declaration && !wanted.worktreeFor && wanted.node && wanted.node !== this.here) {
       return this.place(wanted).catch(() => ({ home: wanted.node ?? "", cwd: wanted.cwd }));
     }
     const placedBefore = new Map(this.#placed);
@@ -139,6 +141,10 @@ export class Cluster implements Homes {
     const isWorker = lastsOneTurn(row.record);
     if (isWorker && isUp)
       throw new HoldfastError("invalid_argument", `${name} is a scheduled run, which ends where it began.`);
+    if (row.record?.worktree && !isWorker && (node !== row.home || cwd !== undefined)) {
+      const problem = `${name} has a worktree on ${row.home}, which cannot move. Merge its work, and start a session on ${node}.`;
+      throw new HoldfastError("invalid_argument", problem);
+    }
     const to = isWorker
       ? await this.nodesUp(node).then(() => ({ home: node, cwd: row.cwd }))
       : await this.place({ agent: row.agent, cwd: cwd ?? row.cwd, node });

@@ -1,6 +1,6 @@
 import { HoldfastError } from "../../machines/errors.js";
 import type { Caller } from "../../machines/session/caller.js";
-import { assertSeen, type Command, type SendCommand } from "../../machines/session/commands.js";
+import { assertSeen, type Command, isForWorkspace, type SendCommand } from "../../machines/session/commands.js";
 import { closedError, lastsOneTurn } from "../../machines/session/lifetime.js";
 import { describeWait, explain, type SessionStatus } from "../../machines/session/status.js";
 import type { ApplyHere, CommandOptions, FoundTurn, Taken } from "../session/homes.js";
@@ -122,6 +122,7 @@ export class RemoteCommands {
   /** A command that cannot concern an agent needs no home. */
   async #applyWithoutHome(route: Route, command: Command, apply: ApplyHere): Promise<Taken> {
     const { id, name, home = "", cwd, queue, record } = route.row;
+    if (isForWorkspace(command)) throw homeIsDown(route);
     if (queue === "closed") return {};
     if (command.type === "cancel" && command.turn) {
       const cancel = clusterWrites.cancelWhileDown(id, home, command.turn, this.sessions.clock.now());

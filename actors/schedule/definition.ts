@@ -6,7 +6,7 @@ import type { Standing } from "../../machines/schedule/records.js";
 import { lastsOneTurn } from "../../machines/session/lifetime.js";
 import { canonical, existingDirectory } from "../paths.js";
 import type { StoredSchedule } from "../store/schedules.js";
-import { headOf } from "../workspace/worktree.js";
+import { surveySource } from "../workspace/worktree.js";
 import { calendarOf, faultOfTrigger, hostZone } from "./calendar.js";
 import type { ScheduleServices, SchedulesOptions } from "./services.js";
 
@@ -58,11 +58,7 @@ export async function checkTarget(
 ): Promise<string | undefined> {
   const refusal = (field: string, cause: string) => new HoldfastError(code, `${prefix}${field}: ${cause}`);
   if (cwd) existingDirectory(cwd, `${prefix}cwd`, code);
-  if (cwd && worktree) {
-    await headOf(cwd).catch((error) => {
-      throw refusal("worktree", `${cwd} has to be in a git repository with a commit (${messageOf(error)}).`);
-    });
-  }
+  if (cwd && worktree) await surveySource(canonical(cwd), `${prefix}worktree`, code);
   if (!session || Object.hasOwn(declared, session)) return undefined;
   const target = await (await sessions.get(session))?.status();
   if (lastsOneTurn(target)) throw refusal("session", `${session} is a worker, which takes no further prompt.`);

@@ -15,8 +15,9 @@ export async function authorizeSchedule(
   boundTo?: string,
 ): Promise<void> {
   if (!isLimited(caller)) return;
-  const { gate, promptHook, resultHook, session, agent, cwd = "" } = definition;
+  const { setup, gate, promptHook, resultHook, session, agent, cwd = "" } = definition;
   if (gate || promptHook || resultHook) assertUnlimited(caller, `${deed}, which has a gate or a hook,`);
+  if (setup) assertUnlimited(caller, `${deed}, which has a setup command,`);
   if (!session) {
     const ofAgent = options().agents[sessions.agentFor(agent)];
     const { mcpServers = ofAgent?.mcpServers } = definition;

@@ -19,7 +19,6 @@ import { mayBeOpen } from "../session/lookups.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
 import { runShell } from "../workspace/shell.js";
-import { makeWorktree, planWorktree, removeIfUnchanged } from "../workspace/worktree.js";
 import type { ScheduleServices } from "./services.js";
 import {
   type Draft,
@@ -30,6 +29,7 @@ import {
   storedTurn,
   targetSession,
   workerOverrides,
+  worktreeOf,
 } from "./target.js";
 import { publicRun } from "./view.js";
 
@@ -150,7 +150,11 @@ export class Runner {
   async findTurn(run: RunRecord): Promise<RunChange> {
     const session = await this.#sessionOf(run);
     if (run.sessionId && !session) return { ...resultOf({ ...INTERRUPTED, ...NO_REPLY }), ...NO_SESSION };
-    if (!session || !run.turn || !(await session.turn(run.turn))) {
+    // The agent has heard nothing of a prompt that was waiting for its worktree.
+    const isUnprepared =
+      run.target === "worker" && run.worktree && (await session?.status())?.worktree?.isReady === false;
+    if (isUnprepared) await session?.command({ type: "close", hadNoConversation: true });
+    if (!session || !run.turn || isUnprepared || !(await session.turn(run.turn))) {
       await this.#clearAway(run);
       return { ...NO_SESSION, worktree: undefined };
     }
@@ -161,7 +165,7 @@ export class Runner {
 
   async plan(run: RunRecord): Promise<RunChange> {
     const { definition } = this.schedule;
-    const { cwd = "", worktree, heartbeat } = definition;
+    const { heartbeat } = definition;
     // An id that a person chose may be long, or have been used before the history was cleared.
     const label = LABEL.test(run.id) ? run.id : labelOf(run.dueAt);
     const turn = `schedule:${run.schedule}:${label}`;
@@ -169,8 +173,7 @@ export class Runner {
     const status = await this.#targetStatus(run.schedule);
     if (!status) {
       const session = `${[...run.schedule].slice(0, 50).join("")}-${label}`;
-      const planned = worktree ? planWorktree(this.services.stateDir, cwd, session) : undefined;
-      return { ...begun, target: "worker", session, worktree: planned };
+      return { ...begun, target: "worker", session };
     }
     if (skipsAsBusy(definition, status)) return skippedFor("busy");
     const draft = heartbeat ? await heartbeatFor(this.services, definition, status) : this.#draft;
@@ -198,16 +201,16 @@ export class Runner {
     return status && skipsAsBusy(definition, status) ? skippedFor("busy") : {};
   }
 
-  async prepare(run: RunRecord, signal: AbortSignal): Promise<RunChange> {
+  async prepare(run: RunRecord): Promise<RunChange> {
     if (run.target !== "worker") return {};
     const { definition } = this.schedule;
     const { sessions, options } = this.services;
     const agent = sessions.agentFor(definition.agent);
-    const { worktree, cwd = "" } = run.worktree ? await makeWorktree(run.worktree, signal) : { cwd: definition.cwd };
-    signal.throwIfAborted();
+    const { cwd = "", worktree, setup } = definition;
     const { mcpServers = options().schedules[run.schedule]?.mcpServers } = definition;
     const worker = { name: run.session ?? "", agent, cwd, overrides: workerOverrides({ ...definition, mcpServers }) };
-    return { sessionId: (await sessions.createWorker(worker)).id, worktree };
+    const session = await sessions.createWorker({ ...worker, worktree, setup });
+    return { sessionId: session.id, ...(worktree && { worktree: worktreeOf(await session.status()) }) };
   }
 
   async send(run: RunRecord): Promise<RunChange> {
@@ -301,16 +304,14 @@ export class Runner {
   }
 
   async #clearAway(run: RunRecord): Promise<RunChange> {
-    const { worktree } = run;
     const hasNoSession = await removeUnstartedWorker(this.services, run);
-    const worker = hasNoSession || run.target !== "worker" ? undefined : await (await this.#sessionOf(run))?.status();
-    const change = hasNoSession ? NO_SESSION : { conversation: worker?.conversation };
+    if (hasNoSession) return { ...NO_SESSION, worktree: undefined };
+    const worker = run.target === "worker" ? await this.#sessionOf(run) : undefined;
+    const status = await worker?.status();
+    if (!worker || !run.worktree) return { conversation: status?.conversation };
     // The agent may still write while it is being stopped.
-    if (!worktree || (worker && worker.state !== "closed")) return change;
-    const isGone = await removeIfUnchanged(worktree).catch((error) => {
-      this.scope.log.warn({ schedule: run.schedule, cause: messageOf(error) }, `${worktree.path} is kept unchecked`);
-    });
-    return isGone ? { ...change, worktree: undefined } : change;
+    if (status?.state === "closed") await worker.command({ type: "clear" });
+    return { conversation: status?.conversation, worktree: worktreeOf(await worker.status()) };
   }
 
   async #sessionOf({ sessionId, schedule }: RunRecord) {

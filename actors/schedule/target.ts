@@ -83,13 +83,23 @@ export async function removeUnstartedWorker(services: ScheduleServices, run: Run
   const { conversation } = status;
   const turn = await storedTurn(services, run);
   const failedToStart = (run.outcome === "failed" || run.outcome === "timed_out") && !run.output && !conversation;
+  // Its turn has what `setup` printed.
+  if (turn && status.worktree?.isReady === false) return false;
   if (!lastsOneTurn(status) || (turn && !failedToStart)) return false;
   // After any other failure, the agent may have opened a conversation and not said so.
   const openedNone = !run.sessionId || run.reason === "agent_unavailable" || run.reason === "login_required";
   await worker
     .as({ kind: "schedule", schedule: run.schedule })
     .command({ type: "close", hadNoConversation: openedNone && !conversation });
-  return true;
+  // Closing keeps a worker whose worktree holds something.
+  return !status.worktree || !(await sessions.get(worker.id));
+}
+
+/** A worker's worktree, as its run records it. */
+export function worktreeOf({ branch = "", worktree }: SessionSummary): RunRecord["worktree"] {
+  if (!worktree) return undefined;
+  const { path, holds, hasCommits = false } = worktree;
+  return { path, branch, ...(holds && { kept: { holds, hasCommits } }) };
 }
 
 /** A prompt, and for a heartbeat the sessions that it looked at. This is what a prompt hook is given. */

@@ -10,6 +10,7 @@ import type { SendMode } from "../../machines/session/records.js";
 import type { sessionMachine } from "../../machines/session/session.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import type { ToolEvent } from "../../machines/session/tool-output.js";
+import type { Diff, DiffOptions, Merge, MergeOptions } from "../../machines/workspace/changes.js";
 
 /** An accepted prompt. Iterating gives its events from the first one, and ends after the `outcome` event. */
 export interface Turn extends AsyncIterable<SessionEvent> {
@@ -134,7 +135,7 @@ export interface Session {
   restart(options?: ControlOptions): Promise<void>;
   /** Cancels the running turn; the next one starts a fresh conversation. */
   reset(options?: ControlOptions): Promise<void>;
-  /** Final. Running and queued turns end as cancelled, and the name becomes free. */
+  /** Final. Running and queued turns end as cancelled, and the name becomes free. A worktree without unmerged work is removed. */
   close(options?: ControlOptions): Promise<void>;
   rename(name: string, options?: ControlOptions): Promise<void>;
   /** Overrides the agent's settings from the next turn on. Narrowed access applies at once. */
@@ -147,6 +148,12 @@ export interface Session {
   answer(id: string, values: Values, options?: ControlOptions): Promise<boolean>;
   /** Takes back one entry of `status().remembered`, or all. */
   forget(id?: string, options?: ControlOptions): Promise<void>;
+  /** What it has changed and not merged: committed, uncommitted and new files. Without a worktree, git's view. */
+  diff(options?: DiffOptions): Promise<Diff>;
+  /** Brings its worktree's changes into the branch that it came from. A refusal has changed nothing. */
+  merge(options?: MergeOptions): Promise<Merge>;
+  /** Removes its worktree and branch, whatever they hold. An open session gets new ones at its next turn. */
+  discard(): Promise<void>;
   /** Replays from the store, then goes live, and misses nothing, on any node. It ends when the system closes. */
   follow(options?: FollowOptions): Follower<FollowedEvent>;
   turn(id: string): Promise<Turn | undefined>;
@@ -169,6 +176,8 @@ export type PermissionHandler = (
 export interface ListOptions {
   /** Include closed sessions and finished workers. */
   all?: boolean | undefined;
+  /** Only the sessions that have a worktree, also closed ones. */
+  worktrees?: boolean | undefined;
   /** The page after the session with this id. Sessions come in order of name. */
   after?: string | undefined;
   limit?: number | undefined;

@@ -5,9 +5,11 @@ import {
   assertSeen,
   type Command,
   changeFor,
+  isForWorkspace,
   type SendCommand,
   type SessionSettings,
   valuesIn,
+  type WorkspaceCommand,
 } from "../../machines/session/commands.js";
 import { closedError, lastsOneTurn } from "../../machines/session/lifetime.js";
 import { backlogOf, overflowOf, sizeOf } from "../../machines/session/queue.js";
@@ -24,8 +26,9 @@ import type { Registry } from "./registry.js";
 import { isDeclared, type SessionServices } from "./services.js";
 import type { LiveSession } from "./session.js";
 import { newTurnId } from "./turn-id.js";
+import { WorkspaceCommands } from "./workspace-commands.js";
 
-type Signal = Exclude<Command, SendCommand>;
+type Signal = Exclude<Command, SendCommand | WorkspaceCommand>;
 
 export const refusesAsClosed = (error: unknown) =>
   error instanceof HoldfastError && (error.code === "session_closed" || error.code === "worker_finished");
@@ -34,13 +37,16 @@ export const refusesAsClosed = (error: unknown) =>
 export class Commands {
   /** By session and turn id. Another node's deposit arrives apart from the commands, and may repeat the id of one. */
   readonly #admissions = new Sequences();
+  readonly #workspaces: WorkspaceCommands;
 
   constructor(
     private readonly clock: Clock,
     private readonly services: SessionServices,
     private readonly registry: Registry,
     private readonly names: Names,
-  ) {}
+  ) {
+    this.#workspaces = new WorkspaceCommands(clock, services, registry);
+  }
 
   /** What has to happen within the call, before the command waits for earlier ones. */
   receive(session: KnownSession, command: Command): { command: Command; stopsRunningTurn?: boolean } {
@@ -59,6 +65,7 @@ export class Commands {
   /** Resolves once the session has taken the command, so that the next one can follow. */
   async apply(session: KnownSession, command: Command, caller: Caller, signal?: AbortSignal): Promise<Taken> {
     if (command.type === "send") return this.admit(session, command, { signal });
+    if (isForWorkspace(command)) return this.#workspaces.apply(session, command);
     const taken = this.#use(session, (live) => ({
       applied: live.control(
         command.type,
@@ -129,6 +136,9 @@ export class Commands {
         return !live.isClosed && this.#rename(live, command.name, signal);
     }
     const wasOpen = !live.isClosed;
+    const { declared } = live.context.policy;
+    if (command.type === "reset" && declared && (declared.worktree || record.worktree))
+      return this.#workspaces.reset(live).then(() => wasOpen);
     if (command.type !== "cancel") live.send({ type: command.type });
     else
       live.send({ type: "cancel", turn: command.turn ?? (run?.turn.id === command.next ? command.next : undefined) });
@@ -189,7 +199,8 @@ export class Commands {
       return true;
     });
     const isWorker = lastsOneTurn(session.record);
-    if (command.type === "close" && isWorker) {
+    const keepsWork = type === "close" && session.record?.worktree && (await this.#workspaces.clear(session.id));
+    if (command.type === "close" && isWorker && !keepsWork) {
       await this.registry.unloaded(session.id);
       const claims = command.hadNoConversation ? [sessionWrites.dropUnknownClaim(session.id)] : [];
       await store.commit(...claims, ...sessionWrites.remove(session.id));

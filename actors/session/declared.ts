@@ -4,6 +4,7 @@ import { chooseAgent, defaultAgentOf } from "../../machines/options.js";
 import { defined } from "../../machines/session/arguments.js";
 import { type Declaration, type Resolution, resolveDeclarations } from "../../machines/session/identity.js";
 import type { SessionRecord } from "../../machines/session/records.js";
+import { sourceOf } from "../../machines/workspace/worktree.js";
 import { canonical } from "../paths.js";
 import { Sequences } from "../sequence.js";
 import { type SessionRow, sessionReads } from "../store/sessions.js";
@@ -91,7 +92,11 @@ export class Declared {
     try {
       const named = await Promise.all(declarations.map(({ name }) => store.read(sessionReads.byName(name))));
       for (const row of [...(await store.read(sessionReads.declared())), ...named]) if (row) rows.set(row.id, row);
-      const candidates = [...rows.values()].map((row) => ({ ...row, origin: row.record?.origin }));
+      const candidates = [...rows.values()].map((row) => ({
+        ...row,
+        cwd: sourceOf(row.record ?? row),
+        origin: row.record?.origin,
+      }));
       return { rows, resolutions: resolveDeclarations(declarations, candidates) };
     } catch (cause) {
       const refuse = (name: string): Resolution => {
@@ -110,8 +115,10 @@ export class Declared {
       const given = this.#givenBy(declaration);
       if (resolution?.do === "use") await this.#repair(rows.get(resolution.id), name, given);
       else {
-        const { node } = this.services.options().sessions[name] ?? {};
-        const place = await this.services.homes().place({ agent, cwd, node }, `sessions.${name}.cwd`);
+        const { node, worktree } = this.services.options().sessions[name] ?? {};
+        const place = await this.services
+          .homes()
+          .place({ agent, cwd, node, worktreeFor: worktree ? name : undefined }, `sessions.${name}.cwd`);
         const fields = { name, agent, ...place, origin: "declared" as const, overrides: {} };
         const { id } = await this.create(fields, given).catch(async (error) => {
           // Another node may have been first.
@@ -143,8 +150,16 @@ export class Declared {
   }
 
   #givenBy({ name, agent, cwd }: Declaration): OwnerSettings {
-    const { agent: _, cwd: __, node: ___, keepAlive, ...overrides } = this.services.options().sessions[name] ?? {};
-    return { overrides: defined(overrides), keepAlive, declared: { agent, cwd } };
+    const {
+      agent: _,
+      cwd: __,
+      node: ___,
+      keepAlive,
+      worktree = false,
+      setup,
+      ...overrides
+    } = this.services.options().sessions[name] ?? {};
+    return { overrides: defined(overrides), keepAlive, setup, declared: { agent, cwd, worktree } };
   }
 
   #bind(declaration: Declaration, id: string) {

@@ -8,6 +8,7 @@ import type { FollowedEvent, KeptFile, SessionEvent } from "../../machines/sessi
 import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import type { SessionStatus } from "../../machines/session/status.js";
+import type { Diff, DiffOptions, Merge, MergeOptions } from "../../machines/workspace/changes.js";
 import type * as api from "./api.js";
 import type { FoundTurn } from "./homes.js";
 import type { KnownSession } from "./known-session.js";
@@ -122,6 +123,18 @@ export class SessionHandle implements api.Session {
 
   async forget(id?: string, options?: api.ControlOptions): Promise<void> {
     await this.command({ type: "forget", id }, options);
+  }
+
+  diff(options: DiffOptions = {}): Promise<Diff> {
+    return this.command({ ...options, type: "diff" }) as Promise<Diff>;
+  }
+
+  merge(options: MergeOptions = {}): Promise<Merge> {
+    return this.command({ ...options, type: "merge" }) as Promise<Merge>;
+  }
+
+  async discard(): Promise<void> {
+    await this.command({ type: "discard" });
   }
 
   async turn(id: string): Promise<api.Turn | undefined> {

@@ -5,9 +5,11 @@ import type { Command } from "../../machines/session/commands.js";
 import type { KeptFile } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import type { SessionStatus, SessionSummary } from "../../machines/session/status.js";
+import type { Workspace } from "../../machines/workspace/worktree.js";
 import type { Actors, Step } from "../observe/api.js";
 import { existingDirectory } from "../paths.js";
 import type { SessionRow } from "../store/sessions.js";
+import { planWorktree } from "../workspace/worktree.js";
 import type { TurnEntry, TurnsOptions } from "./api.js";
 import type { Feed } from "./feed.js";
 import type { KnownSession } from "./known-session.js";
@@ -40,6 +42,18 @@ export interface Wanted {
   agent: string;
   cwd: string;
   node?: string | undefined;
+  /** The session's name, if it is to have a worktree. */
+  worktreeFor?: string | undefined;
+}
+
+/** The canonical directory on this machine, or a plan for a worktree of it. `field` is that of a declared `cwd`. */
+export async function workspaceHere(
+  stateDir: string,
+  { cwd: given, worktreeFor }: Wanted,
+  field?: string,
+): Promise<Workspace> {
+  const cwd = existingDirectory(given, field ?? "cwd", field ? "invalid_options" : "invalid_argument");
+  return worktreeFor ? planWorktree(stateDir, cwd, worktreeFor, field?.replace(/cwd$/, "worktree")) : { cwd };
 }
 
 /** The actors of one node, which may be another. */
@@ -55,8 +69,8 @@ export interface Homes {
   begin(): void;
   /** Throws unless the session may have an actor on this node now. */
   assertHere(row: SessionRow): void;
-  /** A home for a new session, and the canonical directory there. `field` is that of a declared session's directory. */
-  place(wanted: Wanted, field?: string): Promise<{ home: string | undefined; cwd: string }>;
+  /** A home for a new session, and its workspace there. `field` is that of a declared session's directory. */
+  place(wanted: Wanted, field?: string): Promise<{ home: string | undefined } & Workspace>;
   /** Takes a command to the session's home. `apply` applies it on this node. */
   carry(
     session: KnownSession,
@@ -84,16 +98,13 @@ export interface Homes {
 const needsCluster = (what: string) =>
   new HoldfastError("invalid_argument", `${what} needs a cluster. Set store.url to a PostgreSQL database.`);
 
-export const singleMachine: Homes = {
+export const singleMachine = (stateDir: string): Homes => ({
   here: undefined,
   begin() {},
   assertHere() {},
-  async place({ cwd, node }, field) {
-    if (node !== undefined) throw needsCluster("node");
-    return {
-      home: undefined,
-      cwd: existingDirectory(cwd, field ?? "cwd", field ? "invalid_options" : "invalid_argument"),
-    };
+  async place(wanted, field) {
+    if (wanted.node !== undefined) throw needsCluster("node");
+    return { home: undefined, ...(await workspaceHere(stateDir, wanted, field)) };
   },
   carry: (_session, command, _caller, apply) => apply(command),
   status: (_session, local) => local(),
@@ -108,4 +119,4 @@ export const singleMachine: Homes = {
     if (node !== undefined) throw needsCluster("node");
     return actors;
   },
-};
+});

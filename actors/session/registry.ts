@@ -23,6 +23,8 @@ export class Registry {
   readonly #latest = new Map<string, LiveSession>();
   /** By session id: turns whose cancel a full disk kept from being stored. */
   readonly #unstoredCancels = new Map<string, Set<string>>();
+  /** By session id: loans in a worktree that are still ending, though their session has gone. */
+  readonly #releasing = new Map<string, Promise<unknown>>();
 
   constructor(
     private readonly scope: Scope,
@@ -116,6 +118,12 @@ export class Registry {
     await child?.stop();
   }
 
+  /** Resolves once a closed session has no actor, and its agent has let go of the conversation. */
+  async rested(id: string): Promise<void> {
+    await this.unloaded(id);
+    await this.#releasing.get(id);
+  }
+
   /** Stops the session's actor as a shutdown would. Resolves once its agent has let go of the conversation. */
   async unload(id: string): Promise<void> {
     const connection = this.live(id)?.connection;
@@ -190,6 +198,11 @@ export class Registry {
         const latest = this.#latest.get(id);
         this.#latest.delete(id);
         this.#unstoredCancels.delete(id);
+        if (latest?.context.record.worktree)
+          this.#releasing.set(
+            id,
+            latest.connection.ended.then(() => this.#releasing.delete(id)),
+          );
         if (latest) this.onUnload(latest.snapshot);
       },
     });

@@ -33,6 +33,7 @@ export function rightsIn(cwd: string, { access, allowCommands = [], mcpServers =
 
 export const rightsOf = (services: SessionServices, record: SessionRecord): Rights => ({
   ...rightsIn(record.cwd, currentSettings(services, record)),
+  source: record.worktree?.source,
   remembered: record.remembered?.map(({ digest }) => digest),
 });
 
@@ -50,7 +51,7 @@ export async function agentBehind(services: SessionServices, pid: number): Promi
   return { kind: "agent", sessions };
 }
 
-const GRANTS_NOTHING: readonly Command["type"][] = ["cancel", "pause", "restart", "close", "forget"];
+const GRANTS_NOTHING: readonly Command["type"][] = ["cancel", "pause", "restart", "close", "forget", "clear"];
 
 /** Refuses a command by which an agent would gain access. */
 export function authorize(services: SessionServices, session: KnownSession, command: Command, caller: Caller): void {
@@ -64,6 +65,10 @@ export function authorize(services: SessionServices, session: KnownSession, comm
     command.type === "set" && (["budget", "delegate"] as const).find((it) => it in defined(command.settings));
   if (bounds) assertNoAgent(caller, `change the option ${bounds} of ${name}`);
   if ("question" in command) assertMayAnswer(caller, id);
+  // A merge writes to another checkout, protected files too.
+  else if (command.type === "merge" || command.type === "discard")
+    assertUnlimited(caller, `${command.type} the work of ${name}`);
+  else if (command.type === "set" && command.settings.setup) assertUnlimited(caller, "give a setup command");
   else if (command.type === "set") assertWithin(`change ${name}`, (record) => changeFor(command.settings, record));
   else if (command.type === "rename") {
     // The session would get the access of the declaration.

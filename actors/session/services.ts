@@ -3,6 +3,7 @@ import type { Pool } from "../../machines/agent/port.js";
 import type { HoldfastError } from "../../machines/errors.js";
 import type { CoreOptions } from "../../machines/options.js";
 import type { Budget } from "../../machines/session/budget.js";
+import type { DeclaredPlace } from "../../machines/session/context.js";
 import type { SessionEvent } from "../../machines/session/events.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import type { Secrets } from "../secrets.js";
@@ -21,7 +22,8 @@ export type SessionsOptions = CoreOptions & { onPermission?: PermissionHandler |
 export interface OwnerSettings {
   overrides: Overrides;
   keepAlive?: boolean | undefined;
-  declared?: { agent: string; cwd: string } | undefined;
+  setup?: string | undefined;
+  declared?: DeclaredPlace | undefined;
 }
 
 /** Tells followers where there is more to read: in one turn, or anywhere, because hints may have been lost. */
@@ -41,6 +43,8 @@ export interface SessionServices extends SessionStreams {
   pool: Pool;
   secrets: Secrets;
   stateDir: string;
+  /** Marks the processes of this state directory. */
+  owner: string;
   /** The host is closing, and leaves its agents to the next one. */
   isHandingOver(): boolean;
   options(): SessionsOptions;

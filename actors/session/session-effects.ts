@@ -11,6 +11,7 @@ import { named } from "../../machines/session/session-setup.js";
 import { remedy } from "../../machines/session/status.js";
 import type { AgentConnection } from "./connection.js";
 import type { SessionJournal } from "./journal.js";
+import type { Preparation } from "./preparation.js";
 import type { Reattachment } from "./reattachment.js";
 import type { RunLoop } from "./run-loop.js";
 
@@ -21,6 +22,9 @@ export interface SessionParts {
   runs: RunLoop;
   /** Until it has been performed. */
   reattachment: Reattachment | undefined;
+  /** While a step of preparing its worktree runs. */
+  preparation?: Preparation | undefined;
+  prepare(context: Context): Preparation;
   send(event: Event): void;
   notify(code: "blocked", message: string): void;
   log(level: "debug" | "warn" | "error", message: string, fields?: Record<string, unknown>): void;
@@ -154,6 +158,19 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
 
   giveUpOnAgent() {
     throw new Error("The agent that an earlier host left running could not be reattached.");
+  }
+
+  checkOutWorktree(context: Context) {
+    return this.parts.prepare(context).checkOut();
+  }
+
+  setUpWorktree(context: Context) {
+    return this.parts.prepare(context).setUp();
+  }
+
+  endPreparation() {
+    this.parts.preparation?.end();
+    this.parts.preparation = undefined;
   }
 
   checkLoan(context: Context) {

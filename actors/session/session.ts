@@ -6,6 +6,7 @@ import type { LoanListener } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
 import { mergeChosen } from "../../machines/session/choices.js";
 import type { SessionContext, SessionMachineEvent } from "../../machines/session/context.js";
+import type { TranscriptEvent } from "../../machines/session/events.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { sessionMachine } from "../../machines/session/session.js";
 import { addUsage } from "../../machines/session/usage.js";
@@ -20,6 +21,7 @@ import { ControlLane } from "./control-lane.js";
 import type { Feed } from "./feed.js";
 import { announce, type NewPrompt, SessionJournal } from "./journal.js";
 import { type Loaded, policyOf } from "./load.js";
+import { Preparation } from "./preparation.js";
 import type { Reattachment } from "./reattachment.js";
 import { RunLoop } from "./run-loop.js";
 import type { SessionServices } from "./services.js";
@@ -38,6 +40,7 @@ export class LiveSession implements SessionParts {
   /** What its agent last offered. */
   offers: StoredOffers | undefined;
   reattachment: Reattachment | undefined;
+  preparation: Preparation | undefined;
   /** Started by the first signal, since most sessions never get one. */
   #lane: ControlLane | undefined;
   readonly #actor: ChartActor<typeof sessionMachine>;
@@ -109,6 +112,12 @@ export class LiveSession implements SessionParts {
     const { turn, feed } = this.journal.admit(prompt);
     this.send({ type: "send", turn, acknowledged });
     return feed;
+  }
+
+  prepare({ record, run }: SessionContext): Preparation {
+    const say = (event: TranscriptEvent) => run && this.journal.transcriptOf(run).add(event);
+    this.preparation = new Preparation(this.scope, this.services, record, say);
+    return this.preparation;
   }
 
   /** Puts a signal on the lane. It is applied once what `change` did is on disk. */

@@ -7,13 +7,15 @@ import type { Overrides } from "../../machines/agent/options.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { chooseAgent, defaultAgentOf, SessionOptions } from "../../machines/options.js";
 import { AdoptArguments, assertStorable, defined, Id, ListArguments } from "../../machines/session/arguments.js";
-import { assertWithinRights, type Caller, LIBRARY } from "../../machines/session/caller.js";
+import { assertUnlimited, assertWithinRights, type Caller, LIBRARY } from "../../machines/session/caller.js";
 import { changeFor } from "../../machines/session/commands.js";
+import type { DeclaredPlace } from "../../machines/session/context.js";
 import type { SessionEvent } from "../../machines/session/events.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import type { Rights } from "../../machines/session/rights.js";
 import type { SessionSummary } from "../../machines/session/status.js";
 import { Name, parse } from "../../machines/values.js";
+import { SETUP_NEEDS_WORKTREE, sourceOf, type WorktreeOptions } from "../../machines/workspace/worktree.js";
 import type { Clock } from "../clock.js";
 import { canonical, existingDirectory } from "../paths.js";
 import { joinGroups } from "../store/members.js";
@@ -28,7 +30,7 @@ import { Declared } from "./declared.js";
 import { defaultDirectory } from "./default-directory.js";
 import { addFamilies } from "./family.js";
 import { SessionHandle } from "./handle.js";
-import { type Homes, singleMachine } from "./homes.js";
+import { type Homes, singleMachine, workspaceHere } from "./homes.js";
 import type { KnownSession } from "./known-session.js";
 import { Lineage } from "./lineage.js";
 import { Names } from "./names.js";
@@ -42,13 +44,15 @@ import { viewOf } from "./status.js";
 import { summaryOf } from "./view.js";
 
 export interface SessionsDependencies
-  extends Pick<SessionServices, "store" | "pool" | "secrets" | "stateDir" | "options" | "isHandingOver"> {
+  extends Pick<SessionServices, "store" | "pool" | "secrets" | "stateDir" | "owner" | "options" | "isHandingOver"> {
   port: SessionPort;
   /** Without it, every session lives on this machine. */
   cluster?: ((scope: Scope, sessions: Sessions) => Homes) | undefined;
 }
 export type SessionOptionsInput = z.input<typeof SessionOptions>;
 type NewSession = Omit<SessionRecord, "id" | "chosen">;
+
+type NewWorker = { name: string; agent: string; cwd: string; overrides: Overrides } & z.output<typeof WorktreeOptions>;
 
 const handles = new WeakMap<KnownSession, SessionHandle>();
 
@@ -108,7 +112,7 @@ export class Sessions {
     this.#names = new Names(this.services);
     this.commands = new Commands(scope.clock, this.services, this.registry, this.#names);
     this.declared = new Declared(scope, this.services, this.registry, (fields, given) => this.create(fields, given));
-    this.homes = cluster?.(scope, this) ?? singleMachine;
+    this.homes = cluster?.(scope, this) ?? singleMachine(dependencies.stateDir);
     port.connect(this);
   }
 
@@ -120,20 +124,24 @@ export class Sessions {
     caller: Caller = LIBRARY,
   ): Promise<SessionHandle> {
     const name = parse(Name, input, "session name");
-    const { agent, cwd, node, keepAlive, ...overrides } = defined(parse(SessionOptions, options, "session options"));
+    const { agent, cwd, node, keepAlive, worktree, setup, ...overrides } = defined(
+      parse(SessionOptions, options, "session options"),
+    );
     assertStorable(overrides);
     this.registry.assertRunning();
-    const changes = defined({ ...overrides, keepAlive });
+    const changes = defined({ ...overrides, keepAlive, setup });
     const { session, differs } = await this.#names.run(name, async () => {
       let row = await this.#lookUp(name);
       if (!row) {
+        if (setup && !worktree) throw new HoldfastError("invalid_argument", `setup: ${SETUP_NEEDS_WORKTREE}.`);
         const wanted = {
           agent: this.agentFor(agent, name),
           cwd: this.#directory(cwd),
           node,
+          worktreeFor: worktree ? name : undefined,
         };
         const place = await this.homes.place(wanted);
-        const fields = { name, agent: wanted.agent, ...place, origin, overrides, keepAlive };
+        const fields = { name, agent: wanted.agent, ...place, origin, overrides, keepAlive, ...(setup && { setup }) };
         this.#assertMayCreate(caller, fields);
         assertChoices(this.services, { ...fields, id: "", chosen: {} }, overrides);
         try {
@@ -146,7 +154,11 @@ export class Sessions {
       }
       if (row.damage) throw row.damage;
       await readFamily(this.services, row.record);
-      assertSamePlace({ ...row, ...this.services.ownerSettings.get(row.id)?.declared }, { agent, cwd, node });
+      const stored = { ...row, cwd: sourceOf(row.record), worktree: row.record.worktree !== undefined };
+      assertSamePlace(
+        { ...stored, ...this.services.ownerSettings.get(row.id)?.declared },
+        { agent, cwd, node, worktree },
+      );
       const record = this.port.know(row).record ?? row.record;
       const differs = !isDeepStrictEqual(defined({ ...record, ...changeFor(changes, record) }), defined(record));
       return { session: this.#handleOf(row), differs };
@@ -190,7 +202,7 @@ export class Sessions {
     const listed = await this.homes.complete(known);
     // A declared session that could not be identified has no row, and ends the last page.
     const isLastPage = page.limit === undefined || rows.length < page.limit;
-    for (const name of isLastPage ? this.services.problems.keys() : []) {
+    for (const name of isLastPage && !page.worktrees ? this.services.problems.keys() : []) {
       const declaration = this.services.options().sessions[name];
       if (!declaration || (await this.#store.read(sessionReads.byName(name)))) continue;
       const place = { agent: this.agentFor(declaration.agent, name), cwd: canonical(declaration.cwd) };
@@ -222,11 +234,16 @@ export class Sessions {
   }
 
   /** A session for one unattended turn. It closes when that turn ends, and never runs again after a restart. */
-  createWorker(worker: { name: string; agent: string; cwd: string; overrides: Overrides }): Promise<SessionHandle> {
-    const { name, overrides } = worker;
-    return this.#names.claim(name, undefined, () => {
-      const place = { agent: this.agentFor(worker.agent), cwd: existingDirectory(worker.cwd, "cwd") };
-      return this.create({ name, ...place, origin: "scheduled", overrides: {} }, { overrides });
+  createWorker(worker: NewWorker): Promise<SessionHandle> {
+    const { name, cwd, overrides, setup } = worker;
+    return this.#names.claim(name, undefined, async () => {
+      const agent = this.agentFor(worker.agent);
+      const place = await workspaceHere(this.services.stateDir, {
+        agent,
+        cwd,
+        worktreeFor: worker.worktree ? name : undefined,
+      });
+      return this.create({ name, agent, ...place, origin: "scheduled", overrides: {} }, { overrides, setup });
     });
   }
 
@@ -309,6 +326,7 @@ export class Sessions {
   }
 
   #assertMayCreate(caller: Caller, fields: NewSession) {
+    if (fields.setup) assertUnlimited(caller, "give a setup command");
     assertWithinRights(caller, `create ${fields.name}`, () =>
       rightsOf(this.services, { ...fields, id: "", chosen: {} }),
     );
@@ -327,13 +345,18 @@ export class Sessions {
 }
 
 function assertSamePlace(
-  stored: SessionRow,
-  { agent, cwd, node }: Pick<SessionOptionsInput, "agent" | "cwd" | "node">,
+  stored: SessionRow & DeclaredPlace,
+  { agent, cwd, node, worktree }: Pick<SessionOptionsInput, "agent" | "cwd" | "node" | "worktree">,
 ) {
   const fields = [
     ["agent", stored.agent, agent],
     ["node", stored.home ?? "no node", node],
-    ["cwd", stored.cwd, cwd && canonical(cwd)],
+    ["cwd", stored.cwd, cwd && canonical(cwd) !== stored.record?.cwd ? canonical(cwd) : undefined],
+    [
+      "worktree",
+      stored.worktree ? "a worktree" : "none",
+      worktree === undefined ? undefined : worktree ? "a worktree" : "none",
+    ],
   ];
   const [field, has, asked] = fields.find(([, has, asked]) => asked !== undefined && asked !== has) ?? [];
   if (!field) return;

@@ -3,6 +3,7 @@ import {
   describeWait,
   explain,
   explainInterruption,
+  explainKept,
   explainPool,
   type SessionStatus,
   type SessionView,
@@ -72,7 +73,7 @@ export function statusOf(
   const view = viewOf(sessions, row);
   const queue = sessions.registry.live(row.id)?.context.queue.map((turn) => turn.id) ?? [];
   const status = { ...view, queue, ...poolUseOf(sessions, row.id), explanation: explain(view, now) };
-  status.explanation += explainInterruption(view, now) + explainPool(status);
+  status.explanation += explainInterruption(view, now) + explainKept(view) + explainPool(status);
   if (!row.record) return status;
   const { conversation, chosen } = row.record;
   const { access, model, sandbox } = currentSettings(services, row.record);

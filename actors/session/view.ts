@@ -12,6 +12,7 @@ import {
   type SessionSummary,
   type SessionView,
 } from "../../machines/session/status.js";
+import { viewOfWorktree } from "../../machines/workspace/worktree.js";
 import type { Secrets } from "../secrets.js";
 import type { SessionRow } from "../store/sessions.js";
 import type { SessionSnapshot } from "./api.js";
@@ -48,6 +49,8 @@ export function viewOfLive(
     name,
     agent,
     cwd,
+    branch: record.worktree?.branch,
+    worktree: record.worktree && viewOfWorktree(record.worktree),
     origin,
     title,
     conversation,
@@ -86,6 +89,8 @@ function waitingOf(
   const [asking] = runs.questions.open;
   if (asking) return { phase: eventOf(asking.question).type, since: asking.since, subject: asking.question.title };
   if (step === "prompting" || step === "cancelling") return waitingForAgent(runs);
+  if (step === "checkingOut") return { phase: "checkout" };
+  if (step === "settingUp") return { phase: "setup" };
   if (step === "checking" || step === "disposing") return { phase: "check" };
   if (step === "reattaching") return { phase: "reattach" };
   if (step === "connecting") return waitingForPool(connection.waitsFor, moved);
@@ -116,7 +121,8 @@ function waitingForAgent(runs: RunLoop): Waiting {
 /** The view of a session that is only a row. */
 export function viewOfRow(row: SessionRow, policy: SessionPolicy | undefined): SessionView {
   const { id, name, agent, cwd, queue, record, damage } = row;
-  const base = { id, name, agent, cwd, origin: record?.origin, node: row.home, queued: 0, questions: [] };
+  const worktree = record?.worktree && { branch: record.worktree.branch, worktree: viewOfWorktree(record.worktree) };
+  const base = { id, name, agent, cwd, ...worktree, origin: record?.origin, node: row.home, queued: 0, questions: [] };
   if (damage)
     return {
       ...base,
@@ -135,7 +141,17 @@ export function viewOfRow(row: SessionRow, policy: SessionPolicy | undefined): S
 export function summaryOf(view: SessionView): SessionSummary {
   const { id, name, agent, cwd, origin, state, queued, needs, title, since, lastTurn, node, usage, interrupted } = view;
   const optional = defined({ needs, title, since, lastTurn, node, usage, interrupted });
-  return { id, name, agent, cwd, origin, state, queued, ...optional };
+  return {
+    id,
+    name,
+    agent,
+    cwd,
+    origin,
+    state,
+    queued,
+    ...optional,
+    ...defined({ branch: view.branch, worktree: view.worktree }),
+  };
 }
 
 /** What a session that is only a row waits for. */

@@ -10,6 +10,7 @@ import { SCHEDULE_TABLES } from "./schedules.js";
 import { SESSION_TABLES } from "./sessions.js";
 import { TASK_TABLES } from "./tasks.js";
 import { TURN_TABLES } from "./turns.js";
+import { WORKTREE_TABLES } from "./worktrees.js";
 
 /** Entry N turns format N into format N + 1. A released entry never changes. */
 export const MIGRATIONS: readonly (readonly string[])[] = [
@@ -22,7 +23,15 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
     ...SCHEDULE_TABLES,
     ...CLUSTER_TABLES,
   ],
-  [...OFFER_TABLES, ...CHAT_COLUMNS, ...LAST_TURN_COLUMNS, ...MEMBER_TABLES, ...TASK_TABLES, ...NOTICE_TABLES],
+  [
+    ...OFFER_TABLES,
+    ...CHAT_COLUMNS,
+    ...LAST_TURN_COLUMNS,
+    ...WORKTREE_TABLES,
+    ...MEMBER_TABLES,
+    ...TASK_TABLES,
+    ...NOTICE_TABLES,
+  ],
 ];
 
 export const tablesOf = () => MIGRATIONS.flat().flatMap((sql) => /^CREATE TABLE (\w+)/.exec(sql)?.[1] ?? []);

@@ -1,4 +1,5 @@
 import { query, write } from "./driver.js";
+import { HAS_WORKTREE } from "./worktrees.js";
 
 /** Ids outlive their turns by this long, so that retention never brings a duplicate back. */
 export const ID_LIFETIME = 30 * 86_400_000;
@@ -32,7 +33,7 @@ export const retention = {
 
   expiredSessions: (before: number) =>
     query(
-      `SELECT id FROM sessions s WHERE queue = 'closed' AND queue_at < ? AND NOT EXISTS
+      `SELECT id FROM sessions s WHERE queue = 'closed' AND queue_at < ? AND NOT ${HAS_WORKTREE} AND NOT EXISTS
        (SELECT 1 FROM turns WHERE session_id = s.id AND state IN ('queued', 'dispatched')) LIMIT ${BATCH}`,
       [before],
       (rows) => rows.map((row) => String(row.id)),

@@ -89,6 +89,8 @@ export const scheduleReads = {
       (rows) => runs(page.newest ? rows.reverse() : rows),
     ),
 
+  runsOfFormat1WithWorktree: () => query("SELECT * FROM schedule_runs WHERE record LIKE ?", ['%"source":%'], runs),
+
   expiredRuns: (before: number) => query("SELECT * FROM schedule_runs WHERE aging_since < ? LIMIT 200", [before], runs),
 };
 

@@ -5,6 +5,7 @@ import { Block, type LastTurn, QueueState, SessionRecord } from "../../machines/
 import { parse } from "../../machines/values.js";
 import { query, type Row, write } from "./driver.js";
 import { readLastTurn } from "./last-turn.js";
+import { HAS_WORKTREE, worktreeWrites } from "./worktrees.js";
 
 export const SESSION_TABLES = [
   `CREATE TABLE sessions (
@@ -105,9 +106,14 @@ export const sessionReads = {
       ([row]) => row?.name?.toString(),
     ),
 
-  page: (options: { all?: boolean | undefined; after?: string | undefined; limit?: number | undefined }) =>
+  page: (options: {
+    all?: boolean | undefined;
+    worktrees?: boolean | undefined;
+    after?: string | undefined;
+    limit?: number | undefined;
+  }) =>
     query(
-      `SELECT * FROM sessions WHERE ${options.all ? "1 = 1" : "queue <> 'closed'"}
+      `SELECT * FROM sessions WHERE ${options.worktrees ? HAS_WORKTREE : options.all ? "1 = 1" : "queue <> 'closed'"}
        ${options.after ? "AND (name, id) > (SELECT name, id FROM sessions WHERE id = ?)" : ""}
        ORDER BY name, id LIMIT ?`,
       [...(options.after ? [options.after] : []), options.limit ?? Number.MAX_SAFE_INTEGER],
@@ -171,6 +177,7 @@ export const sessionWrites = {
       record.home ?? null,
     ),
     ...(record.conversation || lastsOneTurn(record) ? [claim(record, record.conversation ?? "")] : []),
+    ...worktreeWrites.index(record),
   ],
 
   update: (record: SessionRecord) => [
@@ -180,6 +187,7 @@ export const sessionWrites = {
       record.id,
     ),
     ...(record.conversation ? [claim(record, record.conversation), dropUnknownClaim(record.id)] : []),
+    ...worktreeWrites.index(record),
   ],
 
   setQueue: (id: string, queue: QueueState, block: Block | undefined, at: number) =>
@@ -195,6 +203,7 @@ export const sessionWrites = {
     write("DELETE FROM output WHERE session_id = ?", id),
     write("DELETE FROM turns WHERE session_id = ?", id),
     write("DELETE FROM members WHERE session_id = ?", id),
+    worktreeWrites.forget(id),
     write("DELETE FROM offers WHERE session_id = ?", id),
     write("DELETE FROM deposits WHERE session_id = ?", id),
   ],

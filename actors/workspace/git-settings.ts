@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { dirname, resolve } from "node:path";
 import { attempt } from "../paths.js";
-import { gitEnvironment } from "./worktree.js";
+import { gitEnvironment } from "./git.js";
 
 const PLACE_SETTINGS = "^(core\\.(hookspath|fsmonitor)|include(if\\..*)?\\.path)$";
 const LONGEST_CALL = 2000;

@@ -24,6 +24,8 @@ interface ShellCommand {
   /** Variables beside the basic ones. */
   env?: NodeJS.ProcessEnv;
   longestOutput?: number;
+  /** Hears the end of both its outputs as they grow, unmasked. */
+  onOutput?(tail: string): void;
   /** The session's, as its status has it. The command may write in `cwd`, whatever the session's access is. */
   sandbox?: Sandbox | undefined;
 }
@@ -36,7 +38,7 @@ const LONGEST_TAIL = 20_000;
  */
 export async function runShell(
   { owner, store, secrets, stateDir }: ShellHost,
-  { command, cwd: directory, input, env: more, longestOutput = 0, sandbox }: ShellCommand,
+  { command, cwd: directory, input, env: more, longestOutput = 0, sandbox, onOutput }: ShellCommand,
   signal: AbortSignal,
 ): Promise<Exit> {
   signal.throwIfAborted();
@@ -57,6 +59,7 @@ export async function runShell(
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding("utf8").on("data", (text) => {
       tail = (tail + text).slice(-LONGEST_TAIL);
+      onOutput?.(tail);
       if (stream === child.stdout && stdout.length <= longestOutput) stdout += text;
     });
   }

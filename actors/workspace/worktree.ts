@@ -1,108 +1,165 @@
 import { execFile } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { accessSync, constants, existsSync, readFileSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { hostname } from "node:os";
-import { dirname, join, resolve } from "node:path";
-import { promisify } from "node:util";
-import { messageOf } from "../../machines/errors.js";
-import type { Worktree } from "../../machines/workspace/worktree.js";
+import { basename, dirname, join, resolve } from "node:path";
+import { type ErrorCode, HoldfastError, messageOf } from "../../machines/errors.js";
+import {
+  freeBranch,
+  isMade,
+  labelOf,
+  type MadeWorktree,
+  type Workspace,
+  type Worktree,
+} from "../../machines/workspace/worktree.js";
+import { attempt, canonical, expandHome } from "../paths.js";
 import { Sequences } from "../sequence.js";
+import { Checkout, discover, type Location, locationOf, programsIn, type Settings, settingsAt } from "./checkout.js";
+import { type GitOptions, git, gitEnvironment } from "./git.js";
+import { forgetSetupFiles } from "./setup-files.js";
+import { populateSubmodules } from "./submodules.js";
 
-/** For a call that no run's deadline covers. */
-const LONGEST_CALL = 120_000;
+/** By a worktree's path, or by a repository, whose list of worktrees does not bear two changes at once. */
+export const exclusively = new Sequences();
 
-const SUBMODULE_MODE = "160000";
-const OVERLOOK_NOTHING = ["-c", "core.fsmonitor=false", "-c", "core.ignoreStat=false"];
+/** Every worktree is a folder directly in this one. */
+export const worktreesIn = (stateDir: string) => join(stateDir, "worktrees");
 
-const changes = new Sequences();
+export const inRepository = (repository: string, args: string[], options: GitOptions = {}) =>
+  git(repository, args, { ...options, env: { GIT_DIR: repository, ...options.env } });
 
-/** A repository's list of worktrees does not bear two changes at once. */
-async function inTurn<Result>(source: string, change: () => Promise<Result>): Promise<Result> {
-  const repository = await git(source, ["rev-parse", "--git-common-dir"]).catch(() => "");
-  return changes.run(resolve(source, repository), change);
+/** Each branch that matches, with its commit and the directory in which it is checked out. */
+export async function branchesOf(repository: string, ...patterns: string[]) {
+  const format = "--format=%(refname:lstrip=2)%00%(objectname)%00%(worktreepath)";
+  const listed = await inRepository(repository, ["for-each-ref", format, ...patterns.map((it) => `refs/heads/${it}`)]);
+  return listed
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => {
+      const [name = "", commit = "", checkout = ""] = line.split("\0");
+      return { name, commit, checkout };
+    });
 }
 
-/** A host that was started from a git hook has variables that point at another repository. */
-export const gitEnvironment = () =>
-  Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX)$/.test(name)),
-  );
+const ownBranches = (repository: string) => branchesOf(repository, "holdfast", "holdfast-work");
 
-async function git(cwd: string, args: string[], signal?: AbortSignal): Promise<string> {
-  const env = gitEnvironment();
-  const options = {
-    env: { ...env, GIT_TERMINAL_PROMPT: "0" },
-    signal,
-    timeout: signal ? 0 : LONGEST_CALL,
-    maxBuffer: 2 ** 26,
-  };
-  try {
-    const { stdout } = await promisify(execFile)("git", ["-C", cwd, ...OVERLOOK_NOTHING, ...args], options);
-    return stdout.replace(/\n$/, "");
-  } catch (error) {
-    const { code, stderr } = error as { code?: unknown; stderr?: string };
-    throw new Error(code === "ENOENT" ? "git is not installed" : `git: ${stderr?.trim() || messageOf(error)}`);
-  }
+/** What a worktree of this directory would begin with. `field` names the option in a refusal. */
+export async function surveySource(source: string, field = "worktree", code: ErrorCode = "invalid_argument") {
+  const { commit, ...found } = await discover(source).catch((error) => {
+    throw new HoldfastError(code, `${field}: it needs a git repository with a commit. ${messageOf(error)}`);
+  });
+  if (commit) return { ...found, commit };
+  throw new HoldfastError(code, `${field}: it needs a git repository with a commit, and ${found.top} has none yet.`);
 }
 
-/** The commit that a new worktree of this directory would begin at. */
-export const headOf = (directory: string) => git(directory, ["rev-parse", "--verify", "HEAD^{commit}"]);
-
-export function planWorktree(stateDir: string, source: string, session: string): Worktree {
-  const name = session.replaceAll(".", "-");
-  return { path: join(stateDir, "worktrees", name), branch: `holdfast/${name}`, source };
+/** Chooses a folder and a branch, and changes nothing. */
+export async function planWorktree(
+  stateDir: string,
+  source: string,
+  session: string,
+  declaration?: string,
+): Promise<Workspace> {
+  const { repository, prefix } = await surveySource(source, declaration, declaration ? "invalid_options" : undefined);
+  const label = labelOf(session);
+  const taken = (await ownBranches(repository)).map(({ name }) => name);
+  const path = join(canonical(worktreesIn(stateDir)), `${label}-${randomBytes(3).toString("hex")}`);
+  return { cwd: resolve(path, prefix), worktree: { path, branch: freeBranch(label, taken), source } };
 }
 
-/** Resolves to the directory in it that corresponds to the source. */
-export function makeWorktree(plan: Worktree, signal: AbortSignal): Promise<{ worktree: Worktree; cwd: string }> {
-  const { path, branch, source } = plan;
-  return inTurn(source, async () => {
-    const base = await headOf(source);
+export interface Making {
+  cwd: string;
+  /** The session's worktree that the source lies in. An agent has had that, so nothing in it is trusted. */
+  parent: Worktree | undefined;
+  /** Hears what could not be done. */
+  tell(message: string): void;
+  signal: AbortSignal;
+  /** A signal for a step that the worktree can do without. It aborts sooner. */
+  optional(): AbortSignal;
+}
+
+/** Checks out the source's HEAD on a new branch. Whatever an earlier try has left is cleared away first. */
+export async function makeWorktree(plan: Worktree, making: Making): Promise<MadeWorktree> {
+  const { path, source } = plan;
+  const { parent, signal } = making;
+  if (existsSync(path)) await removeWorktree(plan);
+  const { commit: base, branch: into, ...found } = await surveySource(source);
+  const { repository } = found;
+  if (isMade(parent) && canonical(locationOf(parent).repository) !== canonical(repository))
+    throw new Error(`${source} no longer belongs to the repository that its worktree was made from.`);
+  const branch = await exclusively.run(repository, async () => {
+    const others = await ownBranches(repository);
+    // A branch at the same commit that nobody has checked out is what a crash leaves, and holds nothing.
+    const isLeftOver = (it: (typeof others)[number]) => it.name === plan.branch && it.commit === base && !it.checkout;
+    const taken = others.filter((it) => !isLeftOver(it)).map(({ name }) => name);
+    const free = freeBranch(basename(plan.branch), taken);
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-    await git(source, ["worktree", "add", "--quiet", "-b", branch, path, base], signal);
-    const gitDir = await git(path, ["rev-parse", "--absolute-git-dir"]);
-    const cwd = resolve(path, await git(source, ["rev-parse", "--show-prefix"]));
-    await mkdir(cwd, { recursive: true });
-    return { worktree: { ...plan, made: { base, gitDir, host: hostname() } }, cwd };
+    await inRepository(repository, ["worktree", "add", "--quiet", "--no-checkout", "-B", free, path, base]);
+    return free;
   });
+  const link = readFileSync(join(path, ".git"), "utf8");
+  const location = { top: path, gitDir: resolve(path, link.replace(/^gitdir: |\n$/g, "")), repository };
+  const settings = await settingsAt(location);
+  const programs = await checkOut(location, settings, parent?.made?.programs ?? programsIn(settings), making);
+  await populateSubmodules(path, found.top, { ...making, mayFetch: !parent });
+  signal.throwIfAborted();
+  await mkdir(making.cwd, { recursive: true });
+  const hook = parent ? parent.made?.hook : hookOf(found.top, repository, settings);
+  return { ...plan, branch, made: { base, gitDir: location.gitDir, host: hostname(), into, programs, hook } };
 }
 
-/**
- * Removes a worktree and its branch, unless they hold commits, changed files or new ones. Resolves to whether
- * it is gone. Files that git ignores count, since they can be a job's only result.
- */
-export function removeIfUnchanged(worktree: Worktree): Promise<boolean> {
-  const { path, branch, source } = worktree;
-  return inTurn(source, async () => {
-    if (await holdsChanges(worktree)) return false;
+/** Resolves to the programs that can be used: no filter, if the checkout fails with them. */
+async function checkOut(location: Location, settings: Settings, programs: Settings, making: Making) {
+  const { tell, signal, parent } = making;
+  const fill = (trusted: Settings, signal: AbortSignal) =>
+    new Checkout(location, settings, trusted).git(["reset", "--hard", "--quiet"], {
+      signal,
+      settings: { "checkout.workers": settings["checkout.workers"] ?? "0" },
+      // A partial clone has to fetch its files.
+      env: parent ? {} : { GIT_ALLOW_PROTOCOL: gitEnvironment().GIT_ALLOW_PROTOCOL ?? "file:git:http:https:ssh" },
+    });
+  const withoutFilters = Object.fromEntries(Object.entries(programs).filter(([key]) => !key.startsWith("filter.")));
+  const hasFilters = Object.keys(withoutFilters).length < Object.keys(programs).length;
+  try {
+    await fill(programs, hasFilters ? making.optional() : signal);
+  } catch (error) {
+    if (!hasFilters) throw error;
+    await fill(withoutFilters, signal);
+    // Without the words that `Checkout` puts before a filter's command.
+    const cause = messageOf(error).replace(/cd '.*?' \|\| exit; unset [A-Z_ ]+; /g, "");
+    tell(`A filter failed, so the files that need one are as git stores them. ${cause}`);
+    return withoutFilters;
+  }
+  const attributes = attempt(() => readFileSync(join(location.top, ".gitattributes"), "utf8")) ?? "";
+  if (/^[^#\n]*\sfilter=lfs\b/m.test(attributes) && !programs["filter.lfs.smudge"] && !programs["filter.lfs.process"])
+    tell("Git LFS is not set up, so the files that it keeps are only pointers. See `git lfs install`.");
+  return programs;
+}
+
+function hookOf(top: string, repository: string, settings: Settings): string | undefined {
+  const hook = resolve(top, expandHome(settings["core.hookspath"] ?? join(repository, "hooks")), "post-checkout");
+  return attempt(() => accessSync(hook, constants.X_OK) ?? hook);
+}
+
+/** Removes a worktree and its branch, whatever they hold. */
+export async function removeWorktree(worktree: Worktree): Promise<void> {
+  const { path, source, made } = worktree;
+  if (!made && !existsSync(path)) return;
+  const repository = isMade(worktree)
+    ? locationOf(worktree).repository
+    : (await discover(source).catch(() => undefined))?.repository;
+  await rm(path, { recursive: true, force: true }).catch(async () => {
+    // Some package managers make their folders read-only.
+    await new Promise((done) => execFile("chmod", ["-R", "u+w", path], done));
     await rm(path, { recursive: true, force: true });
-    // Either may be gone already, or never have been made.
-    await git(source, ["worktree", "remove", "--force", "--force", path]).catch(() => {});
-    await git(source, ["branch", "--delete", "--force", branch]).catch(() => {});
-    return true;
   });
-}
-
-/** Rejects when git cannot tell. */
-async function holdsChanges({ path, branch, source, made }: Worktree) {
-  // No prompt is sent before `made` is on disk.
-  if (!made) return false;
-  const movedOn = (commits: string) => commits.split("\n").some((commit) => commit && commit !== made.base);
-  const tip = ["for-each-ref", "--format=%(objectname)", `refs/heads/${branch}`];
-  if (!existsSync(path)) return made.host !== hostname() || (existsSync(source) && movedOn(await git(source, tip)));
-  // Named outright, because the agent could have rewritten the `.git` file.
-  const inside = (...args: string[]) => git(path, ["--git-dir", made.gitDir, "--work-tree", path, ...args]);
-  if (movedOn(await inside(...tip)) || movedOn(await inside("rev-parse", "HEAD"))) return true;
-  const everything = ["--untracked-files=normal", "--ignore-submodules=none", "--ignored"];
-  if (await inside("status", "--porcelain", ...everything)) return true;
-  return (await inside("ls-files", "--stage", "-v", "-z")).split("\0").some((entry) => mayHideWork(path, entry));
-}
-
-/** `git status` looks neither into a submodule that is not checked out, nor at a file that is marked to be passed over. */
-function mayHideWork(root: string, indexEntry: string) {
-  const [, tag, mode, name] = /^(\S) (\d+) [^\t]+\t(.+)$/s.exec(indexEntry) ?? [];
-  if (!name || (tag === "H" && mode !== SUBMODULE_MODE)) return false;
-  const path = join(root, name);
-  if (!existsSync(path)) return false;
-  return mode !== SUBMODULE_MODE || (readdirSync(path).length > 0 && !existsSync(join(path, ".git")));
+  await forgetSetupFiles(path);
+  if (!repository || !existsSync(repository)) return;
+  await exclusively.run(repository, async () => {
+    // Until it is made, the planned name may be somebody else's.
+    const branch = made ? worktree.branch : (await ownBranches(repository)).find((it) => it.checkout === path)?.name;
+    // Either may be gone already.
+    await inRepository(repository, ["worktree", "remove", "--force", "--force", path]).catch(() => {});
+    if (branch) await inRepository(repository, ["branch", "--delete", "--force", branch]).catch(() => {});
+  });
 }

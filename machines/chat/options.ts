@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { backoffSchema } from "../supervisor/backoff.js";
 import { Duration, Name } from "../values.js";
+import { SETUP_NEEDS_WORKTREE, WorktreeOptions } from "../workspace/worktree.js";
 import type { PlatformAdapter } from "./port.js";
 
 const ID_HINT = "expected an id, in quotes if it has more than 15 digits";
@@ -25,6 +26,7 @@ export const SharedOptions = z.strictObject({
   session: Name.optional(),
   agent: z.string().min(1).optional(),
   cwd: z.string().min(1).optional(),
+  ...WorktreeOptions.shape,
   backoff: backoffSchema({ initial: 5000, max: 300_000, jitter: 0, stable: 60_000 }),
   /** The least time between calls to one chat. It replaces the platform's own pace. */
   pace: Duration.optional(),
@@ -58,10 +60,13 @@ interface Referring {
 
 /** Refuses a platform whose routing is ambiguous or names something that is not configured. */
 export function checkRouting({ platforms, sessions, agents }: Referring, check: z.RefinementCtx): void {
-  for (const [name, { session, agent, cwd, owners, projects }] of Object.entries(platforms)) {
+  for (const [name, { session, agent, worktree, setup, cwd, owners, projects }] of Object.entries(platforms)) {
     const refuse = (field: string, message: string) =>
       check.addIssue({ code: "custom", path: ["platforms", name, field], message });
     if (session && (agent || cwd)) refuse("session", "expected either `session`, or `agent` and `cwd`");
+    if (session && worktree)
+      refuse("worktree", `it is for the sessions that chats start; set it in [sessions.${session}]`);
+    if (setup && !worktree) refuse("setup", SETUP_NEEDS_WORKTREE);
     if (session && !Object.hasOwn(sessions, session)) refuse("session", `there is no [sessions.${session}]`);
     if (projects.length > 0 && owners.length === 0)
       refuse("projects", "expected `owners` too, since only they start sessions");

@@ -41,7 +41,7 @@ export const warning = (what: string, cause: string): string => `⚠️ ${what}:
 
 /** Nothing for a notice that a chat does not need. */
 export const noticeText = ({ code, session, message }: SessionEvent & { type: "notice" }): string | undefined =>
-  ["blocked", "conversation_lost", "agent_warning", "file_left_out"].includes(code)
+  ["blocked", "conversation_lost", "agent_warning", "file_left_out", "workspace"].includes(code)
     ? warning(session, message)
     : undefined;
 

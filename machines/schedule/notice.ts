@@ -38,10 +38,19 @@ export function noticeOf(run: RunRecord, definition: Definition, before: Standin
       `🚨 It has failed ${after.failures} times in a row, so it is paused. Remove the cause, then run \`holdfast schedule play ${schedule}\`.`,
     refusals,
     hookTrouble,
-    worktree && `Its changes are kept in ${literal(worktree.path, 1000)}, on the branch ${literal(worktree.branch)}.`,
+    worktree && keptText(worktree, run.session),
     // Last, so that a fence that the agent left open hides nothing.
     output?.trim(),
   );
+}
+
+/** It names the branch only if merging that brings something. */
+function keptText({ path, branch, kept }: NonNullable<RunRecord["worktree"]>, session = "") {
+  const command = (verb: string) => literal(`holdfast ${verb} ${session}`, 200);
+  if (kept?.hasCommits)
+    return `Its changes are committed on the branch ${literal(branch, 300)}, and kept in ${literal(path, 1000)}. Review them with ${command("diff")}, then use ${command("merge")} or ${command("discard")}.`;
+  const holds = kept ? `, since it has ${literal(kept.holds, 1000)}` : "";
+  return `Its worktree is kept in ${literal(path, 1000)}${holds}. To remove it, use ${command("discard")}.`;
 }
 
 const paragraphs = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join("\n\n");

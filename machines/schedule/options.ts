@@ -3,6 +3,7 @@ import { Overrides } from "../agent/options.js";
 import { ChatTarget } from "../chat/options.js";
 import { PAGE_LIMIT } from "../session/arguments.js";
 import { Duration, Name, PositiveDuration } from "../values.js";
+import { checkSetup, WorktreeOptions } from "../workspace/worktree.js";
 
 export const LONGEST_PROMPT = 500_000;
 const CENTURY = 100 * 365 * 86_400_000;
@@ -46,7 +47,7 @@ const Fields = Overrides.omit({ afterInterruption: true }).extend({
 
   agent: z.string().min(1).optional(),
   cwd: z.string().min(1).optional(),
-  worktree: z.boolean().optional(),
+  ...WorktreeOptions.shape,
   /** A shell command that has to pass after a worker's turn, or the run ends in `review`. */
   gate: Command.optional(),
 
@@ -87,6 +88,7 @@ const WORKER_FIELDS = [
   "agent",
   "cwd",
   "worktree",
+  "setup",
   "gate",
   "access",
   "model",
@@ -104,6 +106,7 @@ function checkFields(fields: Fields, check: z.RefinementCtx) {
     refuse(triggers[1], "expected one of `cron`, `every` and `at`");
   if (fields.anchor && (fields.cron || fields.at)) refuse("anchor", "it goes only with `every`");
   if (!fields.prompt && !fields.heartbeat) refuse("prompt", "expected what to tell the agent");
+  checkSetup(fields, check);
   if (fields.watch && !fields.heartbeat) refuse("watch", "it goes only with `heartbeat = true`");
 
   if (fields.session) {

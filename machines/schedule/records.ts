@@ -31,8 +31,8 @@ export const RunRecord = z.object({
   turn: z.string().optional(),
   /** A worker's, for `adopt`. */
   conversation: z.string().optional(),
-  /** Once the run has ended, only a worktree that was kept. */
-  worktree: Worktree.optional(),
+  /** Its worker's. Once the run has ended, only one that was kept. Only format 1 has `source` and `made` here. */
+  worktree: Worktree.partial({ source: true }).optional(),
 
   outcome: RunOutcome.optional(),
   /** A stable word for why it did not complete. `message` says it in a sentence. */

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { OptionText, Overrides } from "../agent/options.js";
 import { HoldfastError } from "../errors.js";
+import { WorktreeOptions } from "../workspace/worktree.js";
 import { SendMode } from "./records.js";
 
 export const PAGE_LIMIT = 1000;
@@ -17,6 +18,7 @@ export const SendArguments = z.strictObject({
 /** `null` takes a model or an option back. */
 export const SetArguments = Overrides.extend({
   keepAlive: z.boolean().optional(),
+  setup: WorktreeOptions.shape.setup,
   model: Overrides.shape.model.unwrap().nullish(),
   options: z.record(OptionText, OptionText.nullable()).optional(),
 });
@@ -37,6 +39,7 @@ export const TurnsArguments = z.strictObject({
 
 export const ListArguments = z.strictObject({
   all: z.boolean().optional(),
+  worktrees: z.boolean().optional(),
   after: Id.optional(),
   limit: z.int().positive().optional(),
 });

@@ -4,6 +4,8 @@ import { Values } from "../agent/form.js";
 import type { Overrides } from "../agent/options.js";
 import { HoldfastError } from "../errors.js";
 import { Name, parse } from "../values.js";
+import { DiffArguments, type DiffOptions, MergeArguments, type MergeOptions } from "../workspace/changes.js";
+import { SETUP_NEEDS_WORKTREE } from "../workspace/worktree.js";
 import { ApproveArguments, assertStorable, DenyArguments, defined, SendArguments, SetArguments } from "./arguments.js";
 import type { SendMode, SessionRecord } from "./records.js";
 
@@ -21,6 +23,16 @@ export type AnswerCommand = { question: string } & (
   | ({ type: "deny" } & z.output<typeof DenyArguments>)
   | { type: "answer"; values: Values }
 );
+
+export type WorkspaceCommand =
+  | ({ type: "diff" } & DiffOptions)
+  | ({ type: "merge" } & MergeOptions)
+  | { type: "discard" }
+  /** What `close` does to a worktree, for a session that has closed by itself, or whose worktree was kept. */
+  | { type: "clear" };
+
+export const isForWorkspace = (command: Command): command is WorkspaceCommand =>
+  ["diff", "merge", "discard", "clear"].includes(command.type);
 
 /** Everything that a client can ask of a session. It is plain data, so that it can be carried to another node. */
 export type Command = Request & SeenTurn;
@@ -42,6 +54,7 @@ type Request =
   | { type: "edit"; turn: string; prompt: Prompt }
   | { type: "set"; settings: SessionSettings }
   | AnswerCommand
+  | WorkspaceCommand
   /** Without `id`, all that the session remembers. */
   | { type: "forget"; id?: string | undefined };
 
@@ -49,6 +62,10 @@ export function parseCommand(command: Command): Command {
   if (command.type === "rename") return { type: "rename", name: parse(Name, command.name, "name") };
   if (command.type === "set") return { type: "set", settings: parseSettings(command.settings) };
   if (command.type === "edit") return { ...command, prompt: parse(Prompt, command.prompt, "prompt") };
+  if (command.type === "diff" || command.type === "merge") {
+    const { type, ...options } = command;
+    return { type, ...parse(type === "diff" ? DiffArguments : MergeArguments, options, `${type} options`) };
+  }
   if ("question" in command) return parseAnswer(command);
   if (command.type !== "send") return command;
   const { type, prompt, seenTurn, ...options } = command;
@@ -97,7 +114,8 @@ export function valuesIn(settings: SessionSettings): Pick<Overrides, "model" | "
 
 /** What `set` changes in a session's record. */
 export function changeFor(settings: SessionSettings, record: SessionRecord): Partial<SessionRecord> {
-  const { keepAlive = record.keepAlive, model, options = {}, ...overrides } = parseSettings(settings);
+  const { keepAlive = record.keepAlive, setup, model, options = {}, ...overrides } = parseSettings(settings);
+  if (setup && !record.worktree) throw new HoldfastError("invalid_argument", `setup: ${SETUP_NEEDS_WORKTREE}.`);
   const { overrides: earlier, chosen } = record;
   // The latest comes last, so that it wins where two ids name one option.
   const merged = { ...omitting(earlier.options, options), ...valuesIn(settings).options };
@@ -111,6 +129,7 @@ export function changeFor(settings: SessionSettings, record: SessionRecord): Par
       options: omitting(merged, {}),
     }),
     keepAlive,
+    ...(setup && { setup }),
     // What is set from outside replaces what was chosen inside the agent.
     chosen: defined({
       mode: overrides.access || "mode" in options ? undefined : chosen.mode,

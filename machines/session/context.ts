@@ -4,6 +4,12 @@ import type { BackoffPolicy } from "../supervisor/backoff.js";
 import type { FailureReason, Verdict, WatchdogLimit } from "./outcome.js";
 import type { Block, PendingTurn, QueueState, SessionRecord, StopReason } from "./records.js";
 
+export interface DeclaredPlace {
+  agent: string;
+  cwd: string;
+  worktree?: boolean | undefined;
+}
+
 export interface SessionPolicy {
   timeouts: Timeouts;
   limits: Limits;
@@ -12,7 +18,7 @@ export interface SessionPolicy {
   preset?: string | undefined;
   isInProcess?: boolean | undefined;
   /** Where the configuration says that a declared session belongs. */
-  declared?: { agent: string; cwd: string } | undefined;
+  declared?: DeclaredPlace | undefined;
   /** A spent budget that covers the session. `group` is the session's id if the budget is its own. */
   spentBudget?: { group: string; message: string } | undefined;
 }

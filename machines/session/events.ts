@@ -38,6 +38,7 @@ export const TranscriptEvent = z.discriminatedUnion("type", [
       "agent_warning",
       "agent_not_ended",
       "file_left_out",
+      "workspace",
     ]),
     message: z.string(),
   }),

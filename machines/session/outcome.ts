@@ -10,6 +10,8 @@ export const FailureReason = z.enum([
   "stopped_early",
   "stalled",
   "record_damaged",
+  /** Its worktree could not be made, or `setup` did not pass. The agent never got the prompt. */
+  "setup_failed",
 ]);
 export type FailureReason = z.output<typeof FailureReason>;
 

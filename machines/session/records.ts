@@ -2,6 +2,7 @@ import { z } from "zod";
 import { Prompt, Usage } from "../agent/content.js";
 import { Charged } from "../agent/cost.js";
 import { Overrides } from "../agent/options.js";
+import { Worktree } from "../workspace/worktree.js";
 import { SharedBudget } from "./budget.js";
 import { CancelReason, FailureReason } from "./outcome.js";
 import { Remembered } from "./remembered.js";
@@ -36,6 +37,11 @@ export const SessionRecord = z.object({
   agent: z.string(),
   /** Canonical: absolute, with symbolic links resolved. */
   cwd: z.string(),
+  /** With one, `cwd` lies in it. */
+  worktree: Worktree.optional(),
+  /** It is closed, and `cwd` is or was in its worktree. */
+  hadWorktree: z.boolean().optional(),
+  setup: z.string().optional(),
   origin: Origin,
   /** In a cluster, the node that holds its directory and its agent. */
   home: z.string().optional(),

@@ -7,6 +7,8 @@ export interface Rights {
   access: Access;
   /** Canonical. */
   cwd: string;
+  /** The directory that its worktree is a copy of. Whoever may work there may work in the copy. */
+  source?: string | undefined;
   allowCommands: string[];
   /** The digests of what a person has allowed for the rest of the session. */
   remembered?: string[] | undefined;
@@ -34,7 +36,8 @@ function excessOverSandbox(wanted: Rights, { cwd, sandbox }: Rights): string | u
 }
 
 /** Says what `wanted` allows and `own` does not, if anything. */
-export function excessOf(wanted: Rights, own: Rights): string | undefined {
+export function excessOf(given: Rights, own: Rights): string | undefined {
+  const wanted = given.source && !isWithin(given.cwd, own.cwd) ? { ...given, cwd: given.source } : given;
   const beyond = excessOverSandbox(wanted, own);
   if (beyond || own.access === "full") return beyond;
   if (isNarrower(own.access, wanted.access)) return `${wanted.access} access, and the agent has ${own.access}`;

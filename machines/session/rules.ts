@@ -1,7 +1,8 @@
 import { AgentError, type PromptResult } from "../agent/port.js";
 import { HoldfastError, messageOf } from "../errors.js";
 import { exceedsBudget } from "../supervisor/backoff.js";
-import type { Run, RunFailure, RunReport, SessionContext, SessionPolicy } from "./context.js";
+import { sourceOf } from "../workspace/worktree.js";
+import type { DeclaredPlace, Run, RunFailure, RunReport, SessionContext, SessionPolicy } from "./context.js";
 import type { Verdict } from "./outcome.js";
 import { backlogOf, hold, inRunningOrder, overflowOf } from "./queue.js";
 import type { Block, PendingTurn, SessionRecord, StopReason } from "./records.js";
@@ -19,7 +20,17 @@ type Placed = { record: SessionRecord; policy: Pick<SessionPolicy, "declared" | 
 /** The configuration now names another agent or directory than the conversation was held with. */
 export function isOutdated({ record, policy: { declared, preset } }: Placed): boolean {
   if (preset && record.preset && preset !== record.preset) return true;
-  return declared !== undefined && (declared.agent !== record.agent || declared.cwd !== record.cwd);
+  return declared !== undefined && (declared.agent !== record.agent || hasOtherWorkspace(record, declared));
+}
+
+export const hasOtherWorkspace = (record: SessionRecord, { cwd, worktree = false }: DeclaredPlace) =>
+  cwd !== sourceOf(record) || worktree !== (record.worktree !== undefined);
+
+/** Where a reset takes a declared session. A worktree that it is to have there is planned afterwards. */
+export function placeAfterReset({ record, policy: { declared } }: Placed): Partial<SessionRecord> {
+  if (!declared) return {};
+  const { agent, cwd } = declared;
+  return hasOtherWorkspace(record, declared) ? { agent, cwd, worktree: undefined } : { agent };
 }
 
 /** The block that no `play` lifts. A budget blocks its own session at once, and any other once that has a prompt waiting. */

@@ -1,6 +1,9 @@
 import { and, assign, fromPromise, not, or, raise, setup, stateIn } from "xstate";
 import { effect } from "../declare.js";
+import { messageOf } from "../errors.js";
 import { backoffDelay } from "../supervisor/backoff.js";
+import { formatDuration } from "../values.js";
+import type { Worktree } from "../workspace/worktree.js";
 import type { Connected, RunReport, SessionContext, SessionInput, SessionMachineEvent } from "./context.js";
 import { endsWithTurn, lastsOneTurn } from "./lifetime.js";
 import { asOwnTurn, enqueue, withPrompt } from "./queue.js";
@@ -33,11 +36,15 @@ const spendsNoWaitingPrompt = ({ context: { queue, block }, event }: Step) =>
   (block?.reason === "poisoned" && event.type === "send" && event.turn.mode !== "queue");
 const nextTurnSteers = ({ context: { run, queue } }: Step) => !!run?.canSteer && queue[0]?.mode === "steer";
 
+const setupFailure = (message: string) => ({ reason: "setup_failed" as const, message });
+
 /** The session's vocabulary. `session.ts` is the chart that uses it. */
 export const sessionSetup = setup({
   types: { context: {} as SessionContext, events: {} as SessionMachineEvent, input: {} as SessionInput },
 
   actors: {
+    checkOutWorktree: fromPromise<Worktree, SessionContext>(unprovided),
+    setUpWorktree: fromPromise<void, SessionContext>(unprovided),
     disposeLoan: fromPromise<void, SessionContext>(unprovided),
     reattach: fromPromise<Connected, SessionContext>(unprovided),
     connect: fromPromise<Connected, SessionContext>(unprovided),
@@ -61,6 +68,7 @@ export const sessionSetup = setup({
     announceOutcome: effect(),
     announceBlock: effect(),
     announceLostConversation: effect(),
+    endPreparation: effect(),
     checkLoan: effect(),
     endCheck: effect(),
     startRun: effect(),
@@ -126,6 +134,15 @@ export const sessionSetup = setup({
     ),
     forgetRun: assign(() => ({ run: undefined })),
 
+    recordCheckout: assign(({ context }, worktree: Worktree) => ({ record: { ...context.record, worktree } })),
+    recordSetup: assign(({ context: { record } }) => ({
+      record: { ...record, worktree: record.worktree && { ...record.worktree, ready: true } },
+    })),
+    recordSetupFailure: assign((_, error: unknown) => ({ lastFailure: setupFailure(messageOf(error)) })),
+    recordOverdueSetup: assign(({ context }) => {
+      const limit = formatDuration(context.policy.timeouts.setup);
+      return { lastFailure: setupFailure(`Preparing the worktree had not ended after ${limit} (timeouts.setup).`) };
+    }),
     recordCheck: assign(({ context, event }) => {
       if (event.type !== "checked" || event.check.state === "unusable") return {};
       const { check } = event;
@@ -151,7 +168,7 @@ export const sessionSetup = setup({
     retireConversation: assign(({ context: { record, policy } }) => ({
       record: {
         ...record,
-        ...policy.declared,
+        ...rules.placeAfterReset({ record, policy }),
         conversation: undefined,
         preset: undefined,
         title: undefined,
@@ -184,6 +201,9 @@ export const sessionSetup = setup({
     hasRun: ({ context }) => context.run !== undefined,
     isRunStopped: ({ context }) => context.run?.stop !== undefined,
     hasTurnToRun: and([hasQueuedTurns, stateIn({ queue: "open" }), not(isOutdated), not(isBlocked)]),
+    hasTurnToPrepareFor: and(["lacksSetup", "hasTurnToRun"]),
+    lacksCheckout: ({ context: { record } }) => record.worktree !== undefined && !record.worktree.made,
+    lacksSetup: ({ context: { record } }) => record.worktree !== undefined && !record.worktree.ready,
     hasSteerToSend: and([nextTurnSteers, stateIn({ queue: "open" })]),
     hasNothingToDo: and([stateIn({ work: "idle" }), not(hasQueuedTurns)]),
     hasStoppedWork: stateIn({ work: "closed" }),
@@ -224,6 +244,7 @@ export const sessionSetup = setup({
   delays: {
     idleLimit: ({ context }) => context.policy.timeouts.idle,
     startDeadline: ({ context }) => context.policy.timeouts.start,
+    setupDeadline: ({ context }) => context.policy.timeouts.setup,
     storeDeadline: ({ context }) => context.policy.timeouts.control,
     drain: ({ context }) => context.policy.timeouts.drain,
     reconnectBackoff: ({ context }) => backoffDelay(context.policy.reconnect, context.failures),

@@ -1,4 +1,5 @@
 import { boundedBy, ignore, rests } from "../declare.js";
+import type { SessionContext } from "./context.js";
 import type { QueueState, StopReason } from "./records.js";
 import { budgetBlock } from "./rules.js";
 import { sessionSetup } from "./session-setup.js";
@@ -20,6 +21,17 @@ function whenStopped<const Action extends string>(way: { target?: string; action
     restart: stop("restart"),
     reset: stop("reset"),
     close: stop("close"),
+  } as const;
+}
+
+/** A step of preparing a worktree. If it fails, the turn ends as if the agent could not be reached. */
+function preparing<const Source extends string, const Next>(src: Source, onDone: Next) {
+  const target = "#session.work.settling";
+  const onError = { target, actions: [{ type: "recordSetupFailure", params: error }, "settleUnreachable"] } as const;
+  return {
+    exit: "endPreparation",
+    invoke: { src, input: ({ context }: { context: SessionContext }) => context, onDone, onError },
+    after: { setupDeadline: { target, actions: ["recordOverdueSetup", "settleUnreachable"] } },
   } as const;
 }
 
@@ -159,6 +171,7 @@ export const sessionMachine = sessionSetup.createMachine({
           always: [
             { guard: "hasSurvivor", target: "reattaching" },
             { guard: "isEnding", target: "closed" },
+            { guard: "hasTurnToPrepareFor", target: "running.unprepared", actions: "takeNextTurn" },
             { guard: "hasTurnToRun", target: "running", actions: "takeNextTurn" },
           ],
           after: { idleLimit: { target: "idle", reenter: true, actions: "lookForBackgroundWork" } },
@@ -194,6 +207,18 @@ export const sessionMachine = sessionSetup.createMachine({
             shutdown: { target: "settling", actions: [stopFor("shutdown"), "settleUnsent"] },
           },
           states: {
+            unprepared: { always: [{ guard: "lacksCheckout", target: "checkingOut" }, { target: "settingUp" }] },
+            checkingOut: {
+              description: "Its worktree is made. A try that was cut short is cleared away, and repeated.",
+              ...preparing("checkOutWorktree", {
+                target: "settingUp",
+                actions: [{ type: "recordCheckout", params: output }, "storeRecord"],
+              }),
+            },
+            settingUp: {
+              description: "The repository's hook and `setup` run, at each turn until `setup` has passed.",
+              ...preparing("setUpWorktree", { target: "checking", actions: ["recordSetup", "storeRecord"] }),
+            },
             checking: {
               description: "Is the connection from an earlier turn still alive, wanted and quiet?",
               entry: "checkLoan",

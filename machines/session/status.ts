@@ -5,6 +5,7 @@ import type { DelegateLimits } from "../delegation/options.js";
 import type { Timeouts } from "../options.js";
 import { formatDuration } from "../values.js";
 import type { Sandbox } from "../workspace/sandbox.js";
+import type { WorktreeView } from "../workspace/worktree.js";
 import type { Budget, Spending } from "./budget.js";
 import type { Choices } from "./choices.js";
 import type { OpenQuestion } from "./question-events.js";
@@ -30,7 +31,11 @@ export interface SessionSummary {
   id: string;
   name: string;
   agent: string;
+  /** Where its agent works. */
   cwd: string;
+  /** Both are missing unless it has a worktree. */
+  branch?: string | undefined;
+  worktree?: WorktreeView | undefined;
   /** Missing only in a damaged record. */
   origin: Origin | undefined;
   state: SessionState;
@@ -95,6 +100,8 @@ export interface SessionStatus extends SessionView {
 }
 
 export type Phase =
+  | "checkout"
+  | "setup"
   | "check"
   | "connect"
   | "reattach"
@@ -132,6 +139,8 @@ const watchdog = (what: string, limit: number, { delay = limit }: PhaseFacts): W
 ];
 
 const WORDING: Record<Phase, (facts: PhaseFacts) => Wording> = {
+  checkout: ({ timeouts }) => ["its worktree to be checked out", timeouts.setup, "the turn fails"],
+  setup: ({ timeouts }) => ["the setup of its worktree", timeouts.setup, "the turn fails"],
   check: ({ timeouts }) => ["a check of its connection", timeouts.start, "it reconnects"],
   connect: ({ subject, timeouts, delay }) =>
     subject
@@ -201,6 +210,14 @@ export const explainInterruption = ({ interrupted }: SessionView, now: number) =
   interrupted
     ? ` Its last turn was interrupted ${formatDuration(now - interrupted.at)} ago, and may have left its work half done.`
     : "";
+
+/** The sentences that follow `explain` for a closed session whose worktree is kept, with a space before them. */
+export function explainKept({ name, state, branch, worktree }: SessionView): string {
+  if (state !== "closed" || !worktree) return "";
+  const { path, holds } = worktree;
+  const commands = `\`holdfast merge ${name}\` merges it, and \`holdfast discard ${name}\` removes it.`;
+  return ` Its worktree is kept in ${path}, on the branch ${branch}${holds ? `, since it has ${holds}` : ""}. ${commands}`;
+}
 
 export function explain({ name, state, wait, queued, error }: SessionView, now: number): string {
   const queue = queued > 0 ? `, with ${queued} ${queued === 1 ? "prompt" : "prompts"} queued` : "";

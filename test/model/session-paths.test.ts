@@ -7,8 +7,10 @@ test.each(["session", "runLoop"])(
   { timeout: 180_000 },
   async (id) => {
     const { missed, all, paths } = await replayInSystem(id);
-    // handover.test.ts has the agents that outlive their host.
-    expect(missed.filter((one) => !/reattaching|work.idle on always #1/.test(one))).toEqual([]);
+    // handover.test.ts has the agents that outlive their host, and workspace/preparing.cases.ts the worktrees.
+    expect(
+      missed.filter((one) => !/reattaching|unprepared|checkingOut|settingUp|work.idle on always #[13]/.test(one)),
+    ).toEqual([]);
     console.log(`Wired chart ${id}: ${all.length - missed.length}/${all.length} transitions covered by ${paths} paths`);
   },
 );

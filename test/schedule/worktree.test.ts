@@ -97,10 +97,10 @@ describe("a worktree", () => {
     const { clock, perform, runs } = await inRepository({}, { retention: "1 minute" });
     const changed = await perform((cwd) => writeFileSync(join(cwd, "new"), ""));
     const ignored = await perform((cwd) => writeFileSync(join(cwd, "report.log"), ""));
-    const emptied = await perform((cwd) => writeFileSync(join(cwd, "taken"), ""));
-    rmSync(join(emptied.worktree.path, "app/taken"));
-    await clock.advance("61m");
-    await expect.poll(async () => (await runs()).map(({ id }) => id)).not.toContain(emptied.id);
+    const emptied = await perform((cwd) => writeFileSync(join(cwd, "taken.log"), ""));
+    rmSync(join(emptied.worktree.path, "app/taken.log"));
+    const afterAnHour = async () => [await clock.advance("61m"), ...(await runs()).map(({ id }) => id)];
+    await expect.poll(afterAnHour).not.toContain(emptied.id);
     expect((await runs()).map(({ id }) => id)).toEqual([changed.id, ignored.id]);
     expect([changed, ignored, emptied].map(({ worktree }) => existsSync(worktree.path))).toEqual([true, true, false]);
   });
@@ -108,8 +108,7 @@ describe("a worktree", () => {
   test("that a crash left before any prompt is cleared away, and the run starts again", async () => {
     const { branches, host, schedules, seen } = await inRepository();
     const crashed = new Promise((resolve) => {
-      host.disk.hooks.after = (statements) =>
-        statements.some(({ sql }) => sql.includes("INTO sessions")) && resolve(host.crash());
+      host.disk.hooks.after = (statements) => JSON.stringify(statements).includes("gitDir") && resolve(host.crash());
     });
     const { id } = await schedules().run("job");
     await crashed;

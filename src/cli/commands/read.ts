@@ -130,6 +130,8 @@ function describeSession(status: SessionStatus) {
     agent,
     node: status.node,
     directory: cwd,
+    branch: status.branch,
+    source: status.worktree?.source,
     origin,
     access,
     sandbox: status.sandbox && describeSandbox(status.sandbox),

@@ -65,6 +65,7 @@ export function scheduleCommands(program: Command) {
     .option("--cwd <directory>", "the worker's directory (default: this one)")
     .option("--worktree", "give each run a git worktree of its own")
     .option("--sandbox", "run the worker and its gate in a sandbox")
+    .option("--setup <command>", "a shell command that prepares each worktree, such as npm ci")
     .option("--access <level>", "read-only (default), ask, edit or full")
     .option("--allow-command <words>", "admit commands that begin with these words; can be repeated", repeated)
     .option("--model <model>", "the worker's model")

@@ -7,6 +7,7 @@ import { Values } from "../../../machines/agent/form.js";
 import { HoldfastError } from "../../../machines/errors.js";
 import { SessionOptions } from "../../../machines/options.js";
 import { ApproveArguments, DenyArguments, SetArguments } from "../../../machines/session/arguments.js";
+import { MergeArguments } from "../../../machines/workspace/changes.js";
 import { callerOf } from "../caller.js";
 import type { Routes } from "../host.js";
 import { Flag, namedSession, Page, readBody, readQuery, SeenTurn } from "../request.js";
@@ -16,12 +17,13 @@ export const Directory = z
   .string()
   .refine((path) => isAbsolute(path) || /^~(\/|$)/.test(path), "expected an absolute path");
 
-const Listing = Page.extend({ all: Flag });
+const Listing = Page.extend({ all: Flag, worktrees: Flag });
 const NewSession = SessionOptions.extend({ cwd: Directory });
 const Adoption = z.strictObject({ agent: z.string().optional(), cwd: Directory, conversation: z.string().optional() });
 const Signalling = z.strictObject({ turn: SeenTurn });
 const Answering = z.strictObject({ values: Values.default({}) });
 const Forgetting = z.strictObject({ id: z.string().optional() });
+const Diffing = z.strictObject({ stat: Flag });
 const Renaming = z.strictObject({ name: z.string() });
 
 export const sessionRoutes: Routes = (app, { system }) => {
@@ -65,6 +67,19 @@ export const sessionRoutes: Routes = (app, { system }) => {
       }),
     );
   }
+
+  app.get("/v1/sessions/:name/diff", async (c) =>
+    c.json(await (await namedSession(c, system)).diff(readQuery(c, Diffing))),
+  );
+
+  app.post("/v1/sessions/:name/merge", async (c) =>
+    c.json(await (await namedSession(c, system)).merge(await readBody(c, MergeArguments))),
+  );
+
+  app.post(
+    "/v1/sessions/:name/discard",
+    control((session) => session.discard()),
+  );
 
   const ANSWERS = {
     approve: async (session, id, c) => session.approve(id, await readBody(c, ApproveArguments)),

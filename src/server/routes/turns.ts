@@ -6,6 +6,7 @@ import { Prompt } from "../../../machines/agent/content.js";
 import { HoldfastError } from "../../../machines/errors.js";
 import { SetArguments } from "../../../machines/session/arguments.js";
 import { SendMode } from "../../../machines/session/records.js";
+import { WorktreeOptions } from "../../../machines/workspace/worktree.js";
 import { callerOf } from "../caller.js";
 import { framesOf } from "../frames.js";
 import type { Routes, System } from "../host.js";
@@ -17,6 +18,7 @@ const Wanted = z
   .strictObject({
     agent: z.string().optional(),
     node: z.string().optional(),
+    ...WorktreeOptions.shape,
     cwd: Directory.optional(),
     defaultCwd: Directory.optional(),
   })
@@ -79,12 +81,10 @@ export const turnRoutes: Routes = (app, { system }) => {
 
 async function findOrCreate(c: Context, system: System, wanted: z.output<typeof Wanted>) {
   const [name, caller] = [c.req.param("name") ?? "", callerOf(c)];
-  const { agent, node, cwd, defaultCwd } = wanted;
+  const { cwd, defaultCwd, ...rest } = wanted;
   const existing = cwd === undefined ? await system.get(name) : undefined;
-  if (existing && agent === undefined && node === undefined) return existing.as(caller);
-  return (await system.session(name, { agent, node, cwd: existing ? undefined : (cwd ?? defaultCwd) }, caller)).as(
-    caller,
-  );
+  if (existing && Object.keys(rest).length === 0) return existing.as(caller);
+  return (await system.session(name, { ...rest, cwd: existing ? undefined : (cwd ?? defaultCwd) }, caller)).as(caller);
 }
 
 async function namedTurn(c: Context, session: Session): Promise<Turn> {

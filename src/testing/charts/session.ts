@@ -27,6 +27,8 @@ function nextTurn(context: SessionContext, mode: SendMode): PendingTurn {
 
 const SENT: PendingTurn = { id: "t1", seq: 1, size: 2, mode: "queue", rank: RANK.queued };
 
+const PLANNED = { path: "/worktree", branch: "holdfast/a", source: "/" };
+
 const REPORTS: RunReport[] = [
   { uptime: 0 },
   { uptime: 0, failure: { reason: "agent_exited", message: "It died." } },
@@ -40,6 +42,7 @@ export const sessionModel = chartModel(sessionMachine, {
     { ...FRESH, storedAs: "closed" },
     { ...FRESH, storedAs: "blocked", block: { reason: "login_required", message: "Log in.", stage: "connect" } },
     { ...FRESH, record: { ...FRESH.record, origin: "scheduled" } },
+    { ...FRESH, record: { ...FRESH.record, worktree: PLANNED } },
     { ...FRESH, hasSurvivor: true },
     { ...FRESH, hasSurvivor: true, run: { turn: SENT, joined: [], cancelled: [], canSteer: false } },
   ],
@@ -71,6 +74,7 @@ export const sessionModel = chartModel(sessionMachine, {
     drained: [{}],
   },
   outputs: {
+    checkOutWorktree: [{ ...PLANNED, made: { base: "0", gitDir: "/.git", host: "here" } }],
     reattach: [{ conversation: "first", canSteer: true }],
     connect: ({ record: { conversation } }) =>
       [conversation ?? "first", ...(conversation ? [`${conversation}'`] : [])].map((conversation) => ({
@@ -87,6 +91,8 @@ export const sessionModel = chartModel(sessionMachine, {
     const { value } = trail.at(-1)?.snapshot ?? {};
     // Each rarer circumstance is explored by itself, and not with every other.
     if (context.hasSurvivor) return ["reattaching", !!run, !!run?.stop];
+    if (record.worktree && !record.worktree.ready) return ["preparing", !!record.worktree.made];
+    if (record.worktree) return ["prepared"];
     if (record.origin === "scheduled") return ["worker", !!run?.verdict, run?.stop === "pause"];
     if (value?.queue === "closing" || value?.queue === "draining") return "ending";
     if (isOutdated(context)) return ["outdated"];

@@ -165,8 +165,8 @@ const TO_STORE: Record<string, Step[]> = {
 export const sessionScript: Script<typeof sessionMachine> = {
   model: {
     ...sessionModel,
-    // An in-process agent ends with its host.
-    inputs: sessionModel.inputs?.filter(({ hasSurvivor }) => !hasSurvivor),
+    // An in-process agent ends with its host, and git takes real time.
+    inputs: sessionModel.inputs?.filter(({ hasSurvivor, record }) => !hasSurvivor && !record.worktree),
     allows,
     situation: (context, trail) => [
       sessionModel.situation?.(context, trail),

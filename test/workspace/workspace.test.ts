@@ -1,0 +1,3 @@
+import "./preparing.cases.js";
+import "./merging.cases.js";
+import "./closing.cases.js";
