@@ -28,6 +28,7 @@ import {
   skipsAsBusy,
   storedTurn,
   targetSession,
+  wasCutOffUnsent,
   workerOverrides,
   worktreeOf,
 } from "./target.js";
@@ -150,10 +151,8 @@ export class Runner {
   async findTurn(run: RunRecord): Promise<RunChange> {
     const session = await this.#sessionOf(run);
     if (run.sessionId && !session) return { ...resultOf({ ...INTERRUPTED, ...NO_REPLY }), ...NO_SESSION };
-    // The agent has heard nothing of a prompt that was waiting for its worktree.
-    const isUnprepared =
-      run.target === "worker" && run.worktree && (await session?.status())?.worktree?.isReady === false;
-    if (isUnprepared) await session?.command({ type: "close", hadNoConversation: true });
+    const isUnprepared = session && run.worktree && (await wasCutOffUnsent(this.services, run, session));
+    if (isUnprepared) await session.command({ type: "close", hadNoConversation: true });
     if (!session || !run.turn || isUnprepared || !(await session.turn(run.turn))) {
       await this.#clearAway(run);
       return { ...NO_SESSION, worktree: undefined };

@@ -73,6 +73,10 @@ export async function storedTurn({ sessions }: ScheduleServices, { sessionId, tu
   return session && turn ? turnEntry(session, turn) : undefined;
 }
 
+/** Whether Holdfast stopped before the worker had an agent, as while its worktree was being prepared. */
+export const wasCutOffUnsent = async (services: ScheduleServices, run: RunRecord, worker: Session) =>
+  !(await worker.status()).conversation && (await storedTurn(services, run))?.outcome?.kind === "interrupted";
+
 /** Removes a worker that never got as far as a prompt, or as a conversation for it. Resolves to whether the run has no session now. */
 export async function removeUnstartedWorker(services: ScheduleServices, run: RunRecord): Promise<boolean> {
   const { sessions } = services;

@@ -356,13 +356,14 @@ describe("a notice", () => {
       hookError: "Hook",
       worktree,
       output: " Half\n",
+      session: "job-1",
     };
     expect(notice(run, {}, { paused: "failures", failures: 5 }).split("\n\n").slice(1)).toEqual([
       "```\nWhy\n```",
       "🚨 It has failed 5 times in a row, so it is paused. Remove the cause, then run `holdfast schedule play job`.",
       "Refused: `rm`, `ls`",
       "```\nHook\n```",
-      "Its changes are kept in `/w`, on the branch `b`.",
+      "Its worktree is kept in `/w`. To remove it, use `holdfast discard job-1`.",
       "Half",
     ]);
   });
