@@ -106,7 +106,7 @@ describe("a worktree", () => {
   });
 
   test("that a crash left before any prompt is cleared away, and the run starts again", async () => {
-    const { branches, host, schedules, seen } = await inRepository();
+    const { branches, host, schedules, seen } = await inRepository({ setup: "touch built" });
     const crashed = new Promise((resolve) => {
       host.disk.hooks.after = (statements) => JSON.stringify(statements).includes("gitDir") && resolve(host.crash());
     });
