@@ -14,6 +14,7 @@ export default defineConfig({
     alias: [
       { find: /^holdfast$/, replacement: source("src/index.ts") },
       { find: "holdfast/machines", replacement: source("machines/index.ts") },
+      { find: "holdfast/workflow", replacement: source("src/workflow.ts") },
       { find: "holdfast/testing", replacement: source("src/testing/index.ts") },
     ],
   },

@@ -21,6 +21,8 @@ export type ErrorCode =
   | "dirty_target"
   | "unmerged_work"
   | "git_failed"
+  | "run_parked"
+  | "run_not_failed"
   | "node_down"
   | "no_node"
   | "session_moved"

@@ -19,6 +19,7 @@ import { sessionMachine } from "./session/session.js";
 import { sweeperMachine } from "./store/sweeper.js";
 import { childMachine } from "./supervisor/child.js";
 import { supervisorMachine } from "./supervisor/supervisor.js";
+import { workflowRunMachine } from "./workflow/run.js";
 
 /** Every chart, by its id. The model tests, the inspector and the drawings all read this list. */
 export const machines = {
@@ -43,6 +44,7 @@ export const machines = {
   bandRoom: bandRoomMachine,
   schedule: scheduleMachine,
   scheduledRun: scheduledRunMachine,
+  workflowRun: workflowRunMachine,
 } as const;
 
 export type MachineId = keyof typeof machines;

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ASKER, ASKER_PATIENCE, askerOptions } from "./agent/asker.js";
 import { AgentOptions, Overrides, PoolOptions } from "./agent/options.js";
 import { PRESET_NAMES } from "./agent/presets/index.js";
 import { HoldfastError } from "./errors.js";
@@ -95,6 +96,14 @@ export const CoreOptions = z.strictObject({
   retention: LongDuration.prefault("90d"),
 });
 export type CoreOptions = z.output<typeof CoreOptions>;
+
+/** A stored session's agent: a configured one, or the built-in one through which a workflow asks a person. */
+export const agentOptionsOf = ({ agents }: Pick<CoreOptions, "agents">, name: string): AgentOptions | undefined =>
+  name === ASKER ? askerOptions : agents[name];
+
+/** The timeouts of a session with this agent. */
+export const timeoutsOf = ({ timeouts }: Pick<CoreOptions, "timeouts">, agent: string): Timeouts =>
+  agent === ASKER ? { ...timeouts, permission: ASKER_PATIENCE } : timeouts;
 
 /** The agent of a session that names none. The demo agent has to be asked for, or its echo could pass for real work. */
 export const defaultAgentOf = (

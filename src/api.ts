@@ -5,6 +5,7 @@ import type { Schedules } from "../actors/schedule/api.js";
 import type { AdoptOptions, ListOptions, Session } from "../actors/session/api.js";
 import type { NodeActors } from "../actors/session/homes.js";
 import type { SessionOptionsInput } from "../actors/session/sessions.js";
+import type { Workflows } from "../actors/workflow/api.js";
 import type { Moved, MoveOptions, NodeStatus } from "../machines/cluster/options.js";
 import type { SessionEvent } from "../machines/session/events.js";
 import type { SessionSummary } from "../machines/session/status.js";
@@ -30,6 +31,7 @@ export interface System {
   readonly events: Observable<SessionEvent>;
   readonly platforms: Platforms;
   readonly schedules: Schedules;
+  readonly workflows: Workflows;
   /** The supervision tree and its recent transitions. */
   readonly actors: Actors;
   /** The same for the named node of a cluster. Without a name, for this one. */

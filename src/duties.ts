@@ -16,6 +16,11 @@ import { SESSION_SWEEPS, type Sweep, startSweeper } from "../actors/store/sweepe
 import type { Child, ChildSpec } from "../actors/supervisor/child.js";
 import type { Scope } from "../actors/supervisor/scope.js";
 import type { Supervisor } from "../actors/supervisor/supervisor.js";
+import type { Workflows } from "../actors/workflow/api.js";
+import { forwardedWorkflows, WORKFLOW_METHODS } from "../actors/workflow/forwarded.js";
+import { sweepWorkflows } from "../actors/workflow/retention.js";
+import { WorkflowRuns } from "../actors/workflow/workflows.js";
+import { hasEnded } from "../machines/workflow/records.js";
 import type { Options } from "./config/options.js";
 
 /** What runs exactly once for a store: on the one machine, or on the node that leads a cluster. */
@@ -26,6 +31,8 @@ export type Duties = {
   scheduler: Child<Scheduler>;
   platforms: Platforms;
   schedules: Schedules;
+  runs: Child<WorkflowRuns>;
+  workflows: Workflows;
 };
 
 /** The duties, wherever they run. */
@@ -33,6 +40,7 @@ export interface DutyAccess {
   notices: Notices;
   platforms: Platforms;
   schedules: Schedules;
+  workflows: Workflows;
   /** Those that run in this process. */
   here(): Duties | undefined;
 }
@@ -65,6 +73,7 @@ export async function startDuties(
     ...CHAT_SWEEPS,
     sweepWorktrees(() => core().sessions),
     sweepRuns,
+    sweepWorkflows,
     () => core().store.shrink(),
   ];
   await supervisor.start({
@@ -80,6 +89,16 @@ export async function startDuties(
     start: (scope) => new Notifier(scope, { ...core(), chat: chat.latest.platforms }),
   });
   const notices = forward(notifier, (it: Notifier): Notices => it, ["send"]);
+  const runs = await supervisor.start({
+    ...supervision,
+    id: "workflows",
+    stopDeadline: 10_000,
+    start: (scope) => WorkflowRuns.start(scope, { ...core(), notices }),
+  });
+  const workflows: Workflows = {
+    ...forward(runs, (it: WorkflowRuns): Workflows => it, WORKFLOW_METHODS),
+    wait: (...args) => acrossRestarts(runs, (it) => it.wait(...args), hasEnded),
+  };
   let isTakeover = isCluster;
   const scheduler = await supervisor.start({
     ...supervision,
@@ -91,15 +110,26 @@ export async function startDuties(
   isTakeover = true;
 
   const schedules = forward(scheduler, (it: Scheduler): Schedules => it, SCHEDULE_METHODS);
-  const wait: Schedules["wait"] = async (...args) => {
-    for (;;) {
-      const [waitedOn, run] = await scheduler.use(async (it) => [it, await it.wait(...args)] as const);
-      // A scheduler that ends lets its waiters go.
-      if (run.state === "ended" || (waitedOn === scheduler.latest && !scheduler.isDown)) return run;
-    }
-  };
+  const wait: Schedules["wait"] = (...args) =>
+    acrossRestarts(
+      scheduler,
+      (it) => it.wait(...args),
+      (run) => run.state === "ended",
+    );
   const platforms = forward(chat, (it: Duties["chat"]["latest"]): Platforms => it.platforms, PLATFORM_METHODS);
-  return { chat, notifier, notices, scheduler, platforms, schedules: { ...schedules, wait } };
+  return { chat, notifier, notices, scheduler, runs, workflows, platforms, schedules: { ...schedules, wait } };
+}
+
+/** A child that ends lets its waiters go. They wait again, on its next attempt. */
+async function acrossRestarts<Value extends object, Result>(
+  child: Child<Value>,
+  wait: (value: Value) => Promise<Result>,
+  isOver: (result: Result) => boolean,
+): Promise<Result> {
+  for (;;) {
+    const [waitedOn, result] = await child.use(async (it) => [it, await wait(it)] as const);
+    if (isOver(result) || (waitedOn === child.latest && !child.isDown)) return result;
+  }
 }
 
 export const ownDuties = (duties: Duties): DutyAccess => ({ ...duties, here: () => duties });
@@ -118,13 +148,15 @@ export async function leadersDuties(
       const platforms = leadership.forward("platforms", PLATFORM_METHODS);
       const schedules = forwardedSchedules((methods) => leadership.forward("schedules", methods));
       const notices = leadership.forward("notices", ["send"]);
-      return { leadership, notices, platforms, schedules, stop: () => leadership.stop() };
+      const workflows = forwardedWorkflows(leadership.forward("workflows", WORKFLOW_METHODS));
+      return { leadership, workflows, notices, platforms, schedules, stop: () => leadership.stop() };
     },
   });
   return {
     notices: forward(leader, (it) => it.notices, ["send"]),
     platforms: forward(leader, (it) => it.platforms, PLATFORM_METHODS),
     schedules: forward(leader, (it) => it.schedules, SCHEDULE_METHODS),
+    workflows: forward(leader, (it) => it.workflows, WORKFLOW_METHODS),
     here: () => leader.value?.leadership.duties,
   };
 }

@@ -5,6 +5,7 @@ export type { Logger } from "../actors/observe/log.js";
 export type * from "../actors/schedule/api.js";
 export type * from "../actors/session/api.js";
 export type { SessionOptionsInput as SessionOptions } from "../actors/session/sessions.js";
+export type * from "../actors/workflow/api.js";
 export type { Access } from "../machines/agent/access.js";
 export type { AgentAnswer } from "../machines/agent/answer.js";
 export type {

@@ -26,6 +26,7 @@ import { parseOptions, type SystemOptions } from "./config/options.js";
 import { assertApplicable } from "./config/reload.js";
 import { learnSecrets } from "./config/secrets.js";
 import { stateDirectory } from "./config/state-dir.js";
+import { withWorkflowFiles } from "./config/workflow-files.js";
 import { leadersDuties, ownDuties, startDuties } from "./duties.js";
 import { Inspector } from "./inspector/inspector.js";
 import { LeftAddress } from "./inspector/left-address.js";
@@ -43,6 +44,7 @@ const ROOT_BUDGET = 8;
 const STOP_ORDER = [
   "leader",
   "schedules",
+  "workflows",
   "notify",
   "pollers",
   "retention",
@@ -67,7 +69,7 @@ export const createSystem = (options: SystemOptions = {}): Promise<System> => st
 
 export async function startSystem(input: SystemOptions, surroundings: Surroundings): Promise<System> {
   let given = input;
-  let current = parseOptions(input);
+  let current = await withWorkflowFiles(parseOptions(input));
   const options = () => current;
   const stateDir = canonical(current.stateDir ?? stateDirectory());
   const secrets = new Secrets();
@@ -187,6 +189,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
       events: port.streams.events.all,
       platforms: duties.platforms,
       schedules: duties.schedules,
+      workflows: duties.workflows,
       actors,
       actorsOn: (node) => actorsOn(node),
       inspect: (options) => listening.use(() => inspector.open(options)),
@@ -203,7 +206,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
           // What restarts from here on reads the new options by itself.
           await Promise.all([...root.children.values()].map((child) => child.use(() => {})));
           const merged = replace ? change : { ...given, ...defined(change) };
-          const next = parseOptions(merged);
+          const next = await withWorkflowFiles(parseOptions(merged));
           assertApplicable(next, current, stateDir);
           learnSecrets(secrets, next);
           const applySchedules = await duties.here()?.scheduler.use((it) => it.review(next));
@@ -211,6 +214,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
           await sessions.use((it) => it.reconfigure());
           await duties.here()?.chat.use(({ platforms }) => platforms.reconfigure());
           await duties.here()?.notifier.use((it) => it.reconfigure());
+          await duties.here()?.runs.use((it) => it.reconfigure());
           await applySchedules?.();
           await inspector.configure(current.inspector);
         }),

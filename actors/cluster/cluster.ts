@@ -1,4 +1,5 @@
 import { merge } from "rxjs";
+import { ASKER } from "../../machines/agent/asker.js";
 import { type Moved, MoveOptions, type NodeStatus } from "../../machines/cluster/options.js";
 import { chooseHome, type Offer } from "../../machines/cluster/placement.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
@@ -53,7 +54,7 @@ export class Cluster implements Homes {
     scope.defer(() => node.stoppers.delete(abandon));
     this.#offer = node.calls.define("offer", async (wanted) => {
       sessions.registry.assertRunning();
-      chooseAgent(sessions.services.options().agents, wanted.agent);
+      if (wanted.agent !== ASKER) chooseAgent(sessions.services.options().agents, wanted.agent);
       return {
         ...(await workspaceHere(sessions.services.stateDir, wanted)),
         running: this.#activityHere().filter(({ state }) => state === "running").length,

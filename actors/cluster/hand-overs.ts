@@ -1,6 +1,7 @@
 import type { Home } from "../../machines/cluster/move.js";
 import type { Moved } from "../../machines/cluster/options.js";
 import { HoldfastError } from "../../machines/errors.js";
+import { agentOptionsOf } from "../../machines/options.js";
 import { lastsOneTurn } from "../../machines/session/lifetime.js";
 import { hasLeftConversation } from "../session/left-conversation.js";
 import type { Sessions } from "../session/sessions.js";
@@ -46,7 +47,7 @@ export class HandOvers implements MoveCalls {
     // A session that does not come up says why itself.
     registry.wake(session).catch(() => {});
     void this.reconcile();
-    const agent = record && services.options().agents[record.agent];
+    const agent = record && agentOptionsOf(services.options(), record.agent);
     if (!record?.conversation || !agent || lastsOneTurn(record)) return "none";
     // An in-process agent gets its history from the store.
     if (agent.run) return "kept";

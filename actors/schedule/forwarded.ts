@@ -1,6 +1,6 @@
 import { WaitArguments } from "../../machines/schedule/options.js";
 import { parse } from "../../machines/values.js";
-import type { Schedules } from "./api.js";
+import type { ScheduledRun, Schedules } from "./api.js";
 
 export const SCHEDULE_METHODS = [
   "add",
@@ -23,11 +23,21 @@ export function forwardedSchedules(forward: (methods: typeof SCHEDULE_METHODS) =
   return {
     ...leader,
     async wait(name, id, options = {}) {
-      const { timeout = Number.POSITIVE_INFINITY } = parse(WaitArguments, options, "wait options");
-      for (let left = timeout; ; left -= LONGEST_CALL) {
-        const run = await leader.wait(name, id, { timeout: Math.min(left, LONGEST_CALL) });
-        if (run.state === "ended" || left <= LONGEST_CALL) return run;
-      }
+      const { timeout } = parse(WaitArguments, options, "wait options");
+      const hasEnded = ({ state }: ScheduledRun) => state === "ended";
+      return inShortCalls((timeout) => leader.wait(name, id, { timeout }), hasEnded, timeout);
     },
   };
+}
+
+/** Repeats a call that waits, until its result is `enough` or `timeout` has passed. */
+export async function inShortCalls<Result>(
+  call: (timeout: number) => Promise<Result>,
+  enough: (result: Result) => boolean,
+  timeout = Number.POSITIVE_INFINITY,
+): Promise<Result> {
+  for (let left = timeout; ; left -= LONGEST_CALL) {
+    const result = await call(Math.min(left, LONGEST_CALL));
+    if (enough(result) || left <= LONGEST_CALL) return result;
+  }
 }

@@ -10,6 +10,7 @@ import {
   SurvivorsError,
 } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
+import { agentOptionsOf } from "../../machines/options.js";
 import { isNarrower, settingsOf } from "../../machines/session/access.js";
 import { type Chosen, mergeChosen, withChosen } from "../../machines/session/choices.js";
 import type { Connected, LoanCheck, SessionContext } from "../../machines/session/context.js";
@@ -252,7 +253,7 @@ export class AgentConnection {
   }
 
   #terms({ record, generation }: SessionContext) {
-    const agent = this.services.options().agents[record.agent];
+    const agent = agentOptionsOf(this.services.options(), record.agent);
     return { generation, cwd: record.cwd, agent, settings: currentSettings(this.services, record) };
   }
 

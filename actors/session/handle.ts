@@ -7,6 +7,7 @@ import { type Command, parseSignal, type SeenTurn, type SessionSettings } from "
 import type { FollowedEvent, KeptFile, SessionEvent } from "../../machines/session/events.js";
 import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Outcome } from "../../machines/session/outcome.js";
+import type { Origin } from "../../machines/session/records.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import type { Diff, DiffOptions, Merge, MergeOptions } from "../../machines/workspace/changes.js";
 import type * as api from "./api.js";
@@ -35,6 +36,11 @@ export class SessionHandle implements api.Session {
 
   get name(): string {
     return this.#session.name;
+  }
+
+  /** Missing if its record is damaged. */
+  get origin(): Origin | undefined {
+    return this.#session.record?.origin;
   }
 
   get events(): Observable<SessionEvent> {

@@ -1,4 +1,5 @@
 import { HoldfastError } from "../../machines/errors.js";
+import { agentOptionsOf, timeoutsOf } from "../../machines/options.js";
 import type { SessionInput, SessionPolicy } from "../../machines/session/context.js";
 import { withReaction } from "../../machines/session/interruption.js";
 import { endsWithTurn, lastsOneTurn } from "../../machines/session/lifetime.js";
@@ -34,8 +35,9 @@ export interface Loaded {
 }
 
 export function policyOf({ options, ownerSettings, budgets }: SessionServices, record: SessionRecord): SessionPolicy {
-  const { timeouts, limits, reconnect, agents } = options();
-  const { preset, resumeAfterQuota = false, run } = agents[record.agent] ?? {};
+  const { limits, reconnect } = options();
+  const timeouts = timeoutsOf(options(), record.agent);
+  const { preset, resumeAfterQuota = false, run } = agentOptionsOf(options(), record.agent) ?? {};
   const declared = ownerSettings.get(record.id)?.declared;
   const spentBudget = budgets.spentFor(record);
   return {

@@ -4,6 +4,7 @@ import type { PermissionRequest } from "../../machines/agent/content.js";
 import { type Form, isForm } from "../../machines/agent/form.js";
 import { clip } from "../../machines/chat/split.js";
 import { messageOf } from "../../machines/errors.js";
+import { timeoutsOf } from "../../machines/options.js";
 import type { Answerer } from "../../machines/session/answerer.js";
 import type { AnswerCommand } from "../../machines/session/commands.js";
 import type { EventSource, TranscriptEvent } from "../../machines/session/events.js";
@@ -77,7 +78,8 @@ export class Questions {
     const ruling = isForm(request) ? undefined : this.#rule(request);
     if (!settled && (!ruling || ruling.decision === "ask")) {
       const question = this.#question(request, newId(), ruling);
-      const times = { since: this.scope.clock.now(), deadline: this.services.options().timeouts.permission };
+      const deadline = timeoutsOf(this.services.options(), this.owner.record().agent).permission;
+      const times = { since: this.scope.clock.now(), deadline };
       const fact = { type: "asked", key, id: question.id, ...times } as const;
       this.owner.keep(fact);
       return this.#askPerson(request, question, withdrawn, fact);

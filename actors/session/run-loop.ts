@@ -277,6 +277,8 @@ export class RunLoop {
     const transcript = run?.transcript ?? this.#openActivity();
     if (transcript.dropped !== undefined) return;
     transcript.add(event);
+    // Whoever answered is told so once the journal has caught up, and a crash must not lose the answer then.
+    if (run && event.type === "answer") transcript.flush();
     if (transcript.size > limit || transcript.share.isExceeded) {
       transcript.dropped = 0;
       // Between turns there is no prompt to cancel, and the next activity would only fill up in its turn.

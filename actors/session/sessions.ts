@@ -7,6 +7,7 @@ import type { Overrides } from "../../machines/agent/options.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { chooseAgent, defaultAgentOf, SessionOptions } from "../../machines/options.js";
 import { AdoptArguments, assertStorable, defined, Id, ListArguments } from "../../machines/session/arguments.js";
+import type { SharedBudget } from "../../machines/session/budget.js";
 import { assertUnlimited, assertWithinRights, type Caller, LIBRARY } from "../../machines/session/caller.js";
 import { changeFor } from "../../machines/session/commands.js";
 import type { DeclaredPlace } from "../../machines/session/context.js";
@@ -120,8 +121,9 @@ export class Sessions {
   async open(
     input: string,
     options: SessionOptionsInput = {},
-    origin: "interactive" | "chat" = "interactive",
+    origin: "interactive" | "chat" | "workflow" = "interactive",
     caller: Caller = LIBRARY,
+    sharedBudget?: SharedBudget,
   ): Promise<SessionHandle> {
     const name = parse(Name, input, "session name");
     const { agent, cwd, node, keepAlive, worktree, setup, ...overrides } = defined(
@@ -141,7 +143,15 @@ export class Sessions {
           worktreeFor: worktree ? name : undefined,
         };
         const place = await this.homes.place(wanted);
-        const fields = { name, agent: wanted.agent, ...place, origin, overrides, keepAlive, ...(setup && { setup }) };
+        const fields = {
+          name,
+          agent: wanted.agent,
+          ...place,
+          origin,
+          overrides,
+          keepAlive,
+          ...defined({ setup, sharedBudget }),
+        };
         this.#assertMayCreate(caller, fields);
         assertChoices(this.services, { ...fields, id: "", chosen: {} }, overrides);
         try {
@@ -258,6 +268,17 @@ export class Sessions {
     return this.#names.claim(child.name, undefined, () =>
       this.create({ ...child, ...family, cwd, origin: "delegated", overrides: {} }),
     );
+  }
+
+  /** A new session that goes on where a closed one ended: in its place, with its settings and its conversation. */
+  succeed(closedId: string, name: string, sharedBudget: SharedBudget | undefined): Promise<SessionHandle> {
+    return this.#names.claim(name, undefined, async () => {
+      const { record, damage } = (await this.#store.read(sessionReads.byId(closedId))) ?? {};
+      if (!record) throw damage ?? new HoldfastError("not_found", `The session ${closedId} is no longer stored.`);
+      const { agent, cwd, origin, home, conversation, preset, charged, overrides, keepAlive } = record;
+      const kept = { agent, cwd, origin, home, conversation, preset, charged, overrides, keepAlive };
+      return this.create({ name, ...kept, ...(sharedBudget && { sharedBudget }) });
+    });
   }
 
   /** Its home is this node, unless it names another. */

@@ -156,9 +156,7 @@ export class Transcript {
     if (!news) return;
     this.#unstored.add(news);
     // Once all that has arrived is read, so that a reply that comes whole is stored with its outcome.
-    // The record of who answered waits for no batch, since the agent acts on the answer at once.
-    if (this.sinks.store && (!this.#later || event.type === "answer"))
-      this.#soon ??= setImmediate(() => this.#storeBatch());
+    if (this.sinks.store && !this.#later) this.#soon ??= setImmediate(() => this.#storeBatch());
     this.sinks.publish(news);
   }
 

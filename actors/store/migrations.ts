@@ -10,6 +10,7 @@ import { SCHEDULE_TABLES } from "./schedules.js";
 import { SESSION_TABLES } from "./sessions.js";
 import { TASK_TABLES } from "./tasks.js";
 import { TURN_TABLES } from "./turns.js";
+import { WORKFLOW_TABLES } from "./workflows.js";
 import { WORKTREE_TABLES } from "./worktrees.js";
 
 /** Entry N turns format N into format N + 1. A released entry never changes. */
@@ -31,6 +32,7 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
     ...MEMBER_TABLES,
     ...TASK_TABLES,
     ...NOTICE_TABLES,
+    ...WORKFLOW_TABLES,
   ],
 ];
 

@@ -20,7 +20,9 @@ interface ShellHost {
 interface ShellCommand {
   command: string;
   cwd: string;
-  input?: object;
+  /** `"$1"`, `"$2"` and so on in the command. */
+  args?: string[];
+  input?: unknown;
   /** Variables beside the basic ones. */
   env?: NodeJS.ProcessEnv;
   longestOutput?: number;
@@ -34,11 +36,11 @@ const LONGEST_TAIL = 20_000;
 
 /**
  * Runs a command with an agent's basic environment and marker, and ends whatever it started.
- * `input` reaches it only as a line of JSON on its standard input, so no shell ever reads it.
+ * `input` reaches it only on its standard input, as text or else as a line of JSON, so no shell ever reads it.
  */
 export async function runShell(
   { owner, store, secrets, stateDir }: ShellHost,
-  { command, cwd: directory, input, env: more, longestOutput = 0, sandbox, onOutput }: ShellCommand,
+  { command, args = [], cwd: directory, input, env: more, longestOutput = 0, sandbox, onOutput }: ShellCommand,
   signal: AbortSignal,
 ): Promise<Exit> {
   signal.throwIfAborted();
@@ -46,15 +48,15 @@ export async function runShell(
   const env = { ...inheritedEnvironment(process.env, {}), ...more, HOLDFAST_HOME: stateDir, [MARKER]: marker };
   const cwd = existingDirectory(directory, "cwd");
   const plan = sandbox && { ...withAbsolutePaths(sandbox, directory), stateDir, cwd: directory, isReadOnly: false };
-  const inShell = { command: "/bin/sh", args: ["-c", command], env, cwd };
+  const inShell = { command: "/bin/sh", args: ["-c", command, "/bin/sh", ...args], env, cwd };
   const boxed = plan && (await import("./sandbox-command.js").then(({ inSandbox }) => inSandbox(plan, inShell)));
   signal.throwIfAborted();
   const tree = treeOf(marker, () => child);
-  const child = boxed
-    ? spawn(boxed.command, boxed.args, { cwd, env: boxed.env, detached: true })
-    : spawn(command, { cwd, env, shell: true, detached: true });
+  const program = boxed || inShell;
+  const child = spawn(program.command, program.args, { cwd, env: program.env, detached: true });
+  const text = typeof input === "string" || input === undefined ? input : `${JSON.stringify(input)}\n`;
   // It need not read its input.
-  child.stdin.on("error", () => {}).end(input && `${JSON.stringify(input)}\n`);
+  child.stdin.on("error", () => {}).end(text);
   let [stdout, tail] = ["", ""];
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding("utf8").on("data", (text) => {

@@ -13,6 +13,7 @@ const NAMES = {
 function describe(by: Answerer): string {
   if (by.kind === "chat") return by.sender ? `${by.sender} on ${by.platform}` : `the platform ${by.platform}`;
   if (by.kind === "schedule") return `the schedule ${by.schedule}`;
+  if (by.kind === "workflow") return `the run ${by.run}`;
   return by.kind === "agent" ? `the agent of ${by.session}` : NAMES[by.kind];
 }
 

@@ -14,6 +14,7 @@ const POLICIES: Record<Origin, Policy> = {
   chat: { lifetime: "open-ended", isAttended: true },
   // Its root's policy says whether it is attended.
   delegated: { lifetime: "open-ended", isAttended: false },
+  workflow: { lifetime: "open-ended", isAttended: false },
   scheduled: { lifetime: "one-turn", isAttended: false },
 };
 

@@ -7,7 +7,7 @@ import { SharedBudget } from "./budget.js";
 import { CancelReason, FailureReason } from "./outcome.js";
 import { Remembered } from "./remembered.js";
 
-export const Origin = z.enum(["interactive", "declared", "chat", "scheduled", "delegated"]);
+export const Origin = z.enum(["interactive", "declared", "chat", "scheduled", "delegated", "workflow"]);
 export type Origin = z.output<typeof Origin>;
 
 /** A session's latest interrupted turn, for as long as that matters. */

@@ -1,4 +1,5 @@
 import type { Access } from "../agent/access.js";
+import { ASKER_PATIENCE } from "../agent/asker.js";
 import type { Usage } from "../agent/content.js";
 import type { PoolHolder } from "../agent/port.js";
 import type { DelegateLimits } from "../delegation/options.js";
@@ -177,7 +178,8 @@ export function remedy(name: string, block: Block | undefined): string {
 
 export function describeWait(phase: Phase, facts: PhaseFacts): Wait {
   const [what, after, action] = WORDING[phase](facts);
-  const deadline = after !== undefined && action ? { at: facts.since + after, action } : undefined;
+  const deadline =
+    after !== undefined && after < ASKER_PATIENCE && action ? { at: facts.since + after, action } : undefined;
   return { on: phase, for: what, since: facts.since, deadline };
 }
 

@@ -5,6 +5,7 @@ const LONG = [
   /^store\.lease$/,
   /^notify\.after$/,
   /^schedules\..+\.(every|grace|deadline|slowDown|hookTimeout)$/,
+  /^workflows\..+\.deadline$/,
   /^(supervision|reconnect|platforms\..+\.backoff)\.stable$/,
 ];
 /** Durations that often are. */

@@ -64,10 +64,13 @@ function withDatesAsText(value: unknown): unknown {
 function anchorPaths(options: Table, folder: string) {
   const anchor = (path: string) => resolve(folder, expandHome(path));
   const namesFile = (word: string) => /^(\.\.?|~)\//.test(word) && attempt(() => statSync(anchor(word)))?.isFile();
-  const owners = [options.agents, options.sessions, options.platforms, options.schedules].flatMap(tablesIn);
+  const owners = [options.agents, options.sessions, options.platforms, options.schedules, options.workflows].flatMap(
+    tablesIn,
+  );
   for (const table of [...owners, ...owners.flatMap((owner) => tablesIn(owner.mcpServers))]) {
-    const { cwd, eventLog, command, args, projects } = table;
+    const { cwd, eventLog, file, command, args, projects } = table;
     if (typeof cwd === "string" && cwd) table.cwd = anchor(cwd);
+    if (typeof file === "string" && file) table.file = anchor(file);
     if (typeof eventLog === "string" && eventLog) table.eventLog = anchor(eventLog);
     if (typeof command === "string" && command.includes("/")) table.command = anchor(command);
     if (Array.isArray(projects))

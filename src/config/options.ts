@@ -10,6 +10,7 @@ import { checkNotify, questionTimeout } from "../../machines/notify/options.js";
 import { CoreOptions, chooseAgent, defaultAgentOf } from "../../machines/options.js";
 import { ScheduleOptions } from "../../machines/schedule/options.js";
 import { Name, parse } from "../../machines/values.js";
+import { WorkflowOptions } from "../../machines/workflow/options.js";
 import { InspectorOptions } from "../inspector/options.js";
 
 const LEVELS = ["debug", "info", "warn", "error"] as const;
@@ -22,6 +23,7 @@ export const Options = CoreOptions.extend({
   store: StoreOptions,
   platforms: z.record(Name, PlatformOptions).default({}),
   schedules: z.record(Name, ScheduleOptions).default({}),
+  workflows: z.record(Name, WorkflowOptions).default({}),
   inspector: InspectorOptions.optional(),
   /** Whether `holdfast send` starts a daemon when none runs. */
   autostart: z.boolean().optional(),
@@ -39,6 +41,8 @@ export const Options = CoreOptions.extend({
   if (defaultAgent !== undefined) needsAgent("defaultAgent", defaultAgent);
   for (const [name, { agent }] of Object.entries(sessions))
     needsAgent(`sessions.${name}.agent`, agent ?? defaultAgentOf(options, name));
+  for (const [name, { agent }] of Object.entries(options.workflows))
+    if (agent !== undefined) needsAgent(`workflows.${name}.agent`, agent);
   checkRouting(options, check);
   checkSchedules(options, check);
   checkNotify(options, check);

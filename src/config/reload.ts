@@ -34,6 +34,6 @@ function secretReferences(value: unknown, field = ""): [field: string, name: str
   if (typeof value !== "object" || value === null) return [];
   const reference = SecretReference.safeParse(value);
   if (reference.success) return [[field, reference.data.env]];
-  const parts = Object.entries(value).filter(([key]) => key !== "logger" && key !== "adapter");
+  const parts = Object.entries(value).filter(([key]) => !["logger", "adapter", "machine"].includes(key));
   return parts.flatMap(([key, part]) => secretReferences(part, field ? `${field}.${key}` : key));
 }

@@ -18,6 +18,7 @@ import { platformRoutes } from "./routes/platforms.js";
 import { scheduleRoutes } from "./routes/schedules.js";
 import { sessionRoutes } from "./routes/sessions.js";
 import { turnRoutes } from "./routes/turns.js";
+import { workflowRoutes } from "./routes/workflows.js";
 
 const ROUTES: readonly Routes[] = [
   daemonRoutes,
@@ -27,6 +28,7 @@ const ROUTES: readonly Routes[] = [
   fileRoutes,
   eventRoutes,
   scheduleRoutes,
+  workflowRoutes,
   platformRoutes,
   clusterRoutes,
   actorRoutes,

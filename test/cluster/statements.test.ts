@@ -28,7 +28,9 @@ import { openMemory } from "../../actors/store/sqlite.js";
 import { openStore } from "../../actors/store/store.js";
 import { SESSION_SWEEPS } from "../../actors/store/sweeper.js";
 import { turnReads, turnWrites } from "../../actors/store/turns.js";
+import { workflowReads, workflowWrites } from "../../actors/store/workflows.js";
 import { ScheduleOptions } from "../../machines/schedule/options.js";
+import { newRun } from "../../machines/workflow/changes.js";
 import { usePostgres } from "./systems.js";
 
 const postgres = usePostgres();
@@ -158,6 +160,22 @@ function schedules() {
   ];
 }
 
+function workflows() {
+  const [first, second] = ["a", "b"].map((id, at) => newRun({ id, workflow: "w", cwd: "/" }, NOW + at));
+  const step = (serial) => ({ serial, id: "s", src: "prompt", kind: "prompt", input: "é\0", startedAt: NOW });
+  return [
+    ...[first, second].map((run) => [workflowWrites.create(run, "digest"), workflowWrites.update(run)]),
+    [2, 1, 2, 3].map((serial) => workflowWrites.putStep("a", step(serial))),
+    workflowWrites.dropStep("a", step(3)),
+    [1, 2, 1001].flatMap((seq) => workflowWrites.addEntry("a", { seq, at: NOW, state: "running", value: "x" })),
+    ...[workflowReads.run("a"), workflowReads.unfinished(""), workflowReads.history("a", 0)],
+    ...[{}, { workflow: "w", state: "running", after: "b" }].map((page) => workflowReads.page({ ...page, limit: 5 })),
+    workflowWrites.update({ ...first, state: "done", endedAt: NOW }),
+    workflowReads.expired(NOW + 1),
+    ["a", "b"].flatMap(workflowWrites.forget),
+  ];
+}
+
 /** Every function that makes a statement for both databases, as `[name, spy]`. */
 function spyOnStatements() {
   const files = import.meta.glob(["../../actors/store/*.ts", "!**/cluster.ts"], { eager: true });
@@ -186,7 +204,7 @@ test("every statement runs on PostgreSQL, and each step does there what it does 
     }
   }
 
-  for (const step of [...sessions(), ...chat(), ...notices(), ...schedules()]) {
+  for (const step of [...sessions(), ...chat(), ...notices(), ...schedules(), ...workflows()]) {
     const [got, expected] = await Promise.all(
       stores.map((store) => (step.read ? store.read(step) : store.commit(...[step].flat()))),
     );

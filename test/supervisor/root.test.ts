@@ -5,7 +5,7 @@ import { kinds, refusal, startSession, temporaryDirectory } from "../session/set
 import { startScope } from "./setup.js";
 
 const BEHIND_SESSIONS = ["store", "pool", "sessions"];
-const CHILDREN = [...BEHIND_SESSIONS, "listeners", "chat", "retention", "pollers", "notify", "schedules"];
+const CHILDREN = [...BEHIND_SESSIONS, "listeners", "chat", "retention", "pollers", "notify", "schedules", "workflows"];
 
 async function health(system) {
   const response = await createApp(system, { stateDir: system.stateDir, scope: startScope().scope }).request("/health");

@@ -12,6 +12,7 @@ import { scheduleCommands } from "./schedule.js";
 import { sendCommand } from "./send.js";
 import { setCommand } from "./set.js";
 import { setupCommands } from "./setup.js";
+import { workflowCommands } from "./workflow.js";
 
 /** All of these are loaded together, so they import only the client and `output`; the rest waits for an `import()`. */
 const COMMANDS: readonly ((program: Command) => void)[] = [
@@ -22,6 +23,7 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   controlCommands,
   setCommand,
   scheduleCommands,
+  workflowCommands,
   daemonCommands,
   inspectCommand,
   platformCommands,

@@ -6,6 +6,7 @@ import type { ListenOptions } from "../../api.js";
 import { isTable, loadConfiguration } from "../../config/file.js";
 import { parseOptions, type SystemOptions } from "../../config/options.js";
 import { stateDirectory } from "../../config/state-dir.js";
+import { withWorkflowFiles } from "../../config/workflow-files.js";
 import { createSystem, type System } from "../../system.js";
 import { codeOf, EXIT } from "../failure.js";
 import { note } from "../output.js";
@@ -85,7 +86,7 @@ const failureOf = (error: unknown): StartReport => ({
 async function check(stateDir: string): Promise<StartReport> {
   try {
     const { file, options } = loadConfiguration(stateDir);
-    await import("../../server/listen.js").then(() => parseOptions(options)).catch(blame(file));
+    await import("../../server/listen.js").then(() => withWorkflowFiles(parseOptions(options))).catch(blame(file));
     return {};
   } catch (error) {
     return failureOf(error);

@@ -13,8 +13,14 @@ import { whenBack } from "./reconnect.js";
 import type { Screen } from "./screen.js";
 
 /** Asks at the terminal until the daemon takes an answer, or `settled` aborts. The end of input refuses. */
-export async function askAtTerminal(session: string, question: OpenQuestion, screen: Screen, settled: AbortSignal) {
-  screen.say(`The agent asks: ${describeQuestion(isForm(question) ? { ...question, fields: [] } : question)}`);
+export async function askAtTerminal(
+  session: string,
+  question: OpenQuestion,
+  screen: Screen,
+  settled: AbortSignal,
+  asker = "The agent",
+) {
+  screen.say(`${asker} asks: ${describeQuestion(isForm(question) ? { ...question, fields: [] } : question)}`);
   while (!settled.aborted) {
     const { type, body } = await (isForm(question)
       ? fill(question, screen, settled)

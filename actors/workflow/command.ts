@@ -1,0 +1,46 @@
+import { HoldfastError } from "../../machines/errors.js";
+import { parse } from "../../machines/values.js";
+import { CommandInput, type CommandOutput } from "../../machines/workflow/steps.js";
+import { sandboxOf } from "../../machines/workspace/sandbox.js";
+import { runShell } from "../workspace/shell.js";
+import { definitionOf } from "./services.js";
+import { StepFailure, type StepWork } from "./step.js";
+
+const SHOWN_TAIL = 500;
+
+/** Nothing can find a command again after a restart, so the run notes beforehand that it may have begun. */
+export async function performCommand(work: StepWork): Promise<CommandOutput> {
+  const { scope, services, journal, step, key } = work;
+  const { command, args, input, cwd, session, repeatable } = parse(CommandInput, step.input, "input");
+  if (journal.steps.get(step.serial)?.isBegun) {
+    const message = "Holdfast stopped while this command ran. It was not run again, since it is not `repeatable`.";
+    throw new StepFailure({ kind: "interrupted", message });
+  }
+  const signal = AbortSignal.any([work.signal, scope.signal]);
+  signal.throwIfAborted();
+  const place = session === undefined ? plainDirectory(work, cwd) : await workspaceOf(work, session);
+  if (!repeatable) await journal.note(step, { isBegun: true });
+  const { ending: exit, tail: output } = await runShell(
+    services,
+    { command, args, input, env: { HOLDFAST_STEP: key }, ...place },
+    signal,
+  );
+  if (exit === 0) return { output };
+  const how = typeof exit === "number" ? `exited with ${exit}` : `was ended by ${exit}`;
+  const message = [`The command ${how}.`, output.trim().slice(-SHOWN_TAIL)].filter(Boolean).join("\n");
+  throw new StepFailure({ kind: "failed", reason: "exit", message, exit, output });
+}
+
+const plainDirectory = ({ services, journal, sessions }: StepWork, cwd: string | undefined) => ({
+  cwd: sessions.directory(cwd),
+  sandbox: sandboxOf(definitionOf(services, journal.run.workflow)?.sandbox),
+});
+
+async function workspaceOf({ services, sessions, step }: StepWork, name: string) {
+  if (!(await sessions.find(step, name)))
+    throw new HoldfastError("not_found", `The run has no session ${name} yet. A prompt step has to make it first.`);
+  const { cwd, node, sandbox } = await (await sessions.turns.run(name, () => sessions.open(step, name, {}))).status();
+  if (node === services.sessions.homes.here) return { cwd, sandbox };
+  const problem = `The session ${name} works on the node ${node}, and commands run on the node that leads the cluster.`;
+  throw new HoldfastError("invalid_argument", problem);
+}

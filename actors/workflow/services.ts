@@ -1,0 +1,27 @@
+import type { NotifyOptions } from "../../machines/notify/options.js";
+import type { WorkflowDefinition } from "../../machines/workflow/options.js";
+import type { HistoryEntry } from "../../machines/workflow/records.js";
+import type { Core } from "../core.js";
+import type { Notices } from "../notify/api.js";
+import type { Channels } from "../session/channels.js";
+import type { SessionsOptions } from "../session/services.js";
+
+export type WorkflowsOptions = SessionsOptions & {
+  workflows: Record<string, WorkflowDefinition>;
+  notify?: NotifyOptions | undefined;
+};
+
+export interface WorkflowsDependencies extends Core<WorkflowsOptions> {
+  /** Marks the processes of this state directory. */
+  owner: string;
+  notices: Notices;
+}
+
+/** What all runs share. */
+export interface WorkflowServices extends WorkflowsDependencies {
+  /** By run id: each entry of its history, once that is on disk. */
+  entries: Channels<HistoryEntry>;
+}
+
+export const definitionOf = ({ options }: WorkflowsDependencies, name: string): WorkflowDefinition | undefined =>
+  Object.hasOwn(options().workflows, name) ? options().workflows[name] : undefined;

@@ -1,0 +1,75 @@
+import type { WorkflowStep } from "../../../actors/workflow/api.js";
+import type { FollowedEvent } from "../../../machines/session/events.js";
+import { isQuestion, type OpenQuestion } from "../../../machines/session/question-events.js";
+import type { SessionStatus } from "../../../machines/session/status.js";
+import { call, eventsOf, open, route } from "../client.js";
+import { describeAnswering, describeQuestion } from "../describe.js";
+import { askAtTerminal } from "../send/ask.js";
+import { breathe } from "../send/reconnect.js";
+import type { Screen } from "../send/screen.js";
+
+/** Puts the questions of a run's sessions to the person who follows it: in place at a terminal, else as a notice. */
+export class RunQuestions {
+  /** By session name. */
+  readonly #listeners = new Map<string, AbortController>();
+  /** By question id. Each aborts once its question is settled. */
+  readonly #asked = new Map<string, AbortController>();
+  /** One question at a time has the terminal. */
+  #asking: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly screen: Screen) {}
+
+  /** To the sessions of these steps, and to no others. */
+  listenTo(steps: WorkflowStep[]): void {
+    const names = new Set(steps.flatMap(({ kind, session }) => (kind !== "command" && session) || []));
+    for (const [name, listener] of this.#listeners)
+      if (!names.has(name) && this.#listeners.delete(name)) listener.abort();
+    for (const name of names) {
+      if (this.#listeners.has(name)) continue;
+      const listener = new AbortController();
+      this.#listeners.set(name, listener);
+      void this.#listen(name, listener.signal);
+    }
+  }
+
+  /** A step is stored before its session is, and a daemon may be replaced, so a failure only means another try. */
+  async #listen(name: string, signal: AbortSignal) {
+    for (; !signal.aborted; await breathe()) await this.#follow(name, signal).catch(() => {});
+  }
+
+  async #follow(name: string, signal: AbortSignal) {
+    const path = route`/v1/sessions/${name}`;
+    const stream = await open("GET", `${path}/events?history=0`, undefined, "text/event-stream");
+    const stop = () => stream.destroy();
+    const mine: string[] = [];
+    signal.addEventListener("abort", stop);
+    try {
+      signal.throwIfAborted();
+      for await (const events of eventsOf<FollowedEvent>(stream)) {
+        for (const event of events) {
+          if (event.type === "answer") this.#asked.get(event.id)?.abort();
+          if (!isQuestion(event) || this.#asked.get(event.id)?.signal.aborted === false) continue;
+          // A replayed turn also has questions that are settled.
+          if (!(await call<SessionStatus>("GET", path)).questions.some(({ id }) => id === event.id)) continue;
+          mine.push(event.id);
+          this.#ask(name, event);
+        }
+      }
+    } finally {
+      signal.removeEventListener("abort", stop);
+      stop();
+      for (const id of mine) this.#asked.get(id)?.abort();
+    }
+  }
+
+  #ask(name: string, question: OpenQuestion) {
+    const settled = new AbortController();
+    this.#asked.set(question.id, settled);
+    if (!process.stdin.isTTY || !process.stderr.isTTY)
+      return this.screen.say(`${name} asks: ${describeQuestion(question)}\n${describeAnswering(name, question)}`);
+    const ask = () => askAtTerminal(route`/v1/sessions/${name}`, question, this.screen, settled.signal, name);
+    this.#asking = this.#asking
+      .then(() => (settled.signal.aborted ? undefined : ask()))
+      .catch((error) => this.screen.say(`The answer was not taken: ${error.message}`));
+  }
+}

@@ -1,0 +1,201 @@
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { settle } from "holdfast/testing";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { z } from "zod";
+import { chart, END, hostWith, keep, prompting, single } from "./host.js";
+
+function directory() {
+  const path = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-workflow-")));
+  onTestFinished(() => rmSync(path, { recursive: true, force: true }));
+  return path;
+}
+
+describe("a prompt", () => {
+  const schema = z.object({ verdict: z.enum(["good", "bad"]).transform((word) => word.toUpperCase()) });
+
+  test.each([
+    '{"verdict":"good"}',
+    'A draft:\n```json\n{"verdict":"bad"}\n```\nBut really:\r\n```json\r\n{"verdict":"good"}\r\n```\r\nDone {now}.',
+    'I read {it}.\n{\n  "verdict": "good"\n}',
+    'Here it is: {"verdict":"good"}.',
+  ])("with a schema finds the value in %j", async (reply) => {
+    const host = await hostWith(single("prompt", { text: "judge", schema }));
+    host.agent.when("judge", { reply });
+    await host.begin();
+    expect((await host.end()).output.output).toMatchObject({ kind: "completed", value: { verdict: "GOOD" } });
+    expect(host.agent.prompts).toEqual([expect.stringContaining('"enum":["good","bad"]')]);
+  });
+
+  test("asks again with what was wrong, a bounded number of times", async () => {
+    const host = await hostWith(single("prompt", { text: "judge", schema }));
+    host.agent.when("judge", { reply: "Fine!" }).when("cannot be used", { reply: '{"verdict":"so-so"}' });
+    await host.begin();
+    expect((await host.end()).output.error).toMatchObject({ kind: "failed", reason: "invalid_answer" });
+    expect(host.agent.prompts.slice(1)).toEqual([
+      expect.stringContaining("no valid JSON"),
+      expect.stringContaining("at verdict"),
+    ]);
+    expect(new Set(host.agent.journal.map(({ conversation }) => conversation)).size).toBe(1);
+  });
+
+  test.each([
+    [{ fail: "agent_error" }, {}, { kind: "failed", reason: "agent_error" }],
+    [{ say: "So far", hold: true }, { deadline: "1m" }, { kind: "timed_out", text: "So far" }],
+    [{}, { agent: "nobody" }, { kind: "failed", reason: "unknown_agent" }],
+    [{}, { acess: "edit" }, { kind: "failed", message: expect.stringContaining("acess") }],
+  ])("fails with an error that the chart can keep: %j %j", async (behaviour, input, error) => {
+    const host = await hostWith(single("prompt", { text: "go", ...input }));
+    host.agent.when("go", behaviour);
+    await host.begin();
+    expect((await host.end()).output.error).toMatchObject(error);
+  });
+
+  test("has only what is granted, whatever its agent may do, and a grant stays with its session", async () => {
+    const states = {
+      one: prompting("plan", "two"),
+      two: prompting("build", "three", { access: "full" }),
+      three: prompting("polish", "four"),
+      four: prompting("review", "end", { session: "b" }),
+    };
+    const host = await hostWith(chart({ states: { ...states, ...END } }));
+    await host.system.configure({
+      agents: { coder: { run: host.agent.run, access: "full", allowCommands: ["make"] } },
+    });
+    host.agent.when("", { ask: { title: "Run", kind: "execute", command: "make" } });
+    await host.begin();
+    expect((await host.end()).output).toEqual({
+      plan: "denied",
+      build: "allowed",
+      polish: "allowed",
+      review: "denied",
+    });
+  });
+
+  test("never takes over, or closes, a session that somebody else made under its name", async () => {
+    const host = await hostWith(single("prompt", { text: "go", session: "a" }));
+    await host.system.session("r.a");
+    await host.begin();
+    expect((await host.end()).output.error).toMatchObject({ reason: "name_taken" });
+    expect(await host.system.list()).toMatchObject([{ name: "r.a", state: "idle" }]);
+  });
+
+  test("is stopped by a budget that all the run's sessions share, and a retry has it again", async () => {
+    const onError = "end";
+    const states = { one: prompting("x", "two"), two: prompting("y", "three", { session: "b" }) };
+    const machine = chart({ states: { ...states, three: prompting("z", "end", { onError }), ...END } });
+    const host = await hostWith(machine, { budget: { tokens: 100 } });
+    host.agent.when("", { say: { type: "usage", usage: { totalTokens: 60 } } });
+    await host.begin();
+    const error = {
+      reason: "budget",
+      message: expect.stringContaining("The budget of the run r is spent: 100 tokens"),
+    };
+    expect(await host.end()).toMatchObject({ state: "failed", value: "three", error });
+    expect(host.agent.prompts).toEqual(["x", "y"]);
+    await host.clock.advance("1s");
+    await host.system.workflows.retry("r");
+    expect(await host.end()).toMatchObject({ state: "done", output: { z: "echo: z" } });
+  });
+});
+
+describe("a command", () => {
+  const ended = (host) => host.system.workflows.wait("r");
+
+  test("gets values as arguments and input, which no shell reads", async () => {
+    const cwd = directory();
+    const nasty = `a b'"; touch made $(touch made) \`touch made\``;
+    const command = 'printf "%s|%s|%s|" "$1" "$2" "$HOLDFAST_STEP"; cat; pwd';
+    const host = await hostWith(single("command", { command, args: [nasty, 2], input: { nasty } }));
+    await host.begin({}, { cwd });
+    const output = `${nasty}|2|workflow:r:1|${JSON.stringify({ nasty })}\n${cwd}\n`;
+    expect((await ended(host)).output).toEqual({ output: { output } });
+    expect(existsSync(join(cwd, "made"))).toBe(false);
+  });
+
+  test("runs where a session works, and a non-zero exit is its error", async () => {
+    const cwd = directory();
+    mkdirSync(join(cwd, "app"));
+    const two = {
+      invoke: {
+        src: "command",
+        input: { command: "pwd >&2; exit 3", session: "a" },
+        onError: { target: "end", actions: keep("error") },
+      },
+    };
+    const host = await hostWith(chart({ states: { one: prompting("go", "two", { cwd: "app" }), two, ...END } }));
+    await host.begin({}, { cwd });
+    expect((await ended(host)).output.error).toMatchObject({ kind: "failed", exit: 3, output: `${cwd}/app\n` });
+  });
+
+  test.each([
+    ["its deadline", {}, (host) => host.clock.advance("1m"), { error: { kind: "timed_out" } }, 1],
+    ["a crash", {}, (host) => host.crash() ?? host.restart(), { error: { kind: "interrupted" } }, 1],
+    ["a crash, if repeatable", { repeatable: true }, (host) => host.crash() ?? host.restart(), { output: {} }, 2],
+  ])("is ended by %s", async (_, more, interrupt, output, starts) => {
+    const cwd = directory();
+    const command = 'echo $$ >> pids; [ "$(wc -l < pids)" -gt 1 ] || exec sleep 600';
+    const host = await hostWith(single("command", { command, deadline: "1m", ...more }));
+    await host.begin({}, { cwd });
+    const pids = () => readFileSync(join(cwd, "pids"), "utf8").split("\n").filter(Boolean).map(Number);
+    await expect.poll(() => existsSync(join(cwd, "pids")) && pids().length).toBe(1);
+    await interrupt(host);
+    expect((await ended(host)).output).toMatchObject(output);
+    expect(pids()).toHaveLength(starts);
+    await expect.poll(() => existsSync(`/proc/${pids()[0]}`)).toBe(false);
+  });
+});
+
+describe("a question", () => {
+  const form = { message: "Which one?", fields: [{ name: "winner", choices: ["a", "b"] }] };
+  async function asked(host) {
+    await settle();
+    const session = await host.system.get("r.question-1");
+    const [question] = (await session.status()).questions;
+    return { session, question };
+  }
+
+  test("waits for days and across restarts, as any session's question", async () => {
+    const host = await hostWith(single("question", form));
+    await host.begin();
+    await host.clock.advance("3d");
+    await host.restart();
+    host.crash();
+    await host.restart();
+    await host.clock.advance("3d");
+    const { session, question } = await asked(host);
+    expect(await host.system.list()).toMatchObject([{ name: "r.question-1", needs: "question" }]);
+    await expect(session.answer(question.id, { winner: "c" })).rejects.toThrow('one of "a", "b"');
+    await session.answer(question.id, { winner: "b" });
+    expect((await host.end()).output).toEqual({ output: { values: { winner: "b" }, by: { kind: "library" } } });
+    expect(await host.system.list()).toEqual([]);
+  });
+
+  test("loses no answer that was acknowledged just before a crash", async () => {
+    const host = await hostWith(single("question", form));
+    await host.begin();
+    const { session, question } = await asked(host);
+    await session.answer(question.id, { winner: "a" });
+    host.crash();
+    await host.restart();
+    expect(await host.status()).toMatchObject({ state: "done", output: { output: { values: { winner: "a" } } } });
+  });
+
+  test("that is declined fails with the reason", async () => {
+    const host = await hostWith(single("question", { message: "Ship it?" }));
+    await host.begin();
+    const { session, question } = await asked(host);
+    await session.deny(question.id, { reason: "Not today" });
+    expect((await host.end()).output.error).toMatchObject({ kind: "denied", reason: "Not today" });
+  });
+
+  test("is withdrawn when its state is left", async () => {
+    const asking = { invoke: { src: "question", input: form }, after: { 60000: "later" } };
+    const host = await hostWith(chart({ states: { asking, later: {} } }));
+    await host.begin();
+    await host.clock.advance("2m");
+    expect(host.events.filter(({ type }) => type === "answer")).toMatchObject([{ answer: "withdrawn" }]);
+    expect(await host.system.list()).toEqual([]);
+  });
+});

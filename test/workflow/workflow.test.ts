@@ -1,0 +1,4 @@
+// One file, so that the system is loaded once.
+import "./runner.cases.js";
+import "./steps.cases.js";
+import "./recovery.cases.js";
