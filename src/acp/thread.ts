@@ -151,7 +151,8 @@ export class Thread {
     await this.#announce();
     const status = await this.#refresh();
     // The answer to a question between turns is not stored, so a stream that resumes does not have it.
-    const isOpen = (id: string) => !status || status.questions.some((open) => open.id === id);
+    const isOpen = (id: string) =>
+      !status || [...status.questions, ...(status.childQuestions ?? [])].some((open) => open.id === id);
     await this.#questions.withdraw(({ id, turn }) => !turn && !isOpen(id));
   }
 
