@@ -65,16 +65,17 @@ export async function listSessions(
   isDraft: (found: SessionSummary) => boolean,
 ): Promise<SessionInfo[]> {
   const directory = cwd && canonical(cwd);
+  const isHere = (found: SessionSummary) => found.cwd === directory || found.worktree?.source === directory;
   const isWanted = (found: SessionSummary) =>
     session === undefined
-      ? (!agent || found.agent === agent) && (!directory || found.cwd === directory) && !isDraft(found)
+      ? (!agent || found.agent === agent) && (!directory || isHere(found)) && !isDraft(found)
       : found.name === session.normalize();
   const timeOf = ({ since = 0, lastTurn }: SessionSummary) => Math.max(since, lastTurn?.at ?? 0);
   const wanted = (await openSessions()).filter(isWanted).sort((a, b) => timeOf(b) - timeOf(a));
   return wanted.map((found) => ({
     sessionId: found.id,
     // In the editor's own spelling, which it compares.
-    cwd: cwd && found.cwd === directory ? cwd : found.cwd,
+    cwd: cwd && isHere(found) ? cwd : (found.worktree?.source ?? found.cwd),
     title: titleOf(found),
     updatedAt: timeOf(found) ? new Date(timeOf(found)).toISOString() : null,
   }));

@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { stringify } from "smol-toml";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -62,11 +62,14 @@ describe("an editor", () => {
     await editor.kill();
 
     await home.http.post(`/v1/sessions/${sessionId}/rename`, { name: "kept" });
-    mkdirSync(join(home.root, "other"));
-    await home.http.put("/v1/sessions/other", { cwd: join(home.root, "other") });
+    const other = join(home.root, "other");
+    const repository = "git init -q other && git -C other -c user.name=t -c user.email=t@t commit -qm1 --allow-empty";
+    execFileSync("sh", ["-c", repository], { cwd: home.root, env: home.env });
+    expect((await home.http.put("/v1/sessions/other", { cwd: other, worktree: true })).body.cwd).not.toBe(other);
     const later = await openEditor(home);
     const titles = async (filter) => (await later.agent.request("session/list", filter)).sessions.map((it) => it.title);
     expect(await titles({ cwd: home.cwd })).toEqual([expect.stringMatching(/^kept/)]);
+    expect(await titles({ cwd: other })).toEqual(["other"]);
     expect(await titles({})).toHaveLength(3);
     // A thread in which nothing was done is closed once its editor has gone, and no sooner.
     const drafts = [await later.create(), await later.create()];
