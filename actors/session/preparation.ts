@@ -40,7 +40,8 @@ export class Preparation {
     return this.#exclusively(async (plan) => {
       const parent = await this.#worktreeAround(plan.source);
       const steps = { tell: this.#warn, signal: this.#signal, optional: () => this.#optional() };
-      return makeWorktree(plan, { cwd: this.record.cwd, parent, ...steps }).catch((cause) => {
+      const isSuspect = Boolean(this.record.ancestors && currentSettings(this.services, this.record).sandbox);
+      return makeWorktree(plan, { cwd: this.record.cwd, parent, isSuspect, ...steps }).catch((cause) => {
         throw new Error(`The worktree of ${plan.source} could not be made. ${messageOf(cause)}`);
       });
     });

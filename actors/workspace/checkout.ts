@@ -28,7 +28,11 @@ export const locationOf = ({ path, made: { gitDir } }: MadeWorktree): Location =
 /** What git finds from a directory. `commit` is missing before the first one, and `branch` on a detached HEAD. */
 export async function discover(directory: string) {
   const asked = ["--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-prefix"];
-  const found = await tryGit(directory, ["rev-parse", ...asked, "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--"]);
+  const found = await tryGit(
+    directory,
+    ["rev-parse", ...asked, "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--"],
+    { env: { GIT_ALLOW_PROTOCOL: "none" } },
+  );
   const [top, gitDir, common, prefix = "", commit, ref] = found.stdout.split("\n");
   if (!top || !gitDir || !common) {
     const cause = found.stderr.trim().replace(/^fatal: /, "");
@@ -41,6 +45,10 @@ export async function discover(directory: string) {
 /** The settings of filters and merge drivers, which name programs. */
 export const programsIn = (settings: Settings): Settings =>
   Object.fromEntries(Object.entries(settings).filter(([key]) => FILTER.test(key) || MERGE_DRIVER.test(key)));
+
+/** Those of Git LFS alone, which name no program of the repository's. */
+export const lfsIn = (settings: Settings): Settings =>
+  Object.fromEntries(Object.entries(settings).filter(([, command]) => LFS_COMMAND.test(command)));
 
 const variablesOf = ({ top, gitDir, repository }: Location) => ({
   GIT_DIR: gitDir,
@@ -93,7 +101,7 @@ export class Checkout {
     trusted?: Settings,
   ) {
     const keys = Object.keys(settings);
-    const allowed = trusted ?? Object.fromEntries(Object.entries(settings).filter(([, it]) => LFS_COMMAND.test(it)));
+    const allowed = trusted ?? lfsIn(settings);
     const hasLfsExtension = keys.some(
       (key) => LFS_EXTENSION.test(key) && !/^(true|false|\d+)$/.test(settings[key] ?? ""),
     );

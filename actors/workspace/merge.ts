@@ -9,6 +9,7 @@ import { Checkout, discover, mainDirectoryOf } from "./checkout.js";
 import { advanceTo, commitOf, isRebasing, targetOf, writeCommit } from "./commits.js";
 import { notesOnNested } from "./diff.js";
 import { fieldsOf, gitFailure } from "./git.js";
+import { linkInGitData } from "./sandbox-git.js";
 import { bytesOf, notBySetup, readable, readSetupFiles } from "./setup-files.js";
 import { Snapshot } from "./snapshot.js";
 import { branchesOf, exclusively, inRepository } from "./worktree.js";
@@ -32,6 +33,12 @@ type Target = Awaited<ReturnType<typeof branchesOf>>[number];
  * only ever moves forward to it, so that a refusal has changed nothing.
  */
 export async function mergeWorktree(worktree: MadeWorktree, how: Merging): Promise<Merge | Conflicted> {
+  const link = linkInGitData(worktree.made.gitDir);
+  if (link)
+    throw new HoldfastError(
+      "git_failed",
+      `${link} is a link, which git would write through. Nothing was merged. Remove it.`,
+    );
   const checkout = await Checkout.of(worktree);
   const bySetup = await readSetupFiles(worktree.path);
   const merge = async (snapshot: Snapshot): Promise<Merge | Conflicted> => {

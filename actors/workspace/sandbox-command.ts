@@ -71,7 +71,12 @@ function mountsFor(plan: SandboxPlan, invocation: Invocation): Mounts {
   mounts.set(workspace, plan.isReadOnly ? "read" : "write");
   const written = allowWriting(mounts, plan, workspace);
   for (const path of secrets) if (![workspace, ...written, ...ownState].includes(path)) mounts.cover(path);
-  for (const path of plan.hide) mounts.cover(canonical(path));
+  // What is hidden in a worktree, such as `.env`, is hidden in the person's own checkout too.
+  const source = isOwnWorktree && checkout.linked && dirname(checkout.linked.common);
+  const originals = plan.hide.flatMap((path) =>
+    source && contains(workspace, path) ? join(source, relative(workspace, path)) : [],
+  );
+  for (const path of existing([...plan.hide, ...originals])) mounts.cover(path);
   if (checkout?.linked && !plan.isReadOnly) allowCommits(mounts, checkout.linked, isOwnWorktree);
   protectGit(mounts, workspace, checkout, written);
   for (const path of inHomes(STARTUP_PLACES)) if (!written.includes(path)) mounts.protect(path);

@@ -11,7 +11,7 @@ export interface Checkout {
   linked?: { gitDir: string; common: string };
 }
 
-const OWN_BRANCHES = "refs/heads/holdfast";
+const OWN_BRANCHES = ["refs/heads/holdfast", "refs/heads/holdfast-work"];
 const LARGEST_FILE = 1_000_000;
 
 /** Reading a FIFO of that name would never end. */
@@ -36,24 +36,43 @@ export function checkoutOf(directory: string): Checkout | undefined {
   return { root: directory, ...(isLinked && { linked: { gitDir, common: dirname(dirname(gitDir)) } }) };
 }
 
-/** Beside a branch named `holdfast`, there can be no folder of that name. */
-const hasPlainBranch = (common: string) =>
-  regularText(join(common, OWN_BRANCHES)) !== "" ||
-  attempt(() => readFileSync(join(common, "packed-refs")).includes(` ${OWN_BRANCHES}\n`));
-
 /** Lets a linked worktree commit. A ref is replaced through its folder, so the branches beside its own can be moved too. */
 export function allowCommits(mounts: Mounts, { gitDir, common }: NonNullable<Checkout["linked"]>, isOwn: boolean) {
-  const branches = isOwn && !hasPlainBranch(common) ? OWN_BRANCHES : "refs/heads";
+  const head = regularText(join(gitDir, "HEAD"));
+  const current = OWN_BRANCHES.filter((folder) => head.startsWith(`ref: ${folder}/`));
   // `git gc` would remove an empty folder from under its mount. Git passes over a name with a dot.
-  for (const folder of branches === OWN_BRANCHES ? [join(branches, ".keep"), join("logs", branches)] : [])
+  for (const folder of isOwn ? current.flatMap((folder) => [join(folder, ".keep"), join("logs", folder)]) : [])
     attempt(() => mkdirSync(join(common, folder), { recursive: true }));
-  for (const part of ["objects", branches, join("logs", branches), "reftable", "lfs", "rr-cache"])
-    mounts.set(canonical(join(common, part)), "write");
+  const branches = (isOwn ? OWN_BRANCHES : ["refs/heads"]).flatMap((folder) => [folder, join("logs", folder)]);
+  // With its slash, a folder's name does not match a branch of that name.
+  for (const part of ["objects", ...branches, "reftable", "lfs", "rr-cache"])
+    if (existsSync(`${join(common, part)}/`)) mounts.set(canonical(join(common, part)), "write");
   mounts.set(gitDir, "write");
   // Only a file that exists can be made read-only.
   attempt(() => writeFileSync(join(gitDir, "config.worktree"), "", { flag: "wx" }));
   for (const part of ["commondir", "gitdir", "config.worktree", "modules"]) mounts.protect(join(gitDir, part));
   for (const part of ["objects/info", "objects/pack"]) mounts.protect(canonical(join(common, part)));
+}
+
+/** A link among what `allowCommits` opens, through which git would write elsewhere when it runs outside the sandbox. */
+export function linkInGitData(gitDir: string): string | undefined {
+  const common = dirname(dirname(gitDir));
+  const linksIn = (folder: string): string[] =>
+    entriesOf(folder).flatMap((entry) => {
+      const path = join(folder, entry.name);
+      return entry.isSymbolicLink() ? path : entry.isDirectory() && entry.name !== "modules" ? linksIn(path) : [];
+    });
+  const objects = entriesOf(join(common, "objects")).filter(
+    (entry) => entry.isSymbolicLink() && entry.name.length === 2,
+  );
+  const folders = [gitDir, ...OWN_BRANCHES.flatMap((folder) => [join(common, folder), join(common, "logs", folder)])];
+  return [...folders.flatMap(linksIn), ...objects.map(({ name }) => join(common, "objects", name))][0];
+}
+
+/** Whether git's answer for a directory is its own repository, rather than one that an agent has pointed it at. */
+export function isOwnRepository(directory: string, { top, repository }: { top: string; repository: string }): boolean {
+  const { root, linked } = checkoutOf(directory) ?? {};
+  return root === top && canonical(repository) === (linked?.common ?? join(top, ".git"));
 }
 
 /**

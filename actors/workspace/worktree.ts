@@ -15,8 +15,18 @@ import {
 } from "../../machines/workspace/worktree.js";
 import { attempt, canonical, expandHome } from "../paths.js";
 import { Sequences } from "../sequence.js";
-import { Checkout, discover, type Location, locationOf, programsIn, type Settings, settingsAt } from "./checkout.js";
+import {
+  Checkout,
+  discover,
+  type Location,
+  lfsIn,
+  locationOf,
+  programsIn,
+  type Settings,
+  settingsAt,
+} from "./checkout.js";
 import { type GitOptions, git, gitEnvironment } from "./git.js";
+import { isOwnRepository } from "./sandbox-git.js";
 import { forgetSetupFiles } from "./setup-files.js";
 import { populateSubmodules } from "./submodules.js";
 
@@ -27,7 +37,7 @@ export const exclusively = new Sequences();
 export const worktreesIn = (stateDir: string) => join(stateDir, "worktrees");
 
 export const inRepository = (repository: string, args: string[], options: GitOptions = {}) =>
-  git(repository, args, { ...options, env: { GIT_DIR: repository, ...options.env } });
+  git(repository, args, { ...options, env: { GIT_DIR: repository, GIT_ALLOW_PROTOCOL: "none", ...options.env } });
 
 /** Each branch that matches, with its commit and the directory in which it is checked out. */
 export async function branchesOf(repository: string, ...patterns: string[]) {
@@ -71,6 +81,8 @@ export interface Making {
   cwd: string;
   /** The session's worktree that the source lies in. An agent has had that, so nothing in it is trusted. */
   parent: Worktree | undefined;
+  /** An agent in a sandbox asked for it, and may have made the repository, so nothing that its settings name is run. */
+  isSuspect?: boolean;
   /** Hears what could not be done. */
   tell(message: string): void;
   signal: AbortSignal;
@@ -81,12 +93,14 @@ export interface Making {
 /** Checks out the source's HEAD on a new branch. Whatever an earlier try has left is cleared away first. */
 export async function makeWorktree(plan: Worktree, making: Making): Promise<MadeWorktree> {
   const { path, source } = plan;
-  const { parent, signal } = making;
+  const { parent, isSuspect, signal } = making;
   if (existsSync(path)) await removeWorktree(plan);
   const { commit: base, branch: into, ...found } = await surveySource(source);
   const { repository } = found;
   if (isMade(parent) && canonical(locationOf(parent).repository) !== canonical(repository))
     throw new Error(`${source} no longer belongs to the repository that its worktree was made from.`);
+  if (isSuspect && !isOwnRepository(source, found))
+    throw new Error(`Its .git leads to ${repository}, outside the sandbox.`);
   const branch = await exclusively.run(repository, async () => {
     const others = await ownBranches(repository);
     // A branch at the same commit that nobody has checked out is what a crash leaves, and holds nothing.
@@ -100,8 +114,13 @@ export async function makeWorktree(plan: Worktree, making: Making): Promise<Made
   const link = readFileSync(join(path, ".git"), "utf8");
   const location = { top: path, gitDir: resolve(path, link.replace(/^gitdir: |\n$/g, "")), repository };
   const settings = await settingsAt(location);
-  const programs = await checkOut(location, settings, parent?.made?.programs ?? programsIn(settings), making);
-  await populateSubmodules(path, found.top, { ...making, mayFetch: !parent });
+  const programs = await checkOut(
+    location,
+    settings,
+    parent?.made?.programs ?? (isSuspect ? lfsIn : programsIn)(settings),
+    making,
+  );
+  await populateSubmodules(path, found.top, { ...making, mayFetch: !parent && !isSuspect });
   signal.throwIfAborted();
   await mkdir(making.cwd, { recursive: true });
   const hook = parent ? parent.made?.hook : hookOf(found.top, repository, settings);
@@ -110,13 +129,16 @@ export async function makeWorktree(plan: Worktree, making: Making): Promise<Made
 
 /** Resolves to the programs that can be used: no filter, if the checkout fails with them. */
 async function checkOut(location: Location, settings: Settings, programs: Settings, making: Making) {
-  const { tell, signal, parent } = making;
+  const { tell, signal, parent, isSuspect } = making;
   const fill = (trusted: Settings, signal: AbortSignal) =>
     new Checkout(location, settings, trusted).git(["reset", "--hard", "--quiet"], {
       signal,
       settings: { "checkout.workers": settings["checkout.workers"] ?? "0" },
       // A partial clone has to fetch its files.
-      env: parent ? {} : { GIT_ALLOW_PROTOCOL: gitEnvironment().GIT_ALLOW_PROTOCOL ?? "file:git:http:https:ssh" },
+      env:
+        parent || isSuspect
+          ? {}
+          : { GIT_ALLOW_PROTOCOL: gitEnvironment().GIT_ALLOW_PROTOCOL ?? "file:git:http:https:ssh" },
     });
   const withoutFilters = Object.fromEntries(Object.entries(programs).filter(([key]) => !key.startsWith("filter.")));
   const hasFilters = Object.keys(withoutFilters).length < Object.keys(programs).length;

@@ -109,6 +109,44 @@ test("git's hooks and settings stay read-only, also where .git is listed", async
   await expectOnly(await open("two", { sandbox: { write: [".git"] } }), [commit], refused);
 });
 
+test.each([[[]], [["holdfast"]]])(
+  "in a worktree, setup stays inside and commits are merged, beside the branches %j",
+  async (branches) => {
+    const { folder, cwd, open } = await sandboxed(["work/.env"]);
+    repository(cwd);
+    for (const branch of branches) git(cwd, "branch", branch);
+    const other = await open("other", { worktree: true });
+    await expectOnly(other, ["touch theirs"], []);
+    const setup = 'touch prepared; touch "$HOLDFAST_SOURCE/leaked" || true';
+    const session = await open("one", { worktree: true, setup, sandbox: { hide: [".env"] } });
+    const gitDir = "$(git rev-parse --git-dir)";
+    await expectOnly(
+      session,
+      ["test -e prepared", "touch first; git add first; git commit -m First"],
+      [
+        ...[`ls ${(await other.status()).cwd}`, `touch ${cwd}/new`, `grep words ${cwd}/.env`, "echo x > .git"],
+        ...[
+          "git config a.b c",
+          `touch ${cwd}/.git/hooks/new`,
+          `touch ${gitDir}/commondir`,
+          `touch ${gitDir}/config.worktree`,
+        ],
+        ...["git update-ref refs/heads/main HEAD", ...branches.map((name) => `touch ${cwd}/.git/refs/heads/${name}`)],
+      ],
+    );
+    git(cwd, "gc", "-q");
+    await expectOnly(
+      session,
+      ["touch second; git add second; git commit -m Second", `ln -sf ${folder}/log ${gitDir}/ORIG_HEAD`],
+      [],
+    );
+    await expect(session.merge()).rejects.toThrow("is a link");
+    await expectOnly(session, [`rm ${gitDir}/ORIG_HEAD`], []);
+    await session.merge();
+    expect([git(cwd, "ls-files"), existsSync(join(cwd, "leaked"))]).toEqual(["first\nsecond", false]);
+  },
+);
+
 test("a gate runs in its worker's sandbox", async () => {
   const { folder, cwd, system } = await sandboxed([], { sandbox: false });
   const gate = "touch inside; touch ../outside";
