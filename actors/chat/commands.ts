@@ -1,6 +1,7 @@
 import { isSetting, type ScreenCommand } from "../../machines/chat/routing.js";
 import { literal } from "../../machines/chat/split.js";
 import { helpText } from "../../machines/chat/wording.js";
+import { describeState } from "../../machines/session/urgency.js";
 import type { ControlOptions, Session } from "../session/api.js";
 import type { SessionHandle } from "../session/handle.js";
 import type { PlatformContext } from "./context.js";
@@ -101,7 +102,7 @@ const HANDLERS: Record<Exclude<ScreenCommand, "steer">, Handler> & Partial<Recor
     if (router.isOwner) return allSessions(invocation.platform, current?.name);
     const own = await router.offered(route.own, route).catch(() => undefined);
     const line = async (name: string, session: Promise<Session>) => {
-      const state = await session.then(async (found) => (await found.status()).state).catch(() => "unavailable");
+      const state = await session.then(async (found) => describeState(await found.status())).catch(() => "unavailable");
       return `- ${literal(name)}: ${state}${name === current?.name ? " (in use here)" : ""}`;
     };
     const lines = declaredNames(invocation).map((name) => line(name, router.declared(name)));

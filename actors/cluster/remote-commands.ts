@@ -103,7 +103,8 @@ export class RemoteCommands {
     const { prompt, id: given, mode = "queue" } = command;
     const acceptedAt = this.sessions.clock.now();
     const id = given ?? newTurnId(acceptedAt);
-    if (given !== undefined && (await this.#store.read(clusterReads.isAccepted(row.id, id)))) return { id };
+    if (given !== undefined && (await this.#store.read(clusterReads.isAccepted(row.id, id))))
+      return { id, isRepeat: true };
     if (command.seenTurn !== undefined) assertSeen(command, (await this.sessions.port.status(session)).turn);
     // A worker ends with its home, and so would only cancel the prompt.
     if (!isUp && lastsOneTurn(row.record)) throw closedError(row.record ?? row);

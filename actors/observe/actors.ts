@@ -97,7 +97,10 @@ async function countSessions(directory: ActorDirectory) {
     questions += view.questions.length;
   }
   sessions.idle = Math.max(0, open - sessions.running - sessions.cancelling - sessions.parked);
-  return { sessions, queued, questions, attention: await directory.countAttention() };
+  const needy = await directory.needy();
+  const needs = { permission: 0, question: 0, blocked: 0, parked: 0, quiet: 0, failed: 0 };
+  for (const session of needy) needs[session.needs]++;
+  return { sessions, needs, queued, questions, attention: directory.down().length + needy.length };
 }
 
 function countActors(recorder: Recorder): Pick<Census, "actors" | "restarts" | "down"> {

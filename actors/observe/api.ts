@@ -100,6 +100,8 @@ export interface Trace {
 
 export interface Census {
   sessions: Record<string, number>;
+  /** Sessions that need a person, by why. */
+  needs: Record<string, number>;
   queued: number;
   questions: number;
   /** Turns ended since the start, by outcome. */

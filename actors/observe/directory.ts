@@ -1,4 +1,6 @@
-import type { SessionView } from "../../machines/session/status.js";
+import { needOf } from "../../machines/session/needs.js";
+import type { Need, SessionView } from "../../machines/session/status.js";
+import { byUrgency } from "../../machines/session/urgency.js";
 import type { Sessions } from "../session/sessions.js";
 import { viewOf } from "../session/status.js";
 import { overviewReads } from "../store/overview.js";
@@ -10,6 +12,12 @@ import { SESSIONS, sessionOf } from "./timeline.js";
 export interface Filter {
   search: string;
   attention: boolean;
+}
+
+interface Needy {
+  id: string;
+  name: string;
+  needs: Need;
 }
 
 export const contains = (text: string, search: string) => text.toLowerCase().includes(search.toLowerCase());
@@ -37,7 +45,7 @@ export class ActorDirectory {
     if (stored) return isElsewhere ? (await this.sessions.get(id))?.status() : stored;
     const error = problems.get(id);
     const nowhere = { agent: "", cwd: "", origin: "declared", queued: 0, questions: [] } as const;
-    return error && { id, name: id, state: "parked", error, ...nowhere };
+    return error && { id, name: id, state: "parked", needs: "parked", error, ...nowhere };
   }
 
   async row(path: string): Promise<Row | undefined> {
@@ -56,45 +64,50 @@ export class ActorDirectory {
     return path.startsWith(SESSIONS) ? session : `loan to ${session}`;
   }
 
-  /** The paths of the first sessions that fit, and how many fit in all. Those in trouble or at work are preferred. */
+  /** The paths of the first sessions that fit, and how many fit in all. Those that need a person or work are preferred. */
   async find({ search, attention }: Filter, limit: number): Promise<{ paths: string[]; total: number }> {
     const { store, views } = this.services;
-    const [troubled, working]: [SessionView[], SessionView[]] = [[], []];
-    for (const view of views.busy()) {
-      const condition = conditionOf(view);
-      if (condition !== "attention" && (attention || condition !== "busy")) continue;
-      if (contains(view.name, search)) (condition === "busy" ? working : troubled).push(view);
-    }
-    const doubtful = await this.#doubtful(search, limit);
-    const active = [troubled, working].flatMap((some) => some.sort((a, b) => (a.name < b.name ? -1 : 1)));
+    const pathsOf = (ids: string[]) => [...new Set(ids)].slice(0, limit).map((id) => `${SESSIONS}/${id}`);
+    const needy = (await this.needy()).filter(({ name }) => contains(name, search)).sort(byUrgency);
+    if (attention) return { paths: pathsOf(needy.slice(0, limit).map(({ id }) => id)), total: needy.length };
+
+    const working = views.busy().filter((view) => conditionOf(view) === "busy" && contains(view.name, search));
+    const urgent = [...needy, ...working.sort(byUrgency)].slice(0, limit).map(({ id }) => id);
     const { here } = this.sessions.homes;
-    const stored = await store.read(overviewReads.matching(search, attention, limit, here));
-    const urgent = [...doubtful, ...active.slice(0, limit).map(({ id }) => id)];
+    const stored = await store.read(overviewReads.matching(search, limit, here));
+    if (stored.length === limit)
+      return {
+        paths: pathsOf([...urgent, ...stored]),
+        total: await store.read(overviewReads.countMatching(search, here)),
+      };
     // While all fit, each keeps its place, so that no row moves from under the pointer.
-    const ids = new Set(stored.length < limit ? [...stored, ...urgent] : [...urgent, ...stored]);
-    const count =
-      stored.length < limit ? stored.length : await store.read(overviewReads.countMatching(search, attention, here));
-    const unstored = attention ? troubled.filter(({ state }) => state !== "blocked").length : 0;
-    const paths = [...ids].slice(0, limit).map((id) => `${SESSIONS}/${id}`);
-    return { paths, total: stored.length < limit && active.length <= limit ? ids.size : count + unstored };
+    const ids = [...stored, ...needy.map(({ id }) => id), ...urgent];
+    return { paths: pathsOf(ids), total: new Set(ids).size };
   }
 
-  /** Sessions whose trouble is in no view and no row. */
-  async #doubtful(search: string, limit: number) {
-    const { views, store } = this.services;
-    const ids: string[] = [];
-    for (const name of this.services.problems.keys()) {
-      if (contains(name, search)) ids.push((await store.read(sessionReads.byName(name)))?.id ?? name);
+  /** Every session that needs a person. A declared one that could not be identified has its name for an id. */
+  async needy(): Promise<Needy[]> {
+    const { store, views, problems } = this.services;
+    const { homes, clock } = this.sessions;
+    const found = new Map<string, Needy>();
+    const add = ({ id, name }: Omit<Needy, "needs">, needs: Need | undefined) =>
+      needs && found.set(id, { id, name, needs });
+    for (const { isBlocked, lastTurn, ...row } of await store.read(overviewReads.mayNeedPerson(homes.here))) {
+      const facts = { state: isBlocked ? "blocked" : "idle", questions: [], lastTurn } as const;
+      add(row, needOf(views.get(row.id) ?? facts, clock.now(), this.services.options().timeouts.quiet));
     }
-    for (const { parent, name } of search ? [] : this.recorder.down) {
-      if (parent?.path === SESSIONS && !views.get(name)) ids.push(name);
+    for (const view of views.busy()) add(view, view.needs);
+    for (const name of problems.keys())
+      add((await store.read(sessionReads.byName(name))) ?? { id: name, name }, "parked");
+    for (const { parent, name: id } of this.recorder.down) {
+      if (parent?.path === SESSIONS && !views.get(id)) add((await this.view(id)) ?? { id, name: id }, "parked");
     }
     // A node that is down cannot speak for its sessions, so every other one does.
-    for (const { node, up, here, sessions } of await this.sessions.homes.nodes()) {
+    for (const { node, up, here, sessions } of await homes.nodes()) {
       if (!up && !here && sessions > 0)
-        ids.push(...(await store.read(overviewReads.matching(search, false, limit, node))));
+        for (const row of await store.read(overviewReads.names(node))) add(row, "parked");
     }
-    return ids;
+    return [...found.values()];
   }
 
   /** Supervised children that are down, but for sessions. */
@@ -103,7 +116,7 @@ export class ActorDirectory {
   }
 
   async countAttention(): Promise<number> {
-    return this.down().length + (await this.find({ search: "", attention: true }, 100)).total;
+    return this.down().length + (await this.needy()).length;
   }
 }
 
@@ -111,6 +124,10 @@ export class ActorDirectory {
 export class AwakeDirectory extends ActorDirectory {
   override async view(id: string): Promise<SessionView | undefined> {
     return this.services.views.get(id);
+  }
+
+  override async needy(): Promise<Needy[]> {
+    return this.services.views.list().flatMap(({ id, name, needs }) => (needs ? { id, name, needs } : []));
   }
 
   override async find({ search, attention }: Filter, limit: number): Promise<{ paths: string[]; total: number }> {

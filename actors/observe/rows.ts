@@ -53,18 +53,24 @@ function rests(node: TreeNode) {
   return metas.some((meta) => meta?.rests) || /\b(idle|connected)\b/.test(stateOf(node));
 }
 
-export function conditionOf({ state, questions, wait }: SessionView): Condition {
-  const isFailing = wait?.on === "retry" || wait?.on === "force";
-  if (state === "blocked" || state === "parked" || questions.length > 0 || isFailing) return "attention";
-  return ({ idle: "resting", running: "busy", cancelling: "busy", paused: "held", closed: "ended" } as const)[state];
-}
+export const conditionOf = ({ state, needs }: SessionView): Condition => (needs ? "attention" : CONDITIONS[state]);
+
+const CONDITIONS: Record<SessionView["state"], Condition> = {
+  idle: "resting",
+  running: "busy",
+  cancelling: "busy",
+  paused: "held",
+  blocked: "attention",
+  parked: "attention",
+  closed: "ended",
+};
 
 export function rowOfSession(view: SessionView, node: TreeNode | undefined): Row {
   const supervised = node && rowOfNode(node, view.name);
   return {
     path: `${SESSIONS}/${view.id}`,
     label: view.name,
-    state: view.questions.length > 0 ? "asking" : view.state,
+    state: view.questions.length > 0 ? "asking" : (view.needs ?? view.state),
     condition: conditionOf(view),
     restarts: supervised?.restarts ?? 0,
     error: view.error?.message ?? supervised?.error,

@@ -1,4 +1,4 @@
-import { explain } from "../../machines/session/status.js";
+import { explain, explainFailure, explainInterruption } from "../../machines/session/status.js";
 import { formatDuration } from "../../machines/values.js";
 import type { ActorView, Subject } from "./api.js";
 import type { ActorDirectory } from "./directory.js";
@@ -31,7 +31,9 @@ export async function subjectOf(directory: ActorDirectory, asked: string): Promi
     ? await directory.view(row.path.slice(SESSIONS.length + 1))
     : undefined;
   const now = sessions.clock.now();
-  const sentence = view ? explain(view, now) : explainActor(row, main?.actor ? main : whole, now);
+  const sentence = view
+    ? explain(view, now) + explainFailure(view, now) + explainInterruption(view, now)
+    : explainActor(row, main?.actor ? main : whole, now);
   return { ...row, now, explanation: directory.services.secrets.mask(sentence), session: view?.id, actors };
 }
 

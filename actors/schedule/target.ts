@@ -109,7 +109,7 @@ export function worktreeOf({ branch = "", worktree }: SessionSummary): RunRecord
 /** A prompt, and for a heartbeat the sessions that it looked at. This is what a prompt hook is given. */
 export interface Draft {
   prompt: string;
-  sessions?: (Pick<SessionView, "name" | "state" | "title" | "cwd"> & { needsAttention: boolean })[];
+  sessions?: (Pick<SessionView, "name" | "state" | "title" | "cwd" | "needs"> & { needsAttention: boolean })[];
 }
 
 /** What a heartbeat tells its session. Nothing if no other session needs attention. */
@@ -120,8 +120,12 @@ export async function heartbeatFor(
 ): Promise<Draft | undefined> {
   const watched = (await sessions.list()).filter(({ id, name }) => id !== self.id && isWatched(name, watch));
   const viewOf = async (summary: SessionSummary): Promise<SessionView> => {
-    const mayWait = summary.id && summary.state !== "idle";
-    const status = mayWait ? await (await sessions.get(summary.id))?.status().catch(() => undefined) : undefined;
+    const mayWait = summary.id && (summary.needs || summary.state !== "idle");
+    const session = mayWait ? await sessions.get(summary.id) : undefined;
+    const status = await session?.status().catch(() => undefined);
+    const outcome = status?.needs === "failed" && (await (await session?.turn(status.lastTurn?.id ?? ""))?.outcome);
+    if (status && outcome && "message" in outcome)
+      return { ...status, error: { code: outcome.kind, message: outcome.message } };
     // A declared session that cannot be identified may have no record.
     return status ?? { ...summary, questions: [], error: sessions.services.problems.get(summary.name) };
   };
@@ -134,8 +138,8 @@ export async function heartbeatFor(
   return {
     prompt: heartbeatPrompt(views, [prompt, rules], sessions.clock.now()),
     sessions: views.map((view) => {
-      const { name, state, title, cwd } = view;
-      return { name, state, title, cwd, needsAttention: needsAttention(view) };
+      const { name, state, title, cwd, needs } = view;
+      return { name, state, title, cwd, needs, needsAttention: needsAttention(view) };
     }),
   };
 }

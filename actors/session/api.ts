@@ -15,6 +15,8 @@ import type { Diff, DiffOptions, Merge, MergeOptions } from "../../machines/work
 /** An accepted prompt. Iterating gives its events from the first one, and ends after the `outcome` event. */
 export interface Turn extends AsyncIterable<SessionEvent> {
   readonly id: string;
+  /** From `send`: the id was used before, for another prompt. This is that earlier turn, and nothing was sent. */
+  readonly promptDiffers?: boolean;
   /** Never rejects. */
   readonly outcome: Promise<Outcome>;
   /** Cancels this turn, queued or running. A steer that has joined a turn is cancelled together with it. */
@@ -156,6 +158,7 @@ export interface Session {
   discard(): Promise<void>;
   /** Replays from the store, then goes live, and misses nothing, on any node. It ends when the system closes. */
   follow(options?: FollowOptions): Follower<FollowedEvent>;
+  /** By its id, or the short form of that. */
   turn(id: string): Promise<Turn | undefined>;
   /** Oldest first. */
   turns(options?: TurnsOptions): Promise<TurnEntry[]>;

@@ -102,7 +102,10 @@ export class Commands {
       });
     const turn = await (id === undefined
       ? admitNew()
-      : this.#admissions.run(`${session.id} ${id}`, async () => (await this.findTurn(session, id)) ?? admitNew()));
+      : this.#admissions.run(`${session.id} ${id}`, async () => {
+          const earlier = await this.findTurn(session, id);
+          return earlier ? { ...earlier, isRepeat: true } : admitNew();
+        }));
     return { turn, done: turn.feed?.stored };
   }
 

@@ -80,7 +80,8 @@ export class SessionHandle implements api.Session {
     if (signal) void (taken.turn?.feed ?? turn).outcome.then((it) => it && signal.removeEventListener("abort", cancel));
     await taken.done;
     if (cancelled) await cancelled;
-    return turn;
+    const differs = taken.turn?.isRepeat && (await this.#port.hasOtherPrompt(this.#session, turn.id, prompt));
+    return differs ? Object.assign(turn, { promptDiffers: true }) : turn;
   }
 
   async cancel(options?: api.ControlOptions): Promise<void> {

@@ -19,6 +19,8 @@ export interface FoundTurn {
   id: string;
   feed?: Feed;
   outcome?: Outcome | undefined;
+  /** A `send` has found it by its id, and so stored nothing. */
+  isRepeat?: boolean;
 }
 
 /** A command that has its place in the session's order. */

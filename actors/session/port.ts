@@ -1,4 +1,5 @@
 import { filter, merge, type Observable } from "rxjs";
+import { Prompt, toBlocks } from "../../machines/agent/content.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { Id, TurnsArguments } from "../../machines/session/arguments.js";
 import type { Caller } from "../../machines/session/caller.js";
@@ -13,6 +14,7 @@ import { withAnswers } from "../store/answers.js";
 import { offersOf } from "../store/offers.js";
 import { type SessionRow, sessionReads } from "../store/sessions.js";
 import { taskReads } from "../store/tasks.js";
+import { fullTurnId } from "../store/short-id.js";
 import { turnReads } from "../store/turns.js";
 import { withWork } from "../store/work.js";
 import type { Scope } from "../supervisor/scope.js";
@@ -123,18 +125,29 @@ export class SessionPort {
 
   turn(session: KnownSession, input: string): Promise<FoundTurn | undefined> {
     return this.whenUp(async () => {
-      const id = parse(Id, input, "turn id");
       const { commands, services } = this.#runtime;
+      const id = await fullTurnId(services.store, session.id, parse(Id, input, "turn id"));
       const found = await services.homes().turn(session, id, () => commands.findTurn(session, id));
       // A prompt that is still being stored may yet be refused.
       return (await found?.feed?.stored.then(undefined, () => "refused")) ? undefined : found;
     });
   }
 
+  /** Whether a stored turn has another prompt than this one. False if that cannot be told. */
+  async hasOtherPrompt(session: KnownSession, id: string, prompt: Prompt): Promise<boolean> {
+    const read = async () => this.#runtime.services.store.read(turnReads.promptOf(session.id, id));
+    const stored = await read().catch(() => undefined);
+    if (stored === undefined || stored instanceof HoldfastError) return false;
+    return JSON.stringify(toBlocks(stored)) !== JSON.stringify(toBlocks(parse(Prompt, prompt, "prompt")));
+  }
+
   turns(session: KnownSession, options: TurnsOptions): Promise<TurnEntry[]> {
     return this.whenUp(async () => {
       const { store, homes } = this.#runtime.services;
       const { answers, work, ...wanted } = parse(TurnsArguments, options, "turns options");
+      for (const side of ["after", "before"] as const) {
+        if (wanted[side] !== undefined) wanted[side] = await fullTurnId(store, session.id, wanted[side]);
+      }
       const entries = await homes().turns(session.id, wanted, async (bounds) => {
         const page = await store.read(turnReads.page(session.id, bounds));
         // An unknown id selects nothing, which would pass for the end of the history.

@@ -2,6 +2,7 @@ import { sessionMachine } from "../../machines/session/session.js";
 import {
   describeWait,
   explain,
+  explainFailure,
   explainInterruption,
   explainKept,
   explainPool,
@@ -73,7 +74,7 @@ export function statusOf(
   const view = viewOf(sessions, row);
   const queue = sessions.registry.live(row.id)?.context.queue.map((turn) => turn.id) ?? [];
   const status = { ...view, queue, ...poolUseOf(sessions, row.id), explanation: explain(view, now) };
-  status.explanation += explainInterruption(view, now) + explainKept(view) + explainPool(status);
+  status.explanation += explainFailure(view, now) + explainInterruption(view, now) + explainKept(view) + explainPool(status);
   if (!row.record) return status;
   const { conversation, chosen } = row.record;
   const { access, model, sandbox } = currentSettings(services, row.record);

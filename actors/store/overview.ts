@@ -1,6 +1,8 @@
 import { query } from "./driver.js";
+import { readLastTurn } from "./last-turn.js";
 
 const OPEN_AT_HOME = "queue <> 'closed' AND COALESCE(home, '') = ?";
+const MATCHING = `FROM sessions WHERE ${OPEN_AT_HOME} AND (LOWER(name) LIKE ? ESCAPE '!' OR name LIKE ? ESCAPE '!')`;
 
 /** What the inspector asks about the sessions of one `home`. Most have no actor, and reading every record would stall the rest. */
 export const overviewReads = {
@@ -11,20 +13,34 @@ export const overviewReads = {
     ),
 
   /** The ids of the first open sessions whose name contains `search`, by name. */
-  matching: (search: string, onlyBlocked: boolean, limit: number, home = "") =>
-    query(`SELECT id ${matching(onlyBlocked)} ORDER BY name LIMIT ?`, [home, ...patterns(search), limit], (rows) =>
+  matching: (search: string, limit: number, home = "") =>
+    query(`SELECT id ${MATCHING} ORDER BY name LIMIT ?`, [home, ...patterns(search), limit], (rows) =>
       rows.map((row) => String(row.id)),
     ),
 
-  countMatching: (search: string, onlyBlocked: boolean, home = "") =>
-    query(`SELECT COUNT(*) AS count ${matching(onlyBlocked)}`, [home, ...patterns(search)], ([row]) =>
-      Number(row?.count),
+  countMatching: (search: string, home = "") =>
+    query(`SELECT COUNT(*) AS count ${MATCHING}`, [home, ...patterns(search)], ([row]) => Number(row?.count)),
+
+  names: (home: string) =>
+    query(`SELECT id, name FROM sessions WHERE ${OPEN_AT_HOME}`, [home], (rows) =>
+      rows.map((row) => ({ id: String(row.id), name: String(row.name) })),
+    ),
+
+  /** The sessions whose row alone may say that they need a person. The rule of `needs` decides. */
+  mayNeedPerson: (home = "") =>
+    query(
+      `SELECT id, name, queue, last_turn, last_outcome, last_at FROM sessions WHERE ${OPEN_AT_HOME}
+       AND (queue = 'blocked' OR last_outcome IN ('failed', 'interrupted'))`,
+      [home],
+      (rows) =>
+        rows.map((row) => ({
+          id: String(row.id),
+          name: String(row.name),
+          isBlocked: row.queue === "blocked",
+          lastTurn: readLastTurn(row),
+        })),
     ),
 };
-
-const matching = (onlyBlocked: boolean) =>
-  `FROM sessions WHERE ${OPEN_AT_HOME} ${onlyBlocked ? "AND queue = 'blocked'" : ""}
-   AND (LOWER(name) LIKE ? ESCAPE '!' OR name LIKE ? ESCAPE '!')`;
 
 /** SQLite lowers only ASCII, so other letters are also tried as typed. */
 const patterns = (search: string) => [search.toLowerCase(), search].map((text) => `%${text.replace(/[!%_]/g, "!$&")}%`);

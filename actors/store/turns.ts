@@ -131,6 +131,22 @@ export const turnReads = {
   outlineOf: (session: string, id: string) =>
     query(`${OUTLINE} AND id = ?`, [session, id], ([row]) => row && readOutline(row)),
 
+  /** Two are enough to know that a short id is ambiguous. */
+  idsEndingIn: (session: string, short: string) =>
+    query(
+      "SELECT id FROM turns WHERE session_id = ? AND id LIKE ? LIMIT 2",
+      [session, `________-____-____-____-____${short}`],
+      (rows) => rows.map((row) => String(row.id)),
+    ),
+
+  /** Nothing once retention has removed it. */
+  promptOf: (session: string, id: string) =>
+    query(
+      `SELECT ${readable("prompt")} FROM turns WHERE session_id = ? AND id = ? AND state <> 'pruned'`,
+      [session, id],
+      (rows) => (rows.length > 0 ? readPrompt(rows) : undefined),
+    ),
+
   newerThan: (session: string, seq: number) =>
     query(`${OUTLINE} AND seq > ?`, [session, seq], (rows) => rows.map(readOutline)),
 

@@ -1,5 +1,5 @@
 import { clip } from "../chat/split.js";
-import type { Phase, SessionView } from "../session/status.js";
+import type { SessionView } from "../session/status.js";
 import { formatDuration } from "../values.js";
 import type { Standing } from "./records.js";
 
@@ -9,22 +9,24 @@ const MOST_LISTED = 100;
 const MOST_NEEDS = 50;
 /** A need is passed on twice, escalated the third time, and then muted. */
 const ESCALATED_AT = 3;
-const FOR_A_PERSON: readonly (Phase | undefined)[] = ["permission", "question", "unblock", "reset"];
 
 export const isWatched = (name: string, watch: readonly string[] = ["*"]) =>
   watch.some((pattern) => (pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern));
 
-/** Whether it cannot go on without somebody's help. */
-export const needsAttention = ({ state, wait, queued }: SessionView) =>
-  state === "parked" || state === "blocked" || (state === "paused" && queued > 0) || FOR_A_PERSON.includes(wait?.on);
+/** Whoever paused a session knows of it, so that is no need. A heartbeat reminds them of the work that it holds. */
+export const needsAttention = ({ needs, state, queued }: SessionView) =>
+  needs !== undefined || (state === "paused" && queued > 0);
 
 /** Agents wrote some of these words, so they stay inside quotes, on one line. */
 const quoted = (text: string) => JSON.stringify(clip(text, 300));
 
-function describe({ name, state, title, cwd, wait, error }: SessionView, now: number) {
-  const cause = wait
-    ? `has waited ${formatDuration(now - wait.since)} for ${quoted(wait.for)}`
-    : `reports ${quoted(error?.message ?? state)}`;
+function describe({ name, state, title, cwd, wait, error, needs, lastTurn }: SessionView, now: number) {
+  const cause =
+    needs === "failed" && lastTurn
+      ? `had its last turn ${lastTurn.outcome === "failed" ? "fail" : "interrupted"} ${formatDuration(now - lastTurn.at)} ago${error ? `: ${quoted(error.message)}` : ""}`
+      : wait
+        ? `has waited ${formatDuration(now - wait.since)} for ${quoted(wait.for)}`
+        : `reports ${quoted(error?.message ?? state)}`;
   return `- ${name} (${state}${title ? `, titled ${quoted(title)}` : ""}, in ${quoted(cwd)}) ${cause}`;
 }
 

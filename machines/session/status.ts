@@ -221,6 +221,12 @@ export function explainKept({ name, state, branch, worktree }: SessionView): str
   return ` Its worktree is kept in ${path}, on the branch ${branch}${holds ? `, since it has ${holds}` : ""}. ${commands}`;
 }
 
+/** The sentence that follows `explain` after a failed turn, while that needs a person. */
+export const explainFailure = ({ needs, lastTurn }: SessionView, now: number) =>
+  needs === "failed" && lastTurn?.outcome === "failed"
+    ? ` Its last turn failed ${formatDuration(now - lastTurn.at)} ago.`
+    : "";
+
 export function explain({ name, state, wait, queued, error }: SessionView, now: number): string {
   const queue = queued > 0 ? `, with ${queued} ${queued === 1 ? "prompt" : "prompts"} queued` : "";
   if (!wait) return error ? `${name} is ${state}${queue}: ${error.message}` : `${name} is ${state}${queue}.`;

@@ -121,7 +121,7 @@ test("a session is paused, played, renamed, reset and closed, and its log stays"
   expect(state).toBe("closed");
   expect((await home.run("list")).stdout).not.toContain("renamed");
   const row = { id, name: "renamed", agent: "echo", cwd: home.cwd, origin: "interactive", state, queued: 0 };
-  expect(await home.json("list", "--all")).toContainEqual(row);
+  expect(await home.json("list", "--all")).toContainEqual({ ...row, since: expect.any(Number) });
   expect((await home.json("log", "renamed", "--last", "2000")).map(({ prompt }) => prompt)).toEqual(["one", "two"]);
   expect((await home.run("log", id, "--last", "1")).stdout).toMatch(/^── .* completed\n> two\ntwo\n/);
 

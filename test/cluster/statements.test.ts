@@ -15,6 +15,7 @@ import { editWrites, pendingEdits } from "../../actors/store/chat-edits.js";
 import { outboxReads, outboxWrites } from "../../actors/store/chat-outbox.js";
 import { CHAT_SWEEPS } from "../../actors/store/chat-retention.js";
 import { write } from "../../actors/store/driver.js";
+import { storeLastTurn } from "../../actors/store/last-turn.js";
 import { tablesOf } from "../../actors/store/migrations.js";
 import { markSent, unwatchedReads, unwatchedWrites, wasSent } from "../../actors/store/notices.js";
 import { offersOf, storeOffers } from "../../actors/store/offers.js";
@@ -67,7 +68,14 @@ function sessions() {
     turnWrites.end("s", 3, { kind: "completed", text: "", answer: "" }, NOW + 1),
     ...[sessionReads.byId("s"), sessionReads.byName("ops"), sessionReads.declared(), sessionReads.unsettled()],
     ...[sessionReads.page({}), sessionReads.page({ all: true, after: "ops", limit: 1 }), sessionReads.claim("c")],
-    ...[overviewReads.counts(), overviewReads.matching("worker_", false, 5), overviewReads.countMatching("", true)],
+    ...[overviewReads.counts(), overviewReads.matching("worker_", 5), overviewReads.countMatching("")],
+    storeLastTurn("s", { id: "t1", outcome: "failed", at: NOW }),
+    ...[
+      overviewReads.mayNeedPerson(),
+      overviewReads.names("b"),
+      turnReads.idsEndingIn("s", "1a2b3c4d"),
+      turnReads.promptOf("s", "t1"),
+    ],
     ...[
       turnReads.byId("s", "t1"),
       turnReads.unfinished("s"),

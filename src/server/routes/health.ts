@@ -16,7 +16,7 @@ export const healthRoutes: Routes = (app, { system }) => {
 };
 
 async function metricsOf(system: System): Promise<string> {
-  const { sessions, queued, questions, turns, actors, restarts, down, attention } = await system.actors.census();
+  const { sessions, needs, queued, questions, turns, actors, restarts, down, attention } = await system.actors.census();
   // In a cluster, the platforms are the leader's to report.
   const runsPlatforms = (await system.nodes()).every(({ here, leader }) => leader || !here);
   const platforms = runsPlatforms ? await system.platforms.list() : [];
@@ -27,6 +27,7 @@ async function metricsOf(system: System): Promise<string> {
   const [pending, failed] = [byPlatform(({ outbox }) => outbox.pending), byPlatform(({ outbox }) => outbox.failed)];
   return [
     metric("holdfast_sessions", "Open sessions.", sessions, "state"),
+    metric("holdfast_sessions_needing", "Sessions that need a person.", needs, "needs"),
     metric("holdfast_turns_queued", "Turns that wait in the queues of awake sessions.", queued),
     metric("holdfast_turns_total", "Turns that have ended.", turns, "outcome"),
     metric("holdfast_questions_open", "Permission questions that wait for an answer.", questions),

@@ -7,6 +7,7 @@ import { HoldfastError } from "../../../machines/errors.js";
 import { SetArguments } from "../../../machines/session/arguments.js";
 import { SendMode } from "../../../machines/session/records.js";
 import { WorktreeOptions } from "../../../machines/workspace/worktree.js";
+import { isShortId } from "../../../machines/session/short-id.js";
 import { callerOf } from "../caller.js";
 import { framesOf } from "../frames.js";
 import type { Routes, System } from "../host.js";
@@ -36,14 +37,16 @@ const History = Page.extend({ before: z.string().optional(), newest: Flag, activ
 
 export const turnRoutes: Routes = (app, { system }) => {
   app.post("/v1/sessions/:name/turns", async (c) => {
-    const { prompt, id, mode, turn: seenTurn, session: wanted, settings } = await readBody(c, Sending);
+    const { prompt, id: given, mode, turn: seenTurn, session: wanted, settings } = await readBody(c, Sending);
     const session = await (wanted ? findOrCreate(c, system, wanted) : namedSession(c, system));
+    const id = (given && isShortId(given) && (await session.turn(given))?.id) || given;
     if (settings && !(id && (await session.turn(id)))) await session.set(settings);
-    const { id: turn } = await session.send(prompt, { id, mode, seenTurn });
+    const { id: turn, promptDiffers } = await session.send(prompt, { id, mode, seenTurn });
+    if (promptDiffers) c.header("holdfast-prompt-differs", "true");
     c.header("location", `/v1/sessions/${session.id}/turns/${encodeURIComponent(turn)}`);
     if (c.req.header("accept")?.includes("text/event-stream"))
       return eventStream(c, (signal) => framesOf(session.followTurn(turn, { signal }), system));
-    return c.json({ id: turn, session: session.name, sessionId: session.id }, 202);
+    return c.json({ id: turn, session: session.name, sessionId: session.id, promptDiffers }, 202);
   });
 
   app.post("/v1/sessions/:name/open", async (c) => {
