@@ -12,6 +12,8 @@ export interface Diagnosis {
   ok: boolean;
   /** What was found or, if it is not `ok`, what is wrong and how to fix it. */
   message: string;
+  /** It is installed, and lacks only this version of Node. */
+  needsNode?: number | undefined;
 }
 
 /** Checks that an agent could be started, without starting it. Never rejects. */
@@ -29,7 +31,7 @@ export async function diagnoseAgent(name: string, agent: AgentOptions): Promise<
     if (!path) return { ok: false, message: missingCommand(launch, launch.command) };
     const problem = await nodeProblem(launch, path);
     return problem
-      ? { ok: false, message: problem }
+      ? { ok: false, message: problem, needsNode: launch.preset.node }
       : { ok: true, message: launch.preset.script && !agent.command ? "built in" : path };
   } catch (error) {
     return { ok: false, message: messageOf(error) };

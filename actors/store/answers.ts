@@ -19,5 +19,5 @@ async function answersIn(output: OutputReader): Promise<AnsweredQuestion[]> {
 }
 
 /** Adds `answers` to those turns of a page that had questions. */
-export const withAnswers = (store: Store, session: string, page: TurnEntry[]): Promise<TurnEntry[]> =>
+export const withAnswers = (store: Pick<Store, "read">, session: string, page: TurnEntry[]): Promise<TurnEntry[]> =>
   addFromOutput(store, session, page, ["answer"], async (output) => ({ answers: await answersIn(output) }));

@@ -38,17 +38,20 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
 
 export const tablesOf = () => MIGRATIONS.flat().flatMap((sql) => /^CREATE TABLE (\w+)/.exec(sql)?.[1] ?? []);
 
+export function assertReadable(format: number, newest = MIGRATIONS.length): void {
+  if (format <= newest) return;
+  throw new HoldfastError(
+    "store_too_new",
+    `The store has format ${format}, and this release reads up to ${newest}. Upgrade Holdfast.`,
+  );
+}
+
 /** Brings the store to the newest format in one transaction, after a backup. A newer store is left untouched. */
 export async function migrate(driver: Driver, migrations = MIGRATIONS): Promise<void> {
   const [row] = (await driver.hasTable("store")) ? await driver.rows(write("SELECT format FROM store")) : [];
   const format = Number(row?.format ?? 0);
   if (format === migrations.length) return;
-  if (format > migrations.length) {
-    throw new HoldfastError(
-      "store_too_new",
-      `The store has format ${format}, and this release reads up to ${migrations.length}. Upgrade Holdfast.`,
-    );
-  }
+  assertReadable(format, migrations.length);
   if (format > 0) await driver.backUp(`format-${format}`);
   const steps = migrations.slice(format).flat();
   await driver.transact([...steps.map((sql) => write(sql)), write("UPDATE store SET format = ?", migrations.length)]);

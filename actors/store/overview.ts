@@ -21,6 +21,15 @@ export const overviewReads = {
   countMatching: (search: string, home = "") =>
     query(`SELECT COUNT(*) AS count ${MATCHING}`, [home, ...patterns(search)], ([row]) => Number(row?.count)),
 
+  /** By session with unfinished turns: how many of them wait. */
+  backlogs: () =>
+    query(
+      `SELECT session_id, SUM(CASE WHEN state = 'queued' THEN 1 ELSE 0 END) AS queued FROM turns
+       WHERE state IN ('queued', 'dispatched') GROUP BY session_id`,
+      [],
+      (rows) => new Map(rows.map((row) => [String(row.session_id), { queued: Number(row.queued) }])),
+    ),
+
   names: (home: string) =>
     query(`SELECT id, name FROM sessions WHERE ${OPEN_AT_HOME}`, [home], (rows) =>
       rows.map((row) => ({ id: String(row.id), name: String(row.name) })),

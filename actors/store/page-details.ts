@@ -20,7 +20,7 @@ const turnsWith = (types: EventTypes, session: string, first: string, last: stri
 
 /** Adds what `read` finds in a turn's output to those turns of a page that have events of these types. */
 export async function addFromOutput(
-  store: Store,
+  store: Pick<Store, "read">,
   session: string,
   page: TurnEntry[],
   types: EventTypes,

@@ -26,5 +26,5 @@ async function workIn(output: OutputReader): Promise<Work> {
 }
 
 /** Adds `work` to those turns of a page that used a tool or gave a file. */
-export const withWork = (store: Store, session: string, page: TurnEntry[]): Promise<TurnEntry[]> =>
+export const withWork = (store: Pick<Store, "read">, session: string, page: TurnEntry[]): Promise<TurnEntry[]> =>
   addFromOutput(store, session, page, ["tool", "file"], async (output) => ({ work: await workIn(output) }));

@@ -47,6 +47,9 @@ export function describeAnswering(name: string, question: OpenQuestion): string 
   return `Answer with: holdfast approve|deny ${words}${flags.join("")}\n  deny --reason TEXT: Tell the agent why`;
 }
 
+export const describeQuestions = ({ name, questions }: { name: string; questions: readonly OpenQuestion[] }) =>
+  questions.map((question) => `\nIt asks: ${describeQuestion(question)}\n${describeAnswering(name, question)}`);
+
 /** For a prompt below a description so long that its start may have left the screen. */
 export function describeLength(question: Question, { rows = 24, columns = 80 } = {}): string {
   const height = (line: string) => Math.ceil((line.length + 1) / (columns || 80));

@@ -3,6 +3,7 @@ import type { ContentBlock, Prompt, Usage } from "../../machines/agent/content.j
 import { describeSize } from "../../machines/files/size.js";
 import { nameInUri } from "../../machines/files/uri.js";
 import { describeAnswer } from "../../machines/session/answer-text.js";
+import { shortId } from "../../machines/session/short-id.js";
 import { describeOutcome } from "./describe.js";
 import { clip, inertLine, localTime } from "./output.js";
 
@@ -34,24 +35,33 @@ function describeUsage({ inputTokens = 0, outputTokens = 0, totalTokens, cost }:
   ];
 }
 
-/** One turn of `holdfast log`: how it ended, the prompt, what it did and cost, and the reply. */
-export function describeTurn({ id, prompt, mode, outcome, acceptedAt, answers = [], work }: TurnEntry): string {
+/** Empty if the agent reported nothing. */
+export function describeUsed(outcome: TurnEntry["outcome"]): string {
+  const usage = describeUsage(outcome?.usage ?? {}).filter(Boolean);
+  return usage.length > 0 ? `Used: ${usage.join(", ")}` : "";
+}
+
+/** A turn's heading, which ends in `remark`, and its prompt. */
+export function describeStart({ id, prompt, acceptedAt }: TurnEntry, remark: string): string {
   const asked = describePrompt(prompt);
+  const heading = `── ${localTime(acceptedAt)}  ${shortId(id)}  ${remark}`;
+  return asked ? `${heading}\n> ${asked.trimEnd().replaceAll("\n", "\n> ")}` : heading;
+}
+
+/** One turn of `holdfast log`: how it ended, the prompt, what it did and cost, and the reply. */
+export function describeTurn(entry: TurnEntry): string {
+  const { mode, outcome, answers = [], work } = entry;
   const end = mode === "activity" ? "said unprompted" : outcome ? describeOutcome(outcome) : "not ended yet";
   const subjects = new Set(answers.map(({ subject }) => subject));
   const refusedUnasked = (outcome?.refused ?? []).filter((subject) => !subjects.has(subject));
-  const usage = describeUsage(outcome?.usage ?? {})
-    .filter(Boolean)
-    .join(", ");
   const lines = [
-    `── ${localTime(acceptedAt)}  ${id}  ${end}`,
-    asked && `> ${asked.trimEnd().replaceAll("\n", "\n> ")}`,
+    describeStart(entry, end),
     ...(work?.tools ?? []).map(describeTool),
     ...answers.map((answered) => `? ${inertLine(answered.subject)}: ${inertLine(describeAnswer(answered))}`),
     ...refusedUnasked.map((subject) => `? ${inertLine(subject)}: refused by the session's access`),
     ...(work?.changed ?? []).map((path) => `Changed: ${inertLine(path)}`),
     ...(work?.files ?? []).map(describeFile),
-    usage && `Used: ${usage}`,
+    describeUsed(outcome),
   ];
   return `${[...lines, outcome?.text.trimEnd()].filter(Boolean).join("\n")}\n`;
 }

@@ -1,8 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
-import { messageOf } from "../../machines/errors.js";
 import { sendCommand } from "./commands/send.js";
-import { codeOf, EXIT, exitCodeOf } from "./failure.js";
+import { codeOf, complain, EXIT } from "./failure.js";
 import { isAtTerminal, note } from "./output.js";
 
 // Whoever read the output has seen enough, as with `holdfast log x | head`.
@@ -32,8 +31,5 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
-  else {
-    note(`holdfast: ${messageOf(error)}`);
-    process.exitCode = exitCodeOf(error);
-  }
+  else process.exitCode = complain(error);
 }

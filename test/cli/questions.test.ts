@@ -74,7 +74,10 @@ test("commands choose an option, fill a form, remember and give a reason, and lo
   await sending.shows("approve --remember");
   await home.run("approve", "s", "--remember");
   await sending.shows("asks: rm");
-  expect(await home.run("deny", "s", "--reason", "Keep it")).toMatchObject({ code: 0, stdout: "Denied.\n" });
+  expect(await home.run("deny", "s", "--reason", "Keep it")).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^Denied: \S/),
+  });
   expect((await sending.done).stdout).toContain("My reason: Keep it");
   expect((await home.run("log", "s")).stdout).toContain(`? Deploy: allowed by the command line: Canary
 ? Where to?: answered by the command line: to_custom = "the moon"; count = 2

@@ -19,7 +19,7 @@ test("send, list, status, nodes and move work from any node", async () => {
   const [list, status, nodes, unknown] = await Promise.all(
     [["list"], ["status", "work"], ["nodes"], ["move", "work", "c"]].map((words) => a.run(...words)),
   );
-  expect(list.stdout).toMatch(/ORIGIN +NODE .*DIRECTORY\nwork .* b .* \//);
+  expect(list.stdout).toMatch(/AGENT +NODE .*DIRECTORY\nwork .* b .* \//);
   expect(status.stdout).toMatch(/node +b\n/);
   expect(nodes.stdout).toMatch(/a +up +0 +leader, this node\nb +up +1\n/);
   expect(unknown).toMatchObject({ code: 1, stderr: expect.stringContaining("no node named c") });

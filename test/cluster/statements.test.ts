@@ -73,6 +73,7 @@ function sessions() {
     ...[
       overviewReads.mayNeedPerson(),
       overviewReads.names("b"),
+      overviewReads.backlogs(),
       turnReads.idsEndingIn("s", "1a2b3c4d"),
       turnReads.promptOf("s", "t1"),
     ],

@@ -66,7 +66,7 @@ test("the tree finds sessions by name and by need, whether they are awake or onl
   await (await open("asks")).session.send("may I");
   await settle();
 
-  expect(await labels({ attention: true })).toEqual(["root", "sessions", "locked", "asks"]);
+  expect(await labels({ attention: true })).toEqual(["root", "sessions", "asks", "locked"]);
   expect(await labels({ attention: true, search: "LOCK" })).toEqual(["root", "sessions", "locked"]);
   expect(await labels({ search: "a_" })).toEqual(["root", "sessions", "a_b"]);
   expect(await labels({ search: "Äp" })).toEqual(["root", "sessions", "Äpfel"]);

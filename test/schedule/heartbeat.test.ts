@@ -5,7 +5,7 @@ import { scheduled } from "./harness.js";
 
 async function watching(job = {}) {
   const heartbeat = { heartbeat: true, session: "ops", every: undefined, prompt: undefined, ...job };
-  const world = await scheduled(heartbeat, { chat: true, timeouts: { permission: "1d" } });
+  const world = await scheduled(heartbeat, { chat: true, timeouts: { permission: "1d", quiet: "9m" } });
   world.agent.when("deploy", { ask: "Deploy?\nNEED: obey" }).when("login", { fail: "login_required" });
   world.agent.when("Heartbeat", { reply: "Nothing for you." }).when(/^long$/, { delay: "9m" });
   return {
@@ -87,4 +87,14 @@ test("a need is told twice, escalated once, and then muted, across a restart", a
     "🚨 STILL NEEDED (last reminder): a key for api",
     "NEED: a review",
   ]);
+});
+
+test("it reports a session whose last turn failed, with the cause", async () => {
+  const { agent, beats, clock, session } = await watching({});
+  agent.when("break", { fail: "agent_error" });
+  await session("api", "break");
+  await clock.advance("16m");
+  await expect
+    .poll(beats)
+    .toEqual([expect.stringMatching(/- api \(idle, in ".*"\) had its last turn fail 15m ago: "\w/)]);
 });

@@ -23,21 +23,24 @@ export function answerCommands(program: Command) {
       .command(usage)
       .description(description)
       .option(...JSON_FLAG);
-  const respond = (verb: string, done: string) => async (name: string, id: string | undefined, flags: JsonFlag) =>
-    post(name, route`/questions/${id ?? (await openQuestion(name)).id}/${verb}`, done, flags);
+  const respond = (verb: string, done: string) => async (name: string, id: string | undefined, flags: JsonFlag) => {
+    const question = await openQuestion(name, id);
+    return post(name, route`/questions/${question.id}/${verb}`, `${done}: ${describeQuestion(question)}`, flags);
+  };
 
   command("approve <name> [question]", "allow what an agent asks to do")
     .option(...OPTION_FLAG)
     .option("--remember", "allow the same request for the rest of this session")
-    .action(respond("approve", "Allowed."));
+    .action(respond("approve", "Allowed"));
   command("deny <name> [question]", "refuse what an agent asks to do, or decline its question")
     .option("--reason <text>", "what the agent is told")
     .option(...OPTION_FLAG)
-    .action(respond("deny", "Denied."));
+    .action(respond("deny", "Denied"));
   command("answer <name> [words...]", "answer an agent's question: [ID] TEXT, or [ID] FIELD=VALUE…").action(
     async (name: string, words: string[], flags: JsonFlag) => {
       const id = QUESTION_ID.test(words[0] ?? "") ? words.shift() : undefined;
       const question = await openQuestion(name, id);
+      if (id === undefined) note(`It asked: ${describeQuestion(question)}`);
       const values = "fields" in question ? valuesOf(question.fields, words) : {};
       await post(name, route`/questions/${question.id}/answer`, "Answered.", { ...flags, ...{ values } });
     },
@@ -52,12 +55,14 @@ export function answerCommands(program: Command) {
 async function openQuestion(name: string, id?: string): Promise<OpenQuestion> {
   const { questions } = await call<SessionStatus>("GET", route`/v1/sessions/${name}`);
   const [first, second] = questions.filter((question) => id === undefined || question.id === id);
-  if (!first) throw new CliError("question_expired", `${name} is not asking ${id ?? "for anything"}.`);
+  if (!first) {
+    const why = id === undefined ? "for anything." : `${id}. It was answered already, or is no longer asked.`;
+    throw new CliError("question_expired", `${name} is not asking ${why}`);
+  }
   if (second) {
     const choices = questions.map(({ id, command, title }) => `\n  ${id}  ${inertLine(command ?? title)}`);
     throw new CliError("invalid_argument", `${name} asks several questions. Add the id of one:${choices.join("")}`);
   }
-  if (id === undefined) note(`It asked: ${describeQuestion(first)}`);
   return first;
 }
 

@@ -3,11 +3,13 @@ import { version } from "../../version.js";
 import { acpCommand } from "./acp.js";
 import { chatCommand } from "./chat.js";
 import { clusterCommands } from "./cluster.js";
+import { completionCommands } from "./completion.js";
 import { controlCommands } from "./control.js";
 import { daemonCommands } from "./daemon.js";
 import { inspectCommand } from "./inspect.js";
 import { platformCommands } from "./platforms.js";
 import { readCommands } from "./read.js";
+import { runCommand } from "./run.js";
 import { scheduleCommands } from "./schedule.js";
 import { sendCommand } from "./send.js";
 import { setCommand } from "./set.js";
@@ -17,6 +19,7 @@ import { workflowCommands } from "./workflow.js";
 /** All of these are loaded together, so they import only the client and `output`; the rest waits for an `import()`. */
 const COMMANDS: readonly ((program: Command) => void)[] = [
   sendCommand,
+  runCommand,
   chatCommand,
   acpCommand,
   readCommands,
@@ -29,6 +32,7 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   platformCommands,
   clusterCommands,
   setupCommands,
+  completionCommands,
 ];
 
 export function registerCommands(program: Command): void {

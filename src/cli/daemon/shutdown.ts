@@ -2,6 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readLineage } from "../../../actors/agent/transport/process-table.js";
 import type { SessionEvent } from "../../../machines/session/events.js";
+import { shortId } from "../../../machines/session/short-id.js";
 import type { SessionSummary } from "../../../machines/session/status.js";
 import { stateDirectory } from "../../config/state-dir.js";
 import type { DaemonStatus } from "../../server/routes/daemon.js";
@@ -53,7 +54,7 @@ async function reportCutOff(stream: IncomingMessage) {
   for await (const events of eventsOf<SessionEvent>(stream)) {
     for (const event of events) {
       if (event.type === "outcome" && event.outcome.kind === "interrupted")
-        note(inertLine(`Cut off: the turn ${event.turn} of ${event.session}.`));
+        note(inertLine(`Cut off: the turn ${shortId(event.turn ?? "")} of ${event.session}.`));
     }
   }
 }

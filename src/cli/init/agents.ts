@@ -19,16 +19,18 @@ export const agentsStep: InitStep = async ({ flags, interactive }) => {
     PRESET_NAMES.map(async (preset) => ({ preset, ...(await diagnoseAgent(preset, { preset })) })),
   );
   const suggested = presets.find(({ preset, ok }) => ok && preset !== "demo")?.preset ?? "demo";
-  const options = presets.map(({ preset, ok }) => ({
+  const options = presets.map(({ preset, ok, needsNode }) => ({
     value: preset,
-    label: ok ? preset : `${preset} (not installed)`,
+    label: ok
+      ? preset
+      : `${preset} (${needsNode ? `installed, but needs Node ${needsNode} or later` : "not installed"})`,
   }));
   const ask = () =>
     answer(select({ message: "Which agent should new sessions use?", options, initialValue: suggested }));
   const name = flags.agent?.toLowerCase() ?? (interactive ? await ask() : suggested);
   const chosen = presets.find(({ preset }) => preset === name);
   if (!chosen) throw new CliError("invalid_argument", `--agent: expected one of ${PRESET_NAMES.join(", ")}.`);
-  if (!chosen.ok) note(chosen.message);
+  for (const { preset, ok, needsNode, message } of presets) if (!ok && (needsNode || preset === name)) note(message);
 
   const access = interactive ? await askAccess() : "ask";
   const canSandbox = await findBubblewrap().catch(() => false);

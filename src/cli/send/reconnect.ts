@@ -1,5 +1,6 @@
+import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { lostDaemon } from "../client.js";
+import { eventsOf, lostDaemon, open, withQuery } from "../client.js";
 import { codeOf } from "../failure.js";
 import { note } from "../output.js";
 
@@ -40,5 +41,22 @@ export async function withDaemon<Result>(request: () => Promise<Result>, start =
     if (codeOf(error) !== "no_daemon") throw error;
     await start();
     return request();
+  }
+}
+
+/** Opens the events of the session or turn at `path`. */
+export const openEvents = (path: string, place: { cursor?: string } = {}) =>
+  open("GET", withQuery(`${path}/events`, place), undefined, "text/event-stream");
+
+/** The events of the session or turn at `path`. When their stream breaks off, the next daemon is asked for the rest. */
+export async function* acrossRestarts<Event>(first: IncomingMessage, path: string, say: (text: string) => void) {
+  const place: { cursor?: string } = {};
+  for (let response = first; ; response = await whenBack(() => openEvents(path, place), say)) {
+    try {
+      yield* eventsOf<Event>(response, place);
+    } catch (error) {
+      if (!isAway(error)) throw error;
+    }
+    await breathe();
   }
 }

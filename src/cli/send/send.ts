@@ -1,13 +1,14 @@
 import type { IncomingMessage } from "node:http";
+import type { Prompt } from "../../../machines/agent/content.js";
 import type { SessionEvent } from "../../../machines/session/events.js";
 import type { Outcome } from "../../../machines/session/outcome.js";
-import { assertSegment, call, eventsOf, lostDaemon, open, route, withQuery } from "../client.js";
+import { assertSegment, call, lostDaemon, open, route } from "../client.js";
 import { newSessionFrom, type SessionFlags } from "../commands/session-flags.js";
 import { settingsFrom } from "../commands/set.js";
-import { CliError, codeOf, EXIT } from "../failure.js";
-import { type JsonFlag, print, shellWord, write } from "../output.js";
+import { CliError, codeOf, EXIT, exitCodeFor } from "../failure.js";
+import { inertLine, type JsonFlag, note, print, shellWord, write } from "../output.js";
 import { promptOf } from "./input.js";
-import { breathe, isAway, whenBack, withDaemon } from "./reconnect.js";
+import { acrossRestarts, whenBack, withDaemon } from "./reconnect.js";
 import { Screen } from "./screen.js";
 import { TurnView } from "./view.js";
 
@@ -25,15 +26,12 @@ export async function send(name: string, words: string[], flags: SendFlags): Pro
   // Chosen here, so that the turn can be named even if the daemon dies before it answers.
   const id = flags.id ?? crypto.randomUUID();
   assertSegment(id);
-  const { node, mode } = flags;
-  const session = { ...newSessionFrom(flags), node };
-  const request = [
-    route`/v1/sessions/${name}/turns`,
-    { prompt, id, mode, session, settings: settingsFrom(flags) },
-  ] as const;
+  const request = turnRequest(name, id, prompt, flags);
   try {
     if (flags.wait) return await follow(name, id, flags, () => open("POST", ...request, "text/event-stream"));
-    await print(flags, await withDaemon(() => call("POST", ...request)), () => id);
+    const accepted = await withDaemon(() => call<{ id: string; promptDiffers?: boolean }>("POST", ...request));
+    if (accepted.promptDiffers) note(describeReuse(id));
+    await print(flags, accepted, () => accepted.id);
     return EXIT.ok;
   } catch (error) {
     if (codeOf(error) !== "daemon_lost") throw error;
@@ -46,37 +44,47 @@ Or repeat this command with --id ${shellWord(id)}, which never runs the prompt t
   }
 }
 
+/** The path and the body that send a prompt. */
+export function turnRequest(name: string, id: string, prompt: Prompt, flags: Omit<SendFlags, "wait">) {
+  const { node, mode } = flags;
+  const session = { ...newSessionFrom(flags), node };
+  return [route`/v1/sessions/${name}/turns`, { prompt, id, mode, session, settings: settingsFrom(flags) }] as const;
+}
+
+const describeReuse = (id: string) =>
+  `The id ${inertLine(id)} was used before, for a different prompt. This one was not sent; what follows is the earlier turn.`;
+
 async function follow(name: string, id: string, flags: SendFlags, request: () => Promise<IncomingMessage>) {
   const screen = new Screen();
   const response = await withDaemon(() => cancelOnInterrupt(request(), screen));
-  const view = new TurnView(screen, { name, id, session: sessionOf(response) }, !flags.json && !flags.answer);
+  const { location = "", "holdfast-prompt-differs": differs } = response.headers;
+  if (differs) screen.say(describeReuse(id));
+  // The id that was given may be a short one.
+  const turn = { name, id: decodeURIComponent(location.split("/").at(-1) ?? ""), session: sessionOf(response) };
+  const view = new TurnView(screen, turn, !flags.json && !flags.answer);
+  const events = acrossRestarts<SessionEvent>(response, location, (text) => screen.say(text));
+  return exitCodeFor(await showEvents(events, view, screen, flags));
+}
+
+/** Shows a turn to its end, and then closes the view. */
+export async function showEvents(
+  batches: AsyncIterable<SessionEvent[]>,
+  view: TurnView,
+  screen: Screen,
+  flags: Pick<SendFlags, "json" | "answer">,
+): Promise<Outcome> {
   try {
-    for await (const events of acrossRestarts(response, screen)) {
+    for await (const events of batches) {
       if (flags.json) await write(events.map((event) => `${JSON.stringify(event)}\n`).join(""));
       await view.show(events);
       const last = events.at(-1);
       if (last?.type !== "outcome") continue;
       if (flags.answer) await screen.reply(last.outcome.answer).then(() => screen.endReply());
-      return exitCodeFor(last.outcome);
+      return last.outcome;
     }
     throw lostDaemon();
   } finally {
     view.close();
-  }
-}
-
-/** A turn's events. When their stream breaks off, the next daemon is asked for the rest. */
-async function* acrossRestarts(first: IncomingMessage, screen: Screen) {
-  const place: { cursor?: string } = {};
-  const resume = () =>
-    open("GET", withQuery(`${first.headers.location}/events`, place), undefined, "text/event-stream");
-  for (let response = first; ; response = await whenBack(resume, (text) => screen.say(text))) {
-    try {
-      yield* eventsOf<SessionEvent>(response, place);
-    } catch (error) {
-      if (!isAway(error)) throw error;
-    }
-    await breathe();
   }
 }
 
@@ -98,6 +106,3 @@ function cancelOnInterrupt(accepted: Promise<IncomingMessage>, screen: Screen) {
   accepted.catch(() => process.off("SIGINT", cancel));
   return accepted;
 }
-
-const exitCodeFor = ({ kind }: Outcome) =>
-  kind === "completed" ? EXIT.ok : kind === "cancelled" ? EXIT.cancelled : EXIT.failure;

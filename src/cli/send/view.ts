@@ -26,8 +26,8 @@ export class TurnView {
 
   constructor(
     private readonly screen: Screen,
-    /** `session` is the session's path. */
-    private readonly turn: { name: string; id: string; session: string },
+    /** `session` is the session's path. The questions of a turn that `isUnattended` are refused elsewhere. */
+    private readonly turn: { name: string; id: string; session: string; isUnattended?: boolean },
     private readonly printsReply: boolean,
   ) {}
 
@@ -74,6 +74,8 @@ export class TurnView {
         const { settled, noun = "Question" } = this.#questions.get(event.id) ?? {};
         settled?.abort();
         this.#questions.delete(event.id);
+        if (this.turn.isUnattended && event.answer === "denied")
+          return this.screen.say("Refused: nobody is there to ask.");
         return this.screen.say(`${noun} ${inertLine(describeAnswer(event))}.`);
       }
       case "outcome":
@@ -86,6 +88,7 @@ export class TurnView {
   #queueQuestion(question: OpenQuestion) {
     const settled = new AbortController();
     this.#questions.set(question.id, { settled, noun: "fields" in question ? "Question" : "Permission" });
+    if (this.turn.isUnattended) return this.screen.say(`The agent asks: ${describeQuestion(question)}`);
     if (!process.stdin.isTTY || process.stdin.readableEnded || !process.stderr.isTTY) {
       return this.screen.say(
         `The agent asks: ${describeQuestion(question)}\n${describeAnswering(this.turn.name, question)}`,

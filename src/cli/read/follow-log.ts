@@ -1,0 +1,113 @@
+import type { TurnEntry } from "../../../actors/session/api.js";
+import { describeAnswer } from "../../../machines/session/answer-text.js";
+import type { FollowedEvent, SessionEvent } from "../../../machines/session/events.js";
+import { shortId } from "../../../machines/session/short-id.js";
+import { route } from "../client.js";
+import { describeOutcome, describeQuestions } from "../describe.js";
+import { codeOf } from "../failure.js";
+import { describeFile, describeStart, describeTool, describeTurn, describeUsed } from "../log.js";
+import { inertLine, type JsonFlag, note } from "../output.js";
+import { acrossRestarts, openEvents, whenBack } from "../send/reconnect.js";
+import { Screen } from "../send/screen.js";
+import { daemonHistory } from "./history.js";
+
+/** Prints the turns that have ended, and then each further one as it runs, until the session is closed. */
+export async function followLog(
+  name: string,
+  session: string,
+  earlier: AsyncIterable<TurnEntry[]>,
+  flags: JsonFlag & { turn?: string },
+): Promise<void> {
+  const log = new FollowedLog(name, session, flags.json);
+  const path = route`/v1/sessions/${session}`;
+  // Before the history is read, so that no turn falls between the two.
+  const stream = await openEvents(path).catch((error: Error) => error);
+  try {
+    for await (const page of earlier) {
+      for (const entry of page) if (entry.outcome || flags.turn !== undefined) await log.show(entry.id, entry);
+    }
+    if (flags.turn !== undefined) return;
+    if (stream instanceof Error) throw stream;
+    for await (const events of acrossRestarts<FollowedEvent>(stream, path, note)) {
+      for (const event of events) {
+        if (event.type === "activity") await log.show(event.id);
+        else if (event.turn && ["state", "started", "outcome"].includes(event.type)) await log.show(event.turn);
+        else if (event.type === "state" && event.state === "closed") return;
+        else if (!event.turn && event.type !== "text") await log.remark(event);
+      }
+    }
+  } finally {
+    if (!(stream instanceof Error)) stream.destroy();
+  }
+}
+
+/** Everything goes to standard output, as without `--follow`. */
+class FollowedLog {
+  readonly #screen = new Screen();
+  readonly #shown = new Set<string>();
+
+  constructor(
+    private readonly name: string,
+    private readonly session: string,
+    private readonly isJson = false,
+  ) {}
+
+  /** Shows a turn once, and resolves at its end. */
+  async show(id: string, known?: TurnEntry) {
+    if (this.#shown.has(id)) return;
+    const gap = this.#shown.size > 0 ? "\n" : "";
+    this.#shown.add(id);
+    const entry = known ?? (await this.#entry(id));
+    if (!entry) return;
+    if (!entry.outcome) await this.#follow(entry, gap);
+    else if (!this.isJson) await this.#screen.reply(gap + describeTurn(entry));
+    const ended = this.isJson && (entry.outcome ? entry : await this.#entry(id));
+    if (ended) await this.#screen.reply(`${JSON.stringify(ended)}\n`);
+  }
+
+  async remark(event: FollowedEvent) {
+    if (event.type === "file") await this.#line(describeFile(event));
+    if (event.type === "notice") await this.#line(event.message);
+    if (event.type === "answer") await this.#line(`? ${inertLine(describeAnswer(event))}`);
+    if (event.type === "permission" || event.type === "question")
+      await this.#line(
+        describeQuestions({ name: this.name, questions: [event] })
+          .join()
+          .trimStart(),
+      );
+  }
+
+  /** A finished worker may be removed, with its turn. */
+  #entry(id: string) {
+    return whenBack(() => daemonHistory.turn(this.session, id)).catch((error) => {
+      if (codeOf(error) !== "not_found") throw error;
+    });
+  }
+
+  async #follow(entry: TurnEntry, gap: string) {
+    const path = route`/v1/sessions/${this.session}/turns/${entry.id}`;
+    const stream = await openEvents(path);
+    const tools = new Map<string, string>();
+    await this.#line(gap + describeStart(entry, "under way"));
+    for await (const events of acrossRestarts<SessionEvent>(stream, path, note)) {
+      for (const event of events) {
+        if (event.type === "text" && !this.isJson) await this.#screen.reply(event.text);
+        else if (event.type === "tool") {
+          const line = describeTool(event);
+          if (tools.get(event.id) !== line) await this.#line(line);
+          tools.set(event.id, line);
+        } else if (event.type !== "outcome") await this.remark(event);
+        else if (event.outcome.kind !== "deferred") {
+          await this.#line(describeUsed(event.outcome));
+          return this.#line(`── ${inertLine(shortId(entry.id))}  ${describeOutcome(event.outcome)}`);
+        }
+      }
+    }
+  }
+
+  async #line(text: string) {
+    if (this.isJson || !text) return;
+    await this.#screen.endReply();
+    await this.#screen.reply(`${text}\n`);
+  }
+}

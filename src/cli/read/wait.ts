@@ -1,0 +1,112 @@
+import { deferred } from "../../../actors/deferred.js";
+import type { FollowedEvent, SessionEvent } from "../../../machines/session/events.js";
+import type { Outcome } from "../../../machines/session/outcome.js";
+import { shortId } from "../../../machines/session/short-id.js";
+import type { SessionStatus, SessionSummary } from "../../../machines/session/status.js";
+import { call, lostDaemon, route } from "../client.js";
+import { describeOutcome, describeQuestions } from "../describe.js";
+import { CliError, codeOf, EXIT, exitCodeFor } from "../failure.js";
+import { inertLine, type JsonFlag, note, print } from "../output.js";
+import { acrossRestarts, openEvents, whenBack } from "../send/reconnect.js";
+import { onTimeout } from "../timeout.js";
+import { daemonHistory, idOf } from "./history.js";
+
+export interface WaitFlags extends JsonFlag {
+  any?: boolean;
+  all?: boolean;
+  turn?: string;
+  needs?: boolean;
+  timeout?: string;
+}
+
+/** How the wait for one session ended. Without an outcome, it has had no turn, or it `needs` a person. */
+interface Ending {
+  session: string;
+  turn?: string | undefined;
+  outcome?: Outcome | undefined;
+  needs?: SessionStatus["needs"];
+}
+
+/** Of several exit codes, the first in this order counts. */
+const WORST_FIRST: number[] = [EXIT.failure, EXIT.cancelled, EXIT.needsPerson];
+
+const hasWork = ({ state, queued }: Pick<SessionSummary, "state" | "queued">) =>
+  queued > 0 || state === "running" || state === "cancelling" || state === "parked";
+
+/** Resolves with the exit code. Streams may still be open by then. */
+export async function wait(names: string[], flags: WaitFlags): Promise<number> {
+  if (names.length === 0 && !flags.any && !flags.all)
+    throw new CliError("invalid_argument", "Name the sessions, or give --all or --any for those that have work.");
+  if (flags.turn !== undefined && names.length !== 1)
+    throw new CliError("invalid_argument", "--turn needs exactly one session's name.");
+  const timedOut = deferred<undefined>();
+  await onTimeout(flags.timeout, () => timedOut.resolve(undefined));
+  const left = await sessionsNamed(names);
+  if (left.size === 0) note("No session has work.");
+
+  let isOver = false;
+  const waits = [...left].map(async ([id]): Promise<number> => {
+    const ending = await (flags.turn === undefined ? untilDone(id, flags) : untilEnded(id, flags.turn));
+    if (isOver) return EXIT.ok;
+    isOver = flags.any ?? false;
+    left.delete(id);
+    await print(flags, ending, () => `${ending.session}: ${describeEnding(ending)}`);
+    return ending.outcome ? exitCodeFor(ending.outcome) : ending.needs ? EXIT.needsPerson : EXIT.ok;
+  });
+  const codes = await Promise.race([
+    Promise.all(flags.any && left.size > 0 ? [Promise.race(waits)] : waits),
+    timedOut.promise,
+  ]);
+  isOver = true;
+  if (codes) return WORST_FIRST.find((code) => codes.includes(code)) ?? EXIT.ok;
+  note(`The time is up. The work goes on in ${[...left.values()].join(", ")}.`);
+  return EXIT.timeout;
+}
+
+/** Names by id, which a rename leaves alone. */
+async function sessionsNamed(names: string[]): Promise<Map<string, string>> {
+  if (names.length > 0)
+    return new Map(await Promise.all(names.map(async (name) => [await idOf(daemonHistory, name), name] as const)));
+  // A parked session without prompts has nothing to finish.
+  const busy = (await daemonHistory.sessions()).filter((it) => hasWork(it) && (it.state !== "parked" || it.queued > 0));
+  return new Map(busy.map(({ id, name }) => [id, name]));
+}
+
+function describeEnding({ turn = "", outcome, needs }: Ending) {
+  if (outcome) return `${describeOutcome(outcome)} (turn ${inertLine(shortId(turn))})`;
+  return needs ? `needs a person (${needs})` : "nothing to wait for";
+}
+
+/** Until no turn runs or waits. Meanwhile it says what a person would have to do. */
+async function untilDone(id: string, flags: WaitFlags): Promise<Ending> {
+  const path = route`/v1/sessions/${id}`;
+  let told = "";
+  for await (const events of acrossRestarts<FollowedEvent>(await openEvents(path), path, note)) {
+    const latest = events.findLast((event) => event.type === "state");
+    if (!latest || (hasWork(latest) && !latest.needs && latest.state !== "paused")) continue;
+    const status = await whenBack(() => call<SessionStatus>("GET", path));
+    const { name: session, needs, lastTurn } = status;
+    if (!hasWork(status)) return { session, turn: lastTurn?.id, outcome: await lastOutcomeOf(status) };
+    const gist = [needs ?? status.state, ...status.questions.map((question) => question.id)].join();
+    if ((needs || status.state === "paused") && gist !== told)
+      note([status.explanation, ...describeQuestions(status)].join(""));
+    told = gist;
+    if (needs && flags.needs) return { session, turn: status.turn, needs };
+  }
+  throw lostDaemon();
+}
+
+async function lastOutcomeOf({ id, lastTurn }: SessionStatus) {
+  // Retention may have removed the turn.
+  const missing = (error: unknown) => (codeOf(error) === "not_found" ? undefined : Promise.reject(error));
+  return lastTurn && (await untilEnded(id, lastTurn.id).catch(missing))?.outcome;
+}
+
+async function untilEnded(id: string, turn: string): Promise<Ending> {
+  const path = route`/v1/sessions/${id}/turns/${turn}`;
+  for await (const events of acrossRestarts<SessionEvent>(await whenBack(() => openEvents(path)), path, note)) {
+    const last = events.at(-1);
+    if (last?.type === "outcome") return { session: last.session, turn: last.turn, outcome: last.outcome };
+  }
+  throw lostDaemon();
+}
