@@ -74,7 +74,8 @@ export function statusOf(
   const view = viewOf(sessions, row);
   const queue = sessions.registry.live(row.id)?.context.queue.map((turn) => turn.id) ?? [];
   const status = { ...view, queue, ...poolUseOf(sessions, row.id), explanation: explain(view, now) };
-  status.explanation += explainFailure(view, now) + explainInterruption(view, now) + explainKept(view) + explainPool(status);
+  status.explanation +=
+    explainFailure(view, now) + explainInterruption(view, now) + explainKept(view) + explainPool(status);
   if (!row.record) return status;
   const { conversation, chosen } = row.record;
   const { access, model, sandbox } = currentSettings(services, row.record);

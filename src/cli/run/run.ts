@@ -38,7 +38,10 @@ const isPersonThere = () =>
 /** Runs one turn in this process, and resolves with the exit code. */
 export async function run(words: string[], flags: RunFlags): Promise<number> {
   if (flags.worktree || flags.setup !== undefined)
-    throw new CliError("invalid_argument", "run keeps no session, and so no worktree to merge. Use `holdfast send --worktree`.");
+    throw new CliError(
+      "invalid_argument",
+      "run keeps no session, and so no worktree to merge. Use `holdfast send --worktree`.",
+    );
   const stop = new Stop();
   await onTimeout(flags.timeout, () => stop.ask(EXIT.timeout, `The time is up (--timeout ${flags.timeout}).`));
   if (words.length === 0 && !flags.file && process.stdin.isTTY && !isPersonThere())
