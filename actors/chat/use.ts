@@ -1,6 +1,6 @@
 import { findName } from "../../machines/chat/routing.js";
 import { literal } from "../../machines/chat/split.js";
-import { byUrgency } from "../../machines/session/urgency.js";
+import { byUrgency, describeState } from "../../machines/session/urgency.js";
 import type { PlatformContext } from "./context.js";
 import { foldersFor, projectFolder } from "./projects.js";
 import type { Router } from "./routing.js";
@@ -12,7 +12,7 @@ export async function allSessions({ core }: PlatformContext, current: string | u
   const all = (await core.sessions.list()).sort(byUrgency);
   const lines = all.slice(0, MOST_LISTED).map((session) => {
     const { name, title } = session;
-    return `- ${literal(name)}: ${session.needs ?? session.state}${name === current ? " (in use here)" : ""}${title ? `, ${literal(title, 60)}` : ""}`;
+    return `- ${literal(name)}: ${describeState(session)}${name === current ? " (in use here)" : ""}${title ? `, ${literal(title, 60)}` : ""}`;
   });
   const rest = all.length > MOST_LISTED ? `\n\nThere are ${all.length - MOST_LISTED} more.` : "";
   return lines.join("\n") + rest || "There is no session yet. Your first prompt starts one.";

@@ -64,7 +64,10 @@ function mountsFor(plan: SandboxPlan, invocation: Invocation): Mounts {
     ),
   );
   const secrets = existing([
-    ...[stateDir, join(stateDir, "run"), join(stateDir, "holdfast.toml"), envPaths("holdfast", { suffix: "" }).data],
+    // A host with a state directory of its own, as `holdfast run` is, must not show the daemon's either.
+    ...[stateDir, envPaths("holdfast", { suffix: "" }).data, ...daemonsState()].flatMap((state) =>
+      ["", "run", "holdfast.toml"].map((part) => join(state, part)),
+    ),
     ...[...inHomes(KEY_PLACES), ...inHomes([".npmrc"]).filter(holdsLogin), ...agentsState],
     ...[env.XDG_RUNTIME_DIR, process.env.XAUTHORITY, process.env.GNUPGHOME].filter((path) => path !== undefined),
   ]);
@@ -129,6 +132,8 @@ function allowWriting(mounts: Mounts, { cwd, write, ownState = [], stateDir }: S
   for (const path of [...ownState, ...write]) mounts.set(canonical(path), "write");
   return write.map(canonical);
 }
+
+const daemonsState = () => (process.env.HOLDFAST_HOME ? [canonical(process.env.HOLDFAST_HOME)] : []);
 
 const holdsState = (stateDir: string, path: string) =>
   [stateDir, join(stateDir, "worktrees")].includes(path) ||

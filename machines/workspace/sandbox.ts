@@ -52,8 +52,3 @@ export function sandboxExcess(wanted: Sandbox | undefined, own: Sandbox | undefi
   const shown = own.hide.find((path) => !wanted.hide.includes(path));
   return shown && `a view of ${shown}, which is hidden from the agent`;
 }
-
-export const describeSandbox = ({ write, hide }: Sandbox) =>
-  ["on", write.length > 0 && `also writes ${write.join(", ")}`, hide.length > 0 && `also hides ${hide.join(", ")}`]
-    .filter(Boolean)
-    .join("; ");

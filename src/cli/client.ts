@@ -33,6 +33,13 @@ export function withQuery(path: string, query: Query): string {
   return `${path}?${new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)]))}`;
 }
 
+let ownHost: string | undefined;
+
+/** From now on, requests go to a system in this process, which has this state directory, and not to the daemon. */
+export function useOwnHost(stateDir: string): void {
+  ownHost = stateDir;
+}
+
 const noDaemon = () =>
   new CliError("no_daemon", `No daemon is running for ${stateDirectory()}. Start one with \`holdfast serve\`.`);
 export const tooLarge = () => new CliError("too_large", `The prompt is larger than ${LARGEST_PROMPT_BODY / 1e6} MB.`);
@@ -47,7 +54,7 @@ export function identifyAsEditor(): void {
 
 /** Resolves with a successful response. A refusal is thrown with the daemon's code. */
 export async function open(method: Method, path: string, body?: unknown, accept = "application/json") {
-  const socketPath = findSocket(stateDirectory());
+  const socketPath = findSocket(ownHost ?? stateDirectory());
   if (!socketPath) throw noDaemon();
   const text = body === undefined ? "" : JSON.stringify(body);
   // The daemon would hang up on the rest, and its refusal could be lost with it.

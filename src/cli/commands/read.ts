@@ -3,7 +3,7 @@ import type { PlatformStatus } from "../../../machines/chat/status.js";
 import { shortId } from "../../../machines/session/short-id.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { describeUsage } from "../../../machines/session/usage-wording.js";
-import { describeSandbox } from "../../../machines/workspace/sandbox.js";
+import { describeSandbox } from "../../../machines/workspace/sandbox-wording.js";
 import type { DaemonStatus } from "../../server/routes/daemon.js";
 import { call, route } from "../client.js";
 import { describeQuestions } from "../describe.js";

@@ -1,14 +1,18 @@
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { attempt } from "../../../actors/paths.js";
 import { openMemory } from "../../../actors/store/sqlite.js";
+import { worktreesIn } from "../../../actors/workspace/worktree.js";
 import { PRESET_NAMES } from "../../../machines/agent/presets/index.js";
 import { HoldfastError, messageOf } from "../../../machines/errors.js";
 import { isTable, loadConfiguration } from "../../config/file.js";
 import type { SystemOptions } from "../../config/options.js";
 import { stateDirectory } from "../../config/state-dir.js";
 import { type System, startSystem } from "../../system.js";
+import { useOwnHost } from "../client.js";
 import { codeOf } from "../failure.js";
+import { note } from "../output.js";
 
 /** How agents are run. The file's sessions, schedules, platforms and store are the daemon's alone. */
 function agentOptions(options: Record<string, unknown>, wanted: string | undefined) {
@@ -42,10 +46,13 @@ export async function withOwnSystem<Result>(agent: string | undefined, use: (sys
       },
     );
     await system.listen();
-    process.env.HOLDFAST_HOME = stateDir;
+    useOwnHost(stateDir);
     return await use(system);
   } finally {
     await system?.close();
-    rmSync(stateDir, { recursive: true, force: true, maxRetries: 3 });
+    // A session that the agent has started may have one, with work in it.
+    const worktrees = worktreesIn(stateDir);
+    if (attempt(() => readdirSync(worktrees))?.length) note(`The worktrees of this run are kept in ${worktrees}`);
+    else rmSync(stateDir, { recursive: true, force: true, maxRetries: 3 });
   }
 }

@@ -1,0 +1,7 @@
+import type { Sandbox } from "./sandbox.js";
+
+// Apart from the schema, which the command line does not load.
+export const describeSandbox = ({ write, hide }: Sandbox) =>
+  ["on", write.length > 0 && `also writes ${write.join(", ")}`, hide.length > 0 && `also hides ${hide.join(", ")}`]
+    .filter(Boolean)
+    .join("; ");
