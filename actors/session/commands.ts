@@ -202,7 +202,10 @@ export class Commands {
       return true;
     });
     const isWorker = lastsOneTurn(session.record);
-    const keepsWork = type === "close" && session.record?.worktree && (await this.#workspaces.clear(session.id));
+    const keepsWork =
+      command.type === "close" &&
+      session.record?.worktree &&
+      (command.leavesWorktree || (await this.#workspaces.clear(session.id)));
     if (command.type === "close" && isWorker && !keepsWork) {
       await this.registry.unloaded(session.id);
       const claims = command.hadNoConversation ? [sessionWrites.dropUnknownClaim(session.id)] : [];

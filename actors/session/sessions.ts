@@ -21,6 +21,7 @@ import type { Clock } from "../clock.js";
 import { canonical, existingDirectory } from "../paths.js";
 import { joinGroups } from "../store/members.js";
 import { type SessionRow, type StoredSession, sessionReads, sessionWrites } from "../store/sessions.js";
+import type { Write } from "../store/store.js";
 import type { Scope } from "../supervisor/scope.js";
 import { conversationToAdopt } from "./adoption.js";
 import type { AdoptOptions, ListOptions } from "./api.js";
@@ -42,6 +43,7 @@ import { Registry } from "./registry.js";
 import { rightsOf } from "./rights.js";
 import { budgetOf, isDeclared, type OwnerSettings, readFamily, type SessionServices } from "./services.js";
 import { viewOf } from "./status.js";
+import { successionOf } from "./succession.js";
 import { summaryOf } from "./view.js";
 
 export interface SessionsDependencies
@@ -270,19 +272,18 @@ export class Sessions {
     );
   }
 
-  /** A new session that goes on where a closed one ended: in its place, with its settings and its conversation. */
+  /** A new session that goes on where a closed one ended: with its settings, its conversation and its worktree. */
   succeed(closedId: string, name: string, sharedBudget: SharedBudget | undefined): Promise<SessionHandle> {
     return this.#names.claim(name, undefined, async () => {
       const { record, damage } = (await this.#store.read(sessionReads.byId(closedId))) ?? {};
       if (!record) throw damage ?? new HoldfastError("not_found", `The session ${closedId} is no longer stored.`);
-      const { agent, cwd, origin, home, conversation, preset, charged, overrides, keepAlive } = record;
-      const kept = { agent, cwd, origin, home, conversation, preset, charged, overrides, keepAlive };
-      return this.create({ name, ...kept, ...(sharedBudget && { sharedBudget }) });
+      const { fields, writes } = successionOf(record);
+      return this.create({ ...fields, name, ...defined({ sharedBudget }) }, undefined, writes);
     });
   }
 
   /** Its home is this node, unless it names another. */
-  async create(fields: NewSession, given?: OwnerSettings): Promise<SessionHandle> {
+  async create(fields: NewSession, given?: OwnerSettings, along: Write[] = []): Promise<SessionHandle> {
     this.registry.assertRunning();
     const { mcpServers: _, ...storable } = given?.overrides ?? {};
     const record: SessionRecord = {
@@ -305,7 +306,7 @@ export class Sessions {
       queueAt: this.clock.now(),
     };
     await readFamily(this.services, record);
-    await this.#store.commit(...sessionWrites.create(record, row.queueAt), ...joinGroups(record));
+    await this.#store.commit(...along, ...sessionWrites.create(record, row.queueAt), ...joinGroups(record));
     if (given) this.services.ownerSettings.set(id, given);
     if (home === this.homes.here) await this.registry.wake(id, row);
     return this.#handleOf(row);

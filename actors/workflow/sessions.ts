@@ -12,6 +12,7 @@ import { Sequences } from "../sequence.js";
 import type { SessionHandle } from "../session/handle.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { RunJournal } from "./journal.js";
+import { isOutage } from "./outage.js";
 import { definitionOf, type WorkflowServices } from "./services.js";
 
 /** A session of a run gets only what its workflow or its steps grant, whatever its agent may do elsewhere. */
@@ -97,20 +98,22 @@ export class RunSessions {
   async closeAll(wanted: string[]): Promise<void> {
     const unnoted = wanted.map((name) => this.#fullName(name));
     const keys = new Set([...this.journal.run.sessions.map(({ id }) => id), ...unnoted]);
-    await Promise.all([...keys].map((key) => this.#close(key)));
+    // A retry needs the worktrees just as they are.
+    await Promise.all([...keys].map((key) => this.#close(key, this.journal.run.ending === "failed")));
     this.services.sessions.services.budgets.forget(this.#budgetId());
   }
 
-  async #close(key: string) {
+  /** Only an outage is worth another try. A node may stay down for good, and must not keep the run from ending. */
+  async #close(key: string, leavesWorktree = false) {
     const session = await this.services.sessions.get(key);
     if (session?.origin !== "workflow") return;
     await session
       .as(this.#caller)
-      .close()
+      .command({ type: "close", leavesWorktree })
       .catch((error) => {
-        if (!(error instanceof HoldfastError && error.code === "node_down")) throw error;
+        if (isOutage(error) && error.code !== "node_down") throw error;
         const fields = { run: this.journal.run.id, session: session.name, cause: messageOf(error) };
-        this.scope.log.warn(fields, "A session of a run stays open, because its node is down");
+        this.scope.log.warn(fields, "A session of a run could not be closed");
       });
   }
 
@@ -122,7 +125,12 @@ export class RunSessions {
       throw new HoldfastError("session_closed", `The session ${found.name} was closed.`);
     const { sessions } = this.services;
     const fullName = await this.#freeName(name);
-    return (await sessions.get(fullName)) ?? sessions.succeed(found.id, fullName, this.#budget());
+    const successor = await sessions.get(fullName);
+    if (successor) return successor;
+    // Its worktree may have been merged or discarded since. A new session then begins afresh.
+    const { worktree } = await found.statusHere();
+    if (this.#entry(name)?.options.worktree && !worktree) return undefined;
+    return sessions.succeed(found.id, fullName, this.#budget());
   }
 
   async #remember(step: StepRecord, name: string | undefined, { id }: SessionHandle, options: SessionOptions) {

@@ -9,6 +9,7 @@ import { DEFAULT_BACKOFF } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { performCommand } from "./command.js";
 import type { RunJournal } from "./journal.js";
+import { isOutage } from "./outage.js";
 import { performPromise } from "./promise.js";
 import { performPrompt } from "./prompt.js";
 import { performQuestion } from "./question.js";
@@ -17,10 +18,6 @@ import { RunSessions } from "./sessions.js";
 import { StepFailure, type StepWork } from "./step.js";
 
 const PERFORMERS = { prompt: performPrompt, command: performCommand, question: performQuestion };
-
-/** An outage says nothing about a step. */
-const OUTAGES = ["store_failed", "restarting", "shutting_down", "node_down", "session_moved", "signal_abandoned"];
-const isOutage = (error: unknown) => error instanceof HoldfastError && OUTAGES.includes(error.code);
 
 const CANCELLED: StepError = { kind: "cancelled", message: "The step was cancelled." };
 

@@ -47,8 +47,11 @@ type Request =
   /** Without `turn`, the turn that is running on arrival, or else `next` if that one has started since. */
   | { type: "cancel"; turn?: string | undefined; next?: string | undefined }
   | { type: "pause" | "play" | "restart" | "reset" }
-  /** `hadNoConversation` says that a worker's agent certainly opened none, so `adopt` need not beware of one. */
-  | { type: "close"; hadNoConversation?: boolean }
+  /**
+   * `hadNoConversation` says that a worker's agent certainly opened none, so `adopt` need not beware of one.
+   * `leavesWorktree` leaves that as it is, for a session that may succeed this one.
+   */
+  | { type: "close"; hadNoConversation?: boolean; leavesWorktree?: boolean }
   | { type: "rename"; name: string }
   /** Replaces the prompt of a turn that has not been sent to the agent. */
   | { type: "edit"; turn: string; prompt: Prompt }

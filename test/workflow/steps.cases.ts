@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -198,4 +199,27 @@ describe("a question", () => {
     expect(host.events.filter(({ type }) => type === "answer")).toMatchObject([{ answer: "withdrawn" }]);
     expect(await host.system.list()).toEqual([]);
   });
+});
+
+test("a worktree is where its session's commands run, outlasts a failure for the retry, and is kept with its work", async () => {
+  const cwd = directory();
+  const git = (...args) => execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@localhost", ...args], { cwd });
+  git("init", "--quiet");
+  git("commit", "--quiet", "--allow-empty", "--message", "Begin");
+  const command = "cat prepared; [ -e tried ] || { touch tried; exit 1; }";
+  const two = {
+    invoke: { src: "command", input: { command, session: "a" }, onDone: { target: "three", actions: keep("ran") } },
+  };
+  const one = prompting("go", "two", { worktree: true, setup: "echo once >> prepared" });
+  const host = await hostWith(chart({ states: { one, two, three: prompting("on", "end"), ...END } }));
+  const { workflows } = host.system;
+  await host.begin({}, { cwd });
+  expect(await workflows.wait("r")).toMatchObject({ state: "failed", value: "two" });
+  await workflows.retry("r");
+  const { output, sessions } = await workflows.wait("r");
+  expect(output.ran).toEqual({ output: "once\n" });
+  expect(new Set(host.agent.journal.map(({ input }) => `${input.cwd} ${input.conversation}`)).size).toBe(1);
+  expect(existsSync(join(cwd, "tried"))).toBe(false);
+  await (await host.system.get(sessions.a)).merge();
+  expect(existsSync(join(cwd, "tried"))).toBe(true);
 });
