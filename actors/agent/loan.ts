@@ -63,7 +63,7 @@ export class AcpLoan implements Loan, ProcessLoan {
   handover: Handover | undefined;
 
   constructor(
-    parent: Scope,
+    private readonly parent: Scope,
     readonly purpose: LoanPurpose,
     readonly timeouts: Timeouts,
     private readonly owner: LoanOwner,
@@ -131,6 +131,8 @@ export class AcpLoan implements Loan, ProcessLoan {
   placeIn(process: AgentProcess): void {
     this.process = process;
     process.admit(this);
+    const { path, world } = this.parent;
+    world.observer?.placed?.(`${path}/${this.session}`, `${path}/${process.id}`);
     this.actor.send({ type: "placed" });
   }
 

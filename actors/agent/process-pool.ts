@@ -170,7 +170,15 @@ export class ProcessPool implements ProcessOwner, LoanOwner {
     const { timeouts, pool } = this.deps.options();
     const turnLimit = launch.shared ? (launch.turnsPerProcess ?? pool.turnsPerProcess) : 1;
     const policy = { startDeadline: timeouts.start, retireAfter: Math.min(pool.retireAfter, timeouts.idle) };
-    const process = new AgentProcess(launch, transport, turnLimit, policy, this, greeting);
+    const process = new AgentProcess(
+      `${launch.name}-${++this.#serial}`,
+      launch,
+      transport,
+      turnLimit,
+      policy,
+      this,
+      greeting,
+    );
     this.processes = [...this.processes, process];
     this.#supervise(process).catch(this.scope.fail);
     return process;
@@ -181,7 +189,7 @@ export class ProcessPool implements ProcessOwner, LoanOwner {
     await Promise.resolve();
     if (this.#supervisor.isRunning) {
       const child = this.#supervisor.add({
-        id: `${process.launch.name}-${++this.#serial}`,
+        id: process.id,
         restart: "temporary",
         stopDeadline: STOP_DEADLINE,
         start: (scope) => process.run(scope),

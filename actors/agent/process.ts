@@ -65,6 +65,8 @@ export class AgentProcess implements ProcessFacts {
   #endAttempt: (() => void) | undefined;
 
   constructor(
+    /** Its name in the supervision tree. */
+    readonly id: string,
     readonly launch: Launch,
     readonly transport: Transport,
     readonly turnLimit: number,

@@ -90,6 +90,8 @@ export class ChatPlatforms implements Chat {
     return Promise.all(
       all.map(async ([name, started]) => {
         const outbox = await this.#state(name).outbox.status();
+        const deliveries = started.child.value?.deliveries.value;
+        outbox.waiting = outbox.waiting.map((message) => deliveries?.explain(message) ?? message);
         const state = stateOf(started);
         const error = state.error && { error: secrets.mask(state.error) };
         const view = { name, type: started.options.type ?? "custom", ...state, ...error, outbox };
@@ -151,7 +153,7 @@ export class ChatPlatforms implements Chat {
     const known = this.#states.get(name);
     if (known) return known;
     const { store, secrets } = this.#opened;
-    const outbox = new Outbox(name, store, secrets, this.#inherited);
+    const outbox = new Outbox(name, store, secrets, this.scope.clock, this.#inherited);
     const traits = () => this.#started.get(name)?.child.value?.context.adapter.traits;
     const questions = new ChatQuestions(outbox, this.scope.log, {
       traits,

@@ -1,4 +1,5 @@
 import type { Address } from "../../machines/chat/inbound.js";
+import type { WaitingMessage } from "../../machines/chat/status.js";
 import { Sequences } from "../sequence.js";
 import { pauseReads } from "../store/chat.js";
 import { outboxReads } from "../store/chat-outbox.js";
@@ -50,6 +51,13 @@ export class Deliveries {
       // A lesser limit is the indicator's own, and no reason to hold back messages.
       if (advice.global) core.store.commit(...this.pace.beginPause(to.chat, advice)).catch(this.scope.fail);
     });
+  }
+
+  /** A message that failed, with its next try. That the platform has stopped its chat is no failure. */
+  explain(message: WaitingMessage): WaitingMessage {
+    const delivery = this.#current.get(message.chat);
+    if (!message.error || !delivery) return message;
+    return delivery.isHeld ? { ...message, error: undefined } : { ...message, retryAt: delivery.retryAt };
   }
 
   /** Tries again now in one chat or in all, unless the platform demanded a pause. */

@@ -52,6 +52,16 @@ export class ChatDelivery {
     );
   }
 
+  get isHeld(): boolean {
+    return this.#actor.getSnapshot().matches("held");
+  }
+
+  /** Nothing while a call is under way. */
+  get retryAt(): number | undefined {
+    const { value } = this.#actor.getSnapshot();
+    return value === "backoff" || value === "pacing" ? Math.min(...this.#actor.deadlines.values()) : undefined;
+  }
+
   nudge(): void {
     this.#actor.send({ type: "nudge" });
   }

@@ -1,6 +1,7 @@
 import { Subject } from "rxjs";
 import type { Payload } from "../../machines/chat/records.js";
 import type { OutboxStatus } from "../../machines/chat/status.js";
+import type { Clock } from "../clock.js";
 import type { Secrets } from "../secrets.js";
 import { outboxReads, outboxWrites, type Post, type Reserved } from "../store/chat-outbox.js";
 import type { Store, Write } from "../store/store.js";
@@ -19,6 +20,7 @@ export class Outbox {
     readonly platform: string,
     private readonly store: Store,
     private readonly secrets: Secrets,
+    private readonly clock: Clock,
     /** The highest number among the rows that earlier hosts left unfinished. */
     readonly inherited: number,
   ) {
@@ -43,7 +45,12 @@ export class Outbox {
   /** For a caller that commits them itself, and then tells `added`. */
   writesFor(posts: readonly Post[]): Write[] {
     return posts.map((post) =>
-      outboxWrites.add(this.platform, this.nextSeq(), { ...post, payload: this.#masked(post.payload) }),
+      outboxWrites.add(
+        this.platform,
+        this.nextSeq(),
+        { ...post, payload: this.#masked(post.payload) },
+        this.clock.now(),
+      ),
     );
   }
 
@@ -77,7 +84,8 @@ export class Outbox {
 
   async status(): Promise<OutboxStatus> {
     const counts = await this.store.read(outboxReads.counts(this.platform));
-    return { ...counts, failures: await this.store.read(outboxReads.failures(this.platform)) };
+    const failures = await this.store.read(outboxReads.failures(this.platform));
+    return { ...counts, failures, waiting: await this.store.read(outboxReads.waiting(this.platform)) };
   }
 
   /** Only the words: the rest says where it goes and what it answers. */

@@ -21,6 +21,7 @@ export function shareActors(
     };
   }
   const tree = share("tree", actors.tree);
+  const overview = share("overview", actors.overview);
   const subject = share("subject", actors.subject);
   const timeline = share("timeline", actors.timeline);
   const trace = share("trace", actors.trace);
@@ -30,6 +31,7 @@ export function shareActors(
       ? actors
       : {
           ...{ tree: tree(node), subject: subject(node), timeline: timeline(node), trace: trace(node) },
+          overview: overview(node),
           census: () => census(node)(undefined),
           changed: (signal) => scope.sleep(WATCH_EVERY, signal),
         };

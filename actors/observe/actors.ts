@@ -8,6 +8,7 @@ import type { Supervisor } from "../supervisor/supervisor.js";
 import type { Actors, Census } from "./api.js";
 import { ActorDirectory, AwakeDirectory } from "./directory.js";
 import type { Logger } from "./log.js";
+import { overviewOf } from "./overview.js";
 import type { Recorder } from "./recorder.js";
 import { attach } from "./stately.js";
 import { subjectOf } from "./subject.js";
@@ -53,6 +54,7 @@ export function observeActors(recorder: Recorder, root: Supervisor, log: Logger,
           ...(down.length > 0 && { restarting: down }),
         };
       }),
+    overview: (options = {}) => withOrWithoutStore((directory) => overviewOf(directory, options)),
     subject: (path) => withOrWithoutStore((directory) => subjectOf(directory, path)),
     timeline: ({ path = "root", after = 0, limit = 200 } = {}) => timelineOf(recorder, path, after, limit),
     changed: async (signal) => void (await firstValueFrom(merge(recorder.steps, aborted(signal)))),

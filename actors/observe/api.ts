@@ -1,4 +1,5 @@
 import type { StateValue } from "xstate";
+import type { SessionStatus, SessionView } from "../../machines/session/status.js";
 
 /** One event that an actor took. It has no field that could hold a prompt, a reply or a secret. */
 export interface Step {
@@ -17,6 +18,14 @@ export interface Step {
   transitions: string[];
   /** How often it happened in a row. */
   count: number;
+  /** If this step decided how a turn, a process or a supervised child's attempt ended. */
+  outcome?: StepOutcome | undefined;
+}
+
+/** Stable codes, and no message. A turn has its outcome's kind and reason. */
+export interface StepOutcome {
+  kind: string;
+  reason?: string | undefined;
 }
 
 export type Condition = "resting" | "busy" | "held" | "attention" | "ended";
@@ -57,6 +66,20 @@ export interface TreeOptions {
   attention?: boolean | undefined;
   /** Rows beneath any one row. */
   limit?: number | undefined;
+}
+
+export type OverviewOptions = Pick<TreeOptions, "search" | "limit">;
+
+export type OverviewRow = SessionView & Pick<SessionStatus, "explanation">;
+
+export interface Overview {
+  now: number;
+  /** Those that need a person come first. Where not all fit, those at work are preferred to the rest. */
+  sessions: OverviewRow[];
+  /** How many open sessions match the search. */
+  total: number;
+  /** The agents that a new session can have, the default first. */
+  agents: string[];
 }
 
 export interface ActorView {
@@ -125,6 +148,7 @@ export interface StatelyInspector {
 /** `system.actors`: what the inspector shows. A path is a place in the supervision tree, as in `root/sessions/<id>`. */
 export interface Actors {
   tree(options?: TreeOptions): Promise<Tree>;
+  overview(options?: OverviewOptions): Promise<Overview>;
   /** Nothing if no such actor is known. */
   subject(path: string): Promise<Subject | undefined>;
   /** Oldest first. */

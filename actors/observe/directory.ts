@@ -48,6 +48,11 @@ export class ActorDirectory {
     return error && { id, name: id, state: "parked", needs: "parked", error, ...nowhere };
   }
 
+  /** As much of a session's status as is known. */
+  async status(id: string): Promise<SessionView | undefined> {
+    return (await (await this.sessions.get(id))?.status()) ?? this.view(id);
+  }
+
   async row(path: string): Promise<Row | undefined> {
     const node = this.recorder.nodes.get(path);
     const isSession = path.lastIndexOf("/") === SESSIONS.length && path.startsWith(SESSIONS) && !isHelper(node);
@@ -122,6 +127,10 @@ export class ActorDirectory {
 
 /** What is known without the store. Its actors are wanted most when it cannot be read, since they say why. */
 export class AwakeDirectory extends ActorDirectory {
+  override status(id: string): Promise<SessionView | undefined> {
+    return this.view(id);
+  }
+
   override async view(id: string): Promise<SessionView | undefined> {
     return this.services.views.get(id);
   }

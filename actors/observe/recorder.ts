@@ -4,6 +4,8 @@ import type { ChildContext } from "../../machines/supervisor/child.js";
 import type { Clock } from "../clock.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Observer } from "../supervisor/scope.js";
+import type { StepOutcome } from "./api.js";
+import { outcomeIn } from "./step-outcome.js";
 
 /** Each actor has its own history, so that a busy one cannot push out that of one that is stuck. */
 const STEPS_PER_ACTOR = 200;
@@ -11,6 +13,7 @@ const STEPS_IN_ALL = 50_000;
 /** Each agent process that ends adds two, at about a kilobyte each. */
 const ENDED_ACTORS = 500;
 const MOVES_PER_TRANSITION = 16;
+const PROCESSES_PER_LOAN = 8;
 
 const NONE: readonly AnyTransitionDefinition[] = [];
 
@@ -23,6 +26,7 @@ export interface Recorded {
   value: StateValue;
   transitions: readonly AnyTransitionDefinition[];
   count: number;
+  outcome: StepOutcome | undefined;
 }
 
 /** A place in the supervision tree. Successive actors at one path share it, and so its history. */
@@ -39,6 +43,10 @@ export class TreeNode {
   living = 0;
   restarts = 0;
   error: string | undefined;
+  /** Whether its latest snapshot held an outcome, which only the first such step shows. */
+  hasOutcome = false;
+  /** For a loan: the paths of the latest processes that it was placed in. */
+  processes: string[] | undefined;
   /** The step under way: its id, its time, and the transitions so far. */
   begun = 0;
   begunAt = 0;
@@ -110,9 +118,16 @@ export class Recorder implements Observer {
     const node = this.#nodes.get(path);
     if (node) {
       if (node.machine === "child") this.#noteSupervision(node, snapshot);
-      this.#record(node, event.type, snapshot.value);
+      const outcome = outcomeIn(node.machine, snapshot);
+      this.#record(node, event.type, snapshot.value, node.hasOutcome ? undefined : outcome);
+      node.hasOutcome = outcome !== undefined;
     }
     this.next?.stepped(path, snapshot, event);
+  }
+
+  placed(loan: string, process: string): void {
+    const node = this.#nodes.get(loan);
+    if (node) node.processes = [...new Set(node.processes).add(process)].slice(-PROCESSES_PER_LOAN);
   }
 
   ended(path: string): void {
@@ -132,20 +147,20 @@ export class Recorder implements Observer {
     node.begunAt = this.clock.now();
   }
 
-  #record(node: TreeNode, event: string, reached: StateValue) {
+  #record(node: TreeNode, event: string, reached: StateValue, outcome: StepOutcome | undefined) {
     if (!node.begun) this.#begin(node);
     const { begun: seq, begunAt: at, steps } = node;
     const { value, transitions } = shared(reached, node.taken);
     node.begun = 0;
     node.taken = NONE;
     let step = steps[steps.length - 1];
-    if (step?.event === event && isRepeat(step.transitions, transitions)) {
+    if (step?.event === event && !outcome && isRepeat(step.transitions, transitions)) {
       step.seq = seq;
       step.at = at;
       step.value = value;
       step.count++;
     } else {
-      step = { id: seq, seq, at, event, value, transitions, count: 1 };
+      step = { id: seq, seq, at, event, value, transitions, count: 1, outcome };
       // A first `push` would reserve room for many, and most actors take few steps.
       if (steps.length === 0) node.steps = [step];
       else steps.push(step);

@@ -9,16 +9,28 @@ const POOL = "root/pool";
 export const sessionOf = (path: string): string | undefined =>
   /^root\/(?:sessions|pool)\/([0-9a-f-]{36})(?:\/|$)/.exec(path)?.[1];
 
-/** A loan lives in the pool, and is part of its session's story all the same. */
+/** A loan and its processes live in the pool, and are part of their session's story all the same. */
 export function nodesOf(recorder: Recorder, path: string): TreeNode[] {
   const id = sessionOf(path);
-  const paths = path === `${SESSIONS}/${id}` ? [path, `${POOL}/${id}`] : [path];
+  const loan = `${POOL}/${id}`;
+  const paths = path === `${SESSIONS}/${id}` ? [path, loan, ...(recorder.nodes.get(loan)?.processes ?? [])] : [path];
   return paths.flatMap((each) => recorder.nodes.get(each) ?? []);
 }
 
 export function stepOf({ path, machine = "" }: TreeNode, recorded: Recorded): Step {
-  const { id, seq, at, event, value, transitions, count } = recorded;
-  return { id, seq, at, path, machine, event, value, transitions: transitions.map(transitionId), count };
+  const { id, seq, at, event, value, transitions, count, outcome } = recorded;
+  return {
+    id,
+    seq,
+    at,
+    path,
+    machine,
+    event,
+    value,
+    transitions: transitions.map(transitionId),
+    count,
+    ...(outcome && { outcome }),
+  };
 }
 
 /** The newest `limit` steps at and beneath a path, oldest first. */

@@ -15,6 +15,10 @@ export interface ScheduledRun extends Omit<RunRecord, "seq" | "countsFrom" | "no
 export interface RunsOptions {
   /** The page after the run with this id. */
   after?: string | undefined;
+  /** The page before the run with this id. */
+  before?: string | undefined;
+  /** Only runs that failed, timed out or were interrupted, or whose result hook failed. */
+  failed?: boolean | undefined;
   /** The newest page instead of the oldest. It is still oldest first. */
   newest?: boolean | undefined;
   /** 100 by default, and at most 1,000. */

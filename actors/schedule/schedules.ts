@@ -163,9 +163,10 @@ export class Scheduler implements Schedules {
 
   async runs(input: string, options: RunsOptions = {}): Promise<ScheduledRun[]> {
     const name = nameOf(input);
-    const { after, ...page } = parse(RunsArguments, options, "runs options");
+    const { after, before, newest = !!before, ...page } = parse(RunsArguments, options, "runs options");
     const afterSeq = after ? (await this.#read(name, after)).seq : 0;
-    const runs = await this.#services.store.read(scheduleReads.runs(name, { ...page, afterSeq }));
+    const beforeSeq = before ? (await this.#read(name, before)).seq : Number.MAX_SAFE_INTEGER;
+    const runs = await this.#services.store.read(scheduleReads.runs(name, { ...page, newest, afterSeq, beforeSeq }));
     if (runs.length === 0 && !after) this.#entry(name);
     return Promise.all(runs.map((run) => withDelivery(this.#services.chat, run)));
   }

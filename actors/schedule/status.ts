@@ -17,7 +17,13 @@ export function statusOf(live: LiveSchedule, declared: boolean, count: number): 
   const status = {
     ...{ name, state: current ? ("running" as const) : (timer ?? ("finished" as const)), declared, definition },
     ...{ when: calendar.describe(), target: describeTarget(definition), timezone, next },
-    ...{ running: current?.id, queued: queued?.id, last, failures },
+    ...{
+      running: current?.id,
+      queued: queued?.id,
+      last,
+      failures,
+      ...(timer === "paused" && { paused: true as const }),
+    },
   };
   return { ...status, explanation: explainSchedule(status, { standing, deadline: definition.deadline, current }, now) };
 }

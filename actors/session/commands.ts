@@ -14,6 +14,7 @@ import {
 import { closedError, lastsOneTurn } from "../../machines/session/lifetime.js";
 import { backlogOf, overflowOf, sizeOf } from "../../machines/session/queue.js";
 import { forgetting } from "../../machines/session/remembered.js";
+import { turnsOf } from "../../machines/session/rules.js";
 import type { Clock } from "../clock.js";
 import { Sequences } from "../sequence.js";
 import { sessionWrites } from "../store/sessions.js";
@@ -138,6 +139,8 @@ export class Commands {
       case "rename":
         return !live.isClosed && this.#rename(live, command.name, signal);
     }
+    if (command.type === "cancel" && command.queued && turnsOf(run).some(({ id }) => id === command.turn))
+      throw new HoldfastError("turn_changed", "That prompt has gone to the agent since, and was left alone.");
     const wasOpen = !live.isClosed;
     const { declared } = live.context.policy;
     if (command.type === "reset" && declared && (declared.worktree || record.worktree))

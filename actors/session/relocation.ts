@@ -21,7 +21,7 @@ interface Site {
  * Gives the default directory to each chat's session that got the root or the state directory from a platform
  * without `cwd`, and tells the chat. Call it before any session wakes, so that no queued prompt runs there.
  */
-export async function relocateChats({ log }: Scope, store: Store, site: Site): Promise<void> {
+export async function relocateChats({ log, clock }: Scope, store: Store, site: Site): Promise<void> {
   const { stateDir, home, platforms, agents } = site;
   for (const { platform, address, session } of await store.read(routeReads.workingIn(stateDir))) {
     const { record, cwd: from } = session;
@@ -33,7 +33,7 @@ export async function relocateChats({ log }: Scope, store: Store, site: Site): P
     const notice = { key: `relocated:${record.id}`, chat: address.chat, payload, sessionId: record.id };
     await store.commit(
       ...sessionWrites.update({ ...record, cwd, conversation }),
-      outboxWrites.add(platform, 0, notice),
+      outboxWrites.add(platform, 0, notice, clock.now()),
     );
     log.warn({ session: record.name, from, cwd }, `A chat's session was moved, as platforms.${platform} has no cwd`);
   }

@@ -72,8 +72,15 @@ export function statusOf(
   const { services } = sessions;
   const row = "context" in known ? rowOf(known) : known;
   const view = viewOf(sessions, row);
-  const queue = sessions.registry.live(row.id)?.context.queue.map((turn) => turn.id) ?? [];
-  const status = { ...view, queue, ...poolUseOf(sessions, row.id), explanation: explain(view, now) };
+  const context = sessions.registry.live(row.id)?.context;
+  const [queue = [], joined] = [context?.queue, context?.run?.joined].map((turns) => turns?.map(({ id }) => id));
+  const status = {
+    ...view,
+    queue,
+    ...(joined?.length && { joined }),
+    ...poolUseOf(sessions, row.id),
+    explanation: explain(view, now),
+  };
   status.explanation +=
     explainFailure(view, now) + explainInterruption(view, now) + explainKept(view) + explainPool(status);
   if (!row.record) return status;

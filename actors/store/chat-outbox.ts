@@ -1,5 +1,5 @@
 import { Payload } from "../../machines/chat/records.js";
-import type { OutboxStatus } from "../../machines/chat/status.js";
+import type { OutboxMessage, OutboxStatus, WaitingMessage } from "../../machines/chat/status.js";
 import { query, type Row, write } from "./driver.js";
 
 export const OUTBOX_TABLES = [
@@ -18,6 +18,8 @@ export const OUTBOX_TABLES = [
   "CREATE INDEX chat_outbox_uncertain ON chat_outbox (platform) WHERE uncertain = 1",
   "CREATE INDEX chat_outbox_aging ON chat_outbox (ended_at) WHERE ended_at IS NOT NULL",
 ];
+
+export const OUTBOX_COLUMNS = ["ALTER TABLE chat_outbox ADD COLUMN put_at BIGINT"];
 
 /** Something to put into the outbox. */
 export interface Post {
@@ -60,6 +62,15 @@ function readPayload(row: Row): Payload | undefined {
 
 const lastMessageOf = (key: string) =>
   `SELECT message_id FROM chat_outbox WHERE platform = ? AND name = ${key} ORDER BY part DESC LIMIT 1`;
+
+const MESSAGES = `SELECT name, chat, put_at, ended_at, error, (SELECT name FROM sessions WHERE id = session_id) AS session
+  FROM chat_outbox WHERE platform = ?`;
+
+function readMessage({ name, chat, put_at, session }: Row): OutboxMessage {
+  const schedule = /^notice:schedule:([^:]+):/.exec(String(name))?.[1];
+  const source = schedule ? `schedule ${schedule}` : session ? `session ${session}` : undefined;
+  return { key: String(name), chat: String(chat), since: put_at === null ? undefined : Number(put_at), source };
+}
 
 export const outboxReads = {
   head: (platform: string, chat: string) =>
@@ -136,35 +147,36 @@ export const outboxReads = {
 
   failures: (platform: string) =>
     query(
-      `SELECT name, chat, ended_at, error FROM chat_outbox WHERE platform = ? AND state = 'failed'
-       ORDER BY ended_at DESC LIMIT 20`,
+      `${MESSAGES} AND state = 'failed' ORDER BY ended_at DESC LIMIT 20`,
       [platform],
       (rows): OutboxStatus["failures"] =>
-        rows.map((row) => ({
-          key: String(row.name),
-          chat: String(row.chat),
-          at: Number(row.ended_at),
-          error: String(row.error),
-        })),
+        rows.map((row) => ({ ...readMessage(row), at: Number(row.ended_at), error: String(row.error) })),
+    ),
+
+  waiting: (platform: string) =>
+    query(
+      `${MESSAGES} AND state = 'pending' ORDER BY error IS NULL, seq, part LIMIT 20`,
+      [platform],
+      (rows): WaitingMessage[] => rows.map((row) => ({ ...readMessage(row), error: row.error?.toString() })),
     ),
 };
 
 const ONE_PART = "WHERE platform = ? AND name = ? AND part = ?";
 
 export const outboxWrites = {
-  add: (platform: string, seq: number, { key, chat, payload, replaces, sessionId, reserved }: Post) =>
+  add: (platform: string, seq: number, { key, chat, payload, replaces, sessionId, reserved }: Post, at: number) =>
     write(
-      `INSERT INTO chat_outbox (platform, name, part, chat, seq, state, replaces, session_id, letter)
-       VALUES (?, ?, 0, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+      `INSERT INTO chat_outbox (platform, name, part, chat, seq, state, replaces, session_id, letter, put_at)
+       VALUES (?, ?, 0, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
       ...[platform, key, chat, seq, reserved ? "reserved" : "pending", replaces ?? null, sessionId ?? null],
-      JSON.stringify(payload),
+      ...[JSON.stringify(payload), at],
     ),
 
   /** Further parts share the first one's place in the queue. */
   addPart: (platform: string, { key, part }: Part, payload: Payload) =>
     write(
-      `INSERT INTO chat_outbox (platform, name, part, chat, seq, state, session_id, letter)
-       SELECT platform, name, CAST(? AS BIGINT), chat, seq, 'pending', session_id, CAST(? AS TEXT)
+      `INSERT INTO chat_outbox (platform, name, part, chat, seq, state, session_id, letter, put_at)
+       SELECT platform, name, CAST(? AS BIGINT), chat, seq, 'pending', session_id, CAST(? AS TEXT), put_at
        FROM chat_outbox ${ONE_PART}`,
       ...[part, JSON.stringify(payload), platform, key, 0],
     ),

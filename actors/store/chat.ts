@@ -5,7 +5,7 @@ import { Received, type Route } from "../../machines/chat/records.js";
 import { messageOf } from "../../machines/errors.js";
 import { parse } from "../../machines/values.js";
 import { digestOf, EDIT_COLUMNS, readEdit } from "./chat-edits.js";
-import { OUTBOX_TABLES, outboxWrites } from "./chat-outbox.js";
+import { OUTBOX_COLUMNS, OUTBOX_TABLES, outboxWrites } from "./chat-outbox.js";
 import { query, type Row, write } from "./driver.js";
 import { readSession } from "./sessions.js";
 
@@ -29,7 +29,7 @@ export const CHAT_TABLES = [
   ...OUTBOX_TABLES,
 ];
 
-export const CHAT_COLUMNS = ["ALTER TABLE chat_routes ADD COLUMN opened_for TEXT", ...EDIT_COLUMNS];
+export const CHAT_COLUMNS = ["ALTER TABLE chat_routes ADD COLUMN opened_for TEXT", ...EDIT_COLUMNS, ...OUTBOX_COLUMNS];
 
 export const cursorReads = {
   of: (platform: string, bot: string) =>

@@ -67,6 +67,19 @@ const SCHEDULES =
   "SELECT s.*, (SELECT MAX(seq) FROM schedule_runs WHERE schedule = s.name) AS last_seq FROM schedules s";
 const ONE_RUN = "WHERE schedule = ? AND id = ?";
 
+/** Inside a text of the record, these quotes would be escaped. */
+const FAILED = `AND (${['outcome":"failed', 'outcome":"timed_out', 'outcome":"interrupted', 'hookError":']
+  .map((field) => `record LIKE '%"${field}"%'`)
+  .join(" OR ")})`;
+
+interface RunsPage {
+  afterSeq: number;
+  beforeSeq: number;
+  newest: boolean;
+  failed?: boolean | undefined;
+  limit: number;
+}
+
 export const scheduleReads = {
   all: () => query(SCHEDULES, [], (rows) => rows.map(readSchedule)),
 
@@ -82,10 +95,11 @@ export const scheduleReads = {
     query(`SELECT * FROM schedule_runs ${ONE_RUN}`, [schedule, id], ([row]) => row && readRun(row)),
 
   /** Oldest first. */
-  runs: (schedule: string, page: { afterSeq: number; newest?: boolean | undefined; limit: number }) =>
+  runs: (schedule: string, page: RunsPage) =>
     query(
-      `SELECT * FROM schedule_runs WHERE schedule = ? AND seq > ? ORDER BY seq ${page.newest ? "DESC" : "ASC"} LIMIT ?`,
-      [schedule, page.afterSeq, page.limit],
+      `SELECT * FROM schedule_runs WHERE schedule = ? AND seq > ? AND seq < ? ${page.failed ? FAILED : ""}
+       ORDER BY seq ${page.newest ? "DESC" : "ASC"} LIMIT ?`,
+      [schedule, page.afterSeq, page.beforeSeq, page.limit],
       (rows) => runs(page.newest ? rows.reverse() : rows),
     ),
 

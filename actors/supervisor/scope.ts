@@ -24,6 +24,8 @@ export interface Observer {
   microstepped?(path: string, step: Extract<InspectionEvent, { type: "@xstate.microstep" }>): void;
   /** Called before each named action. If it throws, the action has thrown. */
   acting?(path: string, action: string): void;
+  /** Called with the paths of a loan and of the process that serves it. */
+  placed?(loan: string, process: string): void;
   ended(path: string): void;
 }
 

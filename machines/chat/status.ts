@@ -1,5 +1,20 @@
 import { formatDuration } from "../values.js";
 
+export interface OutboxMessage {
+  key: string;
+  chat: string;
+  /** When it was put into the outbox. Missing if release 0.1.0 did that. */
+  since?: number | undefined;
+  /** Such as "session review" or "schedule nightly". Missing for a notice of Holdfast's or of the host's. */
+  source?: string | undefined;
+}
+
+export interface WaitingMessage extends OutboxMessage {
+  /** Why its latest try failed. */
+  error?: string | undefined;
+  retryAt?: number | undefined;
+}
+
 export interface OutboxStatus {
   /** Messages that wait for delivery. */
   pending: number;
@@ -8,7 +23,9 @@ export interface OutboxStatus {
   /** Messages that were sent again without knowing whether the first try arrived. */
   uncertain: number;
   /** The latest that were given up, newest first. */
-  failures: { key: string; chat: string; at: number; error: string }[];
+  failures: (OutboxMessage & { at: number; error: string })[];
+  /** The first that wait: those whose sending fails, then the oldest. */
+  waiting: WaitingMessage[];
 }
 
 export interface PlatformView {
@@ -29,11 +46,22 @@ export interface PlatformStatus extends PlatformView {
   explanation: string;
 }
 
+/** Whether messages cannot get in or out. */
+export const isInTrouble = ({ state, outbox }: PlatformView): boolean =>
+  state === "backoff" || state === "parked" || outbox.waiting.some(({ error }) => error);
+
+export const describeRetry = ({ retryAt }: WaitingMessage, now: number): string =>
+  retryAt === undefined
+    ? "it is being tried again"
+    : `the next try is in ${formatDuration(Math.max(0, retryAt - now))}`;
+
 export function explainPlatform({ name, state, bot, error, retryAt, outbox }: PlatformView, now: number): string {
   const restart = `\`holdfast restart --platform ${name}\``;
+  const failing = outbox.waiting.find((message) => message.error);
+  const ending = failing ? `, but sending fails, and ${describeRetry(failing, now)}: ${failing.error}` : ".";
   const sentence = {
     connecting: `${name} is connecting${error ? `, after a failure: ${error}` : "."}`,
-    connected: `${name} is connected${bot ? ` as ${bot}` : ""}.`,
+    connected: `${name} is connected${bot ? ` as ${bot}` : ""}${ending}`,
     backoff: `${name} reconnects in ${formatDuration((retryAt ?? now) - now)}: ${error}`,
     parked: `${name} is parked until a reload or ${restart}: ${error}`,
     closed: `${name} has ended; ${restart} starts it again.`,

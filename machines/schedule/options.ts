@@ -131,6 +131,8 @@ export const ListArguments = z.strictObject({ after: Name.optional(), limit: z.i
 
 export const RunsArguments = z.strictObject({
   after: Name.optional(),
+  before: Name.optional(),
+  failed: z.boolean().optional(),
   newest: z.boolean().optional(),
   limit: z.int().positive().max(PAGE_LIMIT).default(100),
 });

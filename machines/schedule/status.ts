@@ -9,6 +9,8 @@ export type ScheduleState = "waiting" | "running" | "paused" | "finished" | "par
 export interface ScheduleStatus {
   name: string;
   state: ScheduleState;
+  /** Its trigger is held. That can be so while a run is under way. */
+  paused?: true | undefined;
   /** Whether it comes from the configuration. */
   declared: boolean;
   /** Missing, like the fields down to `timezone`, only in a damaged record. It never holds `mcpServers`. */
@@ -42,12 +44,13 @@ export function explainSchedule(
 ): string {
   const { standing, deadline, current } = facts;
   const { failures, paused, restUntil = 0 } = standing;
+  const held = paused ? ` It is paused, so no further run is due until \`holdfast schedule play ${name}\`.` : "";
   if (current?.outcome === "cancelled" || current?.outcome === "timed_out")
-    return `${name} is running: its run is being stopped.`;
+    return `${name} is running: its run is being stopped.${held}`;
   if (current) {
     const spent = now - (current.startedAt ?? now);
     const behind = queued ? ", with another queued" : "";
-    return `${name} is running: its run began ${formatDuration(spent)} ago${behind}; in ${formatDuration(timeLeftOf(current, deadline, now))} it is stopped.`;
+    return `${name} is running: its run began ${formatDuration(spent)} ago${behind}; in ${formatDuration(timeLeftOf(current, deadline, now))} it is stopped.${held}`;
   }
   if (state === "finished") return `${name} is finished: its trigger has no further time.`;
   if (paused) {

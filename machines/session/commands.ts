@@ -44,8 +44,11 @@ export type SeenTurn = {
 
 type Request =
   | SendCommand
-  /** Without `turn`, the turn that is running on arrival, or else `next` if that one has started since. */
-  | { type: "cancel"; turn?: string | undefined; next?: string | undefined }
+  /**
+   * Without `turn`, the turn that is running on arrival, or else `next` if that one has started since.
+   * With `queued`, it is refused once that turn has left the queue.
+   */
+  | { type: "cancel"; turn?: string | undefined; next?: string | undefined; queued?: boolean | undefined }
   | { type: "pause" | "play" | "restart" | "reset" }
   /**
    * `hadNoConversation` says that a worker's agent certainly opened none, so `adopt` need not beware of one.

@@ -90,6 +90,8 @@ export interface SessionStatus extends SessionView {
   childQuestions?: (OpenQuestion & { session: string; sessionId: string })[] | undefined;
   /** The ids of the waiting turns, in the order in which they will run. */
   queue: string[];
+  /** The ids of the steers that went into the running turn, if any did. */
+  joined?: string[] | undefined;
   /** Something that one of its tools started is still running, and keeps the agent's process to this session. */
   backgroundWork?: boolean | undefined;
   /** While it waits for a process: the sessions that have one, by name. */

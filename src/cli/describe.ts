@@ -1,5 +1,4 @@
 import { describeField, describeInput, stepsOf } from "../../machines/session/form-text.js";
-import type { Outcome } from "../../machines/session/outcome.js";
 import { choicesOf } from "../../machines/session/permission-options.js";
 import type { FormQuestion, OpenQuestion, Question } from "../../machines/session/question-events.js";
 import { partsOf, type QuestionPart, revealed, revealedLine } from "../../machines/session/question-parts.js";
@@ -57,23 +56,4 @@ export function describeLength(question: Question, { rows = 24, columns = 80 } =
     .split("\n")
     .reduce((sum, line) => sum + height(line), 0);
   return lines < (rows || 24) - 2 ? "" : `The request takes ${lines} lines; scroll up for its start. `;
-}
-
-const describeRefusals = ({ length }: string[]) => (length === 1 ? "a request was" : `${length} requests were`);
-
-export function describeOutcome(outcome: Outcome): string {
-  const forced = outcome.forced ? " (the agent did not stop when asked, so its process was ended)" : "";
-  switch (outcome.kind) {
-    case "completed":
-      return outcome.refused ? `completed, but ${describeRefusals(outcome.refused)} refused` : "completed";
-    case "cancelled":
-      if (outcome.reason === "budget") return `cancelled, because the budget is spent${forced}`;
-      return `cancelled${outcome.reason === "cancel" ? "" : ` by ${outcome.reason}`}${forced}`;
-    case "failed":
-      return `failed (${outcome.reason}): ${outcome.message}${forced}`;
-    case "interrupted":
-      return `interrupted: ${outcome.message}`;
-    case "deferred":
-      return "deferred: the daemon shut down; the turn is stored, and goes on at its next start";
-  }
 }

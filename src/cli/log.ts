@@ -3,8 +3,8 @@ import type { ContentBlock, Prompt, Usage } from "../../machines/agent/content.j
 import { describeSize } from "../../machines/files/size.js";
 import { nameInUri } from "../../machines/files/uri.js";
 import { describeAnswer } from "../../machines/session/answer-text.js";
+import { describeOutcome } from "../../machines/session/outcome-wording.js";
 import { shortId } from "../../machines/session/short-id.js";
-import { describeOutcome } from "./describe.js";
 import { clip, inertLine, localTime } from "./output.js";
 
 const LONGEST_TITLE = 200;

@@ -13,6 +13,13 @@ const HEADERS = {
   "cross-origin-opener-policy": "same-origin",
 };
 
+const WITHOUT_TOKEN = `<!doctype html><html lang="en"><meta charset="utf-8"><title>Holdfast</title>
+<meta name="viewport" content="width=device-width, initial-scale=1"><meta name="color-scheme" content="light dark">
+<h1>This address needs its token</h1>
+<p>The token is missing, or belongs to a daemon that has stopped.</p>
+<p>Run <code>holdfast inspect</code> to open the inspector, or <code>holdfast inspect --print</code> for its whole address.</p>
+</html>`;
+
 const digest = (text: string) => createHash("sha256").update(text).digest();
 const refuse = (status: number, code: string, message: string) =>
   Response.json({ error: { code, message } }, { status });
@@ -37,7 +44,10 @@ export function guarded(token: string, serve: Hono["fetch"]): Hono["fetch"] {
     const inAddress = pathname === "/" ? searchParams.get("token") : undefined;
     const given = /^Bearer +(\S+)$/i.exec(headers.get("authorization") ?? "")?.[1] ?? inAddress ?? "";
     if (timingSafeEqual(digest(given), expected)) return undefined;
-    const response = refuse(401, "unauthorized", "The token is missing or wrong. `holdfast inspect` has the address.");
+    const isBrowser = pathname === "/" && headers.get("accept")?.includes("text/html");
+    const response = isBrowser
+      ? new Response(WITHOUT_TOKEN, { status: 401, headers: { "content-type": "text/html; charset=utf-8" } })
+      : refuse(401, "unauthorized", "The token is missing or wrong. `holdfast inspect` has the address.");
     response.headers.set("www-authenticate", "Bearer");
     return response;
   }

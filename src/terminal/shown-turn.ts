@@ -2,10 +2,10 @@ import type { TurnEntry } from "../../actors/session/api.js";
 import { describeAnswer } from "../../machines/session/answer-text.js";
 import type { FollowedEvent } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
+import { describeOutcome } from "../../machines/session/outcome-wording.js";
 import { revealedLine } from "../../machines/session/question-parts.js";
 import type { ToolEvent } from "../../machines/session/tool-output.js";
 import { usageFigures } from "../../machines/session/usage-wording.js";
-import { describeOutcome } from "../cli/describe.js";
 import { describeFile, describePrompt } from "../cli/log.js";
 import { clip } from "../cli/output.js";
 import {

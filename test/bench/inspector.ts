@@ -70,7 +70,7 @@ export async function pageCost(shows: "session" | "root") {
   return { cpu: percentMore(pairs, "cpu"), wall: percentMore(pairs, "wall") };
 }
 
-/** Milliseconds from asking for the page to a session's sentence, and from typing a name to its row. */
+/** Milliseconds from asking for the page to the list of sessions, and from typing a name to its row. */
 export async function manySessions(areAwake: boolean) {
   const stateDir = scratch();
   await seed(stateDir, SESSIONS, 1);
@@ -87,9 +87,7 @@ export async function manySessions(areAwake: boolean) {
     const page = await browser.newPage();
     const shows = (selector: string) => page.waitForFunction((wanted) => document.querySelector(wanted), selector);
     await sleep(1000);
-    const usable = await timed(() =>
-      page.goto(url, { waitUntil: "commit" }).then(() => shows(areAwake ? ".state.active" : ".sentence")),
-    );
+    const usable = await timed(() => page.goto(url, { waitUntil: "commit" }).then(() => shows(".session")));
     const found = await timed(() => page.fill("#search", "s9876").then(() => shows(".label[title=s9876]")));
     await page.close();
     return [usable.wall, found.wall];

@@ -15,7 +15,7 @@ test("the menu chooses a node, the page follows a session that moves, and a node
   const menu = page.getByLabel("Node");
   await send("near", "a", "hello");
   await send("far", "b", "ask make");
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   await expect.poll(text("h1")).toBe("near");
   await expect.poll(text("select[aria-label=Node] option")).toBe("a · leader\nb");
 
@@ -54,7 +54,7 @@ test("a page that is opened while the database is away shows why, and /health fa
   await postgres.stop();
   await expect.poll(async () => (await a.http.get("/health")).status).toBe(503);
 
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   await expect.poll(text(".banner")).toMatch(/^Dormant sessions are left out\. .*PostgreSQL/);
   await click(/^lease/, "treeitem");
   await expect.poll(text(".sentence")).toMatch(/^lease .*PostgreSQL/);

@@ -39,7 +39,7 @@ async function start(agent, schedules = {}) {
 test.each(["Approve", "Deny"])("a double click on %s leaves the next question open", async (answer) => {
   const { page, url, send, text, click, clickTwice, outcomes } = await start({ preset: "demo" });
   for (const command of ["git status", "git push -f"]) await send("s", `ask ${command}`);
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   await clickTwice(answer, ".question", "git push -f");
   expect(await outcomes()).toEqual(["completed", undefined]);
   expect(await text(".problem")()).toBe("");
@@ -50,19 +50,19 @@ test.each(["Approve", "Deny"])("a double click on %s leaves the next question op
 test("a repeated answer does not deny that the first one counted", async () => {
   const { page, url, send, text, click, freeze } = await start({ preset: "demo" });
   await send("s", "ask git status");
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   await page.locator(".question").waitFor();
   await freeze();
   await click("Approve");
   await click("Approve");
-  await expect.poll(text("header .problem")).toContain("answered already");
-  expect(await text("header .problem")()).not.toMatch(/nothing was authorised/i);
+  await expect.poll(text(".refused")).toContain("answered already");
+  expect(await text(".refused")()).not.toMatch(/nothing was authorised/i);
 });
 
 test.each(["Cancel", "Restart"])("a double click on %s spares the next turn", async (control) => {
   const { page, url, send, click, clickTwice, outcomes } = await start(ECHO);
   for (const prompt of ["wait first", "wait second"]) await send("s", prompt);
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   await click("Transcript", "tab");
   await clickTwice(control, ".turn:nth-of-type(2) .badge", "running");
   expect(await outcomes()).toEqual(["cancelled", undefined]);
@@ -71,16 +71,16 @@ test.each(["Cancel", "Restart"])("a double click on %s spares the next turn", as
 test("a double click on Withdraw spares the prompt that takes its place", async () => {
   const { page, url, send, click, clickTwice, outcomes } = await start(ECHO);
   for (const prompt of ["wait", "second", "third"]) await send("s", prompt);
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   await click("Transcript", "tab");
-  await clickTwice("Withdraw", ".turn:nth-of-type(2) .badge", "cancelled");
+  await clickTwice("Withdraw", ".turn:nth-of-type(1) .badge", "cancelled");
   expect(await outcomes()).toEqual([undefined, "cancelled", undefined]);
 });
 
 test("no control of a page that is out of date reaches a turn that it does not show", async () => {
   const { home, page, url, send, text, click, freeze, outcomes } = await start(ECHO);
   for (const prompt of ["wait first", "wait second"]) await send("s", prompt);
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   await click("Transcript", "tab");
   await expect.poll(text(".turn .badge")).toBe("running\nqueued");
   await freeze();

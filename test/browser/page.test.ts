@@ -26,7 +26,7 @@ test("running, cancelling and idle light up under a double cancel, and the trace
   });
   const talk = home.start("send", "review", "stubborn PLANTED");
   await expect.poll(() => talk.seen.stdout).toMatch(/pid \d+\n/);
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   await expect.poll(lit).toContain("session.work.running.prompting");
   expect(await lit()).toContain("session.work.running");
 
@@ -47,7 +47,7 @@ test("running, cancelling and idle light up under a double cancel, and the trace
   const file = await (await saving).path();
   expect(readFileSync(file, "utf8")).not.toContain("PLANTED");
   await home.run("shutdown");
-  await expect.poll(text(".link-state")).toContain("Offline");
+  await expect.poll(text(".link-state")).toContain("No answer");
 
   await click("Trace", "link");
   await page.setInputFiles("input[type=file]", {
@@ -73,10 +73,10 @@ test("a poller is seen to back off, with its error and a countdown, and an outbo
     platforms: { phone: { ...telegram.options, allow: [101], cwd, backoff: { initial: "10m", max: "10m" } } },
     schedules: { nightly: { cron: "0 3 1 1 *", prompt: "hello", cwd, notify: { platform: "phone", chat } } },
   }));
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   await click("Schedules", "link");
   await click("Run now");
-  await expect.poll(text("table")).toMatch(/completed.*failed.*hello/);
+  await expect.poll(text(".run")).toMatch(/completed.*notice failed.*hello/);
   await click("Platforms", "link");
   await expect.poll(text("table")).toContain("blocked by the user");
 
@@ -99,7 +99,7 @@ test("a poller is seen to back off, with its error and a countdown, and an outbo
 test("a prompt is sent, its permission questions are answered, and the agent's markup stays text", async () => {
   const { home, page, url, lit, text, click } = await start(({ cwd }) => ({ sessions: { ops: { cwd } } }));
   const markup = `<img src=x onerror="document.title='ran'"><b>bold</b>`;
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   await click("Transcript", "tab");
   const type = async (prompt: string) => {
     await page.getByLabel("Prompt").fill(prompt);
@@ -137,7 +137,7 @@ test("a prompt is sent, its permission questions are answered, and the agent's m
 test("the tree, the chart and the timeline are worked from the keyboard", async () => {
   const { page, url, lit, text, send } = await start();
   for (const name of ["alpha", "beta"]) await send(name, "hello");
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   const press = async (...keys: string[]) => {
     for (const key of keys) await page.keyboard.press(key);
   };
@@ -224,10 +224,10 @@ test("in every chart, each text is inside its box and no label covers a state or
 test("no view is wider than a phone", async () => {
   const { page, url, click, lit, send } = await start({}, { width: 360, height: 740 });
   await send("a-session-with-quite-a-long-name-that-has-to-wrap-somewhere", `ask ${"x".repeat(200)}`);
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   await expect.poll(lit).toContain("session.work.running.prompting");
   await page.locator(".question").waitFor();
-  for (const view of ["Actors", "Schedules", "Platforms", "Simulator", "Trace"]) {
+  for (const view of ["Sessions", "Actors", "Schedules", "Platforms", "Simulator", "Trace"]) {
     await click(view, "link");
     await page.locator("[aria-current=page]", { hasText: view }).waitFor();
     expect(await page.evaluate(() => document.documentElement.scrollWidth), view).toBe(360);
@@ -246,5 +246,5 @@ test("holdfast inspect gives the browser a private file, so that the token is in
   await expect.poll(() => readFileSync(noted, "utf8")).toContain(file);
   expect(statSync(file).mode & 0o777).toBe(0o600);
   await page.goto(pathToFileURL(file).href);
-  await expect.poll(() => text("h1")().catch(() => "")).toBe("root");
+  await expect.poll(() => text(".empty")().catch(() => "")).toContain("There is no session yet");
 });

@@ -19,7 +19,7 @@ test("the page shows all of a long question as text, while it is open and afterw
   };
   const shown = `/elsewhere\n${plan}\n{\n  "sql": "DELETE FROM\\u202e orders"\n}`;
   await send("s", steps({ ask }));
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   await expect.poll(text(".question pre")).toBe(shown);
   // A person has to get to the end with the wheel.
   await page.locator(".question strong").hover();
@@ -31,7 +31,6 @@ test("the page shows all of a long question as text, while it is open and afterw
   await expect.poll(text(".turn .badge")).toBe("completed");
   await page.reload();
   await click("Transcript", "tab");
-  await click("Details");
   await page.getByText("Asked for permission: db: query").click();
   await expect.poll(text(".turn .parts pre")).toBe(shown);
 });
@@ -56,12 +55,12 @@ test("the page chooses an option, fills a form, remembers, takes back and gives 
       { ask: { title: "remove" } },
     ),
   );
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   await click("Green");
   for (const label of ["<b>Staging</b>", "west", "No"]) await page.getByLabel(label, { exact: true }).check();
   await page.getByRole("textbox", { name: "Count" }).fill("4");
   await click("Answer");
-  await expect.poll(text("header.subject")).toContain("count: expected at most 3");
+  await expect.poll(text(".refused")).toContain("count: expected at most 3");
   await page.getByRole("textbox", { name: "Count" }).fill("2");
   await click("Answer");
   await expect.poll(text(".question a")).toBe("https://example.com/in");

@@ -14,7 +14,7 @@ test("an open page goes on with a running turn across a restart and a kill, with
   const daemon = await home.serve();
   const { page, url, text, click, send } = await openTab(home);
   await send("review", steps({ count: 20 }));
-  await page.goto(url);
+  await page.goto(`${url}#actors=`);
   await click("Transcript", "tab");
   const numbers = async () => (await text(".reply")()).trim().split(" ").map(Number);
   async function flows() {

@@ -14,7 +14,8 @@ export function useBrowser() {
   /** Any script error, policy violation or outside request fails the test. */
   return async function openTab(home, viewport = { width: 1440, height: 900 }) {
     const url = (await home.run("inspect", "--print")).stdout.trim();
-    const page = await browser.newPage({ viewport });
+    const context = await browser.newContext({ viewport });
+    const page = await context.newPage();
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()));
@@ -24,7 +25,7 @@ export function useBrowser() {
         /^http/.test(request.url()) && !request.url().startsWith(new URL(url).origin) && faults.push(request.url()),
     );
     onTestFinished(async () => {
-      await page.close();
+      await context.close();
       expect(faults).toEqual([]);
     });
     const attributes = (selector: string, name: string) =>

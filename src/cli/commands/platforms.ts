@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { PlatformStatus } from "../../../machines/chat/status.js";
+import type { PlatformStatus, WaitingMessage } from "../../../machines/chat/status.js";
 import { call, route } from "../client.js";
 import { inertLine, JSON_FLAG, type JsonFlag, localTime, print } from "../output.js";
 
@@ -19,10 +19,15 @@ export async function restartPlatform(name: string, flags: JsonFlag) {
   await print(flags, await call<PlatformStatus>("POST", route`/v1/platforms/${name}/restart`), describe);
 }
 
-function describe({ explanation, outbox: { failures, uncertain } }: PlatformStatus): string {
+function describe({ explanation, outbox: { waiting, failures, uncertain } }: PlatformStatus): string {
+  const line = (at: number | undefined, what: string, { chat, source, error }: WaitingMessage) =>
+    inertLine(
+      `  ${at ? `${localTime(at)}  ` : ""}${what} for chat ${chat}${source ? `, from ${source}` : ""}${error ? `: ${error}` : ""}`,
+    );
   return [
     inertLine(explanation),
-    ...failures.map(({ at, chat, error }) => `  ${localTime(at)}  given up for chat ${inertLine(`${chat}: ${error}`)}`),
+    ...waiting.map((message) => line(message.since, "waiting", message)),
+    ...failures.map((message) => line(message.at, "given up", message)),
     ...(uncertain > 0 ? [`  ${uncertain} sent again without knowing whether the first try had arrived`] : []),
   ].join("\n");
 }

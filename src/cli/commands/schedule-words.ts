@@ -1,9 +1,8 @@
 import type { ScheduledRun, ScheduleStatus } from "../../../actors/schedule/api.js";
-import { formatCost } from "../../../machines/session/usage-wording.js";
+import { detailsOf, seconds } from "../../../actors/schedule/run-details.js";
 import { clip, inertLine, localTime, table } from "../output.js";
 
 const stateOf = ({ outcome, state }: ScheduledRun) => (outcome ?? state).replace("_", " ");
-const seconds = (ms: number | undefined) => (ms === undefined ? undefined : `${(ms / 1000).toFixed(1)}s`);
 
 /** A label and a value on each line, for the values that there are. */
 const facts = (known: [label: string, value: string | number | undefined][]) =>
@@ -55,18 +54,8 @@ export function describeRuns(runs: ScheduledRun[], first: boolean): string {
 
 /** Everything about a run but its output. */
 export function describeEnd(run: ScheduledRun): string {
-  const { schedule, id, message, duration, session, usage, refused = [], worktree, delivery } = run;
-  const details = facts([
-    ["took", seconds(duration)],
-    ["session", session],
-    ["conversation", run.conversation],
-    ["tokens", usage?.totalTokens],
-    ["cost", usage?.cost && formatCost(usage.cost)],
-    ...refused.map((subject): [string, string] => ["refused", inertLine(subject)]),
-    ["worktree", worktree && `${worktree.path} (branch ${worktree.branch})`],
-    ["hook", run.hookError],
-    ["notice", delivery && [delivery.state, delivery.error].filter(Boolean).join(": ")],
-  ]);
+  const { schedule, id, message } = run;
+  const details = facts(detailsOf(run).map(([label, value]) => [label, inertLine(value)]));
   return [`${schedule} ${id}: ${stateOf(run)}.${message ? ` ${message}` : ""}`, details].filter(Boolean).join("\n");
 }
 

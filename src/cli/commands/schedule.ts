@@ -121,15 +121,32 @@ export function scheduleCommands(program: Command) {
   command("runs <name> [id]", "list its latest runs, oldest first, or show one with its output")
     .option("-n, --last <count>", "how many, up to 1000", wholeNumber, 20)
     .option("--all", "the whole history")
-    .action(async (name: string, id: string | undefined, flags: JsonFlag & { last: number; all?: boolean }) => {
-      const { describeRun, describeRuns } = await words();
-      const path = route`/v1/schedules/${name}/runs`;
-      if (id !== undefined) return print(flags, await call<ScheduledRun>("GET", path + route`/${id}`), describeRun);
-      const runs = flags.all
-        ? pages<ScheduledRun>(path)
-        : [await call<ScheduledRun[]>("GET", withQuery(path, { newest: true, limit: flags.last }))];
-      await printPages(flags, runs, describeRuns, `${name} has not run yet.`);
-    });
+    .option("--failed", "only those that failed")
+    .action(
+      async (
+        name: string,
+        id: string | undefined,
+        flags: JsonFlag & { last: number; all?: boolean; failed?: boolean },
+      ) => {
+        const { describeRun, describeRuns } = await words();
+        const path = route`/v1/schedules/${name}/runs`;
+        if (id !== undefined) return print(flags, await call<ScheduledRun>("GET", path + route`/${id}`), describeRun);
+        const runs = flags.all
+          ? pages<ScheduledRun>(path, { failed: flags.failed })
+          : [
+              await call<ScheduledRun[]>(
+                "GET",
+                withQuery(path, { newest: true, limit: flags.last, failed: flags.failed }),
+              ),
+            ];
+        await printPages(
+          flags,
+          runs,
+          describeRuns,
+          flags.failed ? `No run of ${name} has failed.` : `${name} has not run yet.`,
+        );
+      },
+    );
 }
 
 async function show(flags: JsonFlag, status: Promise<ScheduleStatus>) {

@@ -1,9 +1,10 @@
 import { describeAnswer } from "../../../machines/session/answer-text.js";
 import type { SessionEvent } from "../../../machines/session/events.js";
+import { describeOutcome } from "../../../machines/session/outcome-wording.js";
 import type { OpenQuestion } from "../../../machines/session/question-events.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { call } from "../client.js";
-import { describeAnswering, describeOutcome, describeQuestion } from "../describe.js";
+import { describeAnswering, describeQuestion } from "../describe.js";
 import { describeFile, describeTool } from "../log.js";
 import { inertLine } from "../output.js";
 import type { Screen } from "./screen.js";

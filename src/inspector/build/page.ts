@@ -6,7 +6,16 @@ import { drawCharts } from "./charts.js";
 
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
-const LICENCES = ["preact/LICENSE", "xstate/LICENSE", "zod/LICENSE", "parse-duration/License"];
+const LICENCES = [
+  "preact/LICENSE",
+  "xstate/LICENSE",
+  "zod/LICENSE",
+  "parse-duration/License",
+  "marked/LICENSE",
+  "entities/LICENSE",
+  "lowlight/license",
+  "highlight.js/LICENSE",
+];
 const licences = LICENCES.map((file) => `${file}\n${readFileSync(here(`../../../node_modules/${file}`), "utf8")}`);
 
 await build({

@@ -27,16 +27,24 @@ export class Refusal extends Error {
 export const route = (parts: TemplateStringsArray, ...values: (string | number | boolean)[]) =>
   String.raw(parts, ...values.map(encodeURIComponent));
 
-async function open(path: string, init: RequestInit & { headers?: Record<string, string> }) {
+export async function open(path: string, init: RequestInit & { headers?: Record<string, string> }) {
   const response = await fetch(path, { ...init, headers: { ...init.headers, authorization: `Bearer ${token}` } });
   if (response.ok) return response;
   throw new Refusal((await response.json()).error.message, response.status);
 }
 
-export const get = async <Result>(path: string, signal?: AbortSignal): Promise<Result> =>
-  (await open(path, { signal })).json();
+/** A daemon that is suspended keeps its port open, and would be waited for without end. */
+const PATIENCE = 5000;
 
-export const post = (path: string, body: object = {}) => open(path, { method: "POST", body: JSON.stringify(body) });
+export async function get<Result>(path: string, left?: AbortSignal, patience = PATIENCE): Promise<Result> {
+  const overdue = new AbortController();
+  const timer = setTimeout(() => overdue.abort(), patience);
+  const signal = left ? AbortSignal.any([left, overdue.signal]) : overdue.signal;
+  return (await open(path, { signal }).finally(() => clearTimeout(timer))).json();
+}
+
+export const post = (path: string, body: object = {}, method = "POST") =>
+  open(path, { method, body: JSON.stringify(body) });
 
 export const NO_ANSWER = "Holdfast does not answer.";
 
@@ -44,37 +52,9 @@ export const describeError = (error: unknown) => (error instanceof Refusal ? err
 
 export const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
-/** A hidden tab costs the daemon nothing, and leaves the browser's few connections to the others. */
+/** A hidden tab costs the daemon nothing. */
 export const visible = () =>
   new Promise<unknown>((resolve) => {
     if (document.hidden) document.addEventListener("visibilitychange", resolve, { once: true });
     else resolve(undefined);
   });
-
-/** Follows server-sent events until `signal` aborts, resuming from the last id. `EventSource` cannot send a token. */
-export async function follow<Event>(path: string, signal: AbortSignal, hear: (events: Event[]) => void): Promise<void> {
-  let cursor: string | undefined;
-  for (await visible(); !signal.aborted; await pause(1000).then(visible)) {
-    const hidden = new AbortController();
-    document.addEventListener("visibilitychange", () => hidden.abort(), { signal: hidden.signal });
-    try {
-      const headers: Record<string, string> = cursor ? { "last-event-id": cursor } : {};
-      const { body } = await open(path, { headers, signal: AbortSignal.any([signal, hidden.signal]) });
-      const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-      let unfinished = "";
-      for (let piece = await reader?.read(); piece && !piece.done; piece = await reader?.read()) {
-        unfinished += piece.value;
-        if (!piece.value.includes("\n")) continue;
-        const frames = unfinished.split("\n\n");
-        unfinished = frames.pop() ?? "";
-        const lines = frames.flatMap((frame) => frame.split("\n"));
-        cursor = lines.findLast((line) => line.startsWith("id: "))?.slice(4) ?? cursor;
-        hear(lines.filter((line) => line.startsWith("data: ")).map((line) => JSON.parse(line.slice(6))));
-      }
-    } catch (error) {
-      if (error instanceof Refusal && error.status < 500) return;
-    } finally {
-      hidden.abort();
-    }
-  }
-}

@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Step } from "../../../actors/observe/api.js";
-import { describeError, follow, get, onNode, pause, route, visible } from "./client.js";
+import { describeError, get, onNode, pause, route, visible } from "./client.js";
+import { follow } from "./streams.js";
 
 /** However fast things change, a view is read again at most this often. */
 const LEAST_PAUSE = 250;
@@ -12,7 +13,12 @@ export interface Loaded<Data> {
 }
 
 /** Reads a route, and again every so often and whenever `pulse` changes. The last answer stays while the next is awaited. */
-export function useLoad<Data>(path: string | undefined, every: number, pulse?: unknown): Loaded<Data> {
+export function useLoad<Data>(
+  path: string | undefined,
+  every: number,
+  pulse?: unknown,
+  patience?: number,
+): Loaded<Data> {
   const [loaded, setLoaded] = useState<Loaded<Data>>({});
   const wake = useRef(() => {});
   useEffect(() => wake.current(), [pulse]);
@@ -21,7 +27,7 @@ export function useLoad<Data>(path: string | undefined, every: number, pulse?: u
     void (async () => {
       for (await visible(); path && !left.signal.aborted; await visible()) {
         const woken = new Promise<void>((resolve) => (wake.current = resolve));
-        const next = await get<Data>(path, left.signal).then(
+        const next = await get<Data>(path, left.signal, patience).then(
           (data) => ({ data, error: undefined }),
           (error) => ({ error: describeError(error) }),
         );
@@ -39,7 +45,7 @@ type TimelineEvent =
   | ({ type: "@xstate.snapshot"; id: string; createdAt: string; sessionId: string } & {
       event: { type: string };
       snapshot: Pick<Step, "value">;
-    } & Pick<Step, "seq" | "machine" | "transitions" | "count">);
+    } & Pick<Step, "seq" | "machine" | "transitions" | "count" | "outcome">);
 
 /** The recent steps at and beneath a path, oldest first. */
 export function useSteps(path: string | undefined): Step[] {
@@ -52,9 +58,9 @@ export function useSteps(path: string | undefined): Step[] {
       for (const entry of events) {
         if (entry.type === "gap") known.clear();
         else {
-          const { id, createdAt, sessionId, event, snapshot, seq, machine, transitions, count } = entry;
+          const { id, createdAt, sessionId, event, snapshot, seq, machine, transitions, count, outcome } = entry;
           const step = { id: Number(id), at: Number(createdAt), path: sessionId, event: event.type };
-          known.set(step.id, { ...step, value: snapshot.value, seq, machine, transitions, count });
+          known.set(step.id, { ...step, value: snapshot.value, seq, machine, transitions, count, outcome });
         }
       }
       const sorted = [...known.values()].sort((a, b) => a.seq - b.seq);
@@ -66,19 +72,6 @@ export function useSteps(path: string | undefined): Step[] {
   return steps;
 }
 
-/** Runs what a person asked for, and keeps the refusal if there is one. */
-export function useAction() {
-  const [state, setState] = useState<{ done: number; error?: string }>({ done: 0 });
-  const run = async (action: () => Promise<unknown>) => {
-    const error = await action().then(() => undefined, describeError);
-    setState(({ done }) => ({ done: done + 1, error }));
-    return error === undefined;
-  };
-  return { ...state, run };
-}
-
-export type RunAction = ReturnType<typeof useAction>["run"];
-
 /** The view and its argument, kept in the address so that reloading and going back work. */
 export function usePlace(): [view: string, argument: string] {
   const [hash, setHash] = useState(location.hash);
@@ -89,7 +82,7 @@ export function usePlace(): [view: string, argument: string] {
     read();
     return () => removeEventListener("hashchange", read);
   }, []);
-  const [[view, argument] = ["actors", ""]] = new URLSearchParams(hash.slice(1));
+  const [[view, argument] = ["", ""]] = new URLSearchParams(hash.slice(1));
   return [view, argument];
 }
 

@@ -3,17 +3,21 @@ import { render } from "preact";
 import { useRef } from "preact/hooks";
 import type { TreeRow } from "../../../actors/observe/api.js";
 import type { NodeStatus } from "../../../machines/cluster/options.js";
+import { Refused } from "./action.js";
 import { chosenNode, NO_ANSWER, showNode } from "./client.js";
 import { linkTo, useLoad, usePlace } from "./hooks.js";
 import { Icon } from "./parts.js";
 import { Platforms } from "./platforms.js";
 import { Schedules } from "./schedules.js";
+import { SessionView } from "./session.js";
+import { Sessions } from "./sessions.js";
 import { Simulator } from "./simulator.js";
 import { SubjectView } from "./subject.js";
 import { TraceView } from "./trace.js";
 import { TreeView, useTree } from "./tree.js";
 
 const VIEWS = {
+  sessions: "Sessions",
   actors: "Actors",
   schedules: "Schedules",
   platforms: "Platforms",
@@ -34,7 +38,7 @@ function Banner({ error, storeError }: { error: string | undefined; storeError: 
       {error ? `${error} What is shown may be out of date. ` : `Dormant sessions are left out. ${storeError}`}
       {error === NO_ANSWER ? (
         <>
-          After a restart, run <code>holdfast inspect</code> again.
+          It may be stopped or suspended. After a restart, run <code>holdfast inspect</code> again.
         </>
       ) : (
         error &&
@@ -50,13 +54,13 @@ function Banner({ error, storeError }: { error: string | undefined; storeError: 
 
 function App() {
   const [asked, argument] = usePlace();
-  const view = asked in VIEWS ? asked : "actors";
+  const view = Object.hasOwn(VIEWS, asked) ? asked : "sessions";
   const tree = useTree(view === "actors" ? 1000 : 3000);
   const { data: nodes = [] } = useLoad<NodeStatus[]>("/v1/nodes", 5000);
   const node = chosenNode ?? nodes.find(({ here }) => here)?.node;
   const first = useRef<string>();
   const names = useRef<Record<string, string>>({}).current;
-  first.current ??= tree.data && firstOf(tree.data.rows);
+  if (view === "actors") first.current ??= tree.data && firstOf(tree.data.rows);
   for (const { path, label } of tree.data?.rows.filter(isSession) ?? []) names[path.slice(-36)] = label;
   const selected = argument || first.current;
 
@@ -83,11 +87,12 @@ function App() {
           </select>
         )}
         <span class={`link-state ${tree.error ? "attention" : "resting"}`}>
-          <span class="lamp" /> {tree.error ? "Offline" : "Live"}
+          <span class="lamp" /> {tree.error ? "No answer" : "Live"}
         </span>
       </header>
       <Banner error={tree.error} storeError={tree.data?.storeError} />
       <div class="body">
+        {view === "sessions" && (argument ? <SessionView key={argument} id={argument} /> : <Sessions />)}
         {view === "actors" && <TreeView tree={tree} selected={selected} />}
         {view === "actors" && selected && <SubjectView key={selected} path={selected} names={names} node={node} />}
         {view === "schedules" && <Schedules name={argument} />}
@@ -95,6 +100,7 @@ function App() {
         {view === "simulator" && <Simulator machine={argument} />}
         {view === "trace" && <TraceView />}
       </div>
+      <Refused place={`${view} ${argument}`} isLive={!tree.error} />
     </>
   );
 }

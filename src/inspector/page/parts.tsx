@@ -1,8 +1,9 @@
 import type { ComponentChildren } from "preact";
 import type { Condition } from "../../../actors/observe/api.js";
-import type { Question } from "../../../machines/session/events.js";
-import { partsOf, revealed } from "../../../machines/session/question-parts.js";
+import { revealed } from "../../../machines/session/question-parts.js";
 import { formatDuration } from "../../../machines/values.js";
+
+const NAME_END = 10;
 
 const ICONS = {
   anchor: "M12 7.5a2.5 2.5 0 1 1 .01 0zM12 8v13M4 13a8 8 0 0 0 16 0M8.5 11h7",
@@ -46,27 +47,47 @@ export const Sentence = ({ text }: { text: string }) => (
   </p>
 );
 
-/** All that a question authorises, as text that cannot hide any of itself. */
-export const QuestionParts = ({ question }: { question: Question }) => (
-  <dl class="parts">
-    {partsOf(question).map(({ name, text }) => (
-      <div key={name}>
-        <dt>{name}</dt>
-        <dd>
-          <pre>{text}</pre>
-        </dd>
-      </div>
-    ))}
-  </dl>
-);
+export const conditionOfOutcome = (kind: string): Condition =>
+  kind === "completed"
+    ? "resting"
+    : ["failed", "interrupted", "timed_out"].includes(kind)
+      ? "attention"
+      : kind === "review"
+        ? "held"
+        : "ended";
+
+/** A name on one line. Its middle is what gives way, since names that begin alike end differently. */
+export function Name({ name }: { name: string }) {
+  const cut = Math.max(0, [...name].length - NAME_END);
+  return (
+    <span class="label elided" title={name}>
+      <span>{[...name].slice(0, cut).join("")}</span>
+      <span>{[...name].slice(cut).join("")}</span>
+    </span>
+  );
+}
+
+export function save(download: string, content: Blob): void {
+  // Whatever its type, it is saved and never opened as a page.
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  Object.assign(document.createElement("a"), { href, download }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** In its largest unit. */
+export const ageOf = (since: number | undefined, now: number) =>
+  since === undefined ? undefined : formatDuration(Math.max(1000, now - since)).split(" ")[0];
 
 export const countdown = (at: number, now: number) => formatDuration(Math.max(1, Math.ceil((at - now) / 1000)) * 1000);
 
 const CLOCK = new Intl.DateTimeFormat(undefined, {
   ...{ hour: "2-digit", minute: "2-digit", second: "2-digit" },
-  ...{ fractionalSecondDigits: 3, hourCycle: "h23" },
+  ...{ fractionalSecondDigits: 3, hourCycle: "h23", timeZoneName: "short" },
 });
-const CALENDAR = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
+const CALENDAR = new Intl.DateTimeFormat(undefined, {
+  ...{ year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit" },
+  ...{ hourCycle: "h23", timeZoneName: "short" },
+});
 
 export const clockTime = (at: number) => CLOCK.format(at);
 export const calendarTime = (at: number) => CALENDAR.format(at);

@@ -1,8 +1,9 @@
-import type { PlatformStatus } from "../../../machines/chat/status.js";
+import { describeRetry, isInTrouble, type OutboxMessage, type PlatformStatus } from "../../../machines/chat/status.js";
+import { useAction } from "./action.js";
 import { post, route, showNode } from "./client.js";
 import { Control } from "./control.js";
-import { linkTo, useAction, useLoad } from "./hooks.js";
-import { Badge, calendarTime, Empty, Icon, Problem, Sentence } from "./parts.js";
+import { linkTo, useLoad } from "./hooks.js";
+import { ageOf, Badge, calendarTime, Empty, Icon, Problem, Sentence } from "./parts.js";
 
 const CONDITIONS = {
   connecting: "busy",
@@ -12,14 +13,23 @@ const CONDITIONS = {
   closed: "ended",
 } as const;
 
+export function PlatformBadge({ platform }: { platform: PlatformStatus }) {
+  const isFailing = platform.state === "connected" && isInTrouble(platform);
+  return isFailing ? (
+    <Badge condition="attention">cannot send</Badge>
+  ) : (
+    <Badge condition={CONDITIONS[platform.state]}>{platform.state}</Badge>
+  );
+}
+
 /** In a cluster, `leader` is the node that runs them. */
 export function Platforms({ leader }: { leader: string | undefined }) {
   const showChart = (name: string) =>
     leader
       ? showNode(leader, linkTo("actors", `root/leader/term/chat/${name}/poller`))
       : location.assign(linkTo("actors", `root/chat/${name}/poller`));
-  const { run, done, error } = useAction();
-  const { data: platforms } = useLoad<PlatformStatus[]>("/v1/platforms", 1000, done);
+  const { run, done } = useAction();
+  const { data: platforms, error } = useLoad<PlatformStatus[]>("/v1/platforms", 1000, done);
   return (
     <main class="sheet">
       <Problem error={error} />
@@ -28,11 +38,11 @@ export function Platforms({ leader }: { leader: string | undefined }) {
           No chat platform is set up. <code>holdfast init</code> adds one.
         </Empty>
       )}
-      {platforms?.map(({ name, type, state, restarts, outbox, explanation }) => (
+      {platforms?.map(({ name, type, restarts, outbox, explanation }, index) => (
         <section key={name} class="card" aria-label={name}>
           <div class="title">
             <h2>{name}</h2>
-            <Badge condition={CONDITIONS[state]}>{state}</Badge>
+            <PlatformBadge platform={platforms[index] as PlatformStatus} />
             <span class="facts">{type}</span>
             <div class="buttons">
               <button type="button" onClick={() => showChart(name)}>
@@ -57,28 +67,50 @@ export function Platforms({ leader }: { leader: string | undefined }) {
               </div>
             ))}
           </dl>
-          {outbox.failures.length > 0 && (
-            <table aria-label="Outbox failures">
-              <thead>
-                <tr>
-                  <th>Given up at</th>
-                  <th>Chat</th>
-                  <th>Why</th>
-                </tr>
-              </thead>
-              <tbody>
-                {outbox.failures.map(({ key, at, chat, error }) => (
-                  <tr key={key}>
-                    <td>{calendarTime(at)}</td>
-                    <td>{chat}</td>
-                    <td class="wide">{error}</td>
-                  </tr>
-                ))}
-              </tbody>
-            </table>
-          )}
+          <Messages
+            label="Waiting messages"
+            rows={outbox.waiting.map((message) => ({
+              ...message,
+              why: message.error
+                ? `${message.error} (${describeRetry(message, Date.now())})`
+                : "Its turn has not come.",
+            }))}
+          />
+          <Messages
+            label="Messages given up"
+            rows={outbox.failures.map((message) => ({
+              ...message,
+              why: `${message.error} (${calendarTime(message.at)})`,
+            }))}
+          />
         </section>
       ))}
     </main>
+  );
+}
+
+function Messages({ label, rows }: { label: string; rows: (OutboxMessage & { why: string })[] }) {
+  if (rows.length === 0) return null;
+  return (
+    <table aria-label={label}>
+      <caption>{label}</caption>
+      <thead>
+        <tr>
+          {["Chat", "Age", "From", "Why"].map((heading) => (
+            <th key={heading}>{heading}</th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map(({ chat, since, source = "Holdfast", why }) => (
+          <tr>
+            <td>{chat}</td>
+            <td>{ageOf(since, Date.now())}</td>
+            <td>{source}</td>
+            <td class="wide">{why}</td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
   );
 }

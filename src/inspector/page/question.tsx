@@ -1,14 +1,16 @@
+import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Field, Value, Values } from "../../../machines/agent/form.js";
+import type { Question } from "../../../machines/session/events.js";
 import { describeInput, valuesFromText } from "../../../machines/session/form-text.js";
 import { choicesOf, type PermissionChoice } from "../../../machines/session/permission-options.js";
 import type { OpenQuestion } from "../../../machines/session/question-events.js";
-import { revealed } from "../../../machines/session/question-parts.js";
+import { partsOf, revealed } from "../../../machines/session/question-parts.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
+import type { RunAction } from "./action.js";
 import { post, route } from "./client.js";
+import { Diff } from "./code.js";
 import { Control } from "./control.js";
-import type { RunAction } from "./hooks.js";
-import { QuestionParts } from "./parts.js";
 
 interface Props {
   /** The session's path. */
@@ -18,10 +20,24 @@ interface Props {
   cards: string;
 }
 
-/** The open questions, and what was allowed for the session. */
-export function Questions({ status, ...rest }: Omit<Props, "cards"> & { status: SessionStatus }) {
+/** All that a question authorises, as text that cannot hide any of itself. */
+export const QuestionParts = ({ question }: { question: Question }) => (
+  <dl class="parts">
+    {partsOf(question).map(({ name, text }) => (
+      <div key={name}>
+        <dt>{name}</dt>
+        <dd>{name === "diff" ? <Diff text={text} /> : <pre>{text}</pre>}</dd>
+      </div>
+    ))}
+  </dl>
+);
+
+type Asking = Pick<SessionStatus, "questions" | "remembered">;
+
+/** The open questions, and what was allowed for the session. `above` stands for whatever can move them. */
+export function Questions({ status, above, ...rest }: Omit<Props, "cards"> & { status: Asking; above?: string }) {
   const { questions, remembered = [] } = status;
-  const props = { ...rest, cards: JSON.stringify([questions, remembered]) };
+  const props = { ...rest, cards: JSON.stringify([questions, remembered, above]) };
   return (
     <>
       {questions.map((question) => (
@@ -73,31 +89,33 @@ function Card({ session, question, run, cards }: Props & { question: OpenQuestio
   const isForm = "fields" in question;
   return (
     <section class="question" aria-label={isForm ? "Question" : "Permission question"}>
-      {isForm ? (
-        <div>
-          <strong class="message">{revealed(question.message)}</strong>
-          {question.url && (
-            <p>
-              <a href={question.url} target="_blank" rel="noreferrer">
-                {revealed(question.url)}
-              </a>
-            </p>
-          )}
-          {question.fields.map((field) => (
-            <Input
-              key={field.name}
-              field={field}
-              value={values[field.name]}
-              set={(value) => setValues({ ...values, [field.name]: value })}
-            />
-          ))}
-        </div>
-      ) : (
-        <div>
-          <strong>{revealed(question.title)}</strong>
-          <QuestionParts question={question} />
-        </div>
-      )}
+      <Request>
+        {isForm ? (
+          <>
+            <strong class="message">{revealed(question.message)}</strong>
+            {question.url && (
+              <p>
+                <a href={question.url} target="_blank" rel="noreferrer">
+                  {revealed(question.url)}
+                </a>
+              </p>
+            )}
+            {question.fields.map((field) => (
+              <Input
+                key={field.name}
+                field={field}
+                value={values[field.name]}
+                set={(value) => setValues({ ...values, [field.name]: value })}
+              />
+            ))}
+          </>
+        ) : (
+          <>
+            <strong>{revealed(question.title)}</strong>
+            <QuestionParts question={question} />
+          </>
+        )}
+      </Request>
       <div class="buttons">
         <input
           aria-label="Reason"
@@ -113,6 +131,23 @@ function Card({ session, question, run, cards }: Props & { question: OpenQuestio
           : choicesOf(question).map(choose)}
       </div>
     </section>
+  );
+}
+
+/** A long request scrolls, so that its buttons stay in view, and says so until its end has been reached. */
+function Request({ children }: { children: ComponentChildren }) {
+  const [hasMore, setMore] = useState(false);
+  const measure = (box: HTMLElement | null) =>
+    void (box && setMore(box.scrollHeight - box.scrollTop > box.clientHeight + 2));
+  return (
+    <div>
+      <div class="request" ref={measure} onScroll={({ currentTarget }) => measure(currentTarget)}>
+        {children}
+      </div>
+      <p class="aside" hidden={!hasMore}>
+        ↓ The request goes on. Scroll it to read the rest.
+      </p>
+    </div>
   );
 }
 

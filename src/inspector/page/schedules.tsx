@@ -1,15 +1,13 @@
 import { useState } from "preact/hooks";
-import type { ScheduledRun, ScheduleStatus } from "../../../actors/schedule/api.js";
-import { formatDuration } from "../../../machines/values.js";
+import type { ScheduleStatus } from "../../../actors/schedule/api.js";
+import { useAction } from "./action.js";
 import { post, route } from "./client.js";
 import { Control } from "./control.js";
-import { linkTo, useAction, useLoad } from "./hooks.js";
-import { Badge, calendarTime, Empty, Icon, Problem, Sentence } from "./parts.js";
-import { conditionOfOutcome } from "./transcript.js";
+import { linkTo, useLoad } from "./hooks.js";
+import { Badge, Empty, Icon, Problem, Sentence } from "./parts.js";
+import { Runs } from "./runs.js";
 
 const PAGE = 50;
-const RUNS_SHOWN = 20;
-const LONGEST_SUMMARY = 400;
 
 const CONDITIONS = {
   waiting: "resting",
@@ -19,11 +17,19 @@ const CONDITIONS = {
   parked: "attention",
 } as const;
 
+/** A schedule's own zone may be another than the browser's. */
+export const withZone = ({
+  explanation,
+  state,
+  timezone,
+}: Pick<ScheduleStatus, "explanation" | "state" | "timezone">) =>
+  state === "waiting" && timezone ? `${explanation} That time is in ${timezone}.` : explanation;
+
 /** Every schedule, with the runs of the one named. */
 export function Schedules({ name }: { name: string }) {
-  const { run, done, error } = useAction();
+  const { run, done } = useAction();
   const [after, setAfter] = useState<string>();
-  const { data } = useLoad<ScheduleStatus[]>(
+  const { data, error } = useLoad<ScheduleStatus[]>(
     `/v1/schedules?limit=${PAGE}${after ? route`&after=${after}` : ""}`,
     1000,
     done,
@@ -37,15 +43,16 @@ export function Schedules({ name }: { name: string }) {
           There is no schedule. <code>holdfast schedule add</code> makes one.
         </Empty>
       )}
-      {data?.map(({ name, state, when, target, explanation, running, failures }) => {
+      {data?.map(({ name, state, when, target, explanation, running, failures, paused, timezone }) => {
         const ask = (action: string, body?: object) => () =>
           run(() => post(route`/v1/schedules/${name}/${action}`, body));
-        const toggle = state === "paused" ? "play" : "pause";
+        const toggle = paused ? "play" : "pause";
         return (
           <section key={name} class="card" aria-label={name}>
             <div class="title">
               <h2>{name}</h2>
               <Badge condition={CONDITIONS[state]}>{state}</Badge>
+              {paused && running && <Badge condition="held">paused</Badge>}
               {failures > 0 && <Badge condition="attention">{failures} failed in a row</Badge>}
               <span class="facts" title={target}>
                 {[when, target].filter(Boolean).join(" · ")}
@@ -69,8 +76,8 @@ export function Schedules({ name }: { name: string }) {
                 </Control>
               </div>
             </div>
-            <Sentence text={explanation} />
-            {name === opened && <Runs name={name} pulse={done} />}
+            <Sentence text={withZone({ explanation, state, timezone })} />
+            {name === opened && <Runs key={name} name={name} pulse={done} />}
           </section>
         );
       })}
@@ -80,50 +87,5 @@ export function Schedules({ name }: { name: string }) {
         </button>
       )}
     </main>
-  );
-}
-
-function Runs({ name, pulse }: { name: string; pulse: unknown }) {
-  const { data: runs } = useLoad<ScheduledRun[]>(
-    route`/v1/schedules/${name}/runs?newest=true&limit=${RUNS_SHOWN}`,
-    1000,
-    pulse,
-  );
-  if (!runs?.length) return runs ? <p class="aside">It has not run yet.</p> : null;
-  return (
-    <table aria-label="Runs">
-      <thead>
-        <tr>
-          <th>Due</th>
-          <th>Outcome</th>
-          <th>Took</th>
-          <th>Notice</th>
-          <th>Result</th>
-        </tr>
-      </thead>
-      <tbody>
-        {runs.toReversed().map(({ id, dueAt, state, outcome, duration, delivery, message, output = "", sessionId }) => (
-          <tr key={id}>
-            <td>
-              {sessionId ? (
-                <a href={linkTo("actors", `root/sessions/${sessionId}`)}>{calendarTime(dueAt)}</a>
-              ) : (
-                calendarTime(dueAt)
-              )}
-            </td>
-            <td>
-              <Badge condition={outcome ? conditionOfOutcome(outcome) : "busy"}>
-                {(outcome ?? state).replace("_", " ")}
-              </Badge>
-            </td>
-            <td>{duration === undefined ? "" : formatDuration(duration)}</td>
-            <td title={delivery?.error}>{delivery?.state}</td>
-            <td class="wide">
-              {message ?? (output.length > LONGEST_SUMMARY ? `${output.slice(0, LONGEST_SUMMARY)}…` : output)}
-            </td>
-          </tr>
-        ))}
-      </tbody>
-    </table>
   );
 }

@@ -2,7 +2,7 @@ import { useMemo, useState } from "preact/hooks";
 import type { Step } from "../../../actors/observe/api.js";
 import { EventName } from "./board.js";
 import { effectOf } from "./charts.js";
-import { calendarTime, clockTime, Empty, moveIn, reveal } from "./parts.js";
+import { Badge, calendarTime, clockTime, conditionOfOutcome, Empty, moveIn, reveal } from "./parts.js";
 
 const PAGE = 60;
 
@@ -13,10 +13,20 @@ interface Props {
   labelOf(path: string): string;
 }
 
+const outcomeOf = ({ outcome }: Step) => [outcome?.kind, outcome?.reason].filter(Boolean).join(": ");
+const isFailure = ({ outcome }: Step) => !!outcome && conditionOfOutcome(outcome.kind) === "attention";
+
 /** Newest first. It holds still while a moment is chosen. */
 export function Timeline({ steps, pinned, pin, labelOf }: Props) {
   const [length, setLength] = useState(PAGE);
-  const newestFirst = useMemo(() => steps.toReversed(), [pinned ? undefined : steps]);
+  const [search, setSearch] = useState("");
+  const all = useMemo(() => steps.toReversed(), [pinned ? undefined : steps]);
+  const newestFirst = useMemo(() => {
+    const wanted = search.trim().toLowerCase();
+    const wordsOf = (step: Step) => `${step.event} ${effectOf(step).words} ${outcomeOf(step)} ${labelOf(step.path)}`;
+    return wanted ? all.filter((step) => wordsOf(step).toLowerCase().includes(wanted)) : all;
+  }, [all, search]);
+  const failures = newestFirst.filter(isFailure);
   const index = newestFirst.findIndex(({ id }) => id === pinned?.id);
   const shown = Math.max(length, index + 2);
   const onKeyDown = (event: KeyboardEvent) => {
@@ -35,7 +45,7 @@ export function Timeline({ steps, pinned, pin, labelOf }: Props) {
           <div
             key={step.id}
             id={`step-${step.id}`}
-            class={`step ${kind}`}
+            class={`step ${kind} ${isFailure(step) ? "failure" : ""}`}
             role="option"
             aria-selected={isPinned}
             ref={isPinned ? reveal : undefined}
@@ -43,6 +53,7 @@ export function Timeline({ steps, pinned, pin, labelOf }: Props) {
           >
             <EventName {...step} />
             <span class="effect">{words}</span>
+            {step.outcome && <Badge condition={conditionOfOutcome(step.outcome.kind)}>{outcomeOf(step)}</Badge>}
             <span class="origin">
               {labels[index]}
               <time title={calendarTime(step.at)}>{clockTime(step.at)}</time>
@@ -52,25 +63,42 @@ export function Timeline({ steps, pinned, pin, labelOf }: Props) {
       }),
     [newestFirst, labels.join(), pinned],
   );
-  if (rows.length === 0) return <Empty>No transition is recorded.</Empty>;
+  if (all.length === 0) return <Empty>No transition is recorded.</Empty>;
+  const nextFailure = newestFirst.slice(index + 1).find(isFailure) ?? failures[0];
   return (
-    <div class="scroll">
-      <div
-        class="timeline"
-        role="listbox"
-        aria-label="Transitions, newest first"
-        tabIndex={0}
-        aria-activedescendant={pinned && `step-${pinned.id}`}
-        onKeyDown={onKeyDown}
-      >
-        {rows}
-      </div>
-      {shown < newestFirst.length && (
-        <button type="button" class="more" onClick={() => setLength(shown + PAGE)}>
-          Show earlier transitions
+    <>
+      <div class="filters">
+        <input
+          type="search"
+          aria-label="Search transitions"
+          placeholder="Search"
+          value={search}
+          onInput={({ currentTarget }) => setSearch(currentTarget.value)}
+          onKeyDown={({ key }) => key === "Enter" && pin(newestFirst[index + 1] ?? newestFirst[0])}
+        />
+        <button type="button" disabled={!nextFailure} onClick={() => pin(nextFailure)}>
+          Next failure <span class={`count ${nextFailure ? "attention" : ""}`}>{failures.length}</span>
         </button>
-      )}
-    </div>
+      </div>
+      <div class="scroll">
+        {rows.length === 0 && <Empty>No transition has those words.</Empty>}
+        <div
+          class="timeline"
+          role="listbox"
+          aria-label="Transitions, newest first"
+          tabIndex={0}
+          aria-activedescendant={pinned && `step-${pinned.id}`}
+          onKeyDown={onKeyDown}
+        >
+          {rows}
+        </div>
+        {shown < newestFirst.length && (
+          <button type="button" class="more" onClick={() => setLength(shown + PAGE)}>
+            Show earlier transitions
+          </button>
+        )}
+      </div>
+    </>
   );
 }
 

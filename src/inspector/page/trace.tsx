@@ -1,9 +1,10 @@
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import type { StateValue } from "xstate";
 import { z } from "zod";
 import type { ActorView, Trace } from "../../../actors/observe/api.js";
 import { messageOf } from "../../../machines/errors.js";
 import { parse } from "../../../machines/values.js";
+import { useKept } from "./kept.js";
 import { Badge, calendarTime, Empty, Problem } from "./parts.js";
 import { Stage } from "./stage.js";
 import { labelIn } from "./timeline.js";
@@ -23,6 +24,7 @@ const TraceFile: z.ZodType<Trace> = z.object({
     z.object({
       ...{ id: z.number(), seq: z.number(), at: Time, count: z.number() },
       ...{ path: z.string(), machine: z.string(), event: z.string(), value: Value, transitions: z.array(z.string()) },
+      outcome: z.object({ kind: z.string(), reason: z.string().optional() }).optional(),
     }),
   ),
 });
@@ -34,12 +36,12 @@ async function readTrace(file: File): Promise<Trace> {
 
 /** Replays an exported trace. The file stays in the browser. */
 export function TraceView() {
-  const [{ trace, name, error, opened }, setState] = useState<{
+  const [{ trace, name, error, opened }, setState] = useKept<{
     trace?: Trace;
     name?: string;
     error?: string;
     opened: number;
-  }>({ opened: 0 });
+  }>("trace", { opened: 0 });
   const open = async (file: File | undefined) => {
     if (!file) return;
     const result = await readTrace(file).then(

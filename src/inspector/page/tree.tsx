@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Tree, TreeRow } from "../../../actors/observe/api.js";
 import { onNode } from "./client.js";
 import { type Loaded, linkTo, useLoad } from "./hooks.js";
-import { countdown, Empty, Icon, moveIn, reveal } from "./parts.js";
+import { countdown, Empty, Icon, moveIn, Name, reveal } from "./parts.js";
 
 const PAGE = 50;
 const LONGEST = 1000;
@@ -51,6 +51,12 @@ export function TreeView({ tree, selected }: { tree: ReturnType<typeof useTree>;
     if (row.open) setOpen(row, false);
     else select(rows.slice(0, index).findLast(({ depth }) => depth < row.depth));
   };
+  const openMatch = () => {
+    const search = query.search.trim().toLowerCase();
+    const matches = rows.filter(({ label }) => label.toLowerCase().includes(search));
+    select(matches.find(({ label }) => label.toLowerCase() === search) ?? matches.at(0));
+    setFolded(true);
+  };
   const hidden = rows.reduce((sum, { more = 0 }) => sum + more, 0);
 
   return (
@@ -65,6 +71,7 @@ export function TreeView({ tree, selected }: { tree: ReturnType<typeof useTree>;
           value={query.search}
           onFocus={() => setFolded(false)}
           onInput={({ currentTarget }) => change({ search: currentTarget.value, limit: PAGE })}
+          onKeyDown={({ key }) => key === "Enter" && openMatch()}
         />
         <button
           type="button"
@@ -130,9 +137,7 @@ function Row({ row: { label, state, open, restarts, restartAt, error }, now }: {
     <>
       <span class={open === undefined ? "gap" : "twisty"}>{open !== undefined && <Icon name="chevron" />}</span>
       <span class="lamp" />
-      <span class="label" title={label}>
-        {label}
-      </span>
+      <Name name={label} />
       {restarts > 0 && (
         <span class="count" title={`Restarted ${restarts} times`}>
           ↻{restarts}

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as pause } from "node:timers/promises";
 import { z } from "zod";
 import type { Step } from "../../../actors/observe/api.js";
+import { mergeOverviews } from "../../../actors/observe/overview.js";
 import type { NodeActors } from "../../../actors/session/homes.js";
 import { HoldfastError } from "../../../machines/errors.js";
 import { assertNoAgent } from "../../../machines/session/caller.js";
@@ -45,6 +46,14 @@ export const actorRoutes: Routes = (app, { system }) => {
   app.get("/v1/tree", async (c) => {
     const { node, ...filter } = readQuery(c, Filter);
     return c.json(await system.actorsOn(node).tree({ ...filter, open: c.req.queries("open") }));
+  });
+
+  app.get("/v1/overview", async (c) => {
+    const filter = readQuery(c, Filter.pick({ search: true, limit: true }));
+    // Without the store, no other node is known or can be asked.
+    const nodes = (await system.nodes().catch(() => [])).filter(({ up, here }) => up && !here);
+    const others = nodes.map(({ node }) => system.actorsOn(node).overview(filter));
+    return c.json(mergeOverviews(await Promise.all([system.actors.overview(filter), ...others]), filter.limit));
   });
 
   app.get("/v1/actor", async (c) => {

@@ -1,3 +1,4 @@
+import { isInTrouble } from "../../../machines/chat/status.js";
 import { HoldfastError, restarting } from "../../../machines/errors.js";
 import type { Routes, System } from "../host.js";
 
@@ -7,7 +8,8 @@ export const healthRoutes: Routes = (app, { system }) => {
     const { attention, storeError, restarting: down } = await system.actors.tree({ open: [] });
     if (down) throw restarting(down.join(", "));
     if (storeError) throw new HoldfastError("store_failed", storeError);
-    return c.json({ status: attention > 0 ? "degraded" : "ok", attention });
+    const status = attention > 0 || (await platformsOf(system)).some(isInTrouble) ? "degraded" : "ok";
+    return c.json({ status, attention });
   });
 
   app.get("/metrics", async (c) =>
@@ -15,11 +17,15 @@ export const healthRoutes: Routes = (app, { system }) => {
   );
 };
 
+/** In a cluster, the platforms are the leader's to report. */
+async function platformsOf(system: System) {
+  const runsPlatforms = (await system.nodes()).every(({ here, leader }) => leader || !here);
+  return runsPlatforms ? system.platforms.list() : [];
+}
+
 async function metricsOf(system: System): Promise<string> {
   const { sessions, needs, queued, questions, turns, actors, restarts, down, attention } = await system.actors.census();
-  // In a cluster, the platforms are the leader's to report.
-  const runsPlatforms = (await system.nodes()).every(({ here, leader }) => leader || !here);
-  const platforms = runsPlatforms ? await system.platforms.list() : [];
+  const platforms = await platformsOf(system);
   const byPlatform = (read: (platform: (typeof platforms)[number]) => number) =>
     Object.fromEntries(platforms.map((platform) => [platform.name, read(platform)]));
   const { user, system: kernel } = process.cpuUsage();

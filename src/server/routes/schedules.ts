@@ -12,7 +12,12 @@ const LONGEST_WAIT = 60_000;
 const Definition = z.looseObject({ cwd: Directory.optional() });
 const Adding = z.strictObject({ replace: Flag });
 const NewRun = z.strictObject({ id: z.string().optional() });
-const Runs = Page.extend({ newest: Flag, limit: z.coerce.number().default(100) });
+const Runs = Page.extend({
+  before: z.string().optional(),
+  failed: Flag,
+  newest: Flag,
+  limit: z.coerce.number().default(100),
+});
 const Waiting = z.strictObject({ wait: z.coerce.number().min(0).max(LONGEST_WAIT).default(0) });
 
 export const scheduleRoutes: Routes = (app, { system: { schedules } }) => {

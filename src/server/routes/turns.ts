@@ -33,6 +33,7 @@ const Sending = z.strictObject({
   settings: SetArguments.optional(),
 });
 const Opening = z.strictObject({ session: Wanted, settings: SetArguments.optional() });
+const Cancelling = z.strictObject({ queued: z.boolean().optional() });
 const History = Page.extend({ before: z.string().optional(), newest: Flag, activity: Flag, answers: Flag, work: Flag });
 
 export const turnRoutes: Routes = (app, { system }) => {
@@ -77,7 +78,9 @@ export const turnRoutes: Routes = (app, { system }) => {
 
   app.post("/v1/sessions/:name/turns/:id/cancel", async (c) => {
     const session = await namedSession(c, system);
-    await (await namedTurn(c, session)).cancel();
+    const { queued } = await readBody(c, Cancelling);
+    const turn = await namedTurn(c, session);
+    await (queued ? session.command({ type: "cancel", turn: turn.id, queued }) : turn.cancel());
     return c.json(await session.status());
   });
 };

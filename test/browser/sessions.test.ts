@@ -1,0 +1,168 @@
+import { stringify } from "smol-toml";
+import { expect, onTestFinished, test } from "vitest";
+import { createHome } from "../cli/home.js";
+import { fakeAgent, steps } from "../fakes/faulty-agent.js";
+import { stageWorkingDay } from "./scene.js";
+import { useBrowser } from "./tab.js";
+
+const openTab = useBrowser();
+
+async function start(viewport?) {
+  const home = createHome();
+  home.configure(
+    stringify({ agents: { demo: { preset: "demo" }, fake: fakeAgent(home.root).options }, defaultAgent: "demo" }),
+  );
+  await home.serve();
+  return openTab(home, viewport);
+}
+
+test("the first screen has those that need a person on top, with the reason, and takes their answers", async () => {
+  const home = createHome();
+  await stageWorkingDay(home, { timeouts: { quiet: "1s" } });
+  const { page, url, text, click } = await openTab(home);
+  await page.goto(url);
+  const needy = '[aria-label="Needs you"]';
+  await expect.poll(text(`${needy} .label`)).toBe("migration\nrelease\nflaky-tests\nchangelog");
+  expect(await text(`${needy} .badge`)()).toBe("asks a question\nasks for permission\nquiet\nlast turn failed");
+  expect(await text(`${needy} .sentence`)()).toMatch(/for the tool "npm test -- --repeat 50".*\n.*agent_exited/);
+  expect(await page.locator(`${needy} .session.attention`).count()).toBe(4);
+
+  await click("Approve");
+  await expect.poll(text('[aria-label="Sessions"] .label')).toBe("docs\nrelease\nretry-cap");
+  await click("Actors", "link");
+  await expect
+    .poll(text("[role=treeitem][aria-level='3']"))
+    .toMatch(/migrationasking\s+flaky-testsquiet\s+changelogfailed/);
+  expect(await text(".tree .filters .count")()).toBe("3");
+});
+
+test("a session is started from the page, and is refused a name that is taken", async () => {
+  const { home, page, url, text, click } = await start();
+  async function create() {
+    await click("Sessions", "link");
+    await click("New session");
+    await page.getByLabel("Name").fill("review");
+    await page.getByLabel("Directory").fill(home.cwd);
+    await page.getByLabel("First prompt").fill("hello there");
+    await click("Start");
+  }
+  await page.goto(url);
+  await create();
+  await expect.poll(text(".reply")).toContain("hello there");
+  await create();
+  await expect.poll(text(".refused")).toContain("There is a session named review already");
+  expect(await home.json("log", "review")).toHaveLength(1);
+  await click("Schedules", "link");
+  await expect.poll(text(".refused")).toBe("");
+});
+
+test("Enter opens the match, long names are told apart, and a draft and a trace outlast a change of view", async () => {
+  const { page, url, text, click, send } = await start();
+  const long = (end: string) => `dependency-updates-for-the-billing-service-${end}`;
+  for (const name of [long("east"), long("west")]) await send(name, "hello");
+  await page.goto(url);
+  await page.getByLabel("Search sessions").fill("west");
+  await expect.poll(text(".session .label")).toBe(long("west"));
+  await page.keyboard.press("Enter");
+  await page.getByLabel("Prompt").fill("half a thought");
+
+  await click("Statechart", "link");
+  await page.getByLabel("Search actors").fill("east");
+  const end = page
+    .getByRole("treeitem")
+    .getByText(/-east$/)
+    .last();
+  await end.waitFor();
+  expect(
+    await end.evaluate(
+      (span) => span.getBoundingClientRect().right < span.closest(".row").getBoundingClientRect().right,
+    ),
+  ).toBe(true);
+  await page.keyboard.press("Enter");
+  await expect.poll(text("h1")).toBe(long("east"));
+
+  const saving = page.waitForEvent("download");
+  await click("Export trace");
+  await click("Trace", "link");
+  await page.setInputFiles("input[type=file]", await (await saving).path());
+  await page.locator(".timeline").waitFor();
+  await page.goto(`${url}#sessions=`);
+  await page.locator(".session a").click();
+  await expect.poll(() => page.getByLabel("Prompt").inputValue()).toBe("half a thought");
+  await click("Trace", "link");
+  await page.locator(".timeline").waitFor();
+});
+
+test("a trace marks the turn that crashed and its process, which can be jumped to and searched for", async () => {
+  const { home, page, url, text, click } = await start();
+  for (const prompt of ["hello", "crash", "hello"]) await home.run("send", "s", prompt);
+  await page.goto(`${url}#actors=`);
+  const saving = page.waitForEvent("download");
+  await click("Export trace");
+  await click("Trace", "link");
+  await page.setInputFiles("input[type=file]", await (await saving).path());
+
+  await click(/^Next failure/);
+  await expect.poll(text(".step[aria-selected=true] .badge")).toBe("failed: agent_exited");
+  await click(/^Next failure/);
+  await expect.poll(text(".step[aria-selected=true]")).toMatch(/exited.*failed: crashed.*process/);
+  await page.getByLabel("Search transitions").fill("completed");
+  await expect.poll(text(".step .badge")).toBe("completed\ncompleted");
+});
+
+test("controls work beside many windows with running turns, and a suspended daemon is said not to answer", async () => {
+  const { home, page, url, text, click, send } = await start();
+  const names = ["a", "b", "c", "d"];
+  for (const name of names) await send(name, "slow 100000");
+  const windows = [page, ...(await Promise.all(names.slice(1).map(() => page.context().newPage())))];
+  for (const [index, window] of windows.entries()) {
+    await window.goto(`${url}#actors=root/sessions/${(await home.json("status", names[index])).id}`);
+    await window.getByRole("tab", { name: "Transcript" }).click();
+  }
+  for (const window of windows) {
+    const { length } = await window.locator(".reply").textContent();
+    await expect.poll(async () => (await window.locator(".reply").textContent()).length).toBeGreaterThan(length);
+  }
+  const numbers = (await text(".reply")()).trim().split(" ").map(Number);
+  expect(numbers).toEqual(numbers.map((_, index) => index + 1));
+  await click("Cancel");
+  await expect.poll(text(".turn .badge")).toBe("cancelled");
+
+  const { pid } = await home.daemon();
+  onTestFinished(() => void process.kill(pid, "SIGCONT"));
+  process.kill(pid, "SIGSTOP");
+  await expect.poll(text(".link-state")).toContain("No answer");
+  process.kill(pid, "SIGCONT");
+  await expect.poll(text(".link-state")).toContain("Live");
+  await expect.poll(text(".problem")).toBe("");
+});
+
+test("on a phone, the buttons stay in view beside a long diff, and every control is large enough to touch", async () => {
+  const { home, page, url } = await start({ width: 390, height: 844 });
+  const content = [{ type: "diff", path: "big.txt", oldText: "", newText: "a line\n".repeat(500) }];
+  await home.http.post("/v1/sessions/s/turns", {
+    prompt: steps({ ask: { title: "Write big.txt", kind: "edit", content, kinds: ["allow_once", "reject_once"] } }),
+    session: { cwd: home.cwd, agent: "fake" },
+  });
+  for (const view of ["sessions=", "sessions=s", "actors="]) {
+    await page.goto(`${url}#${view}`);
+    await page.getByText("The request goes on").waitFor();
+    await page.locator(".question").evaluate((card) => card.scrollIntoView());
+    for (const name of ["Approve", "Deny"]) {
+      const { y, height } = await page.getByRole("button", { name, exact: true }).boundingBox();
+      expect(y + height, view).toBeLessThanOrEqual(844);
+    }
+    const small = await page
+      .locator("button:visible, nav a, select:visible, summary:visible, .button")
+      .evaluateAll((all) =>
+        all.filter((one) => Math.min(one.offsetWidth, one.offsetHeight) < 44).map((one) => one.outerHTML),
+      );
+    expect(small, view).toEqual([]);
+  }
+});
+
+test("an address without its token gets a page that names the command", async () => {
+  const { page, url, text } = await start();
+  expect((await page.goto(new URL(url).origin)).status()).toBe(401);
+  expect(await text("h1, code")()).toBe("This address needs its token\nholdfast inspect\nholdfast inspect --print");
+});
