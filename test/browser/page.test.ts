@@ -179,9 +179,9 @@ test("the simulator steps through a chart by its labels and by its list, and say
   await page.goto(`${url}#simulator=poller`);
   await page.locator(".pill.offered", { hasText: "start" }).click();
   await expect.poll(lit).toContain("poller.running.connecting");
-  await click(/^start/);
+  await click(/^start ignored/);
   await expect.poll(text(".caption")).toContain("ignored: it is running already");
-  await click(/if watchesSilence/);
+  await click(/if it watches silence/);
   await expect.poll(lit).toContain("poller.running.connected.watched");
   await click("Undo");
   await expect.poll(lit).toContain("poller.running.connecting");
@@ -192,11 +192,37 @@ test("the simulator steps through a chart by its labels and by its list, and say
   await expect.poll(place).not.toBe(before);
 });
 
+test("the simulator puts a session's usual events first, and tells each story on the charts", async () => {
+  const { page, url, lit, marked, text, click } = await start();
+  await page.goto(`${url}#simulator=session`);
+  await click(/^Go on/);
+  await click(/^Take the next prompt/);
+  await expect
+    .poll(text(".step strong"))
+    .toMatch(/^The connection is alive\nSend a prompt\nCancel the running turn\nInterrupt/);
+
+  await click("A double cancel", "link");
+  for (let steps = 0; steps < 3; steps++) await click("Next");
+  await expect.poll(text(".sentence")).toContain("The person cancels again");
+  await expect.poll(marked).toEqual(["session.work.cancelling|cancel|0"]);
+  const endings = [];
+  for (const story of await page.locator(".story").all()) {
+    await story.click();
+    await expect.poll(text("h1")).toBe(await story.textContent());
+    while (await page.getByRole("button", { name: "Next", exact: true }).count()) await click("Next");
+    endings.push((await lit()).at(-1));
+  }
+  expect(endings).toEqual([
+    ...["session.work.idle", "session.work.idle", "session.work.running.prompting"],
+    ...["child.parked", "child.running.stable", "session.work.idle"],
+  ]);
+});
+
 test("in every chart, each text is inside its box and no label covers a state or another label", async () => {
   const { page, url, click, lit } = await start();
   await page.goto(`${url}#simulator=`);
-  await page.locator(".machines a").first().waitFor();
-  for (const machine of await page.locator(".machines a").allTextContents()) {
+  await page.locator(".machine").first().waitFor();
+  for (const machine of await page.locator(".machine").allTextContents()) {
     await click(machine, "link");
     await expect.poll(lit).toContain(machine);
     const faultsIn = (font: string) =>

@@ -3,6 +3,8 @@ import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { drawCharts } from "./charts.js";
+import { playStory } from "./play-story.js";
+import { SCRIPTS } from "./stories.js";
 
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
@@ -18,6 +20,8 @@ const LICENCES = [
 ];
 const licences = LICENCES.map((file) => `${file}\n${readFileSync(here(`../../../node_modules/${file}`), "utf8")}`);
 
+const stories = Object.fromEntries(Object.entries(SCRIPTS).map(([id, script]) => [id, playStory(script)]));
+
 await build({
   entryPoints: [here("../page/main.tsx"), here("../page/main.css")],
   outdir: here("../../../dist/src/inspector/page"),
@@ -26,6 +30,9 @@ await build({
   minify: true,
   format: "esm",
   target: ["chrome120", "firefox121", "safari17.2"],
-  define: { CHARTS: JSON.stringify(JSON.stringify(await drawCharts())) },
+  define: {
+    CHARTS: JSON.stringify(JSON.stringify(await drawCharts())),
+    STORIES: JSON.stringify(JSON.stringify(stories)),
+  },
   footer: { js: `/*\n${licences.join("\n")}*/` },
 });

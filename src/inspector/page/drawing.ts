@@ -1,3 +1,4 @@
+import type { Step } from "../../../actors/observe/api.js";
 import type { ChartState } from "../../../actors/observe/chart.js";
 
 /** An SVG element as data, so that the page never parses markup. */
@@ -20,4 +21,10 @@ export interface Drawing {
 
 export interface Chart extends Drawing {
   root: ChartState;
+}
+
+/** Steps that the real charts took, each with a sentence. */
+export interface Story {
+  title: string;
+  beats: (Omit<Step, "id" | "at" | "path"> & { sentence: string })[];
 }

@@ -97,7 +97,7 @@ function App() {
         {view === "actors" && selected && <SubjectView key={selected} path={selected} names={names} node={node} />}
         {view === "schedules" && <Schedules name={argument} />}
         {view === "platforms" && <Platforms leader={nodes.find(({ leader }) => leader)?.node} />}
-        {view === "simulator" && <Simulator machine={argument} />}
+        {view === "simulator" && <Simulator asked={argument} />}
         {view === "trace" && <TraceView />}
       </div>
       <Refused place={`${view} ${argument}`} isLive={!tree.error} />

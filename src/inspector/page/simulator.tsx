@@ -5,30 +5,47 @@ import type { Chart } from "./drawing.js";
 import { linkTo } from "./hooks.js";
 import { Empty, Icon } from "./parts.js";
 import { type Choice, simulate } from "./simulation.js";
+import { StoryView, stories } from "./story.js";
+import { inWords, usualOf } from "./usual-events.js";
 
-export function Simulator({ machine }: { machine: string }) {
-  const chosen = charts.has(machine) ? machine : "runLoop";
+/** `asked` is the id of a story or of a chart. */
+export function Simulator({ asked }: { asked: string }) {
+  const [first = ""] = stories.keys();
+  const chosen = charts.has(asked) || stories.has(asked) ? asked : first;
+  const story = stories.get(chosen);
+  const link = (id: string, label: string, kind: string) => (
+    <a key={id} class={`row ${kind}`} href={linkTo("simulator", id)} aria-current={id === chosen}>
+      {label}
+    </a>
+  );
   return (
     <>
-      <nav class="tree machines" aria-label="Machines">
-        {[...charts.keys()].map((id) => (
-          <a key={id} class="row" href={linkTo("simulator", id)} aria-current={id === chosen}>
-            {id}
-          </a>
-        ))}
+      <nav class="tree machines" aria-label="Stories and charts">
+        <h2>Stories</h2>
+        {[...stories].map(([id, { title }]) => link(id, title, "story"))}
+        <h2>Charts</h2>
+        {[...charts.keys()].map((id) => link(id, id, "machine"))}
       </nav>
-      <Simulation key={chosen} chart={charts.get(chosen) as Chart} />
+      {story ? (
+        <StoryView key={chosen} story={story} />
+      ) : (
+        <Simulation key={chosen} chart={charts.get(chosen) as Chart} />
+      )}
     </>
   );
 }
 
 const ORDER = ["moved", "stayed", "ignored"];
+const RARER = 1000;
 
 function Simulation({ chart }: { chart: Chart }) {
   const { start, choicesAt } = useMemo(() => simulate(chart.root), [chart]);
   const [history, setHistory] = useState([start]);
   const position = history.at(-1) ?? start;
-  const rank = ({ next }: Choice) => ORDER.indexOf(effectOf(next).kind);
+  // What is ignored in this state is no usual event here.
+  const usual = ({ event, guard, next }: Choice) =>
+    effectOf(next).kind === "ignored" ? undefined : usualOf(chart.root.id, event, guard);
+  const rank = (choice: Choice) => usual(choice)?.place ?? RARER + ORDER.indexOf(effectOf(choice.next).kind);
   const choices = useMemo(() => choicesAt(position).sort((a, b) => rank(a) - rank(b)), [position]);
   const offered = useMemo(() => new Set(choices.flatMap(({ next }) => next.transitions)), [choices]);
   const choose = (choice: Choice | undefined) => choice && setHistory([...history, choice.next]);
@@ -53,9 +70,10 @@ function Simulation({ chart }: { chart: Chart }) {
             class={`step ${kind}`}
             onClick={() => choose(choice)}
           >
+            {usual(choice) && <strong>{usual(choice)?.words}</strong>}
             <EventName event={choice.event} count={1} />
             <span class="effect">{words}</span>
-            {choice.guard && <span class="origin">if {choice.guard}</span>}
+            {choice.guard && <span class="origin">if it {inWords(choice.guard)}</span>}
           </button>
         );
       })}
