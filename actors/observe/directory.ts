@@ -85,8 +85,8 @@ export class ActorDirectory {
         paths: pathsOf([...urgent, ...stored]),
         total: await store.read(overviewReads.countMatching(search, here)),
       };
-    // While all fit, each keeps its place, so that no row moves from under the pointer.
-    const ids = [...stored, ...needy.map(({ id }) => id), ...urgent];
+    // While all fit, one that merely works keeps its place, so that few rows move from under the pointer.
+    const ids = [...needy.map(({ id }) => id), ...stored, ...urgent];
     return { paths: pathsOf(ids), total: new Set(ids).size };
   }
 

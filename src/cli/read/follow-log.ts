@@ -1,9 +1,10 @@
 import type { TurnEntry } from "../../../actors/session/api.js";
 import { describeAnswer } from "../../../machines/session/answer-text.js";
 import type { FollowedEvent, SessionEvent } from "../../../machines/session/events.js";
+import { describeOutcome } from "../../../machines/session/outcome-wording.js";
 import { shortId } from "../../../machines/session/short-id.js";
 import { route } from "../client.js";
-import { describeOutcome, describeQuestions } from "../describe.js";
+import { describeQuestions } from "../describe.js";
 import { codeOf } from "../failure.js";
 import { describeFile, describeStart, describeTool, describeTurn, describeUsed } from "../log.js";
 import { inertLine, type JsonFlag, note } from "../output.js";

@@ -1,10 +1,11 @@
 import { deferred } from "../../../actors/deferred.js";
 import type { FollowedEvent, SessionEvent } from "../../../machines/session/events.js";
 import type { Outcome } from "../../../machines/session/outcome.js";
+import { describeOutcome } from "../../../machines/session/outcome-wording.js";
 import { shortId } from "../../../machines/session/short-id.js";
 import type { SessionStatus, SessionSummary } from "../../../machines/session/status.js";
 import { call, lostDaemon, route } from "../client.js";
-import { describeOutcome, describeQuestions } from "../describe.js";
+import { describeQuestions } from "../describe.js";
 import { CliError, codeOf, EXIT, exitCodeFor } from "../failure.js";
 import { inertLine, type JsonFlag, note, print } from "../output.js";
 import { acrossRestarts, openEvents, whenBack } from "../send/reconnect.js";
