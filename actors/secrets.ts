@@ -13,6 +13,8 @@ const ASSIGNMENTS = ["=", " = ", ": ", '":', '": ', "': "].flatMap((sign) =>
   ["", '"', "'"].map((quote) => sign + quote),
 );
 
+const TOKEN_REST = "[\\da-f-]{0,100}";
+
 /** The frame of a key is the same for all keys. */
 const ARMOUR = /^-----[A-Z\d ]+-----$/;
 /** The blank line between two messages. */
@@ -55,6 +57,15 @@ export class Secrets {
   /** Longest first, so that no secret is left half masked by a shorter one inside it. */
   #known = new Map<string, string>();
 
+  /** The beginnings of tokens of which each session has its own. */
+  readonly #tokenPrefixes = new Set<string>();
+
+  /** For tokens that share a random `prefix` and go on in hexadecimal. However many there are, they cost as much as one. */
+  rememberTokens(prefix: string): void {
+    this.remember(prefix);
+    this.#tokenPrefixes.add(prefix);
+  }
+
   /** Throws if the variable is not set. `field` says where the secret was configured. */
   reveal(secret: Secret, field: string): string {
     const value = this.learn(secret);
@@ -78,6 +89,7 @@ export class Secrets {
 
   /** For what is known to be a credential. `name` is that of the variable or header that holds it. */
   remember(value: string, name = "password"): string {
+    if ([...this.#tokenPrefixes].some((prefix) => value.startsWith(prefix))) return value;
     const fresh = value ? disclosures(value, name).filter(([text]) => !this.#known.has(text)) : [];
     if (fresh.length > 0) this.#known = new Map([...this.#known, ...fresh].sort(([a], [b]) => b.length - a.length));
     return value;
@@ -85,6 +97,8 @@ export class Secrets {
 
   mask(text: string): string {
     let masked = text;
+    for (const prefix of this.#tokenPrefixes)
+      if (masked.includes(prefix)) masked = masked.replace(new RegExp(`${prefix}${TOKEN_REST}`, "g"), MASK);
     for (const [secret, shown] of this.#known) masked = masked.replaceAll(secret, () => shown);
     return masked;
   }
@@ -122,6 +136,10 @@ export class Secrets {
   /** How much of a stream's `text` can be masked and shown now, whatever comes after it. */
   safeLength(text: string): number {
     let safe = text.length;
+    for (const prefix of this.#tokenPrefixes) {
+      const at = text.includes(prefix) ? text.search(`${prefix}${TOKEN_REST}$`) : -1;
+      if (at >= 0) safe = Math.min(safe, at);
+    }
     for (let before = -1; before !== safe; ) {
       before = safe;
       for (const secret of this.#known.keys()) safe = startAcross(text, safe, secret);

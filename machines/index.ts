@@ -7,6 +7,7 @@ import { pollerMachine } from "./chat/poller.js";
 import { leaderMachine } from "./cluster/leader.js";
 import { nodeMachine } from "./cluster/lease.js";
 import { moveMachine } from "./cluster/move.js";
+import { delegationMachine } from "./delegation/delegation.js";
 import { bandRoomMachine } from "./platforms/band/room.js";
 import { bandSocketMachine } from "./platforms/band/socket.js";
 import { gatewayMachine } from "./platforms/discord/gateway.js";
@@ -45,6 +46,7 @@ export const machines = {
   schedule: scheduleMachine,
   scheduledRun: scheduledRunMachine,
   workflowRun: workflowRunMachine,
+  delegation: delegationMachine,
 } as const;
 
 export type MachineId = keyof typeof machines;

@@ -2,6 +2,7 @@ import { startPool } from "../actors/agent/pool.js";
 import { ownerOf } from "../actors/agent/transport/process-tree.js";
 import { createSystemClock } from "../actors/clock.js";
 import { deferred } from "../actors/deferred.js";
+import { Delegations } from "../actors/delegation/delegations.js";
 import { observeActors } from "../actors/observe/actors.js";
 import { silentLogger } from "../actors/observe/log.js";
 import { Recorder } from "../actors/observe/recorder.js";
@@ -27,6 +28,7 @@ import { assertApplicable } from "./config/reload.js";
 import { learnSecrets } from "./config/secrets.js";
 import { stateDirectory } from "./config/state-dir.js";
 import { withWorkflowFiles } from "./config/workflow-files.js";
+import { DelegationAccess } from "./delegation.js";
 import { leadersDuties, ownDuties, startDuties } from "./duties.js";
 import { Inspector } from "./inspector/inspector.js";
 import { LeftAddress } from "./inspector/left-address.js";
@@ -48,6 +50,7 @@ const STOP_ORDER = [
   "notify",
   "pollers",
   "retention",
+  "delegation",
   "sessions",
   "chat",
   "listeners",
@@ -90,7 +93,9 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
   scope.defer(() => systemClock?.stop());
   surroundings.signal?.addEventListener("abort", () => void scope.close());
   const root = new Supervisor(scope, STOP_ORDER);
-  const port = new SessionPort(scope, (call) => (root.children.get("sessions") ?? sessions).use(call));
+  const listeners = new Listeners();
+  const tools = new DelegationAccess(stateDir, secrets, (spec) => listening.use(() => listeners.open(spec)));
+  const port = new SessionPort(scope, (call) => (root.children.get("sessions") ?? sessions).use(call), tools.observe);
   let isHandingOver = false;
   const close = ({ handOver = false }: CloseOptions = {}) => {
     if (root.isRunning) isHandingOver = handOver;
@@ -98,6 +103,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
   };
   const backoff = { ...current.supervision, budget: current.supervision.budget ?? ROOT_BUDGET };
   let sessions: Child<Sessions>;
+  let listening: Child;
 
   try {
     const local = { stateDir, secrets, openDriver: surroundings.openDriver ?? openSqlite };
@@ -132,8 +138,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
       home: storage.latest.cluster?.name,
       now: clock.now(),
     });
-    const listeners = new Listeners();
-    const listening = await root.start({ id: "listeners", backoff, start: (scope) => listeners.start(scope) });
+    listening = await root.start({ id: "listeners", backoff, start: (scope) => listeners.start(scope) });
     sessions = await root.start({
       id: "sessions",
       needs: [storage, pool],
@@ -145,6 +150,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
           port,
           store,
           pool: pool.latest,
+          tools,
           secrets,
           stateDir,
           owner,
@@ -155,6 +161,8 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
       },
     });
     sessions.actor.subscribe({ complete: () => port.close(), error() {} });
+    const startDelegations = (scope: Scope) => Delegations.start(scope, sessions.latest);
+    tools.connect(await root.start({ id: "delegation", needs: [sessions], backoff, start: startDelegations }));
     const actors = observeActors(observer, root, log, version);
     // Each attempt of the sessions has a cluster of its own to answer for this node.
     let actorsOn = sessions.latest.homes.share(actors);

@@ -166,6 +166,7 @@ export class InProcessLoan implements Loan {
       ask: async (request) =>
         (await question(typeof request === "string" ? { title: request } : request)).answer === "allowed",
       question,
+      delegate: this.request.tools?.call,
       session,
       conversation: this.conversation,
       cwd,

@@ -146,6 +146,14 @@ export class Cluster implements Homes {
       const problem = `${name} has a worktree on ${row.home}, which cannot move. Merge its work, and start a session on ${node}.`;
       throw new HoldfastError("invalid_argument", problem);
     }
+    const below = await this.sessions.descendants(row.id);
+    if (row.record?.ancestors)
+      throw new HoldfastError("invalid_argument", `${name} is a child, and stays on the node of its parent.`);
+    if (isUp && below.length > 0)
+      throw new HoldfastError(
+        "invalid_argument",
+        `${name} has open children, and a tree has one home. Close them first.`,
+      );
     const to = isWorker
       ? await this.nodesUp(node).then(() => ({ home: node, cwd: row.cwd }))
       : await this.place({ agent: row.agent, cwd: cwd ?? row.cwd, node });
@@ -156,6 +164,13 @@ export class Cluster implements Homes {
     const { drain, control, start } = this.sessions.services.options().timeouts;
     const deadlines = { handOverDeadline: drain + control, arrivalDeadline: start + control };
     const plan = { id: row.id, name, from: { home: row.home ?? "", cwd: row.cwd }, to, isUp, force, ...deadlines };
+    // From a home that is down, the children go first, so that a repeat finishes what a failure left.
+    for (const child of below) {
+      const { home = "", cwd } = (await this.route(child.id))?.row ?? row;
+      const places = { from: { home, cwd }, to: { home: to.home, cwd: cwd === row.cwd ? to.cwd : cwd } };
+      if (home !== to.home)
+        await move(this.scope, this.store, this.#handOvers, { ...plan, id: child.id, name: child.name, ...places });
+    }
     return move(this.scope, this.store, this.#handOvers, plan);
   }
 
@@ -197,6 +212,7 @@ export class Cluster implements Homes {
       // Another node may have created the session meanwhile, or the node that it needs may have come up.
       if (services.problems.size > 0) await declared.ensureAll();
       void this.deposits.collectAll();
+      this.sessions.port.arrivals.next();
       await Promise.all([this.#wakeWork(), this.#settleOrphanedFeeds()]);
     } catch (error) {
       if (!this.node.holdsLease || !registry.isRunning) return;

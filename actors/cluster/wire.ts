@@ -1,6 +1,7 @@
 import { Subject } from "rxjs";
 import { z } from "zod";
 import { Sequences } from "../sequence.js";
+import type { Relayed } from "../session/services.js";
 import { type Row, type Statement, write } from "../store/driver.js";
 import { Connections } from "../store/postgres.js";
 import type { Scope } from "../supervisor/scope.js";
@@ -18,7 +19,8 @@ export const Message = z.discriminatedUnion("type", [
     hints: z.array(
       z.discriminatedUnion("type", [
         z.object({ type: z.literal("turn"), turn: z.string(), sessionId: z.string() }),
-        z.object({ type: z.literal("resync"), sessionId: z.string() }),
+        z.object({ type: z.enum(["resync", "status"]), sessionId: z.string() }),
+        z.object({ type: z.literal("relayed"), answer: z.custom<Relayed["answer"]>(), sessionId: z.string() }),
       ]),
     ),
     /** An earlier message may not have reached every node. */

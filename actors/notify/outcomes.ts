@@ -1,5 +1,6 @@
 import { audit, concatMap, filter, map, merge, mergeAll, mergeMap, type Observable, startWith, take } from "rxjs";
 import { promptText } from "../../machines/agent/content.js";
+import { isReport } from "../../machines/delegation/task.js";
 import { isNews, outcomeAlert, outcomeText } from "../../machines/notify/notice.js";
 import { Sequences } from "../sequence.js";
 import { turnEntry } from "../session/lookups.js";
@@ -29,8 +30,10 @@ export function passOnOutcomes(scope: Scope, sessions: Sessions, sender: NoticeS
     if (!entry) return scope.clock.now() - mark.markedAt > ADMISSION ? unwatched.clear(mark) : undefined;
     const { outcome, acceptedAt, endedAt = acceptedAt, work } = entry;
     if (!outcome) return;
-    if (!outcome.continuedBy && isNews(outcome)) {
-      const prompt = promptText(entry.prompt);
+    // Of the turns in which a session reads its children's results, the last has its answer.
+    const isInterim = isReport(turn) && outcome.kind === "completed" && (await session.status()).waitsFor;
+    if (!outcome.continuedBy && isNews(outcome) && !isInterim) {
+      const prompt = isReport(turn) ? "the results of its children" : promptText(entry.prompt);
       const ended = { session: session.name, turn, prompt, outcome, duration: endedAt - acceptedAt };
       const notice = { key: `outcome:${sessionId}:${turn}`, text: outcomeText(ended), sessionId };
       const files = work?.files.filter(({ parent }) => !parent);

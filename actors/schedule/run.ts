@@ -15,12 +15,14 @@ import { isQuestion, type OpenQuestion } from "../../machines/session/question-e
 import { INTERRUPTED } from "../../machines/session/recovery.js";
 import { shifted } from "../clock.js";
 import type { Session } from "../session/api.js";
+import { finalOutcome } from "../session/final-outcome.js";
 import { mayBeOpen } from "../session/lookups.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
 import { runShell } from "../workspace/shell.js";
 import type { ScheduleServices } from "./services.js";
 import {
+  closeTree,
   type Draft,
   heartbeatFor,
   narrowWorker,
@@ -219,14 +221,22 @@ export class Runner {
     return {};
   }
 
-  async awaitTurn(run: RunRecord): Promise<RunChange> {
-    const outcome = await (await (await this.#sessionOf(run))?.turn(run.turn ?? ""))?.outcome;
-    if (!outcome) return { outcome: "cancelled", reason: "close" };
+  async awaitTurn(run: RunRecord, signal: AbortSignal): Promise<RunChange> {
+    const session = await this.#sessionOf(run);
+    const first = await (await session?.turn(run.turn ?? ""))?.outcome;
+    if (!session || !first) return { outcome: "cancelled", reason: "close" };
+    const own = { turn: run.turn ?? "", outcome: first };
+    // A worker's run includes its children.
+    const last = run.target === "worker" ? await finalOutcome(session, own, { signal, endsWithBudget: true }) : own;
+    const { outcome } = last;
     // The sessions have stopped, and this actor is about to.
     if (outcome.kind === "deferred") return new Promise(() => {});
     // A gate has the last word, but a restart in between must not move the end.
-    const endedAt = this.schedule.definition.gate ? undefined : (await storedTurn(this.services, run))?.endedAt;
-    return { ...(await this.#resultOf(run, outcome)), endedAt };
+    const endedAt = this.schedule.definition.gate
+      ? undefined
+      : (await storedTurn(this.services, { ...run, turn: last.turn }))?.endedAt;
+    const result = await this.#resultOf(run, outcome);
+    return { ...result, ...(await closeTree(this.services, run)), endedAt };
   }
 
   async runGate(run: RunRecord, signal: AbortSignal): Promise<RunChange> {
@@ -239,6 +249,7 @@ export class Runner {
   async stop(run: RunRecord): Promise<RunChange> {
     const turn = run.turn ? await (await this.#sessionOf(run))?.turn(run.turn) : undefined;
     const before = await storedTurn(this.services, run);
+    const tree = await closeTree(this.services, run);
     await turn?.cancel();
     const outcome = await turn?.outcome;
     if (!outcome || outcome.kind === "deferred") return {};
@@ -246,13 +257,14 @@ export class Runner {
     const { output, usage, refused } = result;
     // A cancel that came too late changes nothing, unless it also spared the run its gate.
     const wasOver = before?.outcome && run.outcome === "cancelled" && !this.schedule.definition.gate;
-    if (wasOver) return { ...result, endedAt: before.endedAt };
-    return { output, usage, refused };
+    if (wasOver && !tree) return { ...result, endedAt: before.endedAt };
+    return { output, usage, refused, ...tree };
   }
 
   async tidy(run: RunRecord): Promise<RunChange> {
     const endedAt = run.endedAt ?? this.#now;
     await this.owner.store();
+    await closeTree(this.services, run);
     // Its turn was named before the prompt was sent, which may never have happened.
     const turn = (await storedTurn(this.services, run)) && run.turn;
     return { turn, ...(await this.#clearAway(run)), endedAt };

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { HoldfastError } from "../../machines/errors.js";
 import { heartbeatPrompt, isWatched, needsAttention, RULES_FILE } from "../../machines/schedule/heartbeat.js";
 import type { Definition } from "../../machines/schedule/options.js";
-import type { RunRecord, Standing } from "../../machines/schedule/records.js";
+import type { RunChange, RunRecord, Standing } from "../../machines/schedule/records.js";
 import { isNarrower, settingsOf } from "../../machines/session/access.js";
 import { covers } from "../../machines/session/allow-commands.js";
 import { lastsOneTurn } from "../../machines/session/lifetime.js";
@@ -21,6 +21,8 @@ export const workerOverrides = ({
   options,
   mcpServers,
   sandbox,
+  delegate = false,
+  budget,
 }: Definition) => ({
   access,
   allowCommands,
@@ -28,6 +30,8 @@ export const workerOverrides = ({
   ...(options && { options }),
   mcpServers,
   ...(sandbox !== undefined && { sandbox }),
+  delegate,
+  ...(budget && { budget }),
 });
 
 const admits = (allowCommands: string[]) => (entry: string) => covers(allowCommands, entry);
@@ -76,6 +80,14 @@ export async function storedTurn({ sessions }: ScheduleServices, { sessionId, tu
 /** Whether Holdfast stopped before the worker had an agent, as while its worktree was being prepared. */
 export const wasCutOffUnsent = async (services: ScheduleServices, run: RunRecord, worker: Session) =>
   !(await worker.status()).conversation && (await storedTurn(services, run))?.outcome?.kind === "interrupted";
+
+/** Closes a worker that has delegated, and its descendants. Resolves to their usage, or to nothing for any other run. */
+export async function closeTree({ sessions }: ScheduleServices, run: RunRecord): Promise<RunChange | undefined> {
+  const worker = run.target === "worker" && run.sessionId ? await sessions.get(run.sessionId) : undefined;
+  if (!worker || !(await sessions.usageOfTree(worker.id))) return undefined;
+  await worker.as({ kind: "schedule", schedule: run.schedule }).command({ type: "close", keepsHistory: true });
+  return { usage: await sessions.usageOfTree(worker.id) };
+}
 
 /** Removes a worker that never got as far as a prompt, or as a conversation for it. Resolves to whether the run has no session now. */
 export async function removeUnstartedWorker(services: ScheduleServices, run: RunRecord): Promise<boolean> {

@@ -209,7 +209,7 @@ export class Commands {
       command.type === "close" &&
       session.record?.worktree &&
       (command.leavesWorktree || (await this.#workspaces.clear(session.id)));
-    if (command.type === "close" && isWorker && !keepsWork) {
+    if (command.type === "close" && isWorker && !keepsWork && !command.keepsHistory) {
       await this.registry.unloaded(session.id);
       const claims = command.hadNoConversation ? [sessionWrites.dropUnknownClaim(session.id)] : [];
       await store.commit(...claims, ...sessionWrites.remove(session.id));

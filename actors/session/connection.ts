@@ -9,6 +9,7 @@ import {
   type Survivor,
   SurvivorsError,
 } from "../../machines/agent/port.js";
+import { TOOL_SERVER } from "../../machines/delegation/tools.js";
 import { messageOf } from "../../machines/errors.js";
 import { agentOptionsOf } from "../../machines/options.js";
 import { isNarrower, settingsOf } from "../../machines/session/access.js";
@@ -47,6 +48,12 @@ export function parentsSettings(services: SessionServices, child: SessionRecord)
   if (!settings.sandbox) return settings;
   const { write, hide } = withAbsolutePaths(settings.sandbox, parent.cwd);
   return { ...settings, sandbox: { write, hide: [...new Set([...hide, ...settings.sandbox.hide])] } };
+}
+
+/** The server is no part of a session's rights, and holds a secret, so only the pool hears of it. */
+export async function withToolServer(services: SessionServices, record: SessionRecord, settings: Settings) {
+  if (!settings.delegate || services.options().agents[record.agent]?.run) return settings;
+  return { ...settings, mcpServers: { ...settings.mcpServers, [TOOL_SERVER]: await services.tools.server(record.id) } };
 }
 
 interface HeldLoan {
@@ -150,7 +157,11 @@ export class AgentConnection {
       const loan = await (survivor?.attach ?? pool.acquire.bind(pool))(
         {
           ...{ session: id, agentName, agent, cwd, conversation: hasLeft ? undefined : conversation, charged },
-          settings: withChosen(settings, chosen),
+          settings: await withToolServer(this.services, context.record, withChosen(settings, chosen)),
+          tools: settings.delegate && {
+            call: (tool, input) => this.services.tools.call(id, tool, input),
+            areOptional: context.record.ancestors !== undefined,
+          },
           listener: this.listener,
           keepAlive: context.record.keepAlive ?? this.services.ownerSettings.get(id)?.keepAlive,
           history: async () => (conversation ? this.services.store.read(turnReads.history(id, conversation)) : []),

@@ -1,4 +1,6 @@
 import { defined } from "../../machines/session/arguments.js";
+import type { SessionEvent } from "../../machines/session/events.js";
+import { isQuestion } from "../../machines/session/question-events.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { explainChildren, type SessionStatus, type SessionSummary } from "../../machines/session/status.js";
 import type { SessionRow } from "../store/sessions.js";
@@ -45,4 +47,11 @@ export function questionsBelow({ services, registry }: Sessions, id: string) {
     .busy()
     .filter((view) => view.questions.length > 0 && registry.live(view.id)?.context.record.ancestors?.includes(id))
     .flatMap((view) => view.questions.map((question) => ({ ...question, session: view.name, sessionId: view.id })));
+}
+
+/** Whoever follows a session also hears its descendants' questions, and so puts them where it would put its own. */
+export function relayQuestion({ services, registry }: Sessions, event: SessionEvent): void {
+  if (event.type !== "answer" && !isQuestion(event)) return;
+  for (const id of registry.live(event.sessionId)?.context.record.ancestors ?? [])
+    services.hints.publish(id, event.type === "answer" ? { type: "relayed", answer: event } : { type: "status" });
 }

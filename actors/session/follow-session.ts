@@ -5,7 +5,7 @@ import { eventOf, isQuestion } from "../../machines/session/question-events.js";
 import { type TurnOutline, turnReads } from "../store/turns.js";
 import type { Follower, FollowOptions } from "./api.js";
 import { type Backlog, type FollowedSession, follower, isOutage, RESYNC } from "./follow.js";
-import type { Hint } from "./services.js";
+import type { Hint, Relayed } from "./services.js";
 import { TurnReader } from "./turn-reader.js";
 
 type StateEvent = SessionEvent & { type: "state" };
@@ -57,8 +57,9 @@ class SessionReader {
     for (; backlog.items.length > 0 || !backlog.isClosed; await backlog.wait()) {
       const item = backlog.items.shift();
       try {
-        if (item?.type === "resync") yield* this.#resync(backlog);
+        if (item?.type === "resync" || item?.type === "status") yield* this.#resync(backlog);
         else if (item?.type === "turn") yield* this.#readTurn(item.turn);
+        else if (item?.type === "relayed") yield* this.#endRelayed(item.answer);
         else if (item?.type === "state") yield* this.#changeState(item);
         else if (item) yield* this.#unlessRepeated(item);
       } catch (error) {
@@ -88,7 +89,7 @@ class SessionReader {
       if (this.#turns.has(turn)) yield* this.#readTurn(turn);
     }
 
-    const { turn, state, queued, wait, needs, questions, error } = await this.session.status();
+    const { turn, state, queued, wait, needs, questions, childQuestions = [], error } = await this.session.status();
     // The status is the newer of the two, and a turn that has ended since is told before the next one starts.
     for (const [id, { seq }] of this.#turns) if (id !== turn && this.#unfinished.get(seq)) yield* this.#readTurn(id);
     const source = this.session.source();
@@ -96,9 +97,13 @@ class SessionReader {
       yield { type: "notice", code: "blocked", message: error.message, ...source };
     yield* this.#changeState({ type: "state", state, queued, wait, needs, ...source, turn });
     for (const question of questions) yield* this.#unlessRepeated({ ...eventOf(question), ...source, turn });
+    for (const { session, sessionId, ...question } of childQuestions)
+      yield* this.#unlessRepeated({ ...eventOf(question), session, sessionId });
     // The answer to a question of a turn is stored with that turn.
     for (const [id, wasBetweenTurns] of error?.code === "node_down" ? [] : this.#questions) {
-      if (!wasBetweenTurns || [...questions, ...backlog.items].some((it) => "id" in it && it.id === id)) continue;
+      const coming = backlog.items.map((item) => (item.type === "relayed" ? item.answer : item));
+      const isKnown = [...questions, ...childQuestions, ...coming].some((it) => "id" in it && it.id === id);
+      if (!wasBetweenTurns || isKnown) continue;
       yield* this.#unlessRepeated({ type: "answer", id, answer: "withdrawn", ...source });
     }
     yield { type: "synced", ...source };
@@ -139,6 +144,11 @@ class SessionReader {
       this.#unfinished.set(found.seq, found.reader.position);
       yield* this.#unlessRepeated(event);
     }
+  }
+
+  /** A descendant's turn is none of this session's. */
+  *#endRelayed({ turn: _, ...answer }: Relayed["answer"]): Generator<FollowedEvent> {
+    if (this.#questions.has(answer.id)) yield* this.#unlessRepeated(answer);
   }
 
   *#changeState(state: StateEvent): Generator<FollowedEvent> {

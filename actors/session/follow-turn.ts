@@ -16,7 +16,9 @@ export function followTurn(
   const reader = new TurnReader(session.store, { ...session.source(), turn }, session.feed(turn), from);
 
   async function* read(backlog: Backlog): AsyncGenerator<SessionEvent> {
-    backlog.listen(session.hints.pipe(filter((hint) => hint.type === "resync" || hint.turn === turn)));
+    backlog.listen(
+      session.hints.pipe(filter((hint) => hint.type === "resync" || (hint.type === "turn" && hint.turn === turn))),
+    );
     for (;;) {
       const { isClosed } = backlog;
       let more = reader.changed();

@@ -10,6 +10,6 @@ export async function turnEntry(session: Session, id: string): Promise<TurnEntry
 
 /** A replayed turn also has questions that are settled. A home that does not answer may still be asking. */
 export async function mayBeOpen(session: Session, question: string): Promise<boolean> {
-  const { questions, error } = await session.status();
-  return error?.code === "node_down" || questions.some(({ id }) => id === question);
+  const { questions, childQuestions = [], error } = await session.status();
+  return error?.code === "node_down" || [...questions, ...childQuestions].some(({ id }) => id === question);
 }

@@ -1,11 +1,12 @@
-import { filter, merge, type Observable } from "rxjs";
+import { filter, merge, type Observable, Subject } from "rxjs";
 import { Prompt, toBlocks } from "../../machines/agent/content.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { Id, TurnsArguments } from "../../machines/session/arguments.js";
 import type { Caller } from "../../machines/session/caller.js";
-import { type Command, parseCommand } from "../../machines/session/commands.js";
+import { type Command, parseCommand, stopsWorkOf } from "../../machines/session/commands.js";
 import type { FollowedEvent, KeptFile, SessionEvent } from "../../machines/session/events.js";
 import { NO_REPLY } from "../../machines/session/messages.js";
+import type { SessionRecord } from "../../machines/session/records.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import { parse } from "../../machines/values.js";
 import { SessionFiles } from "../files/session-files.js";
@@ -21,7 +22,7 @@ import type { Scope } from "../supervisor/scope.js";
 import type { Follower, FollowOptions, SessionSnapshot, TurnEntry, TurnsOptions } from "./api.js";
 import { Channels } from "./channels.js";
 import type { Commands } from "./commands.js";
-import { withFamily } from "./family.js";
+import { questionsBelow, withFamily } from "./family.js";
 import { type Feed, Feeds } from "./feed.js";
 import type { FollowedSession } from "./follow.js";
 import { followSession } from "./follow-session.js";
@@ -45,6 +46,18 @@ export interface SessionRuntime {
   commands: Commands;
 }
 
+/** A command other than a prompt, as it is handed to its session. */
+export interface ObservedCommand {
+  command: Command;
+  caller: Caller;
+  /** It stops whatever the session is doing, rather than one turn that waits. */
+  stopsWork: boolean;
+  applied: Promise<unknown>;
+}
+
+/** Lets a client carry a command further. The command is acknowledged once what this returns has resolved. */
+export type CommandObserver = (record: SessionRecord, observed: ObservedCommand) => Promise<void> | undefined;
+
 /** The one way into every session, and the one way out. It lasts as long as the system does. */
 export class SessionPort {
   readonly streams: SessionStreams = {
@@ -58,6 +71,8 @@ export class SessionPort {
     filter(({ type }) => type === "resync"),
   );
   readonly unwatched: UnwatchedTurns;
+  /** Fires when sessions may have been moved to this node. */
+  readonly arrivals = new Subject<void>();
   /** By session id. */
   readonly #order = new Sequences();
   readonly #known = new Map<string, WeakRef<KnownSession>>();
@@ -70,6 +85,7 @@ export class SessionPort {
   constructor(
     private readonly scope: Scope,
     private readonly whenUp: <Result>(call: () => Promise<Result>) => Promise<Result>,
+    private readonly observer?: CommandObserver,
   ) {
     this.unwatched = new UnwatchedTurns(scope.clock, () => this.#runtime.services);
     scope.defer(() => this.close());
@@ -104,11 +120,39 @@ export class SessionPort {
       const { commands, services } = this.#runtime;
       const parsed = parseCommand(input);
       authorize(services, session, parsed, caller);
-      const { command, stopsRunningTurn } = commands.receive(session, this.unwatched.note(session.id, parsed, caller));
-      const apply = (command: Command) => commands.apply(session, command, caller, signal);
+      const { command, stopsRunningTurn } = commands.receive(session, this.unwatched.note(session, parsed, caller));
+      const apply = (command: Command) => this.#apply(session, command, caller, signal);
       if (stopsRunningTurn) return apply(command);
       return this.#order.run(session.id, () => services.homes().carry(session, command, caller, apply, options));
     });
+  }
+
+  /** At the session's home. */
+  #apply(session: KnownSession, command: Command, caller: Caller, signal: AbortSignal | undefined): Promise<Taken> {
+    const { commands, registry } = this.#runtime;
+    const { record } = session;
+    if (!record || command.type === "send") return commands.apply(session, command, caller, signal);
+    const below = "question" in command && record.hasDelegated ? questionsBelow(this.#runtime, session.id) : [];
+    const asker = below.find(({ id }) => "question" in command && id === command.question)?.sessionId;
+    if (asker) return this.#answerFor(asker, command, caller, signal);
+    const stopsWork = !signal?.aborted && stopsWorkOf(command, registry.live(session.id)?.context.run?.turn.id);
+    const taken = commands.apply(session, command, caller, signal);
+    const applied = taken.then(({ done }) => done);
+    const observed = this.observer?.(record, { command, caller, stopsWork, applied });
+    const done = observed ? Promise.all([applied, observed]).then(([result]) => result) : applied;
+    // The caller hears of a failure through `done`.
+    done.catch(() => {});
+    return taken.then(() => ({ done }));
+  }
+
+  async #answerFor(descendant: string, command: Command, caller: Caller, signal: AbortSignal | undefined) {
+    const row = await this.#runtime.services.store.read(sessionReads.byId(descendant));
+    return row ? this.command(this.know(row), command, caller, { signal }) : {};
+  }
+
+  /** Has the session's followers read its status again, after a change that no event of its own tells. */
+  announceStatus(id: string): void {
+    this.streams.hints.publish(id, { type: "status" });
   }
 
   /** Replays from the store, then goes live, and misses nothing, on any node. */

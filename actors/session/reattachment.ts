@@ -8,7 +8,7 @@ import { StoredPart } from "../../machines/session/stored-part.js";
 import { OutputReader } from "../store/output.js";
 import { sessionReads } from "../store/sessions.js";
 import type { Scope } from "../supervisor/scope.js";
-import { currentSettings } from "./connection.js";
+import { currentSettings, withToolServer } from "./connection.js";
 import type { SessionServices } from "./services.js";
 
 /** The agent that an earlier host left to a session, and the run that is with it. */
@@ -45,7 +45,7 @@ export async function reattachmentOf(
   };
   const { agent: agentName, cwd, conversation, chosen } = record;
   const agent = services.options().agents[agentName];
-  const settings = withChosen(currentSettings(services, record), chosen);
+  const settings = await withToolServer(services, record, withChosen(currentSettings(services, record), chosen));
   const isOwn = agent && queue !== "closed" && conversation === claimed.conversation;
   if (isOwn && (await claimed.fits({ agentName, agent, cwd, settings }))) {
     const { isPrompting } = claimed;

@@ -20,7 +20,10 @@ import { isDeclared, readFamily, type SessionServices } from "./services.js";
 
 const digest = (value: unknown) => createHash("sha256").update(JSON.stringify(value)).digest("hex");
 
-export function rightsIn(cwd: string, { access, allowCommands = [], mcpServers = {}, sandbox }: Settings): Rights {
+export function rightsIn(
+  cwd: string,
+  { access, allowCommands = [], mcpServers = {}, sandbox }: Omit<Settings, "delegate">,
+): Rights {
   const digests = Object.entries(mcpServers).map(([name, server]) => [name, digest(server)]);
   return {
     access,

@@ -1,5 +1,6 @@
 import type { Overrides } from "../../machines/agent/options.js";
 import type { Pool } from "../../machines/agent/port.js";
+import type { ToolName } from "../../machines/delegation/tools.js";
 import type { HoldfastError } from "../../machines/errors.js";
 import type { CoreOptions } from "../../machines/options.js";
 import type { Budget } from "../../machines/session/budget.js";
@@ -26,8 +27,18 @@ export interface OwnerSettings {
   declared?: DeclaredPlace | undefined;
 }
 
-/** Tells followers where there is more to read: in one turn, or anywhere, because hints may have been lost. */
-export type Hint = { type: "turn"; turn: string } | { type: "resync" };
+/** Tells followers where there is more to read: in one turn, in the status, or anywhere, because hints may have been lost. */
+export type Hint = { type: "turn"; turn: string } | { type: "resync" } | { type: "status" } | Relayed;
+
+/** A descendant's question has ended. The follower has the question from the session's status. */
+export type Relayed = { type: "relayed"; answer: SessionEvent & { type: "answer" } };
+
+/** The tools of the sessions that delegate. */
+export interface AgentTools {
+  /** Where the session's agent reaches them. */
+  server(session: string): Promise<{ url: string; headers: Record<string, string> }>;
+  call(session: string, tool: ToolName, input: unknown): Promise<string>;
+}
 
 /** What sessions say, by session id. It belongs to the port, so listeners outlast every restart. */
 export interface SessionStreams {
@@ -41,6 +52,7 @@ export interface SessionStreams {
 export interface SessionServices extends SessionStreams {
   store: Store;
   pool: Pool;
+  tools: AgentTools;
   secrets: Secrets;
   stateDir: string;
   /** Marks the processes of this state directory. */

@@ -3,7 +3,9 @@ import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Observable } from "rxjs";
 import type { z } from "zod";
+import type { Usage } from "../../machines/agent/content.js";
 import type { Overrides } from "../../machines/agent/options.js";
+import type { DelegateLimits } from "../../machines/delegation/options.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { chooseAgent, defaultAgentOf, SessionOptions } from "../../machines/options.js";
 import { AdoptArguments, assertStorable, defined, Id, ListArguments } from "../../machines/session/arguments.js";
@@ -15,11 +17,12 @@ import type { SessionEvent } from "../../machines/session/events.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import type { Rights } from "../../machines/session/rights.js";
 import type { SessionSummary } from "../../machines/session/status.js";
+import { addUsage, withoutContext } from "../../machines/session/usage.js";
 import { Name, parse } from "../../machines/values.js";
 import { SETUP_NEEDS_WORKTREE, sourceOf, type WorktreeOptions } from "../../machines/workspace/worktree.js";
 import type { Clock } from "../clock.js";
 import { canonical, existingDirectory } from "../paths.js";
-import { joinGroups } from "../store/members.js";
+import { childOf, joinGroups, membersOf } from "../store/members.js";
 import { type SessionRow, type StoredSession, sessionReads, sessionWrites } from "../store/sessions.js";
 import type { Write } from "../store/store.js";
 import type { Scope } from "../supervisor/scope.js";
@@ -28,9 +31,10 @@ import type { AdoptOptions, ListOptions } from "./api.js";
 import { Budgets } from "./budgets.js";
 import { assertChoices } from "./choices.js";
 import { Commands } from "./commands.js";
+import { currentSettings } from "./connection.js";
 import { Declared } from "./declared.js";
 import { defaultDirectory } from "./default-directory.js";
-import { addFamilies } from "./family.js";
+import { addFamilies, relayQuestion } from "./family.js";
 import { SessionHandle } from "./handle.js";
 import { type Homes, singleMachine, workspaceHere } from "./homes.js";
 import type { KnownSession } from "./known-session.js";
@@ -47,7 +51,7 @@ import { successionOf } from "./succession.js";
 import { summaryOf } from "./view.js";
 
 export interface SessionsDependencies
-  extends Pick<SessionServices, "store" | "pool" | "secrets" | "stateDir" | "owner" | "options" | "isHandingOver"> {
+  extends Pick<SessionServices, "store" | "pool" | "tools" | "secrets" | "stateDir" | "owner" | "options" | "isHandingOver"> {
   port: SessionPort;
   /** Without it, every session lives on this machine. */
   cluster?: ((scope: Scope, sessions: Sessions) => Homes) | undefined;
@@ -116,6 +120,7 @@ export class Sessions {
     this.commands = new Commands(scope.clock, this.services, this.registry, this.#names);
     this.declared = new Declared(scope, this.services, this.registry, (fields, given) => this.create(fields, given));
     this.homes = cluster?.(scope, this) ?? singleMachine(dependencies.stateDir);
+    scope.subscribe(events.all, (event) => relayQuestion(this, event));
     port.connect(this);
   }
 
@@ -185,6 +190,36 @@ export class Sessions {
     const row = (await this.#lookUp(key)) ?? (await this.#store.read(sessionReads.byId(key)));
     await readFamily(this.services, row?.record);
     return row && this.#handleOf(row);
+  }
+
+  /** The child that a session gave this label: the open one, or else the one that closed last. */
+  async child(parent: string, label: string, { onlyOpen = false } = {}): Promise<SessionHandle | undefined> {
+    const row = await this.#store.read(childOf(parent, label));
+    return row && !(onlyOpen && row.queue === "closed") ? this.#handleOf(row) : undefined;
+  }
+
+  /** The open session of this name, if it is below `ancestor`. */
+  async descendant(ancestor: string, name: string): Promise<SessionHandle | undefined> {
+    const row = await this.#store.read(sessionReads.byName(name.normalize()));
+    return row?.record?.ancestors?.includes(ancestor) ? this.#handleOf(row) : undefined;
+  }
+
+  /** The open sessions below one, by name. */
+  async descendants(ancestor: string): Promise<SessionHandle[]> {
+    return (await this.#store.read(membersOf(ancestor, { onlyOpen: true }))).map((row) => this.#handleOf(row));
+  }
+
+  /** The totals of a session and all its descendants. Nothing unless it has delegated. */
+  async usageOfTree(id: string): Promise<Usage | undefined> {
+    const record = (await this.#store.read(sessionReads.byId(id)))?.record;
+    if (!record?.hasDelegated) return undefined;
+    const below = await this.#store.read(membersOf(id));
+    return below.reduce((sum, row) => addUsage(sum, withoutContext(row.record?.usage ?? {})), record.usage ?? {});
+  }
+
+  /** Nothing unless the session may delegate. */
+  limitsOf(record: SessionRecord): DelegateLimits | undefined {
+    return currentSettings(this.services, record).delegate;
   }
 
   /** The name of the open session that a person may mean, who typed it in any letter case. */

@@ -1,11 +1,13 @@
 import type { Caller } from "../../machines/session/caller.js";
 import type { Command } from "../../machines/session/commands.js";
 import type { FollowedEvent } from "../../machines/session/events.js";
+import { isAttended } from "../../machines/session/lifetime.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import type { Clock } from "../clock.js";
 import { type TurnKey, type UnwatchedTurn, unwatchedReads, unwatchedWrites } from "../store/notices.js";
 import type { Write } from "../store/store.js";
 import type { Follower } from "./api.js";
+import type { KnownSession } from "./known-session.js";
 import type { SessionServices } from "./services.js";
 import { newTurnId } from "./turn-id.js";
 
@@ -20,11 +22,14 @@ export class UnwatchedTurns {
   ) {}
 
   /** Gives the command to apply. A mark is staged before its prompt, and so is on disk no later. */
-  note(sessionId: string, command: Command, caller: Caller): Command {
+  note({ id: sessionId, record }: KnownSession, command: Command, caller: Caller): Command {
     if (!this.#isOn) return command;
     // The terminal that still follows this session has been left behind.
     if ("question" in command && caller.kind === "chat") this.#commit(unwatchedWrites.away(sessionId));
-    if (command.type !== "send" || !MAY_LEAVE.includes(caller.kind)) return command;
+    if (command.type !== "send") return command;
+    // What a tree's root makes of its children's results is for a person, unless a run waits for it.
+    const isForPerson = caller.kind === "delegation" && !record?.ancestors && isAttended(record);
+    if (!isForPerson && !MAY_LEAVE.includes(caller.kind)) return command;
     const id = command.id ?? newTurnId(this.clock.now());
     this.#commit(unwatchedWrites.mark({ sessionId, turn: id }, this.clock.now()));
     return { ...command, id };

@@ -13,7 +13,9 @@ export const MEMBER_TABLES = [
 const MEMBERS = "SELECT s.* FROM members m JOIN sessions s ON s.id = m.session_id WHERE m.group_id = ?";
 
 export const membersOf = (group: string, { onlyOpen = false } = {}) =>
-  query(`${MEMBERS} ${onlyOpen ? "AND s.queue <> 'closed'" : ""}`, [group], (rows) => rows.map(readSession));
+  query(`${MEMBERS} ${onlyOpen ? "AND s.queue <> 'closed' ORDER BY s.name" : ""}`, [group], (rows) =>
+    rows.map(readSession),
+  );
 
 /** The open child with this label, or else the one that closed last. */
 export const childOf = (parent: string, label: string) =>

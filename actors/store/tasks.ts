@@ -28,12 +28,13 @@ export const taskReads = {
       (rows) => rows.map((row) => String(row.name)),
     ),
 
-  /** The sessions of one home that have tasks, or that have closed before a descendant did. */
+  /** The sessions of one home that have tasks, or that have closed before a child did. */
   unsettled: (home = "") =>
     query(
       `SELECT s.id FROM tasks t JOIN sessions s ON s.id = t.parent_id WHERE COALESCE(s.home, '') = ?
-       UNION SELECT p.id FROM sessions c JOIN members m ON m.session_id = c.id JOIN sessions p ON p.id = m.group_id
-       WHERE c.queue <> 'closed' AND c.origin = 'delegated' AND p.queue = 'closed' AND COALESCE(c.home, '') = ?`,
+       UNION SELECT m.group_id FROM sessions c JOIN members m ON m.session_id = c.id AND m.label IS NOT NULL
+       LEFT JOIN sessions p ON p.id = m.group_id
+       WHERE c.queue <> 'closed' AND c.origin = 'delegated' AND COALESCE(p.queue, 'closed') = 'closed' AND COALESCE(c.home, '') = ?`,
       [home, home],
       (rows) => rows.map((row) => String(row.id)),
     ),

@@ -1,8 +1,23 @@
 import type { EnvVariable, McpCapabilities, McpServer } from "@agentclientprotocol/sdk";
+import { TOOL_SERVER } from "../delegation/tools.js";
 import type { Environment } from "./environment.js";
 import type { Overrides } from "./options.js";
-import { AgentError } from "./port.js";
+import { AgentError, type LoanRequest } from "./port.js";
 import type { Preset } from "./presets/preset.js";
+
+/** The servers to name to an agent. Only a child goes without the tools for delegating, if its agent cannot reach them. */
+export function fittingServers(planned: McpServer[], request: LoanRequest, takes: McpCapabilities): McpServer[] {
+  const { tools, settings, agentName } = request;
+  const lacksTools = tools !== undefined && !takes.http;
+  if (lacksTools && !tools.areOptional)
+    throw new AgentError(
+      "settings_refused",
+      `Agent ${agentName} cannot delegate, since it reaches no MCP server over http.`,
+    );
+  const { [TOOL_SERVER]: _, ...others } = settings.mcpServers ?? {};
+  assertMcpFits(lacksTools ? others : settings.mcpServers, takes, agentName);
+  return lacksTools ? planned.filter(({ name }) => name !== TOOL_SERVER) : planned;
+}
 
 export function assertMcpFits(servers: Overrides["mcpServers"], takes: McpCapabilities, agent: string): void {
   for (const [name, server] of Object.entries(servers ?? {})) {

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { CallTool } from "../delegation/tools.js";
 import type { AgentAnswer } from "./answer.js";
 import type { ContentBlock, GivenFile, Output, PermissionRequest } from "./content.js";
 import type { Form } from "./form.js";
@@ -18,6 +19,8 @@ export interface InProcessTurn {
   ask(request: string | z.input<typeof PermissionRequest>): Promise<boolean>;
   /** Asks for permission or for a form's values, and resolves to the whole answer, with its option or reason. */
   question(request: z.input<typeof PermissionRequest> | z.input<typeof Form>): Promise<AgentAnswer>;
+  /** Calls one of the tools of a session that has `delegate`. Missing for any other. */
+  delegate?: CallTool | undefined;
   session: string;
   conversation: string;
   cwd: string;

@@ -1,4 +1,5 @@
 import type { DelegateLimits } from "../delegation/options.js";
+import type { CallTool } from "../delegation/tools.js";
 import type { Sandbox } from "../workspace/sandbox.js";
 import type { Access } from "./access.js";
 import type { AgentAnswer } from "./answer.js";
@@ -101,6 +102,8 @@ export interface LoanRequest {
   charged?: Charged | undefined;
   settings: Settings;
   listener: LoanListener;
+  /** For a session that delegates. An agent that cannot reach them is refused, unless they are optional. */
+  tools?: { call: CallTool; areOptional: boolean } | undefined;
   /** The session's process does not retire, and is the last to make room for another. */
   keepAlive?: boolean | undefined;
   /** The stored turns of `conversation`, for agents that keep none themselves. */

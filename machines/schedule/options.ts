@@ -95,6 +95,8 @@ const WORKER_FIELDS = [
   "options",
   "mcpServers",
   "allowCommands",
+  "delegate",
+  "budget",
   "sandbox",
 ] as const;
 

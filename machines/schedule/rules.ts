@@ -53,10 +53,17 @@ export const stoppedBy = (cause: StopCause, deadline: number): RunChange =>
 
 export function resultOf(outcome: Exclude<Outcome, { kind: "deferred" }>): RunChange {
   const { kind, text, usage, refused } = outcome;
+  const isSpent = kind === "cancelled" && outcome.reason === "budget";
   return {
     outcome: kind,
     reason: "reason" in outcome ? outcome.reason : undefined,
     message: "message" in outcome ? outcome.message : undefined,
+    // Unlike a cancel, nobody knows of it.
+    ...(isSpent && {
+      outcome: "failed",
+      reason: "budget_spent",
+      message: "The run's budget was spent before it had finished.",
+    }),
     output: clip(text, LONGEST_OUTPUT),
     usage,
     refused,

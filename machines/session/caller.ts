@@ -9,14 +9,16 @@ export interface AgentCaller {
 }
 
 /** Who gives a command. It is plain data, so that it can be carried to another node. */
-export type Caller = Exclude<Answerer, { kind: "agent" }> | AgentCaller;
+export type Caller = Exclude<Answerer, { kind: "agent" }> | AgentCaller | { kind: "delegation"; parent: string };
 
 export const LIBRARY: Caller = { kind: "library" };
 
 const namesOf = ({ sessions }: AgentCaller) => sessions.map(({ name }) => name).join(" or ") || "no open session";
 
-export const answererOf = (caller: Caller): Answerer =>
-  caller.kind === "agent" ? { kind: "agent", session: namesOf(caller) } : caller;
+export function answererOf(caller: Caller): Answerer {
+  if (caller.kind === "delegation") throw new HoldfastError("forbidden", "Only a person answers a child's question.");
+  return caller.kind === "agent" ? { kind: "agent", session: namesOf(caller) } : caller;
+}
 
 const refusal = (caller: AgentCaller, deed: string) =>
   new HoldfastError("forbidden", `The agent of ${namesOf(caller)} cannot ${deed}. A person has to do that.`);

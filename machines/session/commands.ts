@@ -53,8 +53,9 @@ type Request =
   /**
    * `hadNoConversation` says that a worker's agent certainly opened none, so `adopt` need not beware of one.
    * `leavesWorktree` leaves that as it is, for a session that may succeed this one.
+   * A worker is removed as it closes, unless it `keepsHistory`.
    */
-  | { type: "close"; hadNoConversation?: boolean; leavesWorktree?: boolean }
+  | { type: "close"; hadNoConversation?: boolean; leavesWorktree?: boolean; keepsHistory?: boolean }
   | { type: "rename"; name: string }
   /** Replaces the prompt of a turn that has not been sent to the agent. */
   | { type: "edit"; turn: string; prompt: Prompt }
@@ -104,6 +105,12 @@ function parseSettings(input: SessionSettings) {
 export function assertSeen({ seenTurn }: SeenTurn, running: string | undefined): void {
   if (seenTurn === undefined || running === undefined || running === seenTurn) return;
   throw new HoldfastError("turn_changed", "Another turn has started since, and was left alone. Look at it first.");
+}
+
+/** Whether the command stops what the session is doing, even if no turn of it runs at the moment. */
+export function stopsWorkOf(command: Command, running: string | undefined): boolean {
+  const isStale = command.seenTurn !== undefined && running !== undefined && running !== command.seenTurn;
+  return !isStale && (command.type === "reset" || (command.type === "cancel" && (command.turn ?? running) === running));
 }
 
 function omitting(options: Overrides["options"] = {}, ids: object): Overrides["options"] {

@@ -2,7 +2,7 @@ import { setImmediate as nextTask, setTimeout as pause } from "node:timers/promi
 import type { Access } from "../../../machines/agent/access.js";
 import { type ContentBlock, type Prompt, promptText, toBlocks } from "../../../machines/agent/content.js";
 import { classify, isForgotten } from "../../../machines/agent/faults.js";
-import { assertMcpFits } from "../../../machines/agent/fit.js";
+import { fittingServers } from "../../../machines/agent/fit.js";
 import type { ConversationState, SentPrompt, Told } from "../../../machines/agent/handover.js";
 import { AgentError, type LoanRequest, type PromptResult } from "../../../machines/agent/port.js";
 import { Answered, Opened } from "../../../machines/agent/updates.js";
@@ -23,9 +23,12 @@ import { UploadFitter } from "./uploads.js";
 const LOG_LAG = 500;
 
 /** Continues the requested conversation, or starts a fresh one if there is none or the agent has lost it. */
-export async function openConversation(client: AcpClient, launch: Launch, request: LoanRequest) {
-  const { conversation: known, cwd, settings } = request;
-  assertMcpFits(settings.mcpServers, client.capabilities.mcpCapabilities ?? {}, launch.name);
+export async function openConversation(client: AcpClient, planned: Launch, request: LoanRequest) {
+  const { conversation: known, cwd } = request;
+  const launch = {
+    ...planned,
+    mcpServers: fittingServers(planned.mcpServers, request, client.capabilities.mcpCapabilities ?? {}),
+  };
   const reopened = known && (await reopen(client, launch, known).catch(client.explain));
   if (reopened) return new AcpConversation(known, client, launch, request, reopened);
   const answer = await client
@@ -86,7 +89,7 @@ export class AcpConversation {
     );
     this.#settings = new ConversationSettings(id, client, launch, request.settings, listener, opened);
     this.#warning = distrustWarning(launch, id !== request.conversation);
-    this.translator = new UpdateTranslator(launch.preset, meter, this.#settings, this.#reasons);
+    this.translator = new UpdateTranslator(launch.preset, meter, this.#settings, this.#reasons, !!request.tools);
     this.#meter = meter;
     // Only now, because a load replays the history first.
     if (!earlier) this.listen();

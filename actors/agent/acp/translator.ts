@@ -17,6 +17,8 @@ import {
   textOf,
   Update,
 } from "../../../machines/agent/updates.js";
+import { isOwnTool } from "../../../machines/delegation/own-tool.js";
+import { plainOption } from "../../../machines/session/permission-options.js";
 import type { ConversationHandler } from "./client.js";
 import type { Meter } from "./meter.js";
 import { withPlanText } from "./plan-file.js";
@@ -65,6 +67,8 @@ export class UpdateTranslator implements ConversationHandler {
     private readonly meter: Meter,
     private readonly settings: Pick<ConversationSettings, "takeCommands" | "takeOptions">,
     private readonly reasons: Reasons,
+    /** Then the server named `holdfast` is ours, and its tools need no approval. */
+    private readonly delegates = false,
   ) {}
 
   get usedTools(): boolean {
@@ -180,8 +184,12 @@ export class UpdateTranslator implements ConversationHandler {
     const call = askedCall(tools.get(id)?.call, request, this.preset);
     tools.set(id, { call, at: performance.now() });
     const question = { ...withPlanText(permissionRequest(call, this.preset), this.preset), options: optionsOf(asked) };
+    const hasArguments = !isEarly || begun.has(id);
+    const isOwn = this.delegates && hasArguments && isOwnTool(this.preset, call, request._meta);
+    const yes = isOwn ? plainOption(question.options, true) : undefined;
+    if (yes !== undefined) return { answer: "allowed", option: yes };
     // Without its arguments, a command's directory is unknown, and `allowCommands` must not admit it.
-    return this.#ask(isEarly && !begun.has(id) ? { ...question, kind: "other" } : question, withdrawn, key);
+    return this.#ask(hasArguments ? question : { ...question, kind: "other" }, withdrawn, key);
   }
 
   form(form: Form, withdrawn: AbortSignal, key: string): Promise<AgentAnswer> {

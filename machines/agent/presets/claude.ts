@@ -19,6 +19,7 @@ export const claude: Preset = {
   blockedExtension: /"terminal_reason":"hook_stopped"/,
   errorText: /^API Error: /,
   subAgentMeta: /"parentToolUseId":"([^"]+)/,
+  ownToolMeta: /^\{"claudeCode":\{"toolName":"mcp__holdfast__(\w+)"/,
   keepsCost: true,
   detachesCommands: true,
   shared: true,

@@ -33,6 +33,7 @@ export const gemini: Preset = {
   forgotten: /Invalid session identifier|No previous sessions found/,
   modeText: /^\[MODE_UPDATE\] (\w+)$/,
   retryMeta: /"reset":true/,
+  ownToolMeta: /"mcp":\{"server_name":"holdfast","tool_name":"(\w+)"/,
   commandInTitle: true,
   planTitle: /^Requesting plan approval for: (?:(\/.*\/plans\/.*\.md)$)?/,
   // What it calls the current directory is that of its process, and not where the command runs.

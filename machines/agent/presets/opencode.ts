@@ -23,6 +23,7 @@ export const opencode: Preset = {
   confirmsLossByListing: true,
   asksEarly: ["execute", "other"],
   outsideArgument: "parentDir",
+  ownToolTitle: /^holdfast_(\w+)$/,
   keepsDirectory: true,
   keepsCost: true,
   speaksLate: true,

@@ -110,6 +110,10 @@ export interface Preset {
   /** The agent's commands leave its process group, so what stays inside is its own servers and not background work. */
   detachesCommands?: boolean;
 
+  /** Finds the name of a tool of the server `holdfast` in a permission request's `_meta`, or else in its title. */
+  ownToolMeta?: RegExp;
+  ownToolTitle?: RegExp;
+
   /** One process can hold many sessions, and they can move between processes. */
   shared?: boolean;
   /** Variables that make the agent let go of a closed conversation. If the user sets one, processes are not shared by default. */

@@ -2,7 +2,7 @@
 import type { ToolCall } from "./dialects.js";
 
 /** An action with its argument, such as `["run", "ls"]`, or a call spelt out for one agent. */
-export type Action = [verb: keyof typeof TOOLS, argument?: string] | ToolCall;
+export type Action = [verb: keyof typeof TOOLS | "holdfast", argument?: string] | ToolCall;
 
 const description = "A test";
 /** Codex recognises a patch inside a shell command, and treats it as an edit. */
@@ -90,10 +90,19 @@ export function offeredTools(body) {
   );
 }
 
+/** `argument` is a tool's name and then its input as JSON. Only Codex is not offered it, and takes a plain call. */
+function delegationCall(argument: string, body): ToolCall {
+  const [, name, input] = /^(\w+) (.*)$/s.exec(argument);
+  const offered = offeredTools(body).find((tool) => new RegExp(`holdfast\\W*_*${name}$`).test(tool.name));
+  if (!offered && !body.input) throw new Error(`The tool ${name} is not offered.`);
+  return { ...(offered ?? { name, namespace: "mcp__holdfast" }), input: JSON.parse(input) };
+}
+
 /** Nothing, if the request offers no tool for the action. */
 export function callsFor(action: Action, body): ToolCall[] {
   if (!Array.isArray(action)) return [action];
   const [verb, argument = ""] = action;
+  if (verb === "holdfast") return [delegationCall(argument, body)];
   const sandbox = JSON.stringify(body)
     .match(/`sandbox_mode` is `[\w-]+`/g)
     ?.at(-1);

@@ -1,0 +1,61 @@
+import { isReport, TASK_TURN } from "../../machines/delegation/task.js";
+import { NO_REPLY } from "../../machines/session/messages.js";
+import type { Outcome } from "../../machines/session/outcome.js";
+import type { SessionStatus } from "../../machines/session/status.js";
+import type { Session } from "./api.js";
+
+export interface FinalOutcome {
+  /** The turn that had the last word. */
+  turn: string;
+  outcome: Outcome;
+}
+
+export interface FinalOptions {
+  signal: AbortSignal;
+  /** A spent budget ends the wait, as a cancel. Otherwise the wait goes on until a person raises the budget. */
+  endsWithBudget?: boolean;
+}
+
+/**
+ * What came of a turn that has ended, once the session has read all its children's results: a session that waits for
+ * them has not finished. It is `deferred` if the signal aborts or the system closes first.
+ */
+export async function finalOutcome(session: Session, own: FinalOutcome, options: FinalOptions): Promise<FinalOutcome> {
+  if (own.outcome.kind === "deferred") return own;
+  const status = await settledStatus(session, options);
+  if (!status) return { ...own, outcome: { kind: "deferred", ...NO_REPLY } };
+  const last = status.lastTurn?.id === own.turn ? own : await lastReport(session, own);
+  if (!status.waitsFor || last.outcome.kind !== "completed") return last;
+  const { text, answer } = last.outcome;
+  return {
+    ...last,
+    outcome: { kind: "cancelled", reason: status.state === "closed" ? "close" : "budget", text, answer },
+  };
+}
+
+async function settledStatus(session: Session, { signal, endsWithBudget }: FinalOptions) {
+  const isSettled = ({ waitsFor, state, error }: SessionStatus) =>
+    !waitsFor || state === "closed" || (endsWithBudget && error?.code === "budget_spent");
+  const first = await session.status();
+  if (isSettled(first)) return first;
+  for await (const event of session.follow({ signal })) {
+    if (event.type !== "synced" && !(event.type === "state" && !event.turn)) continue;
+    const status = await session.status();
+    if (isSettled(status)) return status;
+  }
+  return undefined;
+}
+
+/** The reports after a later task are that task's. */
+async function lastReport(session: Session, own: FinalOutcome): Promise<FinalOutcome> {
+  let last = own;
+  for (let after: string | undefined = own.turn; after !== undefined; ) {
+    const page = await session.turns({ after });
+    for (const { id, outcome } of page) {
+      if (id.startsWith(TASK_TURN)) return last;
+      if (isReport(id) && outcome) last = { turn: id, outcome };
+    }
+    after = page.at(-1)?.id;
+  }
+  return last;
+}
