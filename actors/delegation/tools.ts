@@ -7,9 +7,11 @@ import { endingOf, pieceOf, restOf } from "../../machines/delegation/report.js";
 import { TASK_TURN } from "../../machines/delegation/task.js";
 import { TOOLS, type ToolName } from "../../machines/delegation/tools.js";
 import { HoldfastError } from "../../machines/errors.js";
+import { covers } from "../../machines/session/allow-commands.js";
 import { defined } from "../../machines/session/arguments.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import { parse } from "../../machines/values.js";
+import { currentSettings } from "../session/connection.js";
 import type { SessionHandle } from "../session/handle.js";
 import { turnEntry } from "../session/lookups.js";
 import { isDeclared } from "../session/services.js";
@@ -54,7 +56,12 @@ class Tools {
       // One that is known was made just before a crash, and has had no prompt.
       const child = known ?? (await this.#create(label, wanted, limits));
       await delegation.give(child, label, FIRST_TASK, escapeMentions(prompt));
-      return `Started the child ${label}. ${END_TURN}`;
+      const { name, cwd, worktree } = recordOf(child);
+      const unprepared = this.#setup.isWithheld ? " Its dependencies are not installed." : "";
+      const place = worktree
+        ? ` It works in ${cwd}, on the branch ${worktree.branch}, which begins at your last commit.${unprepared} \`holdfast merge ${name}\` brings its changes back.`
+        : "";
+      return `Started the child ${label}.${place} ${END_TURN}`;
     });
   }
 
@@ -71,7 +78,12 @@ class Tools {
   async status({ name }: Input<"status">) {
     const child = await this.#find(name);
     const status = await child.status();
-    return JSON.stringify({ ...this.#rowOf(child, status), cwd: status.cwd, explanation: status.explanation });
+    return JSON.stringify({
+      ...this.#rowOf(child, status),
+      cwd: status.cwd,
+      branch: status.branch,
+      explanation: status.explanation,
+    });
   }
 
   async list() {
@@ -118,8 +130,25 @@ class Tools {
       const child = await this.#find(name);
       await delegation.withdrawFrom(child.id);
       await child.as(delegation.caller).close();
-      return `Closed ${this.#nameOf(child)}.`;
+      const { branch, worktree } = await child.status();
+      const kept = worktree?.holds ? ` Its work is kept, on the branch ${branch}.` : "";
+      return `Closed ${this.#nameOf(child)}.${kept}`;
     });
+  }
+
+  get #settings() {
+    return currentSettings(this.#sessions.services, recordOf(this.session));
+  }
+
+  /** The `setup` of the nearest session that has one. It runs the repository's code, so the session has to be free to. */
+  get #setup(): { command?: string; isWithheld?: boolean } {
+    const { lineage, ownerSettings } = this.#sessions.services;
+    const own = recordOf(this.session);
+    const line = [own, ...(own.ancestors ?? []).toReversed().flatMap((id) => lineage.get(id) ?? [])];
+    const command = line.map(({ id, setup }) => setup ?? ownerSettings.get(id)?.setup).find(Boolean);
+    if (!command) return {};
+    const { access, sandbox, allowCommands } = this.#settings;
+    return access === "full" || sandbox || covers(allowCommands, command) ? { command } : { isWithheld: true };
   }
 
   get #sessions() {
@@ -158,11 +187,11 @@ class Tools {
   /** `child` is the one that gets the work, unless it is a new one. */
   #assertMayGive({ busyChildren }: Delegation, child: SessionHandle | undefined): DelegateLimits {
     const snapshot = this.session.actor.getSnapshot();
-    const { record, run, policy } = snapshot.context;
+    const { run, policy } = snapshot.context;
     // A call that is late for a cancel would otherwise start work that nobody wants.
     if (!run || run.stop || run.verdict)
       throw refusal("Your turn has ended or is being stopped, so no work can be started.");
-    const limits = this.#sessions.limitsOf(record);
+    const limits = this.#settings.delegate;
     if (!limits) throw refusal("This session may not delegate, or not at this depth. Do the work yourself.");
     if (policy.spentBudget) throw refusal(`${policy.spentBudget.message} Start nothing more, and end your turn.`);
     if (busyChildren.size < limits.width || (child && busyChildren.has(child.id))) return limits;
@@ -179,11 +208,17 @@ class Tools {
       throw refusal(
         `You cannot start the agent ${JSON.stringify(agent ?? own)}. Choose one of: ${agents.join(", ") || "none"}.`,
       );
+    const { worktree = false } = wanted;
+    if (worktree && this.#settings.access === "read-only")
+      throw refusal("Your access is read-only, and so is a child's, so it needs no worktree. Leave `worktree` out.");
+    const setup = worktree ? this.#setup.command : undefined;
     const name = `${[...this.session.name].slice(0, LONGEST_PREFIX).join("")}.${label}`;
     const taken = new HoldfastError("name_taken", `The name ${label} cannot be used. Choose another.`);
     if (isDeclared(this.#sessions.services, name)) throw taken;
-    return this.#sessions.createChild(this.session.id, { name, label, agent }).catch((error) => {
-      throw error instanceof HoldfastError && error.code === "name_taken" ? taken : error;
-    });
+    return this.#sessions
+      .createChild(this.session.id, { name, label, agent, worktree, ...(setup && { setup }) })
+      .catch((error) => {
+        throw error instanceof HoldfastError && error.code === "name_taken" ? taken : error;
+      });
   }
 }

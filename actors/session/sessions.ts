@@ -5,7 +5,6 @@ import type { Observable } from "rxjs";
 import type { z } from "zod";
 import type { Usage } from "../../machines/agent/content.js";
 import type { Overrides } from "../../machines/agent/options.js";
-import type { DelegateLimits } from "../../machines/delegation/options.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { chooseAgent, defaultAgentOf, SessionOptions } from "../../machines/options.js";
 import { AdoptArguments, assertStorable, defined, Id, ListArguments } from "../../machines/session/arguments.js";
@@ -31,7 +30,6 @@ import type { AdoptOptions, ListOptions } from "./api.js";
 import { Budgets } from "./budgets.js";
 import { assertChoices } from "./choices.js";
 import { Commands } from "./commands.js";
-import { currentSettings } from "./connection.js";
 import { Declared } from "./declared.js";
 import { defaultDirectory } from "./default-directory.js";
 import { addFamilies, relayQuestion } from "./family.js";
@@ -51,7 +49,10 @@ import { successionOf } from "./succession.js";
 import { summaryOf } from "./view.js";
 
 export interface SessionsDependencies
-  extends Pick<SessionServices, "store" | "pool" | "tools" | "secrets" | "stateDir" | "owner" | "options" | "isHandingOver"> {
+  extends Pick<
+    SessionServices,
+    "store" | "pool" | "tools" | "secrets" | "stateDir" | "owner" | "options" | "isHandingOver"
+  > {
   port: SessionPort;
   /** Without it, every session lives on this machine. */
   cluster?: ((scope: Scope, sessions: Sessions) => Homes) | undefined;
@@ -59,6 +60,7 @@ export interface SessionsDependencies
 export type SessionOptionsInput = z.input<typeof SessionOptions>;
 type NewSession = Omit<SessionRecord, "id" | "chosen">;
 
+type NewChild = Pick<NewSession, "name" | "label" | "agent" | "setup"> & { worktree: boolean };
 type NewWorker = { name: string; agent: string; cwd: string; overrides: Overrides } & z.output<typeof WorktreeOptions>;
 
 const handles = new WeakMap<KnownSession, SessionHandle>();
@@ -217,11 +219,6 @@ export class Sessions {
     return below.reduce((sum, row) => addUsage(sum, withoutContext(row.record?.usage ?? {})), record.usage ?? {});
   }
 
-  /** Nothing unless the session may delegate. */
-  limitsOf(record: SessionRecord): DelegateLimits | undefined {
-    return currentSettings(this.services, record).delegate;
-  }
-
   /** The name of the open session that a person may mean, who typed it in any letter case. */
   nameLike(typed: string): Promise<string | undefined> {
     return this.#store.read(sessionReads.nameLike(typed));
@@ -294,17 +291,22 @@ export class Sessions {
     });
   }
 
-  /** A session below an open one of this node, in the same directory. It has at most its parent's rights. */
-  async createChild(parentId: string, child: Pick<NewSession, "name" | "label" | "agent">): Promise<SessionHandle> {
+  /** A session below an open one of this node, in that one's directory or a worktree of it, with at most its rights. */
+  async createChild(parentId: string, { worktree, ...child }: NewChild): Promise<SessionHandle> {
     const parent = await this.registry.use(parentId, async (live) => {
       if (!live.context.record.hasDelegated) await live.control("delegate", () => live.update({ hasDelegated: true }));
       return live.context.record;
     });
     const { cwd, sharedBudget, ancestors = [] } = parent;
     const family = { ancestors: [...ancestors, parentId], ...(sharedBudget && { sharedBudget }) };
-    return this.#names.claim(child.name, undefined, () =>
-      this.create({ ...child, ...family, cwd, origin: "delegated", overrides: {} }),
-    );
+    return this.#names.claim(child.name, undefined, async () => {
+      const place = await workspaceHere(this.services.stateDir, {
+        ...child,
+        cwd,
+        worktreeFor: worktree ? child.name : undefined,
+      });
+      return this.create({ ...child, ...family, ...place, origin: "delegated", overrides: {} });
+    });
   }
 
   /** A new session that goes on where a closed one ended: with its settings, its conversation and its worktree. */

@@ -6,6 +6,7 @@ import { hasOtherWorkspace } from "../../machines/session/rules.js";
 import { type Diff, type Merge, type MergeOptions, resolvePrompt } from "../../machines/workspace/changes.js";
 import { isMade, type Worktree } from "../../machines/workspace/worktree.js";
 import type { Clock } from "../clock.js";
+import { membersOf } from "../store/members.js";
 import { sessionReads, sessionWrites } from "../store/sessions.js";
 import { worktreeWrites } from "../store/worktrees.js";
 import { exclusively, planWorktree, removeWorktree } from "../workspace/worktree.js";
@@ -140,6 +141,8 @@ export class WorkspaceCommands {
   /** Once its agent has gone, which may write until then. Nothing if the session has no worktree by now. */
   async #withClosed<Result>(id: string, use: (record: SessionRecord, worktree: Worktree) => Promise<Result>) {
     await this.registry.rested(id);
+    // Its descendants are being closed, and may work in the same place.
+    for (const below of await this.services.store.read(membersOf(id))) await this.registry.rested(below.id);
     const read = async () => (await this.services.store.read(sessionReads.byId(id)))?.record;
     const path = (await read())?.worktree?.path;
     if (!path) return undefined;
