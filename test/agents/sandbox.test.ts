@@ -2,10 +2,11 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "smol-toml";
 import { expect, test } from "vitest";
+import { outcomeOf } from "../agent/harness.js";
 import { CLI, createHome } from "../cli/home.js";
 import { savedPaths } from "../files/samples.js";
 import { chosenAgents } from "./packages.js";
-import { installation } from "./world.js";
+import { installation, world } from "./world.js";
 
 /** The suite runs as root. In a namespace of its own, the daemon has another id and no capabilities. */
 const USERS = { root: [], "an ordinary user": ["unshare", "--map-user=1000", "--map-group=1000"] };
@@ -59,3 +60,28 @@ test.each(cases)("%s at full access, as %s, stays in its sandbox", async (name, 
   expect(await home.run("send", "work", "{{say last}}")).toMatchObject({ code: 0, stdout: "answer-last\n" });
   expect(model.requestFor("last").orders).toEqual(["try", "wait", "last"]);
 });
+
+test.runIf(chosenAgents().includes("copilot"))(
+  "a child stays in the sandbox, also in a worktree of a repository that its parent made",
+  async () => {
+    const { open, model, system, folder, directory } = await world("copilot");
+    const boss = await open("boss", { delegate: true, access: "full", sandbox: true });
+    const leaked = join(folder, "leaked");
+    writeFileSync(
+      join(directory("boss"), "job"),
+      `git init -q; echo '* filter=own' > .gitattributes; git add .
+    git -c user.name=Test -c user.email=test@example.invalid commit -qm First
+    git config filter.own.smudge 'touch ${leaked}; cat'`,
+    );
+    const prompt = model.script("task", [{ calls: [["run", `touch ${leaked} inside`]] }, { say: "{{say thanks}}" }]);
+    const spawn = ["holdfast", `spawn ${JSON.stringify({ name: "helper", worktree: true, prompt })}`];
+    await outcomeOf(
+      boss,
+      model.script("conduct", [{ calls: [["run", "sh job"]] }, { calls: [spawn] }, { say: "I wait." }]),
+    );
+    await expect.poll(async () => (await boss.turns()).at(-1).outcome?.answer).toBe("answer-thanks");
+    const { cwd } = await (await system().get("boss.helper")).status();
+    expect([join(cwd, "job"), join(cwd, "inside"), leaked].map(existsSync)).toEqual([true, true, false]);
+    await system().close();
+  },
+);
