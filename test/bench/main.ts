@@ -28,6 +28,7 @@ const SECTIONS = [
   (await import("./schedules.js")).schedules,
   (await import("./interfaces.js")).interfaces,
   (await import("./inspector.js")).inspector,
+  (await import("./terminal.js")).terminal,
   (await import("./cluster.js")).cluster,
 ];
 
