@@ -23,6 +23,8 @@ const program = new Command("holdfast")
   .exitOverride();
 // Scripts run `send` again and again, so it does not pay for loading the other commands.
 if (process.argv[2] === "send") sendCommand(program);
+// Nor does the first frame of a chat or of the dashboard wait for them.
+else if (process.argv[2] === "chat") (await import("./commands/chat.js")).chatCommand(program);
 else if (process.argv.length === 2 && isAtTerminal())
   program.action(async () => (await import("../terminal/app.js")).runDashboard());
 else (await import("./commands/index.js")).registerCommands(program);

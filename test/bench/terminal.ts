@@ -12,7 +12,8 @@ const STARTS = QUICK ? 3 : 7;
 /** It holds one reading of the whole list. */
 const IDLE = QUICK ? 5000 : 32_000;
 
-const megabytes = (pid: number) => Number(readFileSync(`/proc/${pid}/status`, "utf8").match(/^VmRSS:\s+(\d+)/m)[1]) / 1024;
+const megabytes = (pid: number) =>
+  Number(readFileSync(`/proc/${pid}/status`, "utf8").match(/^VmRSS:\s+(\d+)/m)[1]) / 1024;
 
 export async function measure(sessions: number, idle: number) {
   const home = scratch();

@@ -36,26 +36,3 @@ export function createDesk(script: object, options = {}) {
     turns: async (name: string) => (await home.http.get(`/v1/sessions/${name}/turns`)).body,
   };
 }
-
-export const tool = (toolCallId: string, call: object) => ({
-  update: { sessionUpdate: "tool_call", toolCallId, ...call },
-});
-
-export const output = (text: string) => [{ type: "content", content: { type: "text", text } }];
-
-export const plan = (steps: Record<string, string>) => ({
-  update: {
-    sessionUpdate: "plan",
-    entries: Object.entries(steps).map(([content, status]) => ({ content, status, priority: "high" })),
-  },
-});
-
-export const askToRun = (command: string) => ({
-  ask: {
-    title: command,
-    kind: "execute",
-    rawInput: { command },
-    kinds: ["allow_once", "reject_once"],
-    names: ["Allow", "Deny"],
-  },
-});

@@ -3,8 +3,10 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { COMMANDS } from "../../machines/chat/routing.js";
 import { seed } from "../bench/seed.js";
-import { askToRun, createDesk, output, plan, tool } from "./desk.js";
+import { createDesk } from "./desk.js";
+import { seedFamily } from "./family.js";
 import { KEYS } from "./pty.js";
+import { askToRun, END, output, plan, tool } from "./steps.js";
 
 const { enter, escape: esc, tab, up, down, left, ctrl, paste } = KEYS;
 const ACTIVE = "\x1b]0;taken over\x07\x1b[2J\x1b[31m\x9b2J\u202e";
@@ -53,15 +55,14 @@ const SCRIPT = {
 };
 
 const endings: (() => unknown)[] = [];
-const ended = ([key, steps]) => [
-  key,
-  key.startsWith("session/prompt") ? [...steps, { result: { stopReason: "end_turn" } }] : steps,
-];
+const ended = ([key, steps]) => [key, key.startsWith("session/prompt") ? [...steps, END] : steps];
 const desk = createDesk(Object.fromEntries(Object.entries(SCRIPT).map(ended)), { atEnd: (end) => endings.push(end) });
 const prompts = (method = "session/prompt") => desk.agent.journal(method).map(({ params }) => params.prompt[0].text);
 
 beforeAll(async () => {
   await seed(desk.home.stateDir, 1000, 10_000);
+  const family = { lead: undefined, "lead.a": "lead", "lead.b": "lead", "lead.b.x": "lead.b" };
+  await seedFamily(desk.home.stateDir, { agent: "echo", cwd: desk.home.cwd }, family);
   await desk.home.serve();
 });
 afterAll(() => Promise.all(endings.map((end) => end())));
@@ -240,6 +241,16 @@ describe("the dashboard", () => {
     expect(board.text()).toContain("Not sent to busy:\nfor later");
     expect(await desk.turns("fresh")).toMatchObject([{ prompt: "hello there" }]);
     expect((await desk.home.run()).stderr).toContain("Usage: holdfast");
+  });
+
+  test("shows children under their parent, and lifts the family of one that needs a person", async () => {
+    await desk.send("lead.b.x", "ask");
+    const board = desk.open([]);
+    await board.shows(/WORK\n. lead .*\n. ├ lead.b .*\n. │ └ lead.b.x +\? permission.*\n. └ lead.a /);
+    await desk.home.http.post("/v1/sessions/lead.a/close", {});
+    await board.shows(/\n. └ lead.b .*\n. {3}└ lead.b.x /);
+    expect(board.text()).not.toContain("lead.a");
+    await desk.home.http.post("/v1/sessions/lead/close", {});
   });
 
   test("both screens go on across a restart of the daemon, with nothing lost or repeated", async () => {
