@@ -23,6 +23,12 @@ const WHEEL = new Map([
 /** Control characters, but for styles and the cursor's place. */
 const UNWANTED = new RegExp(`(\x1b\\[[\\d;]*m|${CURSOR_MARKER})|[\\p{Cc}\u202a-\u202e\u2066-\u2069]`, "gu");
 
+/** xterm reports a capital as Shift with a code, once pi-tui has asked for Shift+Enter. Only its editor reads that. */
+function withoutShift(key: string): string {
+  const code = key.startsWith("\x1b[27;2;") ? Number.parseInt(key.slice("\x1b[27;2;".length), 10) : 0;
+  return code >= 32 && code !== 127 && code <= 0x10ffff ? String.fromCodePoint(code) : key;
+}
+
 /** Draws on the alternate screen, so that the shell's screen and its scrollback come back as they were. */
 class AlternateScreen extends ProcessTerminal {
   override start(onInput: (data: string) => void, onResize: () => void) {
@@ -96,7 +102,7 @@ export class Display {
     if (key.startsWith("\x1b[<")) this.#view?.scroll(WHEEL.get(key.slice(3).split(";")[0] ?? "") ?? 0);
     else if (matchesKey(key, "ctrl+z")) this.#suspend();
     else if (matchesKey(key, "ctrl+l")) this.tui.requestRender(true);
-    else this.#view?.handleInput(key);
+    else this.#view?.handleInput(withoutShift(key));
   }
 
   #suspend() {

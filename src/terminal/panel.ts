@@ -147,7 +147,7 @@ export class Panel {
   }
 
   #words({ placeholder, isSecret }: Step, width: number, isFocused: boolean): string {
-    if (this.isEmpty) return dim(`> ${placeholder}`);
+    if (this.isEmpty) return isFocused ? dim(`> ${placeholder}`) : "";
     if (isSecret) return `> ${fold("•".repeat(this.#input.getValue().length), width - 2)[0]}`;
     this.#input.focused = isFocused;
     return this.#input.render(width)[0] ?? "";

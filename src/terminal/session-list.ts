@@ -116,6 +116,9 @@ export class SessionList {
         this.#notice(this.#sessions?.get(id), status);
         this.#sessions?.set(id, status);
       } else this.#sessions?.delete(id);
+      // What a parent waits for changes with its children.
+      const parent = status?.parent && [...(this.#sessions?.values() ?? [])].find(({ name }) => name === status.parent);
+      if (parent) this.refresh(parent.id);
       this.#rows = undefined;
     };
     await Promise.all(ids.map(read));

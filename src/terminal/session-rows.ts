@@ -65,7 +65,8 @@ export function stateText(session: ListedSession, isUnread = false): string {
 }
 
 /** What it is doing or waiting for, in a few words. */
-export function activityText({ wait, error }: ListedSession): string {
+export function activityText({ wait, error, waitsFor }: ListedSession): string {
+  if (!wait && waitsFor) return oneLine(`waits for ${waitsFor.join(", ")}`);
   if (!wait) return oneLine(error?.message ?? "");
   if (wait.on === "thinking") return "thinking";
   const subject = ["tool", "permission", "question"].includes(wait.on) && /"(.*)"$/s.exec(wait.for)?.[1];

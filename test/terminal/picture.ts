@@ -11,7 +11,7 @@ import { openTerminal } from "./pty.js";
 import { askToRun, END, output, plan, tool } from "./steps.js";
 
 const PICTURE = fileURLToPath(new URL("../../docs/terminal.png", import.meta.url));
-const SIZE = { columns: 80, rows: 34 };
+const SIZE = { columns: 80, rows: 30 };
 const PALETTE = ["#1b1e26", "#f2777a", "#99cc99", "#ffcc66", "#7aa6da", "#cc99cc", "#66cccc", "#dde1e8"];
 
 const home = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-picture-")));
@@ -60,7 +60,7 @@ const script = Object.values(WORK).map(([prompt, ...steps]) => [`session/prompt 
 const agent = fakeAgent(home, Object.fromEntries(script));
 configure(home, {
   agents: { coder: { ...agent.options, access: "ask" } },
-  pool: { max: 8 },
+
   timeouts: { handover: 0, drain: 0 },
 });
 await seedFamily(
@@ -107,7 +107,9 @@ try {
   await chat.shows(/queued: Then.*rate of zero/s);
   await board.shows(/1 queued.*npm run typecheck.*A guide to coupons.*\$ git push/s);
   const page = await browser.newPage({ deviceScaleFactor: 1.5 });
-  await page.setContent(`<style>${STYLE}</style>${htmlOf(board, "holdfast")}${htmlOf(chat, "holdfast chat checkout")}`);
+  await page.setContent(
+    `<!doctype html><style>${STYLE}</style>${htmlOf(board, "holdfast")}${htmlOf(chat, "holdfast chat checkout")}`,
+  );
   await page.locator("body").screenshot({ path: PICTURE, omitBackground: true });
 } finally {
   await Promise.all([browser, ...screens].map((each) => each.close()));

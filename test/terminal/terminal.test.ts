@@ -230,16 +230,16 @@ describe("the dashboard", () => {
     board.type(left);
     await board.shows("n new");
 
-    board.type("n", "fresh", enter);
+    board.type("n", "\x1b[27;2;70~resh", enter);
     await board.shows(`❯ 1. ${desk.home.cwd}`);
     board.type(enter);
     await board.shows("❯ 1. echo");
     board.type(enter);
-    await board.shows(/^fresh {2}echo/);
+    await board.shows(/^Fresh {2}echo/);
     board.type("hello there", enter, ctrl("d"), "q");
     expect(await board.done()).toEqual({ code: 0, isRestored: true });
     expect(board.text()).toContain("Not sent to busy:\nfor later");
-    expect(await desk.turns("fresh")).toMatchObject([{ prompt: "hello there" }]);
+    expect(await desk.turns("Fresh")).toMatchObject([{ prompt: "hello there" }]);
     expect((await desk.home.run()).stderr).toContain("Usage: holdfast");
   });
 
