@@ -53,10 +53,10 @@ class TerminalApp implements Screens {
       );
   }
 
-  track(request: Promise<unknown>): void {
+  readonly track = (request: Promise<unknown>) => {
     this.#requests.add(request);
     void request.finally(() => this.#requests.delete(request));
-  }
+  };
 
   async quit(farewell?: string): Promise<void> {
     await Promise.all([...this.#requests, this.display.drainInput()]);

@@ -13,7 +13,7 @@ import type { Panel } from "./panel.js";
 import { PromptEditor } from "./prompt-editor.js";
 import { QuestionBox } from "./questions.js";
 import { problemText, type Screens } from "./screens.js";
-import { activityText, isBusy, type ListedSession, stateText } from "./session-rows.js";
+import { activityText, folderOf, isBusy, type ListedSession, stateText } from "./session-rows.js";
 import { bold, dim, green, red, yellow } from "./style.js";
 import { duration, type Hint, hints, oneLine, plural, shortPath, spread } from "./text.js";
 import { TranscriptWindow } from "./transcript.js";
@@ -29,6 +29,7 @@ export class ChatScreen implements View {
   readonly #editor: PromptEditor;
   /** The question that the keys go to. A question that finds a draft waits for Tab. */
   #answering: Panel | undefined;
+  #drawn: Panel | undefined;
   /** Prompts and commands reach the daemon in the order of their typing. */
   #submitting = Promise.resolve();
 
@@ -41,7 +42,7 @@ export class ChatScreen implements View {
     const { display, list, drafts } = screens;
     this.#conversation = new FollowedConversation(opened, display.redraw);
     this.#transcript = new TranscriptWindow(this.#conversation);
-    this.#questions = new QuestionBox(this.#conversation, display.redraw);
+    this.#questions = new QuestionBox(this.#conversation, display.redraw, screens.track);
     const names = () => list.rows.map(({ session }) => session.name);
     const completions = (typed: string) => completionsOf(typed, this.#conversation.status, names);
     this.#editor = new PromptEditor(display.tui, opened.cwd, completions, (text) => this.#submit(text));
@@ -71,10 +72,10 @@ export class ChatScreen implements View {
   }
 
   render(width: number, height: number): string[] {
-    const before = this.#questions.panel;
     this.#questions.update();
     const { panel } = this.#questions;
-    if (panel !== before && this.#editor.isEmpty) this.#answering = panel;
+    if (panel !== this.#drawn && this.#editor.isEmpty) this.#answering = panel;
+    this.#drawn = panel;
     this.screens.list.unread.delete(this.opened.id);
 
     const editor = this.#focusedPanel ? [] : this.#editor.render(width);
@@ -88,10 +89,10 @@ export class ChatScreen implements View {
   }
 
   #heading(width: number): string {
-    const { name, agent, cwd, access, choices, model = choices?.model, usage } = this.#session;
+    const { name, agent, branch, access, choices, model = choices?.model, usage } = this.#session;
     const { cost, context } = usageFigures(usage);
     const facts = (all: (string | undefined)[]) => dim(oneLine(all.filter(Boolean).join(" · ")));
-    const setup = facts([agent, model, access, shortPath(cwd)]);
+    const setup = facts([agent, model, access, shortPath(folderOf(this.#session)), branch]);
     return spread(`${bold(oneLine(name))}  ${setup}`, facts([cost, context && `context ${context}`]), width);
   }
 

@@ -32,6 +32,8 @@ export class FollowedConversation {
   constructor(
     readonly session: { id: string; cwd: string },
     private readonly changed: () => void,
+    /** Whether an outcome that it shows counts as seen, and so brings no notice. */
+    private readonly isWatching = true,
   ) {
     this.path = route`/v1/sessions/${session.id}`;
     const report = (problem: Error | undefined) => {
@@ -101,8 +103,9 @@ export class FollowedConversation {
 
   /** Unfinished turns come from their first event, so a new daemon needs no cursor, and a crash leaves no stale text. */
   async #follow(connected: () => void) {
+    const path = withQuery(`${this.path}/events`, { history: 0, watching: this.isWatching });
     let hasHistory = false;
-    for await (const events of streamOf<FollowedEvent>(`${this.path}/events?history=0`, this.#closed.signal)) {
+    for await (const events of streamOf<FollowedEvent>(path, this.#closed.signal)) {
       if (events.length === 0) continue;
       // Only now, so that no turn can end between the history and the stream.
       if (!hasHistory) await this.#readRecent().then(connected);

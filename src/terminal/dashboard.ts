@@ -7,7 +7,7 @@ import { askForSession } from "./new-session.js";
 import { Panel } from "./panel.js";
 import { QuestionBox } from "./questions.js";
 import { problemText, type Screens } from "./screens.js";
-import { drawRows, isBusy, type ListedSession, type SessionRow } from "./session-rows.js";
+import { drawRows, folderOf, isBusy, type ListedSession, type SessionRow } from "./session-rows.js";
 import { bold, cyan, dim, red, yellow } from "./style.js";
 import { type Hint, hints, oneLine, plural, rule, shortPath, spread, wrap } from "./text.js";
 import { TranscriptWindow } from "./transcript.js";
@@ -45,13 +45,16 @@ export class Dashboard implements View {
 
   get #rows(): SessionRow[] {
     const wanted = this.#filter.getValue().toLowerCase();
-    const matches = ({ session: { name, title, agent, cwd, state, needs } }: SessionRow) =>
-      [name, title, agent, cwd, needs ?? state].some((text) => text?.toLowerCase().includes(wanted));
+    const matches = ({ session }: SessionRow) =>
+      [session.name, session.title, session.agent, folderOf(session), session.needs ?? session.state].some((text) =>
+        text?.toLowerCase().includes(wanted),
+      );
     return wanted ? this.screens.list.rows.filter(matches) : this.screens.list.rows;
   }
 
   /** The selected row. If its session has gone, the first one becomes it. */
   #selection(rows = this.#rows) {
+    this.selectedKey ??= this.screens.list.wanting()[0]?.id;
     const index = Math.max(
       0,
       rows.findIndex(({ session }) => keyOf(session) === this.selectedKey),
@@ -123,7 +126,7 @@ export class Dashboard implements View {
     const question = this.#preview?.questions.panel?.render(width, height, takesKeys) ?? [];
     if (question.length >= height - 1) return question;
     const title = rule(
-      `${bold(oneLine(session.name))} ${dim(`${oneLine(session.agent)} · ${shortPath(session.cwd)}`)}`,
+      `${bold(oneLine(session.name))} ${dim(`${oneLine(session.agent)} · ${shortPath(folderOf(session))}`)}`,
       width,
     );
     const problem = session.id
@@ -152,24 +155,30 @@ export class Dashboard implements View {
     return hints(all, width);
   }
 
+  #leaveSettledQuestion() {
+    if (this.#focus?.on === "question" && this.#focus.panel !== this.#preview?.questions.panel) this.#focus = undefined;
+  }
+
   #updatePreview(session: ListedSession | undefined) {
     if (this.#preview && this.#preview.conversation.session.id !== session?.id) this.close();
     this.#preview?.questions.update();
-    if (this.#focus?.on === "question" && this.#focus.panel !== this.#preview?.questions.panel) this.#focus = undefined;
+    this.#leaveSettledQuestion();
     if (this.#preview || !session?.id) return;
     this.#previewing ??= setTimeout(() => {
       const { redraw } = this.screens.display;
       const { session } = this.#selection();
       this.#previewing = undefined;
       if (!session?.id) return;
-      const conversation = new FollowedConversation(session, redraw);
-      const [transcript, questions] = [new TranscriptWindow(conversation), new QuestionBox(conversation, redraw)];
-      this.#preview = { conversation, transcript, questions };
+      // A dashboard stays open when its person leaves the desk.
+      const conversation = new FollowedConversation(session, redraw, false);
+      const questions = new QuestionBox(conversation, redraw, this.screens.track);
+      this.#preview = { conversation, transcript: new TranscriptWindow(conversation), questions };
     }, PREVIEW_DELAY);
   }
 
   handleInput(key: string) {
     const is = (...names: KeyId[]) => names.some((name) => matchesKey(key, name));
+    this.#leaveSettledQuestion();
     const focus = this.#focus;
     this.#message = "";
     if (!focus) return this.#command(is);

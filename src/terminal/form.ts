@@ -29,17 +29,21 @@ async function fillField(panel: Panel, { title, body, refusal }: ShownForm, fiel
   const [heading = "", ...numbered] = describeField(field).map(shown);
   const isBoolean = field.type === "boolean";
   const offered = isBoolean ? YES_OR_NO : (field.choices ?? []);
-  const skip = maySkip(field) ? [field.default === undefined ? "Skip" : "Keep the default"] : [];
+  const byDefault = offered.findIndex(({ value }) => value === field.default);
+  const skip = maySkip(field) && byDefault < 0 ? [field.default === undefined ? "Skip" : "Keep the default"] : [];
+  const first = offered.length + skip.length > 0 ? 0 : undefined;
   const step: Step = {
     title,
     body: (width) => [...body(width), ...wrap(heading, width).map(bold)],
     choices: isBoolean ? YES_OR_NO.map(({ label }) => label) : numbered.map((line) => line.replace(/^\d+\. /, "")),
     actions: [...skip, refusal],
-    preselected: field.default !== undefined ? offered.length : offered.length + skip.length > 0 ? 0 : undefined,
+    preselected: byDefault >= 0 ? byDefault : field.default !== undefined ? offered.length : first,
     isMultiple: field.type === "array",
     placeholder: describeInput(field),
     isSecret: field.secret,
   };
+  // These bring the schemas with them, which no first frame should wait for.
+  const checks = import("../../machines/session/form-values.js");
   for (;;) {
     const { chosen, text } = await panel.ask(step);
     const picked = chosen?.flatMap((index) => offered[index]?.value ?? []) ?? [];
@@ -48,8 +52,7 @@ async function fillField(panel: Panel, { title, body, refusal }: ShownForm, fiel
       picked[0] === undefined
         ? valuesFromText(field, (isBoolean && YES_OR_NO[Number(text) - 1]?.label) || (text ?? ""))
         : { [field.name]: field.type === "array" ? picked.map(String) : picked[0] };
-    // The checks bring the schemas with them, which no first frame should wait for.
-    const { expectation } = await import("../../machines/session/form-values.js");
+    const { expectation } = await checks;
     const value = values[field.name];
     const expected = value !== undefined && expectation(field, value);
     if (!expected) return values;

@@ -5,7 +5,7 @@ import type { SessionStatus } from "../../machines/session/status.js";
 import { call, route } from "../cli/client.js";
 import { fillForm } from "./form.js";
 import type { Panel } from "./panel.js";
-import type { ListedSession } from "./session-rows.js";
+import { folderOf, type ListedSession } from "./session-rows.js";
 
 const MOST_OFFERED = 6;
 
@@ -21,12 +21,13 @@ function oneOf(name: string, label: string, used: string[]): Field[] {
 export async function askForSession(panel: Panel, others: ListedSession[]): Promise<SessionStatus | undefined> {
   const fields: Field[] = [
     { name: "name", label: "Its name", type: "string", required: true },
-    ...oneOf("cwd", "Its directory", [process.cwd(), ...others.map(({ cwd }) => cwd)]),
+    ...oneOf("cwd", "Its directory", [process.cwd(), ...others.map(folderOf)]),
     ...oneOf(
       "agent",
       "Its agent, such as claude or codex",
       others.map(({ agent }) => agent),
     ),
+    { name: "worktree", label: "Give it a git branch and checkout of its own?", type: "boolean", default: false },
   ];
   for (;;) {
     const values = await fillForm(panel, { title: "New session", body: () => [], fields, refusal: "Cancel" });
@@ -34,7 +35,7 @@ export async function askForSession(panel: Panel, others: ListedSession[]): Prom
     const given = (name: string) => (values[name] ?? values[`own ${name}`])?.toString().trim();
     const [name = "", cwd = "", agent] = ["name", "cwd", "agent"].map(given);
     try {
-      const session = { agent, cwd: /^~(\/|$)/.test(cwd) ? cwd : resolve(cwd) };
+      const session = { agent, worktree: values.worktree || undefined, cwd: /^~(\/|$)/.test(cwd) ? cwd : resolve(cwd) };
       return await call("POST", route`/v1/sessions/${name}/open`, { session });
     } catch (error) {
       panel.complain(messageOf(error));

@@ -17,10 +17,13 @@ const TYPED_AHEAD = 600;
 /** Puts a conversation's first open question to the person, until it is answered here or anywhere else. */
 export class QuestionBox {
   #asked: { question: OpenQuestion; panel: Panel; isReadable: boolean } | undefined;
+  /** The status still has these for a moment, and keys that are meant for the next prompt must not go to them. */
+  readonly #answered = new Set<string>();
 
   constructor(
     private readonly conversation: FollowedConversation,
     private readonly changed: () => void,
+    private readonly track: (request: Promise<unknown>) => void,
   ) {}
 
   get question(): OpenQuestion | undefined {
@@ -38,7 +41,7 @@ export class QuestionBox {
 
   /** Catches up with the status, before each frame. */
   update(): void {
-    const [question] = this.conversation.status?.questions ?? [];
+    const question = this.conversation.status?.questions.find(({ id }) => !this.#answered.has(id));
     if (question?.id === this.question?.id) return;
     const asked = question && { question, panel: new Panel(this.changed), isReadable: false };
     this.#asked = asked;
@@ -50,21 +53,25 @@ export class QuestionBox {
     void this.#ask(asked.question, asked.panel);
   }
 
-  send({ id }: OpenQuestion, { type, body }: TypedAnswer): Promise<unknown> {
-    return this.conversation.post(route`/questions/${id}/${type}`, body);
+  /** If the daemon does not take the answer, the question is asked again, with the reason. */
+  async send({ id }: OpenQuestion, { type, body }: TypedAnswer): Promise<void> {
+    this.#answered.add(id);
+    this.update();
+    this.changed();
+    try {
+      await this.conversation.post(route`/questions/${id}/${type}`, body);
+    } catch (error) {
+      if (codeOf(error) === "question_expired") return;
+      this.#answered.delete(id);
+      this.update();
+      this.panel?.complain(messageOf(error));
+    }
   }
 
   async #ask(question: OpenQuestion, panel: Panel) {
     const name = this.conversation.status?.name ?? "";
-    for (;;) {
-      const answer = await ("fields" in question ? fill(panel, name, question) : choose(panel, name, question));
-      try {
-        return await this.send(question, answer);
-      } catch (error) {
-        if (codeOf(error) === "question_expired") return;
-        panel.complain(messageOf(error));
-      }
-    }
+    const answer = await ("fields" in question ? fill(panel, name, question) : choose(panel, name, question));
+    this.track(this.send(question, answer));
   }
 }
 

@@ -17,6 +17,9 @@ export interface SessionRow {
 
 export const isBusy = ({ state }: ListedSession) => state === "running" || state === "cancelling";
 
+/** The folder that the person knows, which for a worktree is the one that it was made from. */
+export const folderOf = ({ cwd, worktree }: ListedSession) => worktree?.source ?? cwd;
+
 const activeAt = ({ since = 0, lastTurn }: ListedSession) => Math.max(since, lastTurn?.at ?? 0);
 
 /** Those that need a person, then those at work, which keep their places, and then the most recently used. */
@@ -100,7 +103,7 @@ export function drawRows(lines: Line[], width: number, now: number): string[] {
   const hasCost = lines.some(({ session }) => session.usage?.cost);
   const right = [
     width >= 100 && column("AGENT", 10, ({ session }) => dim(oneLine(session.agent))),
-    width >= 100 && column("FOLDER", 16, ({ session }) => dim(oneLine(basename(session.cwd)))),
+    width >= 100 && column("FOLDER", 16, ({ session }) => dim(oneLine(basename(folderOf(session))))),
     width >= 70 &&
       hasCost &&
       column("COST", 11, ({ session }) => oneLine(usageFigures(session.usage).cost ?? ""), "right"),

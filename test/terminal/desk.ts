@@ -19,7 +19,13 @@ export function terminalIn(home, args: string[], { env = {}, ...size } = {}) {
 export function createDesk(script: object, options = {}) {
   const home = createHome("", options);
   const agent = fakeAgent(home.root, script);
-  home.configure(stringify({ agents: { echo: { ...agent.options, access: "ask" } }, pool: { spare: false } }));
+  home.configure(
+    stringify({
+      agents: { echo: { ...agent.options, access: "ask" } },
+      pool: { spare: false },
+      notify: { command: "cat >> notices" },
+    }),
+  );
   return {
     home,
     agent,

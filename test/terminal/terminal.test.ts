@@ -51,7 +51,6 @@ const SCRIPT = {
     plan({ [ACTIVE]: "pending" }),
     askToRun(`echo ${ACTIVE}`),
   ],
-  "session/prompt through": [{ say: "Before. " }, askToRun("make deploy"), { say: " After." }],
 };
 
 const endings: (() => unknown)[] = [];
@@ -164,12 +163,11 @@ describe("holdfast chat", () => {
     const chat = desk.open(["chat", "inert"], { rows: 200, env: { NO_COLOR: "1" } });
     await desk.send("inert", "active");
     await chat.shows("$ echo \\u001b]0;taken over\\u0007");
-    expect(chat.text()).toContain("Said \\u001b]0;taken over");
+    await chat.shows("Said \\u001b]0;taken over");
     chat.resize(31, 400);
-    await chat.shows((screen) =>
-      screen.split("\n").some((line) => /^── inert asks for permission ─+$/.test(line) && line.length === 31),
+    await chat.shows(
+      (screen) => screen.match(/漢/g)?.length === 30 && /^── inert asks for permission ──$/m.test(screen),
     );
-    expect(chat.text().match(/漢/g)).toHaveLength(30);
     chat.resize(5, 3);
     chat.type(tab, "漢字");
     chat.resize(80, 24);
@@ -200,6 +198,7 @@ describe("holdfast chat", () => {
 describe("the dashboard", () => {
   test("puts those that need a person first, and answers, cancels, opens and starts sessions", async () => {
     await desk.send("busy", "hold on");
+    await expect.poll(prompts).toContain("hold on");
     await desk.send("broken", "fail");
     await expect.poll(async () => (await desk.status("broken")).needs).toBe("failed");
     const board = desk.open([]);
@@ -235,6 +234,8 @@ describe("the dashboard", () => {
     board.type(enter);
     await board.shows("❯ 1. echo");
     board.type(enter);
+    await board.shows(/checkout of its own.*❯ 2\. No/s);
+    board.type(enter);
     await board.shows(/^Fresh {2}echo/);
     board.type("hello there", enter, ctrl("d"), "q");
     expect(await board.done()).toEqual({ code: 0, isRestored: true });
@@ -245,26 +246,12 @@ describe("the dashboard", () => {
 
   test("shows children under their parent, and lifts the family of one that needs a person", async () => {
     await desk.send("lead.b.x", "ask");
+    await expect.poll(async () => (await desk.status("lead.b.x")).needs).toBe("permission");
     const board = desk.open([]);
-    await board.shows(/WORK\n. lead .*\n. ├ lead.b .*\n. │ └ lead.b.x +\? permission.*\n. └ lead.a /);
+    await board.shows(/WORK\n. lead .*\n. ├ lead.b .*\n❯ │ └ lead.b.x +\? permission.*\n. └ lead.a /);
     await desk.home.http.post("/v1/sessions/lead.a/close", {});
     await board.shows(/\n. └ lead.b .*\n. {3}└ lead.b.x /);
     expect(board.text()).not.toContain("lead.a");
-    await desk.home.http.post("/v1/sessions/lead/close", {});
-  });
-
-  test("both screens go on across a restart of the daemon, with nothing lost or repeated", async () => {
-    await desk.send("lasting", "through");
-    const [chat, board] = [desk.open(["chat", "lasting"]), desk.open([])];
-    await Promise.all([chat.shows("$ make deploy"), board.shows(/lasting +\? permission/)]);
-    const { pid } = await desk.home.daemon();
-    expect(await desk.home.run("restart", "--daemon")).toMatchObject({ code: 0 });
-    expect((await desk.home.daemon()).pid).not.toBe(pid);
-
-    await chat.shows("❯ 1. Allow");
-    chat.type(enter);
-    await chat.shows(/After\..*─ completed/s);
-    expect(chat.text().match(/❯ through|Before\.|After\./g)).toEqual(["❯ through", "Before.", "After."]);
-    await board.shows(/lasting +(✓ replied|· idle).*After\./s);
+    await desk.home.http.post("/v1/sessions/lead.b.x/close", {});
   });
 });

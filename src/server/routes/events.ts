@@ -4,10 +4,10 @@ import { formatCursor, isCursor, parseCursor, rewound } from "../../../machines/
 import { framesOf } from "../frames.js";
 import type { Routes } from "../host.js";
 import { LiveStream } from "../live-stream.js";
-import { namedSession, readQuery } from "../request.js";
+import { Flag, namedSession, readQuery } from "../request.js";
 import { cursorOf, eventStream, frame } from "../sse.js";
 
-const Beginning = z.object({ history: z.coerce.number().int().min(0).optional() });
+const Beginning = z.object({ history: z.coerce.number().int().min(0).optional(), watching: Flag });
 
 export const eventRoutes: Routes = (app, { scope, system }) => {
   const allSessions = new LiveStream(scope, system.events);
@@ -17,11 +17,11 @@ export const eventRoutes: Routes = (app, { scope, system }) => {
   app.get("/v1/sessions/:name/events", async (c) => {
     const session = await namedSession(c, system);
     const given = cursorOf(c);
-    const { history } = readQuery(c, Beginning);
+    const { history, watching = true } = readQuery(c, Beginning);
     const cursor =
       given !== undefined && isCursor(given) ? given : await firstCursor(session, history, c.req.raw.signal);
     return eventStream(c, async function* (signal) {
-      const follower = session.follow({ cursor, signal, isWatching: true });
+      const follower = session.follow({ cursor, signal, isWatching: watching });
       yield given === undefined || given === cursor ? `id: ${cursor}\n\n` : frame({ type: "gap" }, cursor);
       yield* framesOf(follower, system);
     });
