@@ -1,4 +1,4 @@
-// `npm run picture` draws docs/terminal.png: both screens as they really run, with scripted agents.
+// `npm run pictures` draws docs/terminal.png: both screens as they really run, with scripted agents.
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
