@@ -46,6 +46,7 @@ export async function followLog(
 class FollowedLog {
   readonly #screen = new Screen();
   readonly #shown = new Set<string>();
+  #followsLine = false;
 
   constructor(
     private readonly name: string,
@@ -92,7 +93,7 @@ class FollowedLog {
     await this.#line(gap + describeStart(entry, "under way"));
     for await (const events of acrossRestarts<SessionEvent>(stream, path, note)) {
       for (const event of events) {
-        if (event.type === "text" && !this.isJson) await this.#screen.reply(event.text);
+        if (event.type === "text") await this.#text(event.text);
         else if (event.type === "tool") {
           const line = describeTool(event);
           if (tools.get(event.id) !== line) await this.#line(line);
@@ -106,8 +107,16 @@ class FollowedLog {
     }
   }
 
+  async #text(text: string) {
+    if (this.isJson) return;
+    // A line of the log has ended the message before, in place of the reply's own line break.
+    await this.#screen.reply(this.#followsLine ? text.replace(/^\n/, "") : text);
+    this.#followsLine = false;
+  }
+
   async #line(text: string) {
     if (this.isJson || !text) return;
+    this.#followsLine = true;
     await this.#screen.endReply();
     await this.#screen.reply(`${text}\n`);
   }

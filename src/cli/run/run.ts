@@ -52,7 +52,9 @@ export async function run(words: string[], flags: RunFlags): Promise<number> {
 
   stop.takeSignals();
   const outcome = await withOwnSystem(flags.agent, (system) => runTurn(system, prompt, flags, stop));
-  if (!outcome || (stop.asked.aborted && outcome.kind !== "completed")) return stop.asked.reason;
+  // Output that nobody takes would keep the process alive.
+  if (!outcome) process.exit(stop.asked.reason ?? EXIT.failure);
+  if (stop.asked.aborted && outcome.kind !== "completed") return stop.asked.reason;
   if (outcome.kind !== "completed" || !outcome.refused) return exitCodeFor(outcome);
   const refused = outcome.refused.map((subject) => `\n  ${inertLine(subject)}`).join("");
   note(
@@ -70,7 +72,7 @@ async function runTurn(system: System, prompt: Prompt, flags: RunFlags, stop: St
   const session = (await system.get(NAME)) as Session;
   const turn = (await session.turn(TURN)) as Turn;
   const cancel = () => turn.cancel().catch(() => {});
-  whenAborted(stop.asked, cancel);
+  whenAborted(stop.asked, () => Promise.all([cancel(), turn.outcome]).then(() => system.close()));
   whenAborted(stop.forced, () => cancel().then(() => system.close()));
 
   const screen = new Screen();
