@@ -9,7 +9,7 @@ import { Sequences } from "../sequence.js";
 import type { Turn } from "../session/api.js";
 import { refusesAsClosed } from "../session/commands.js";
 import { finalOutcome } from "../session/final-outcome.js";
-import type { SessionHandle } from "../session/handle.js";
+import { outcomeOf, type SessionHandle } from "../session/handle.js";
 import type { Sessions } from "../session/sessions.js";
 import { newTurnId } from "../session/turn-id.js";
 import type { Write } from "../store/store.js";
@@ -144,7 +144,10 @@ export class Delegation {
 
   async awaitReading(signal: AbortSignal): Promise<void> {
     const [{ report } = { report: undefined }] = this.#reported;
-    const outcome = report ? await (await this.parent?.turn(report))?.outcome : undefined;
+    const turn = report ? await this.parent?.turn(report) : undefined;
+    // The parent's answer is for a person, who has not seen it by this.
+    const events = turn && this.parent?.followTurn(turn.id, { isWatching: false, signal });
+    const outcome = events && (await outcomeOf(events));
     // The sessions have stopped, and this actor is about to.
     if (outcome?.kind === "deferred") return new Promise(() => {});
     const wasHeard = outcome !== undefined && !this.#couldNotConnect(outcome);

@@ -3,6 +3,7 @@ import { BehaviorSubject, distinctUntilChanged, EMPTY, from, merge, switchMap, t
 import type { NotifyOptions } from "../../machines/notify/options.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { Notice, Notices } from "./api.js";
+import { passOnBudgets } from "./budgets.js";
 import { NoticeSender, type NotifyServices } from "./notices.js";
 import { passOnOutcomes } from "./outcomes.js";
 import { passOnQuestions } from "./questions.js";
@@ -22,7 +23,11 @@ export class Notifier implements Notices {
     this.#options = new BehaviorSubject(services.options().notify);
     const work = (options: NotifyOptions | undefined) =>
       options
-        ? merge(passOnQuestions(scope, sessions, sender, options.after), passOnOutcomes(scope, sessions, sender))
+        ? merge(
+            passOnQuestions(scope, sessions, sender, options.after),
+            passOnOutcomes(scope, sessions, sender),
+            passOnBudgets(scope, sessions, sender),
+          )
         : EMPTY;
     this.#options
       .pipe(

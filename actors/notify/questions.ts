@@ -1,27 +1,12 @@
-import {
-  concatMap,
-  EMPTY,
-  expand,
-  filter,
-  map,
-  merge,
-  mergeAll,
-  mergeMap,
-  type Observable,
-  startWith,
-  switchMap,
-  take,
-} from "rxjs";
-import { HoldfastError } from "../../machines/errors.js";
+import { mergeAll, mergeMap, type Observable, take } from "rxjs";
 import { questionAlert } from "../../machines/notify/notice.js";
 import type { SessionEvent } from "../../machines/session/events.js";
 import { isQuestion } from "../../machines/session/question-events.js";
 import type { Sessions } from "../session/sessions.js";
 import type { Scope } from "../supervisor/scope.js";
+import { sessionsNeeding, statusOf } from "./needing.js";
 import type { NoticeSender } from "./notices.js";
 import { persistently } from "./persistently.js";
-
-const LIST_AGAIN = 30_000;
 
 const isForAnswer = (cause: string | undefined) => cause === "permission" || cause === "question";
 const mayBeAsking = (event: SessionEvent) =>
@@ -37,25 +22,8 @@ export function passOnQuestions(
   /** The ids of the questions whose time is running. */
   const waiting = new Set<string>();
 
-  /** A session on a node that does not answer is listed as parked, so the list is read until there is none. */
-  function askingSessions() {
-    const list = () => persistently(scope, () => sessions.list());
-    const again = () => scope.after(LIST_AGAIN).pipe(take(1), concatMap(list));
-    return list().pipe(
-      expand((listed) => (listed.some(({ node, needs }) => node && needs === "parked") ? again() : EMPTY)),
-      mergeMap((listed) => listed.filter(({ needs }) => isForAnswer(needs)).map(({ id }) => id)),
-    );
-  }
-
-  /** A home that does not answer may still be asking. */
-  async function statusOf(sessionId: string) {
-    const status = await (await sessions.get(sessionId))?.status();
-    if (status?.error?.code === "node_down") throw new HoldfastError("node_down", status.error.message);
-    return status;
-  }
-
   async function newQuestions(sessionId: string) {
-    const { questions = [], wait } = (await statusOf(sessionId)) ?? {};
+    const { questions = [], wait } = (await statusOf(sessions, sessionId)) ?? {};
     return questions.flatMap(({ id }, index) => {
       if (waiting.has(id)) return [];
       waiting.add(id);
@@ -66,7 +34,7 @@ export function passOnQuestions(
   }
 
   async function passOn(sessionId: string, id: string) {
-    const status = await statusOf(sessionId);
+    const status = await statusOf(sessions, sessionId);
     const question = status?.questions.find((open) => open.id === id);
     if (status && question) {
       const { name: session, turn } = status;
@@ -75,13 +43,7 @@ export function passOnQuestions(
     waiting.delete(id);
   }
 
-  return merge(
-    sessions.events.pipe(
-      filter(mayBeAsking),
-      map(({ sessionId }) => sessionId),
-    ),
-    sessions.port.gaps.pipe(startWith(undefined), switchMap(askingSessions)),
-  ).pipe(
+  return sessionsNeeding(scope, sessions, ["permission", "question"], mayBeAsking).pipe(
     mergeMap((sessionId) => persistently(scope, () => newQuestions(sessionId))),
     mergeAll(),
     mergeMap(({ sessionId, id, left }) =>

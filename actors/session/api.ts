@@ -100,7 +100,7 @@ export interface TurnsOptions {
 export interface FollowOptions {
   /** The `cursor` of an earlier follower of the same session or turn. */
   cursor?: string | undefined;
-  /** A person sees what this follower of a session gets, so `notify` does not tell those outcomes. */
+  /** Somebody sees the outcomes that this follower gets, so `notify` does not tell them. For one turn, the default. */
   isWatching?: boolean | undefined;
   /** Aborting ends the iteration. */
   signal?: AbortSignal | undefined;

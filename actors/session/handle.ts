@@ -189,7 +189,7 @@ export class SessionHandle implements api.Session {
   }
 }
 
-async function outcomeOf(events: AsyncIterable<SessionEvent>): Promise<Outcome> {
+export async function outcomeOf(events: AsyncIterable<SessionEvent>): Promise<Outcome> {
   let outcome: Outcome = { kind: "deferred", ...NO_REPLY };
   for await (const event of events) if (event.type === "outcome") outcome = event.outcome;
   return outcome;

@@ -164,7 +164,8 @@ export class SessionPort {
   /** The same for one turn. Whoever holds the turn's `feed` can read it after the system has closed, too. */
   followTurn(session: KnownSession, turn: string, options: FollowOptions = {}, feed?: Feed): Follower<SessionEvent> {
     const followed = { ...this.#followed(session), ...(feed && { feed: () => feed }) };
-    return this.unwatched.watch(followTurn(followed, turn, options));
+    const follower = followTurn(followed, turn, options);
+    return options.isWatching === false ? follower : this.unwatched.watch(follower);
   }
 
   turn(session: KnownSession, input: string): Promise<FoundTurn | undefined> {

@@ -38,7 +38,10 @@ export const questionAlert = (session: string, turn: string | undefined, questio
   ...{ session, turn, question: question.id },
 });
 
-/** Whoever cancelled a turn knows of it, and a steer's outcome is that of the turn which it joined. */
+export const budgetText = (message: string): string =>
+  `⚠️ ${message} Its work has stopped, and goes on once it has a higher budget.`;
+
+/** Whoever cancelled a turn knows of it, a budget has its own notice, and a steer's outcome is that of the turn which it joined. */
 export const isNews = (outcome: Outcome): boolean =>
   !outcome.joined && (outcome.kind !== "cancelled" || outcome.reason === "agent");
 

@@ -135,6 +135,32 @@ test("whoever answers from the phone hears the outcome there, though a terminal 
   expect(texts()[1]).toContain("`desk` finished after 1m");
 });
 
+test.each(["the desk", "the phone"])("a session prompted from %s tells once what its children found", async (from) => {
+  const { pass, desk, texts, host, say } = await atTheDesk();
+  await desk.set({ delegate: true });
+  host.agent.when("results of work", { reply: "All is well." }).when("lead", { hold: true });
+  if (from === "the phone") await say("desk: lead");
+  else void (await desk.send("lead")).outcome;
+  const run = await host.agent.received("lead");
+  await run.input.delegate("spawn", { prompt: "look" });
+  run.release();
+  await pass("1m");
+  expect(texts().filter((text) => !text.includes("echo: lead"))).toEqual([expect.stringContaining("All is well.")]);
+});
+
+test("a spent budget is told once for each limit", async () => {
+  const { pass, desk, texts, host } = await atTheDesk();
+  host.agent.when("spend", { say: { type: "usage", usage: { totalTokens: 150 } }, hold: true });
+  await desk.set({ budget: { tokens: 100 } });
+  await desk.send("spend");
+  await pass("1m");
+  await host.restart();
+  await pass("1m");
+  await (await host.system.get("desk")).set({ budget: { tokens: 120 } });
+  await pass("1m");
+  expect(texts()).toEqual([100, 120].map((limit) => expect.stringContaining(`desk is spent: ${limit} tokens`)));
+});
+
 test("an outcome is told once, whichever commit a crash follows", async () => {
   for (let commits = 0; commits < 7; commits++) {
     const { pass, desk, texts, host } = await atTheDesk();
