@@ -1,4 +1,5 @@
 import { choicesText, settingText, usageText } from "../../machines/chat/choices-text.js";
+import { diffText } from "../../machines/chat/diff-text.js";
 import type { Command, ScreenCommand } from "../../machines/chat/routing.js";
 import { literal } from "../../machines/chat/split.js";
 import { rememberedText } from "../../machines/chat/wording.js";
@@ -42,6 +43,11 @@ export const SESSION_COMMANDS: Record<SessionCommand, (invocation: SessionInvoca
       statuses.map((status) => status.explanation + usageText(status) + rememberedText(status)).join("\n\n") ||
       NO_SESSION
     );
+  },
+
+  async diff({ target }) {
+    const session = await target();
+    return session ? diffText(session.name, await session.diff()) : NO_SESSION;
   },
 
   async stop({ running, signal }) {

@@ -40,7 +40,9 @@ async function useAny({ core, options }: PlatformContext, router: Router, text: 
   }
   const cwd = existing && !folder ? undefined : projectFolder(folder || typed, options.projects, stateDir);
   // The folder was checked on this node, so that is the new session's home.
-  const place = existing ? { cwd } : { cwd, agent: options.agent, node: sessions.homes.here };
+  const place = existing
+    ? { cwd }
+    : { cwd, agent: options.agent, worktree: options.worktree, setup: options.setup, node: sessions.homes.here };
   const status = await (await sessions.open(name, place, "interactive", router.caller)).status();
   await store.commit(router.setting("chosen", status.name));
   const where = `${literal(status.agent)} in ${literal(status.cwd, 1000)}`;

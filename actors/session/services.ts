@@ -16,6 +16,7 @@ import type { Feeds } from "./feed.js";
 import type { Homes } from "./homes.js";
 import type { Lineage } from "./lineage.js";
 import type { ReadModel } from "./read-model.js";
+import type { Writers } from "./writers.js";
 
 export type SessionsOptions = CoreOptions & { onPermission?: PermissionHandler | undefined };
 
@@ -66,6 +67,7 @@ export interface SessionServices extends SessionStreams {
   problems: Map<string, HoldfastError>;
   homes(): Homes;
   views: ReadModel;
+  writers: Writers;
   lineage: Lineage;
   budgets: Budgets;
   /** Has the group's sessions take up their settings and budgets anew. With `wake`, also the dormant session that heads it. */

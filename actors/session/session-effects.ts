@@ -25,6 +25,9 @@ export interface SessionParts {
   /** While a step of preparing its worktree runs. */
   preparation?: Preparation | undefined;
   prepare(context: Context): Preparation;
+  /** From the sending of a prompt to the end of its run. */
+  enterDirectory(context: Context): void;
+  leaveDirectory?: (() => void) | undefined;
   send(event: Event): void;
   notify(code: "blocked", message: string): void;
   log(level: "debug" | "warn" | "error", message: string, fields?: Record<string, unknown>): void;
@@ -82,6 +85,7 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
   storeSettlement(context: Context) {
     const { journal, send } = this.parts;
     let { run } = context;
+    this.parts.leaveDirectory?.();
     if (run?.verdict?.kind === "interrupted") {
       const { record, reaction } = journal.storeInterruption(run.turn, context);
       send({ type: "update", change: { interruption: record.interruption } });
@@ -145,13 +149,15 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
   }
 
   /** Access that was narrowed meanwhile applies before the agent is heard. */
-  resumeRun({ run }: Context) {
+  resumeRun(context: Context) {
+    const { run } = context;
     const { runs, journal, reattachment } = this.parts;
     const earlier = reattachment?.earlier;
     this.parts.reattachment = undefined;
     if (run && earlier) {
       journal.follow(run);
       runs.start(journal.source(run.turn.id), undefined, journal.transcriptOf(run, earlier.stored), earlier);
+      this.parts.enterDirectory(context);
     }
     this.parts.restrict();
   }
@@ -197,7 +203,8 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
     this.parts.lookForBackgroundWork();
   }
 
-  startRun({ run, record, policy }: Context) {
+  startRun(context: Context) {
+    const { run, record, policy } = context;
     const { runs, journal, send } = this.parts;
     if (!run) return;
     let prompt = journal.takePrompt();
@@ -208,6 +215,7 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
       send({ type: "update", change: { interruption } });
     }
     runs.start(journal.source(run.turn.id), prompt, journal.transcriptOf(run));
+    this.parts.enterDirectory(context);
   }
 
   steerRun({ run }: Context) {

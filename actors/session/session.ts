@@ -16,7 +16,7 @@ import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { SessionSnapshot } from "./api.js";
 import { mergeOffers } from "./choices.js";
-import { AgentConnection } from "./connection.js";
+import { AgentConnection, currentSettings } from "./connection.js";
 import { ControlLane } from "./control-lane.js";
 import type { Feed } from "./feed.js";
 import { announce, type NewPrompt, SessionJournal } from "./journal.js";
@@ -41,6 +41,9 @@ export class LiveSession implements SessionParts {
   offers: StoredOffers | undefined;
   reattachment: Reattachment | undefined;
   preparation: Preparation | undefined;
+  leaveDirectory: (() => void) | undefined;
+  /** It has been told that it shares its directory. Once is enough until it is unloaded. */
+  #hasMetWriter = false;
   /** Started by the first signal, since most sessions never get one. */
   #lane: ControlLane | undefined;
   readonly #actor: ChartActor<typeof sessionMachine>;
@@ -118,6 +121,23 @@ export class LiveSession implements SessionParts {
     const say = (event: TranscriptEvent) => run && this.journal.transcriptOf(run).add(event);
     this.preparation = new Preparation(this.scope, this.services, record, say);
     return this.preparation;
+  }
+
+  enterDirectory({ record, run }: SessionContext): void {
+    if (!run || currentSettings(this.services, record).access === "read-only") return;
+    const meet = (other: string) => {
+      if (this.#hasMetWriter || this.scope.signal.aborted) return;
+      this.#hasMetWriter = true;
+      const message = `${other} is running in ${record.cwd} too, so the two may overwrite each other's changes. A session that is started with --worktree has a checkout of its own.`;
+      this.journal.transcriptOf(run).add({ type: "notice", code: "shared_directory", message });
+    };
+    const leave = this.services.writers.enter(record.cwd, { name: record.name, meet });
+    const withdraw = this.scope.defer(leave);
+    this.leaveDirectory = () => {
+      this.leaveDirectory = undefined;
+      withdraw();
+      leave();
+    };
   }
 
   /** Puts a signal on the lane. It is applied once what `change` did is on disk. */

@@ -47,6 +47,7 @@ import { budgetOf, isDeclared, type OwnerSettings, readFamily, type SessionServi
 import { viewOf } from "./status.js";
 import { successionOf } from "./succession.js";
 import { summaryOf } from "./view.js";
+import { Writers } from "./writers.js";
 
 export interface SessionsDependencies
   extends Pick<
@@ -107,6 +108,7 @@ export class Sessions {
       ...port.streams,
       ownerSettings: new Map(),
       problems: new Map(),
+      writers: new Writers(),
       homes: () => this.homes,
       views: new ReadModel(events, scope.clock, () => dependencies.options().timeouts.quiet),
     };

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import { messageOf } from "../../machines/errors.js";
-import { counted, naming } from "../../machines/workspace/changes.js";
+import { counted, naming } from "../../machines/workspace/wording.js";
 import { isMade, type MadeWorktree, type Worktree } from "../../machines/workspace/worktree.js";
 import { Checkout, locationOf } from "./checkout.js";
 import { advanceTo, commitOf, headOf, isRebasing, targetOf } from "./commits.js";

@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { type ChangedFile, type Diff, type DiffOptions, naming } from "../../machines/workspace/changes.js";
+import type { ChangedFile, Diff, DiffOptions } from "../../machines/workspace/changes.js";
+import { naming } from "../../machines/workspace/wording.js";
 import { isMade, type MadeWorktree, type Workspace } from "../../machines/workspace/worktree.js";
 import { Checkout, discover } from "./checkout.js";
 import { targetOf } from "./commits.js";

@@ -3,7 +3,7 @@ import { cp, mkdir, mkdtemp, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { HoldfastError } from "../../machines/errors.js";
-import { naming } from "../../machines/workspace/changes.js";
+import { naming } from "../../machines/workspace/wording.js";
 import { attempt } from "../paths.js";
 import type { Checkout } from "./checkout.js";
 import { fieldsOf, type GitOptions } from "./git.js";

@@ -5,6 +5,7 @@ export const COMMANDS = {
   status: "what the session is doing",
   sessions: "the sessions that this chat can use",
   use: "NAME: switch this chat to a session; without a name, back to its own. An owner starts one by adding a folder",
+  diff: "what the session has changed",
   stop: "cancel the running turn",
   pause: "stop, and hold the turn with the queue",
   play: "go on after a pause",

@@ -39,6 +39,7 @@ export const TranscriptEvent = z.discriminatedUnion("type", [
       "agent_not_ended",
       "file_left_out",
       "workspace",
+      "shared_directory",
     ]),
     message: z.string(),
   }),

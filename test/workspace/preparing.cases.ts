@@ -2,7 +2,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { isAlive } from "../fakes/faulty-agent.js";
-import { refusal, temporaryDirectory } from "../session/setup.js";
+import { refusal, startHost, temporaryDirectory } from "../session/setup.js";
 import { commit, git, newRepository, read, withRepository, write } from "./repository.js";
 
 describe("a new worktree", () => {
@@ -173,4 +173,23 @@ test("a declared session keeps its worktree across restarts and resets, and leav
   await session.reset();
   await work(session, (cwd) => write(cwd, { code: "newer\n" }));
   expect([branches(), read(repository, "code")]).toEqual(["holdfast/ops", "new\n"]);
+});
+
+test("sessions that may write are told once that they run in the same directory", async () => {
+  const host = await startHost();
+  const [cwd, elsewhere] = [temporaryDirectory(), temporaryDirectory()];
+  const places = { reader: { cwd, access: "read-only" }, apart: { cwd: elsewhere }, a: { cwd }, b: { cwd } };
+  for (const round of [1, 2]) {
+    for (const [name, place] of Object.entries(places)) {
+      await (await host.system.session(name, place)).send(`hold ${name} ${round}`);
+      await host.agent.received(`hold ${name} ${round}`);
+    }
+    host.agent.release();
+    await host.clock.advance(0);
+  }
+  await host.clock.until((await (await host.system.session("later", { cwd })).send("alone")).outcome);
+  expect(host.events.filter(({ type }) => type === "notice")).toMatchObject([
+    { session: "b", code: "shared_directory", message: expect.stringMatching(/^a is running in .* --worktree/) },
+    { session: "a", code: "shared_directory", message: expect.stringMatching(/^b is running in /) },
+  ]);
 });

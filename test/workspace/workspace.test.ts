@@ -1,3 +1,4 @@
 import "./preparing.cases.js";
 import "./merging.cases.js";
 import "./closing.cases.js";
+import "./clients.cases.js";

@@ -15,6 +15,7 @@ import { sendCommand } from "./send.js";
 import { setCommand } from "./set.js";
 import { setupCommands } from "./setup.js";
 import { workflowCommands } from "./workflow.js";
+import { worktreeCommands } from "./worktree.js";
 
 /** All of these are loaded together, so they import only the client and `output`; the rest waits for an `import()`. */
 const COMMANDS: readonly ((program: Command) => void)[] = [
@@ -23,6 +24,7 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   chatCommand,
   acpCommand,
   readCommands,
+  worktreeCommands,
   controlCommands,
   setCommand,
   scheduleCommands,

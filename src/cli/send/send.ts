@@ -54,7 +54,7 @@ export function turnRequest(name: string, id: string, prompt: Prompt, flags: Omi
 const describeReuse = (id: string) =>
   `The id ${inertLine(id)} was used before, for a different prompt. This one was not sent; what follows is the earlier turn.`;
 
-async function follow(name: string, id: string, flags: SendFlags, request: () => Promise<IncomingMessage>) {
+export async function follow(name: string, id: string, flags: SendFlags, request: () => Promise<IncomingMessage>) {
   const screen = new Screen();
   const response = await withDaemon(() => cancelOnInterrupt(request(), screen));
   const { location = "", "holdfast-prompt-differs": differs } = response.headers;
