@@ -3,7 +3,7 @@ import { join, relative, sep } from "node:path";
 import { messageOf } from "../../machines/errors.js";
 import type { TranscriptEvent } from "../../machines/session/events.js";
 import type { SessionRecord } from "../../machines/session/records.js";
-import { describeExit } from "../../machines/workspace/shell.js";
+import { describeExit, lastWordsOf } from "../../machines/workspace/shell.js";
 import { isMade, type MadeWorktree, type Worktree } from "../../machines/workspace/worktree.js";
 import { canonical, contains } from "../paths.js";
 import { sessionReads } from "../store/sessions.js";
@@ -62,6 +62,7 @@ export class Preparation {
   /** The turn has moved on. A command that is cut off leaves what it had printed. */
   end(): void {
     if (this.#call) this.say({ ...this.#call, status: "failed" });
+    if (this.#call?.output) this.#warn(`The setup command was ended.${lastWordsOf(this.#call.output)}`);
     this.#over.abort();
     for (const timer of this.#timers) this.scope.clock.clearTimeout(timer);
   }

@@ -100,10 +100,14 @@ export class WorkspaceCommands {
     assertResting(live, command.type === "merge" ? "merged" : "discarded");
     if (command.type !== "merge") {
       // The next turn makes a new one in the same place, which the agent's process has to enter anew.
-      live.send({ type: "restart" });
-      await live.connection.ended;
-      await exclusively.run(plan.path, () => removeWorktree(worktreeOf(record)));
-      return void live.update({ worktree: plan });
+      live.update({ worktree: plan });
+      await exclusively.run(plan.path, async () => {
+        await live.journal.write();
+        if (!live.context.run) live.send({ type: "restart" });
+        await live.connection.ended;
+        await removeWorktree(worktreeOf(record));
+      });
+      return undefined;
     }
     const merge = await exclusively.run(plan.path, () => this.#merge(record, command, !lastsOneTurn(record), signal));
     if (merge.state !== "conflicted") return merge;

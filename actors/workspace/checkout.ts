@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import type { MadeWorktree } from "../../machines/workspace/worktree.js";
@@ -91,7 +92,11 @@ export class Checkout {
     }
   }
 
-  static of(worktree: MadeWorktree): Promise<Checkout> {
+  static async of(worktree: MadeWorktree): Promise<Checkout> {
+    if (!existsSync(worktree.path)) {
+      const problem = `${worktree.path} has been removed. What was committed there is on the branch ${worktree.branch}.`;
+      throw new HoldfastError("git_failed", problem);
+    }
     return Checkout.open(locationOf(worktree), worktree.made.programs);
   }
 

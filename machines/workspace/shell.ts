@@ -10,7 +10,7 @@ export interface Exit {
 
 const LAST_WORDS = 2000;
 
-const lastWordsOf = (tail: string) => tail.trim() && `\n${tail.trim().slice(-LAST_WORDS)}`;
+export const lastWordsOf = (tail: string) => tail.trim() && `\n${tail.trim().slice(-LAST_WORDS)}`;
 
 /** Without the command, which often holds a token or a webhook's address: these words go to chats and logs. */
 export function describeExit(role: string, { ending, tail }: Exit): string {

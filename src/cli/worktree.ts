@@ -11,23 +11,22 @@ import { follow } from "./send/send.js";
 
 const withWorktrees = () => pages<SessionSummary>("/v1/sessions", { worktrees: true });
 
-/** The open session of that name, or else the closed one whose worktree is kept. */
-async function find(name: string): Promise<SessionSummary> {
-  try {
-    return await withDaemon(() => call<SessionStatus>("GET", route`/v1/sessions/${name}`));
-  } catch (error) {
+/** The open session of that name, or else the closed one whose worktree is kept. With `isStrict`, only if they are not both. */
+async function find(name: string, isStrict = false): Promise<SessionSummary> {
+  const named = await withDaemon(() => call<SessionStatus>("GET", route`/v1/sessions/${name}`)).catch((error) => {
     if (codeOf(error) !== "not_found") throw error;
-    const kept: SessionSummary[] = [];
-    for await (const page of withWorktrees()) kept.push(...page.filter((it) => it.name === name));
-    if (!kept[0])
-      throw new CliError(
-        "not_found",
-        `No open session and no kept worktree is named ${name}. See \`holdfast worktrees\`.`,
-      );
-    if (!kept[1]) return kept[0];
-    const choices = kept.map(({ id, branch }) => `${id} (${branch})`).join(", ");
-    throw new CliError("identity_ambiguous", `Several closed sessions were named ${name}. Give one's id: ${choices}`);
+  });
+  if (named && !isStrict) return named;
+  const found: SessionSummary[] = [];
+  for await (const page of withWorktrees()) found.push(...page.filter((it) => it.name === name));
+  const [only = named, another] = found;
+  if (!only) {
+    const problem = `No open session and no kept worktree is named ${name}. See \`holdfast worktrees\`.`;
+    throw new CliError("not_found", problem);
   }
+  if (!another) return only;
+  const choices = found.map(({ id, branch, state }) => `${id} (${branch}, ${state})`).join(", ");
+  throw new CliError("identity_ambiguous", `Several sessions named ${name} have a worktree. Give one's id: ${choices}`);
 }
 
 const COLOURS = { "+": "green", "-": "red", "@": "cyan", d: "bold" } as const;
@@ -81,7 +80,7 @@ export async function merge(name: string, { json, ...options }: JsonFlag & Merge
 }
 
 export async function discard(name: string, flags: JsonFlag) {
-  const { id, branch, worktree } = await find(name);
+  const { id, branch, worktree } = await find(name, true);
   const status = await call<SessionStatus>("POST", route`/v1/sessions/${id}/discard`);
   const next = status.state === "closed" ? "" : " Its next turn gets new ones.";
   await print(flags, status, () => `Removed ${worktree?.path} and the branch ${branch}.${next}`);
