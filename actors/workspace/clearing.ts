@@ -5,6 +5,7 @@ import { counted, naming } from "../../machines/workspace/wording.js";
 import { isMade, type MadeWorktree, type Worktree } from "../../machines/workspace/worktree.js";
 import { Checkout, locationOf } from "./checkout.js";
 import { advanceTo, commitOf, headOf, isRebasing, targetOf } from "./commits.js";
+import { linkInGitData } from "./sandbox-git.js";
 import { notBySetup, readable, readSetupFiles, type SetupFiles } from "./setup-files.js";
 import { Snapshot } from "./snapshot.js";
 import { inRepository, removeWorktree } from "./worktree.js";
@@ -52,6 +53,8 @@ async function countUnmerged(worktree: MadeWorktree, tips: string[]): Promise<nu
 
 /** Resolves to the worktree's commit afterwards, and to what no commit holds. */
 async function commitFiles(worktree: MadeWorktree, bySetup: SetupFiles | undefined, message: string) {
+  const link = linkInGitData(worktree.made.gitDir);
+  if (link) throw new Error(`${link} is a link, which git would write through`);
   const checkout = await Checkout.of(worktree);
   return Snapshot.use(checkout, {}, async (snapshot): Promise<{ head?: string; holds: string[] }> => {
     const head = headOf(snapshot);
