@@ -221,8 +221,8 @@ test("the simulator puts a session's usual events first, and tells each story on
 test("in every chart, each text is inside its box and no label covers a state or another label", async () => {
   const { page, url, click, lit } = await start();
   await page.goto(`${url}#simulator=`);
-  await page.locator(".machine").first().waitFor();
-  for (const machine of await page.locator(".machine").allTextContents()) {
+  await page.locator("a.machine").first().waitFor();
+  for (const machine of await page.locator("a.machine").allTextContents()) {
     await click(machine, "link");
     await expect.poll(lit).toContain(machine);
     const faultsIn = (font: string) =>

@@ -2,6 +2,7 @@ import { stringify } from "smol-toml";
 import { expect, onTestFinished, test } from "vitest";
 import { createHome } from "../cli/home.js";
 import { fakeAgent, steps } from "../fakes/faulty-agent.js";
+import { newRepository, read, write } from "../workspace/repository.js";
 import { stageWorkingDay } from "./scene.js";
 import { useBrowser } from "./tab.js";
 
@@ -165,4 +166,27 @@ test("an address without its token gets a page that names the command", async ()
   const { page, url, text } = await start();
   expect((await page.goto(new URL(url).origin)).status()).toBe(401);
   expect(await text("h1, code")()).toBe("This address needs its token\nholdfast inspect\nholdfast inspect --print");
+});
+
+test("a session's changes are reviewed and merged, and a conflict changes nothing and is offered to the agent", async () => {
+  const { home, page, url, text, click } = await start();
+  newRepository({}, home.cwd);
+  for (const name of ["one", "two"]) {
+    await home.run("send", name, "--worktree", "hello");
+    write((await home.json("status", name)).cwd, { code: `<b>${name}</b>\n` });
+  }
+  async function merge(name: string) {
+    await page.goto(`${url}#sessions=${name}`);
+    await expect.poll(text("h1")).toBe(name);
+    await click("Changes", "tab");
+    await expect.poll(text(".diff :is(.removed, .added)")).toBe(`-old\n\n+<b>${name}</b>\n`);
+    await click("Merge");
+  }
+  await merge("one");
+  await expect.poll(text("[role=status]")).toContain("Merged into main.");
+  await merge("two");
+  await expect.poll(text("[role=status]")).toContain("conflict with main in code");
+  expect(read(home.cwd, "code")).toBe("<b>one</b>\n");
+  await click("Have the agent resolve it");
+  await expect.poll(text("[role=status]")).toContain("The agent is resolving the conflicts with main in code.");
 });

@@ -18,6 +18,7 @@ export class Refusal extends Error {
   constructor(
     message: string,
     readonly status: number,
+    readonly code?: string,
   ) {
     super(message);
   }
@@ -30,7 +31,8 @@ export const route = (parts: TemplateStringsArray, ...values: (string | number |
 export async function open(path: string, init: RequestInit & { headers?: Record<string, string> }) {
   const response = await fetch(path, { ...init, headers: { ...init.headers, authorization: `Bearer ${token}` } });
   if (response.ok) return response;
-  throw new Refusal((await response.json()).error.message, response.status);
+  const { message, code } = (await response.json()).error;
+  throw new Refusal(message, response.status, code);
 }
 
 /** A daemon that is suspended keeps its port open, and would be waited for without end. */

@@ -7,20 +7,22 @@ import { useKept } from "./kept.js";
 
 export function NewSession({ overview: { agents, sessions }, started }: { overview: Overview; started(): void }) {
   const directories = [...new Set(sessions.map(({ cwd }) => cwd))];
-  const blank = { name: "", agent: agents[0] ?? "", cwd: directories[0] ?? "", prompt: "" };
+  const blank = { name: "", agent: agents[0] ?? "", cwd: directories[0] ?? "", prompt: "", worktree: false };
   const [form, setForm] = useKept("new session", blank);
   const { run } = useAction();
-  const field = (name: keyof typeof form) => ({
+  const field = (name: "name" | "agent" | "cwd" | "prompt") => ({
     value: form[name],
     onInput: ({ currentTarget }: { currentTarget: { value: string } }) =>
       setForm({ ...form, [name]: currentTarget.value }),
   });
   async function start() {
-    const { name, agent, cwd, prompt } = form;
+    const { name, agent, cwd, prompt, worktree } = form;
     const path = route`/v1/sessions/${name.trim()}`;
     // The prompt would go into a conversation that the person does not have in mind.
     if (await get(path).catch(() => undefined)) throw new Refusal(`There is a session named ${name} already.`, 409);
-    const { id }: SessionStatus = await (await post(path, { agent, cwd: cwd.trim() }, "PUT")).json();
+    const { id }: SessionStatus = await (
+      await post(path, { agent, cwd: cwd.trim(), ...(worktree && { worktree }) }, "PUT")
+    ).json();
     if (prompt.trim()) await post(`${path}/turns`, { prompt });
     setForm({ ...form, name: "", prompt: "" });
     started();
@@ -51,6 +53,14 @@ export function NewSession({ overview: { agents, sessions }, started }: { overvi
         First prompt <textarea rows={3} {...field("prompt")} />
       </label>
       <div class="buttons">
+        <label class="choice">
+          <input
+            type="checkbox"
+            checked={form.worktree}
+            onClick={() => setForm({ ...form, worktree: !form.worktree })}
+          />{" "}
+          In a worktree of its own
+        </label>
         <button type="submit" class="primary">
           Start
         </button>

@@ -1,11 +1,13 @@
+import { useState } from "preact/hooks";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { describeUsage } from "../../../machines/session/usage-wording.js";
 import { type RunAction, useAction } from "./action.js";
+import { Changes } from "./changes.js";
 import { post, route } from "./client.js";
 import { turnOnScreen } from "./composer.js";
 import { Control } from "./control.js";
 import { linkTo, useLoad } from "./hooks.js";
-import { Empty, Icon, Sentence } from "./parts.js";
+import { Empty, Icon, Sentence, Tabs } from "./parts.js";
 import { Questions } from "./question.js";
 import { SessionBadge } from "./sessions.js";
 import { Transcript } from "./transcript.js";
@@ -17,8 +19,10 @@ const CONTROLS = {
   restart: ["Restart", "Reconnect to the same conversation."],
 } as const;
 
-export const factsOf = ({ agent, model, access, cwd, usage }: SessionStatus) =>
-  [agent, model, access && `access: ${access}`, cwd, describeUsage(usage)].filter(Boolean).join(" · ");
+const TABS = ["Transcript", "Changes"].map((id) => ({ id, label: id }));
+
+export const factsOf = ({ agent, model, access, branch, cwd, usage }: SessionStatus) =>
+  [agent, model, access && `access: ${access}`, branch ?? cwd, describeUsage(usage)].filter(Boolean).join(" · ");
 
 export function SessionControls({ session, status, run }: { session: string; status: SessionStatus; run: RunAction }) {
   const signals = status.state === "closed" ? [] : (Object.keys(CONTROLS) as (keyof typeof CONTROLS)[]);
@@ -38,9 +42,10 @@ export function SessionControls({ session, status, run }: { session: string; sta
   );
 }
 
-/** One session's work: its conversation, its questions and its controls. */
+/** One session's work: its conversation, its changes, its questions and its controls. */
 export function SessionView({ id }: { id: string }) {
   const session = route`/v1/sessions/${id}`;
+  const [tab, setTab] = useState("Transcript");
   const { run, done } = useAction();
   const { data: status, error } = useLoad<SessionStatus>(session, 500, done);
   if (!status) return <main>{error && <Empty>{error}</Empty>}</main>;
@@ -62,11 +67,16 @@ export function SessionView({ id }: { id: string }) {
         </div>
         <Sentence text={status.explanation} />
       </header>
-      <Transcript {...{ session, status }}>
-        <div class="asking">
-          <Questions {...{ session, status, run }} />
-        </div>
-      </Transcript>
+      <Tabs name="Work" tabs={TABS} chosen={tab} choose={setTab} />
+      {tab === "Changes" ? (
+        <Changes {...{ session, status }} />
+      ) : (
+        <Transcript {...{ session, status }}>
+          <div class="asking">
+            <Questions {...{ session, status, run }} />
+          </div>
+        </Transcript>
+      )}
     </main>
   );
 }
