@@ -25,7 +25,7 @@ test("the first screen has those that need a person on top, with the reason, and
   const needy = '[aria-label="Needs you"]';
   await expect.poll(text(`${needy} .label`)).toBe("migration\nrelease\nflaky-tests\nchangelog");
   expect(await text(`${needy} .badge`)()).toBe("asks a question\nasks for permission\nquiet\nlast turn failed");
-  expect(await text(`${needy} .sentence`)()).toMatch(/for the tool "npm test -- --repeat 50".*\n.*agent_exited/);
+  await expect.poll(text(`${needy} .sentence`)).toMatch(/for the tool "npm test -- --repeat 50".*agent_exited/s);
   expect(await page.locator(`${needy} .session.attention`).count()).toBe(4);
 
   await click("Approve");

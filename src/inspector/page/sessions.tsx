@@ -1,7 +1,9 @@
 import { useState } from "preact/hooks";
 import type { Overview, OverviewRow } from "../../../actors/observe/api.js";
 import { conditionOf } from "../../../actors/observe/rows.js";
+import type { TurnEntry } from "../../../actors/session/api.js";
 import { isInTrouble, type PlatformStatus } from "../../../machines/chat/status.js";
+import { describeOutcome } from "../../../machines/session/outcome-wording.js";
 import type { SessionView } from "../../../machines/session/status.js";
 import { usageFigures } from "../../../machines/session/usage-wording.js";
 import { type RunAction, useAction } from "./action.js";
@@ -15,6 +17,7 @@ import { Questions } from "./question.js";
 
 const PAGE = 50;
 const LONGEST = 1000;
+const LONGEST_ENDING = 400;
 
 const NEEDS = {
   permission: "asks for permission",
@@ -99,7 +102,7 @@ export function Sessions() {
 }
 
 function Row({ session, now, run, above }: { session: OverviewRow; now: number; run: RunAction; above: string }) {
-  const { id, name, agent, node, title, since, usage, state, needs, explanation } = session;
+  const { id, name, agent, node, title, since, usage, state, needs, lastTurn, explanation } = session;
   return (
     <article class={`session ${conditionOf(session)}`} aria-label={name}>
       <a class="title" href={linkTo("sessions", id)}>
@@ -110,9 +113,17 @@ function Row({ session, now, run, above }: { session: OverviewRow; now: number; 
         <small>{[usageFigures(usage).cost, ageOf(since, now)].filter(Boolean).join(" · ")}</small>
       </a>
       {(state !== "idle" || needs) && <Sentence text={explanation} />}
+      {needs === "failed" && lastTurn && (
+        <Ending key={lastTurn.id} path={route`/v1/sessions/${id}/turns/${lastTurn.id}`} />
+      )}
       <Questions session={route`/v1/sessions/${id}`} status={session} {...{ run, above }} />
     </article>
   );
+}
+
+function Ending({ path }: { path: string }) {
+  const outcome = useLoad<TurnEntry>(path, 600_000).data?.outcome;
+  return outcome ? <Sentence text={describeOutcome(outcome).slice(0, LONGEST_ENDING)} /> : null;
 }
 
 function TroubledPlatforms() {
