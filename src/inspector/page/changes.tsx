@@ -1,7 +1,8 @@
 import { useState } from "preact/hooks";
 import { revealed } from "../../../machines/session/question-parts.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
-import { type Diff as Changed, type Merge, naming, statOf, totalOf } from "../../../machines/workspace/changes.js";
+import type { Diff as Changed, Merge } from "../../../machines/workspace/changes.js";
+import { naming, statOf, totalOf } from "../../../machines/workspace/wording.js";
 import { useAction } from "./action.js";
 import { post, Refusal } from "./client.js";
 import { Diff, Long } from "./code.js";
