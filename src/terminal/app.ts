@@ -5,7 +5,6 @@ import { newSessionFrom, type SessionFlags } from "../cli/commands/session-flags
 import { settingsFrom } from "../cli/commands/set.js";
 import { EXIT } from "../cli/failure.js";
 import { note, shellWord } from "../cli/output.js";
-import { filesOf } from "../cli/send/input.js";
 import { withDaemon } from "../cli/send/reconnect.js";
 import { ChatScreen } from "./chat.js";
 import { Dashboard } from "./dashboard.js";
@@ -17,8 +16,6 @@ import { oneLine } from "./text.js";
 
 /** How often ages are drawn again: to the second during work, and otherwise to the minute. */
 const TICK = { busy: 1000, idle: 15_000 };
-/** The other sessions wait for a chat's first frames. */
-const LIST_DELAY = 500;
 
 class TerminalApp implements Screens {
   readonly display = new Display();
@@ -42,6 +39,7 @@ class TerminalApp implements Screens {
     this.display.show(new Dashboard(this, selected));
     this.#place = "";
     this.#hasShownDashboard = true;
+    this.list.start();
     this.#tick();
   }
 
@@ -82,15 +80,13 @@ export async function runDashboard(): Promise<void> {
   const app = new TerminalApp();
   app.display.start();
   app.showDashboard();
-  app.list.start();
 }
 
 export async function runChat(name: string, flags: SessionFlags): Promise<void> {
-  const files = await filesOf(flags.file);
+  const files = flags.file && (await (await import("../cli/send/input.js")).filesOf(flags.file));
   const body = { session: newSessionFrom(flags), settings: settingsFrom(flags) };
   const session = await withDaemon(() => call<SessionStatus>("POST", route`/v1/sessions/${name}/open`, body));
   const app = new TerminalApp();
   app.display.start();
   app.showChat(session, files);
-  setTimeout(() => app.list.start(), LIST_DELAY);
 }

@@ -1,9 +1,10 @@
-import { stripVTControlCharacters } from "node:util";
 import { Markdown } from "@earendil-works/pi-tui";
 import type { TranscriptEvent } from "../../machines/session/events.js";
 import type { ToolEvent } from "../../machines/session/tool-output.js";
 import { bold, cyan, diffStyle, dim, green, italic, MARKDOWN_THEME, red, yellow } from "./style.js";
 import { fit, fold, marked, oneLine, plural, shown, wrap } from "./text.js";
+
+const { stripVTControlCharacters } = process.getBuiltinModule("node:util");
 
 export interface Look {
   width: number;

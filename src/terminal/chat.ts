@@ -6,7 +6,7 @@ import type { SessionStatus } from "../../machines/session/status.js";
 import { usageFigures } from "../../machines/session/usage-wording.js";
 import { call, route } from "../cli/client.js";
 import { gapBlock, remarkBlock, replyBlock } from "./blocks.js";
-import { completionsOf, HELP } from "./commands.js";
+import { completionsOf } from "./commands.js";
 import { FollowedConversation } from "./conversation.js";
 import type { View } from "./display.js";
 import type { Panel } from "./panel.js";
@@ -19,6 +19,8 @@ import { duration, type Hint, hints, oneLine, plural, shortPath, spread } from "
 import { TranscriptWindow } from "./transcript.js";
 
 const QUEUE_SHOWN = 3;
+/** The other sessions wait for this one to be drawn. */
+const LIST_DELAY = 300;
 const NOTHING_ASKED = "Nothing is asked at the moment.";
 
 /** One session's conversation. Leaving it cancels nothing. */
@@ -47,7 +49,10 @@ export class ChatScreen implements View {
     const completions = (typed: string) => completionsOf(typed, this.#conversation.status, names);
     this.#editor = new PromptEditor(display.tui, opened.cwd, completions, (text) => this.#submit(text));
     this.#editor.text = drafts.get(opened.id)?.text ?? "";
-    this.#conversation.onPrompt = (text) => this.#editor.remember(text);
+    this.#conversation.onHistory = (turns) => {
+      for (const { prompt } of turns) this.#editor.remember(prompt);
+      setTimeout(() => list.start(), LIST_DELAY);
+    };
   }
 
   get #session(): ListedSession & Partial<SessionStatus> {
@@ -72,6 +77,8 @@ export class ChatScreen implements View {
   }
 
   render(width: number, height: number): string[] {
+    const { status, problem } = this.#conversation;
+    if (!status && !problem && this.#editor.isEmpty) return [];
     this.#questions.update();
     const { panel } = this.#questions;
     if (panel !== this.#drawn && this.#editor.isEmpty) this.#answering = panel;
@@ -229,7 +236,7 @@ export class ChatScreen implements View {
 
   /** A string is the command's reply. */
   readonly #commands: Record<ScreenCommand, (text: string) => unknown> = {
-    help: () => HELP,
+    help: async () => (await import("./help.js")).HELP,
     sessions: () => this.screens.showDashboard(this.opened.id),
     use: async (name) =>
       name

@@ -1,11 +1,10 @@
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { COMMANDS, type Command, isSetting, type ScreenCommand } from "../../machines/chat/routing.js";
-import { commandList } from "../../machines/chat/wording.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import { oneLine } from "./text.js";
 
 /** The commands of chat platforms. The terminal has its own words for those that depend on where they are typed. */
-const MEANINGS: Record<Command, string> = {
+export const MEANINGS: Record<Command, string> = {
   ...COMMANDS,
   ...({
     help: "the commands and keys",
@@ -16,27 +15,6 @@ const MEANINGS: Record<Command, string> = {
     answer: "TEXT: answer the question",
   } satisfies Partial<Record<ScreenCommand, string>>),
 };
-
-const KEYS = [
-  "`Enter`: send; during a turn, queue",
-  "`Ctrl+S`: send into the running turn",
-  "`Shift+Enter`, `Alt+Enter`, `Ctrl+J`: a new line",
-  "`Esc`: cancel the running turn",
-  "`Alt+↑`: take back the last queued prompt",
-  "`↑`, `↓`: earlier prompts",
-  "`Tab`: complete; go between a question and your prompt",
-  "`PgUp`, `PgDn`, the wheel: scroll. Hold `Shift` to select text",
-  "`Ctrl+O`: all output, diffs and thoughts",
-  "`Ctrl+G`: the next session that needs you",
-  "`←`: the dashboard",
-  "`Ctrl+D`: leave; the work goes on",
-];
-
-export const HELP = [
-  commandList("/", MEANINGS),
-  "Any other command goes to the agent.",
-  KEYS.map((key) => `- ${key}`).join("\n"),
-].join("\n\n");
 
 /** Holdfast's commands and the agent's, or after a command, its possible arguments. */
 export function completionsOf(

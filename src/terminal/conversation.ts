@@ -19,8 +19,8 @@ export class FollowedConversation {
   problem: Error | undefined;
   /** In the order in which they began. */
   turns: ShownTurn[] = [];
-  /** Called with each prompt of the recent history, oldest first. */
-  onPrompt: (text: string) => void = () => {};
+  /** Called once, when the recent history has been read. */
+  onHistory: (turns: ShownTurn[]) => void = () => {};
   readonly #unended = new Map<string, ShownTurn>();
   /** By turn id: a steer's prompt, in the turn that it is meant for. */
   readonly #steers = new Map<string, Block<string>>();
@@ -125,7 +125,7 @@ export class FollowedConversation {
     const recent = await this.#replay(entries.filter(isNew));
     const unended = entries.filter(({ outcome }) => !outcome);
     for (const id of status.queue) if (!entries.some((entry) => entry.id === id)) unended.push(await this.#entry(id));
-    if (!this.status) for (const { prompt } of recent) this.onPrompt(prompt);
+    if (!this.status) this.onHistory(recent);
     if (!isJoined) this.#earliest = entries[0]?.id;
     this.turns = isJoined ? [...kept, ...recent] : recent;
     this.status = status;

@@ -4,7 +4,7 @@ import { fit } from "./text.js";
 
 /** What fills the terminal. */
 export interface View {
-  /** At most `height` lines. */
+  /** At most `height` lines, and none while there is nothing to show yet. */
   render(width: number, height: number): string[];
   handleInput(key: string): void;
   /** The mouse's wheel, downwards for a positive count. */
@@ -95,7 +95,9 @@ export class Display {
   #frame(width: number): string[] {
     const { rows } = this.tui.terminal;
     const lines = this.#view?.render(width, rows).slice(-rows) ?? [];
-    return Array.from({ length: rows }, (_, row) => fit((lines[row] ?? "").replace(UNWANTED, "$1"), width));
+    return Array.from({ length: lines.length && rows }, (_, row) =>
+      fit((lines[row] ?? "").replace(UNWANTED, "$1"), width),
+    );
   }
 
   #handleInput(key: string) {

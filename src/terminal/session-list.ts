@@ -20,6 +20,7 @@ export class SessionList {
   #sessions: Map<string, ListedSession> | undefined;
   #rows: SessionRow[] | undefined;
   #stale: Set<string> | "all" = "all";
+  #following: Promise<void> | undefined;
   #rereading: NodeJS.Timeout | undefined;
 
   constructor(
@@ -43,7 +44,12 @@ export class SessionList {
     return sessions.sort((a, b) => Number(!a.needs) - Number(!b.needs));
   }
 
+  /** Only the first call counts. */
   start(): void {
+    if (!this.#following) this.#following = this.#follow();
+  }
+
+  #follow() {
     const follow = async (connected: () => void) => {
       let hasBegun = false;
       for await (const events of streamOf<SessionEvent | { type: "gap" }>("/v1/events", new AbortController().signal)) {
@@ -60,7 +66,7 @@ export class SessionList {
       if (problem) this.changed();
       else this.refresh();
     };
-    void keepFollowing(follow, report, new AbortController().signal);
+    return keepFollowing(follow, report, new AbortController().signal);
   }
 
   /** Reads one session again, or all. */

@@ -1,10 +1,9 @@
 import { basename } from "node:path";
-import { visibleWidth } from "@earendil-works/pi-tui";
 import type { Need, SessionStatus, SessionSummary } from "../../machines/session/status.js";
 import { byUrgency } from "../../machines/session/urgency.js";
 import { usageFigures } from "../../machines/session/usage-wording.js";
 import { bold, cyan, dim, green, red, yellow } from "./style.js";
-import { cell, duration, oneLine } from "./text.js";
+import { cell, duration, oneLine, widthOf } from "./text.js";
 
 /** A row of the list, with what its status adds once that has been read. */
 export type ListedSession = SessionSummary & Pick<SessionStatus, "turn" | "wait" | "error">;
@@ -90,7 +89,7 @@ interface Line extends SessionRow {
 export function drawRows(lines: Line[], width: number, now: number): string[] {
   const column = (title: string, most: number, text: (line: Line) => string, align?: "right") => {
     const cells = [dim(title), ...lines.map(text)];
-    const size = Math.min(most, Math.max(...cells.map(visibleWidth)));
+    const size = Math.min(most, Math.max(...cells.map(widthOf)));
     return { size, cells: cells.map((each) => cell(each, size, align)) };
   };
   const name = ({ session, branch, isSelected }: Line) =>

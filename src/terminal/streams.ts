@@ -1,6 +1,8 @@
-import { addAbortSignal } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { eventsOf, open } from "../cli/client.js";
+
+// Importing it would read every export, as with `node:http` in the client.
+const { addAbortSignal } = process.getBuiltinModule("node:stream");
 
 /** A restart takes a moment, and a daemon that was shut down may stay away for hours. */
 const RETRY = { soon: 100, times: 50, later: 1000 };
