@@ -27,6 +27,7 @@ const SECTIONS = [
   (await import("./chat.js")).chat,
   (await import("./band.js")).band,
   (await import("./schedules.js")).schedules,
+  (await import("./workflows.js")).workflows,
   (await import("./interfaces.js")).interfaces,
   (await import("./inspector.js")).inspector,
   (await import("./terminal.js")).terminal,
