@@ -13,6 +13,7 @@ export const WORKFLOW_TABLES = [
   "CREATE INDEX workflow_runs_aging ON workflow_runs (ended_at, id)",
   "CREATE TABLE workflow_steps (run TEXT NOT NULL, serial BIGINT NOT NULL, step TEXT NOT NULL, PRIMARY KEY (run, serial))",
   "CREATE TABLE workflow_history (run TEXT NOT NULL, seq BIGINT NOT NULL, entry TEXT NOT NULL, PRIMARY KEY (run, seq))",
+  "CREATE TABLE workflow_unclosed (session_id TEXT PRIMARY KEY, run TEXT NOT NULL)",
 ];
 
 /** Entries of its history that a run keeps. */
@@ -104,6 +105,11 @@ export const workflowReads = {
       rows.flatMap(readEntry),
     ),
 
+  unclosed: () =>
+    query("SELECT session_id, run FROM workflow_unclosed", [], (rows) =>
+      rows.map((row) => ({ sessionId: String(row.session_id), run: String(row.run) })),
+    ),
+
   expired: (before: number) =>
     query(`SELECT id FROM workflow_runs WHERE ended_at < ? LIMIT ${BATCH}`, [before], (rows) =>
       rows.map(({ id }) => String(id)),
@@ -119,9 +125,13 @@ export const workflowWrites = {
 
   update: (run: RunRecord) =>
     write(
-      "UPDATE workflow_runs SET state = ?, ended_at = ?, summary = ?, record = ? WHERE id = ?",
-      ...[run.state, run.endedAt ?? null, JSON.stringify(summaryOf(run)), JSON.stringify(run), run.id],
+      "UPDATE workflow_runs SET state = ?, summary = ?, record = ? WHERE id = ?",
+      ...[run.state, JSON.stringify(summaryOf(run)), JSON.stringify(run), run.id],
     ),
+
+  /** Apart from `update`, which would otherwise write a page of this column's index at every step. */
+  setEnd: ({ id, endedAt }: RunRecord) =>
+    write("UPDATE workflow_runs SET ended_at = ? WHERE id = ?", endedAt ?? null, id),
 
   putStep: (run: string, step: StepRecord) =>
     write(
@@ -138,6 +148,11 @@ export const workflowWrites = {
       ? [write("DELETE FROM workflow_history WHERE run = ? AND seq = ?", run, entry.seq - HISTORY)]
       : []),
   ],
+
+  addUnclosed: (run: string, sessionId: string) =>
+    write("INSERT INTO workflow_unclosed VALUES (?, ?) ON CONFLICT DO NOTHING", sessionId, run),
+
+  dropUnclosed: (sessionId: string) => write("DELETE FROM workflow_unclosed WHERE session_id = ?", sessionId),
 
   /** Spares a run that has been retried since it was found. */
   forget: (id: string) => {

@@ -37,7 +37,7 @@ export class RunJournal {
   /** Takes effect here at once, and resolves when it and every earlier change are on disk. `first` goes before it. */
   async commit({ run: change, put = [], drop = [], entry: news }: RunChange, ...first: Write[]): Promise<void> {
     const at = this.scope.clock.now();
-    const { id, seq } = this.#run;
+    const { id, seq, endedAt } = this.#run;
     this.#run = { ...this.#run, ...change, ...(news && { seq: seq + 1, updatedAt: at }) };
     for (const step of drop) this.#steps.delete(step.serial);
     for (const step of put) this.#steps.set(step.serial, step);
@@ -46,6 +46,7 @@ export class RunJournal {
     await this.journal.write(
       ...first,
       ...(change || news ? [workflowWrites.update(this.#run)] : []),
+      ...(endedAt === this.#run.endedAt ? [] : [workflowWrites.setEnd(this.#run)]),
       ...drop.map((step) => workflowWrites.dropStep(id, step)),
       ...put.map((step) => workflowWrites.putStep(id, step)),
       ...(entry ? workflowWrites.addEntry(id, entry) : []),

@@ -1,10 +1,12 @@
 import type { Prompt } from "../../machines/agent/content.js";
+import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import { parse } from "../../machines/values.js";
 import { askingAgain, askingFor, parseAnswer } from "../../machines/workflow/schema.js";
 import { PromptInput, type PromptOutput } from "../../machines/workflow/steps.js";
 import { deferred } from "../deferred.js";
 import type { SessionSnapshot, Turn } from "../session/api.js";
+import { type FinalOutcome, finalOutcome } from "../session/final-outcome.js";
 import type { SessionHandle } from "../session/handle.js";
 import { forever, StepFailure, type StepWork } from "./step.js";
 
@@ -23,7 +25,8 @@ export async function performPrompt(work: StepWork): Promise<PromptOutput> {
     ...options
   } = parse(PromptInput, step.input, "input");
   const perform = async () => {
-    const known = await sessions.find(step, name);
+    // A turn that an earlier actor sent needs no open session, and may have ended with a closed one.
+    const known = sessions.hasOpened(name) && !signal.aborted ? undefined : await sessions.find(step, name);
     const session = known && (await known.turn(key)) ? known : undefined;
     if (!session) signal.throwIfAborted();
     // The schema says whether a further turn was sent, but an abandoned step's may be gone.
@@ -38,10 +41,11 @@ async function cancelTurns(session: SessionHandle, key: string, attempts: number
   for (let attempt = 1; attempt <= attempts; attempt++) await (await session.turn(turnOf(key, attempt)))?.cancel();
 }
 
-async function converse(session: SessionHandle, text: Prompt, attempts: number, { key, schema, signal }: StepWork) {
+async function converse(session: SessionHandle, text: Prompt, attempts: number, work: StepWork) {
+  const { key, schema } = work;
   let prompt = schema ? askingFor(schema, text) : text;
   for (let attempt = 1; ; attempt++) {
-    const outcome = await completed(session, prompt, turnOf(key, attempt), signal);
+    const outcome = await completed(session, prompt, turnOf(key, attempt), work);
     const output = { ...outcome, session: session.name };
     if (!schema) return output;
     const parsed = await parseAnswer(schema, outcome.answer);
@@ -52,28 +56,40 @@ async function converse(session: SessionHandle, text: Prompt, attempts: number, 
   }
 }
 
-async function completed(session: SessionHandle, prompt: Prompt, id: string, signal: AbortSignal) {
-  let outcome = await outcomeOf(session, await session.send(prompt, { id, signal }));
+async function completed(session: SessionHandle, prompt: Prompt, id: string, work: StepWork) {
+  const take = async (turn: string) => ({
+    turn,
+    outcome: await outcomeOf(session, await session.send(prompt, { id: turn, signal: work.signal })),
+  });
+  let last = await take(id);
   // Under `afterInterruption = "continue"`, the session has asked its agent to carry on.
-  if (outcome.continuedBy)
-    outcome = await outcomeOf(session, await session.send(prompt, { id: outcome.continuedBy, signal }));
+  if (last.outcome.continuedBy) last = await take(last.outcome.continuedBy);
+  const mayDelegate = session.actor.getSnapshot().context.record.overrides.delegate;
+  const { outcome } = mayDelegate ? await withChildren(session, last, work) : last;
   if (outcome.kind === "completed") return outcome;
   if (outcome.kind === "deferred") return forever();
-  const message = "message" in outcome ? outcome.message : `The turn in ${session.name} was cancelled.`;
-  throw new StepFailure({ ...outcome, message });
+  const spent = outcome.kind === "cancelled" && outcome.reason === "budget" && (await session.status()).error;
+  const ofCancel = spent ? spent.message : `The turn in ${session.name} was cancelled.`;
+  throw new StepFailure({ ...outcome, message: "message" in outcome ? outcome.message : ofCancel });
 }
 
-/** A spent budget stops a turn or holds it for good, and either ends the run. */
+/** A step includes the work that its session delegates, and its cancel stops that too. */
+async function withChildren(session: SessionHandle, own: FinalOutcome, { scope, signal }: StepWork) {
+  const either = AbortSignal.any([signal, scope.signal]);
+  const last = await finalOutcome(session, own, { signal: either, endsWithBudget: true });
+  if (last.outcome.kind !== "deferred" || !signal.aborted) return last;
+  await session.cancel();
+  throw signal.reason;
+}
+
+/** A spent budget holds a waiting turn for good, which counts as stopping it. */
 async function outcomeOf(session: SessionHandle, turn: Turn): Promise<Outcome> {
-  const held = deferred<undefined>();
+  const held = deferred<Outcome>();
   const watch = ({ context: { block, queue } }: SessionSnapshot) => {
-    if (block?.reason === "budget_spent" && queue.some(({ id }) => id === turn.id)) held.resolve(undefined);
+    const isHeld = block?.reason === "budget_spent" && queue.some(({ id }) => id === turn.id);
+    if (isHeld) held.resolve({ kind: "cancelled", reason: "budget", ...NO_REPLY });
   };
   const watching = session.actor.subscribe(watch);
   watch(session.actor.getSnapshot());
-  const outcome = await Promise.race([turn.outcome, held.promise]);
-  watching.unsubscribe();
-  if (outcome && !(outcome.kind === "cancelled" && outcome.reason === "budget")) return outcome;
-  const message = (await session.status()).error?.message ?? "A budget is spent.";
-  throw new StepFailure({ kind: "cancelled", reason: "budget", message });
+  return Promise.race([turn.outcome, held.promise]).finally(() => watching.unsubscribe());
 }

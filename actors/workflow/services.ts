@@ -21,6 +21,7 @@ export interface WorkflowsDependencies extends Core<WorkflowsOptions> {
 export interface WorkflowServices extends WorkflowsDependencies {
   /** By run id: each entry of its history, once that is on disk. */
   entries: Channels<HistoryEntry>;
+  unclosed: { add(run: string, sessionId: string): Promise<void> };
 }
 
 export const definitionOf = ({ options }: WorkflowsDependencies, name: string): WorkflowDefinition | undefined =>

@@ -44,6 +44,10 @@ export class RunSessions {
     return cwd.startsWith("~") ? cwd : resolve(this.journal.run.cwd, cwd);
   }
 
+  hasOpened(name: string | undefined): boolean {
+    return name !== undefined && this.#opened.has(name);
+  }
+
   /** The named session, or else the step's own, if it has been made. It may be closed. */
   async find(step: StepRecord, name: string | undefined): Promise<SessionHandle | undefined> {
     const id = name === undefined ? this.journal.steps.get(step.serial)?.session : this.#entry(name)?.id;
@@ -73,12 +77,13 @@ export class RunSessions {
     return session;
   }
 
-  /** The session in which a `question` step asks. It has to be on a node that is up. */
+  /** The session in which a `question` step asks. In a cluster it goes with the run, since its old node may be down. */
   async openForQuestion(step: StepRecord): Promise<SessionHandle> {
     const { sessions } = this.services;
     const found = await this.find(step, undefined);
     const { here } = sessions.homes;
-    if (found && here && (await found.status()).error?.code === "node_down")
+    const { node, state } = (here && (await found?.statusHere())) || {};
+    if (found && here && node !== here && state !== "closed")
       await sessions.homes.move(found.name, { node: here, cwd: tmpdir(), force: true });
     if (found) return found;
     const name = await this.#freeName(ownSessionOf(step));
@@ -103,7 +108,7 @@ export class RunSessions {
     this.services.sessions.services.budgets.forget(this.#budgetId());
   }
 
-  /** Only an outage is worth another try. A node may stay down for good, and must not keep the run from ending. */
+  /** A node may stay down for good, and must not keep the run from ending. */
   async #close(key: string, leavesWorktree = false) {
     const session = await this.services.sessions.get(key);
     if (session?.origin !== "workflow") return;
@@ -111,7 +116,9 @@ export class RunSessions {
       .as(this.#caller)
       .command({ type: "close", leavesWorktree })
       .catch((error) => {
-        if (isOutage(error) && error.code !== "node_down") throw error;
+        if (isOutage(error) && error.code === "node_down")
+          return this.services.unclosed.add(this.journal.run.id, session.id);
+        if (isOutage(error)) throw error;
         const fields = { run: this.journal.run.id, session: session.name, cause: messageOf(error) };
         this.scope.log.warn(fields, "A session of a run could not be closed");
       });

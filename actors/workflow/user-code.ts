@@ -1,5 +1,5 @@
 import { type Context, createContext, Script } from "node:vm";
-import { messageOf } from "../../machines/errors.js";
+import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { formatDuration } from "../../machines/values.js";
 import { type RunError, RunFault } from "../../machines/workflow/records.js";
 
@@ -26,3 +26,13 @@ export const errorFrom = (thrown: unknown, occasion: string): RunError =>
   thrown instanceof RunFault
     ? { reason: thrown.reason, message: thrown.message, step: thrown.step }
     : { reason: "threw", message: `The workflow threw ${occasion}: ${messageOf(thrown)}` };
+
+/** What a chart throws before its run is stored is the caller's to hear. */
+export function refusing<Result>(attempt: () => Result): Result {
+  try {
+    return attempt();
+  } catch (thrown) {
+    if (thrown instanceof HoldfastError) throw thrown;
+    throw new HoldfastError("invalid_argument", errorFrom(thrown, "on its input").message);
+  }
+}

@@ -22,12 +22,14 @@ import type { WorkflowListOptions, WorkflowStartOptions, Workflows } from "./api
 import { RunJournal } from "./journal.js";
 import { RunRegistry } from "./registry.js";
 import { definitionOf, type WorkflowServices, type WorkflowsDependencies } from "./services.js";
-import { callUserCode, errorFrom } from "./user-code.js";
+import { UnclosedSessions } from "./unclosed.js";
+import { callUserCode, refusing } from "./user-code.js";
 
 /** `system.workflows`, on the node that owns the runs. What it reports is what the store holds. */
 export class WorkflowRuns implements Workflows {
   readonly services: WorkflowServices;
   readonly #registry: RunRegistry;
+  readonly #unclosed: UnclosedSessions;
   /** By run id: starts and retries, which write while the run has no actor. */
   readonly #beginnings = new Sequences();
 
@@ -35,6 +37,7 @@ export class WorkflowRuns implements Workflows {
   static async start(scope: Scope, dependencies: WorkflowsDependencies): Promise<WorkflowRuns> {
     const runs = new WorkflowRuns(scope, dependencies);
     await runs.reconfigure();
+    runs.#unclosed.closeAll().catch(scope.fail);
     return runs;
   }
 
@@ -42,7 +45,8 @@ export class WorkflowRuns implements Workflows {
     private readonly scope: Scope,
     dependencies: WorkflowsDependencies,
   ) {
-    this.services = { ...dependencies, entries: new Channels() };
+    this.#unclosed = new UnclosedSessions(scope, dependencies);
+    this.services = { ...dependencies, entries: new Channels(), unclosed: this.#unclosed };
     this.#registry = new RunRegistry(scope, this.services);
   }
 
@@ -192,13 +196,3 @@ export class WorkflowRuns implements Workflows {
 }
 
 const newId = (workflow: string) => `${[...String(workflow)].slice(0, 60).join("")}-${randomBytes(4).toString("hex")}`;
-
-/** What a chart throws before its run is stored is the caller's to hear. */
-function refusing<Result>(attempt: () => Result): Result {
-  try {
-    return attempt();
-  } catch (thrown) {
-    if (thrown instanceof HoldfastError) throw thrown;
-    throw new HoldfastError("invalid_argument", errorFrom(thrown, "on its input").message);
-  }
-}

@@ -57,6 +57,10 @@ async function valuesOf(kind: string, [name = ""]: string[]): Promise<string[]> 
       return (await daemonHistory.session(name)).questions.map(({ id }) => id);
     case "agent":
       return agentNames();
+    case "run-id":
+      return (await call<{ id: string }[]>("GET", "/v1/workflow-runs?limit=50")).map(({ id }) => id);
+    case "workflow":
+      return (await configured("workflows")) ?? [];
     case "schedule":
     case "platform":
     case "node":
@@ -66,11 +70,13 @@ async function valuesOf(kind: string, [name = ""]: string[]): Promise<string[]> 
   }
 }
 
-async function agentNames() {
+/** The names in one table of the configuration, if it has that. */
+async function configured(table: string) {
   const { isTable, loadConfiguration } = await import("../config/file.js");
   const { stateDirectory } = await import("../config/state-dir.js");
-  const { agents } = loadConfiguration(stateDirectory()).options;
-  return isTable(agents)
-    ? Object.keys(agents)
-    : [...(await import("../../machines/agent/presets/index.js")).PRESET_NAMES];
+  const found = loadConfiguration(stateDirectory()).options[table];
+  return isTable(found) ? Object.keys(found) : undefined;
 }
+
+const agentNames = async () =>
+  (await configured("agents")) ?? [...(await import("../../machines/agent/presets/index.js")).PRESET_NAMES];

@@ -1,14 +1,13 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { acpxFile, ECHO } from "./contenders.js";
 import { runIn } from "./daemon.js";
-import { childrenCpu, heapBytes, idleShare, median, repeat, timed } from "./measure.js";
+import { childrenCpu, heapBytes, idleShare, median, timed } from "./measure.js";
 import { against, apart, figure, QUICK, type Section, scratch } from "./section.js";
 
 const [MANY, LONG] = QUICK ? [1000, 1000] : [10_000, 10_000];
-/** acpx starts a process for each agent step, so few of those take long enough to measure. */
-const STEPS = { agent: { holdfast: 200, acpx: QUICK ? 3 : 10 }, plain: { holdfast: 500, acpx: 500 } };
+/** As many steps as take each contender a few seconds. */
+const STEPS = { agent: { holdfast: 3000, acpx: 10 }, plain: { holdfast: 5000, acpx: 200 } };
 
 const own = (path: string) => JSON.stringify(import.meta.resolve(path));
 
@@ -34,7 +33,7 @@ const machine = setup({ actors: { agent: steps.prompt, plain: fromPromise(async 
     end: { type: "final" },
   },
 });
-const system = await createSystem({ stateDir: "state", agents: { echo: ${JSON.stringify(ECHO)} }, workflows: { loop: { machine } } });
+const system = await createSystem({ stateDir: "state", agents: { echo: ${JSON.stringify(ECHO)} }, workflows: { loop: { machine, maxPrompts: ${count} } } });
 const { output } = await system.workflows.wait((await system.workflows.start("loop")).id);
 await system.close();
 console.log("steps:" + output);`,
@@ -76,7 +75,7 @@ export async function stepCost(contender: string, kind: string) {
     return childrenCpu() - before;
   }
   const count = STEPS[kind][contender];
-  return median(await repeat(QUICK ? 1 : 3, async () => ((await cost(count + 1)) - (await cost(1))) / count));
+  return ((await cost(count + 1)) - (await cost(1))) / count;
 }
 
 async function starter(config: object, actors = {}, stateDir = scratch()) {
@@ -95,8 +94,6 @@ export async function waiting() {
   const before = heapBytes();
   const { wall: restart } = await timed(async () => (system = await start()));
   const kilobytes = (heapBytes() - before) / MANY / 1000;
-  // Until every supervisor has counted its child as stable.
-  await sleep(QUICK ? 0 : 12_000);
   const idle = await idleShare(QUICK ? 0 : 20_000);
   await system.close();
   return { restart, kilobytes, idle };

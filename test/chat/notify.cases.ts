@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { createSystem } from "holdfast";
 import { settle } from "holdfast/testing";
 import { expect, onTestFinished, test } from "vitest";
+import { chart, END, prompting, single } from "../workflow/host.js";
 import { atTheDesk, PHONE } from "./desk.js";
 import { MemoryPlatform } from "./memory.js";
 
@@ -241,4 +242,28 @@ test.each([
 ])("%o with %o is refused", async (notify, phone, problem) => {
   const platforms = { phone: { ...new MemoryPlatform(Date).options, ...phone } };
   await expect(createSystem({ notify, platforms })).rejects.toThrow(problem);
+});
+
+test("a workflow's question comes with its buttons, and so does word of its run's end", async () => {
+  const input = { message: "Which one?", fields: [{ name: "winner", choices: ["left", "right"] }] };
+  const workflows = {
+    pick: { machine: single("question", input) },
+    broken: { machine: chart({ states: { one: prompting("fail", "end"), ...END } }) },
+  };
+  const { host, pass, posts, texts, press } = await atTheDesk({}, { workflows });
+  await host.system.workflows.start("pick", { id: "r" });
+  await pass("2d");
+  expect(texts()).toEqual([expect.stringMatching(/r\.question-1.*Which one\?/s)]);
+  await press(posts()[0]);
+  expect((await host.system.workflows.wait("r")).output.output).toMatchObject({
+    values: { winner: "left" },
+    by: { kind: "chat" },
+  });
+  host.agent.when("fail", { fail: "agent_error" });
+  await host.system.workflows.start("broken", { id: "b" });
+  await pass("1m");
+  expect(texts().slice(1)).toEqual([
+    expect.stringContaining("`r` of `pick` is done, after 2d"),
+    expect.stringMatching(/`b` of `broken` failed.*retry b/),
+  ]);
 });

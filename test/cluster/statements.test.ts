@@ -179,7 +179,7 @@ function workflows() {
     [1, 2, 1001].flatMap((seq) => workflowWrites.addEntry("a", { seq, at: NOW, state: "running", value: "x" })),
     ...[workflowReads.run("a"), workflowReads.unfinished(""), workflowReads.history("a", 0)],
     ...[{}, { workflow: "w", state: "running", after: "b" }].map((page) => workflowReads.page({ ...page, limit: 5 })),
-    workflowWrites.update({ ...first, state: "done", endedAt: NOW }),
+    workflowWrites.setEnd({ ...first, endedAt: NOW }),
     workflowReads.expired(NOW + 1),
     ["a", "b"].flatMap(workflowWrites.forget),
   ];

@@ -54,23 +54,26 @@ export function workflowCommands(program: Command) {
       await printPages({ json }, runs, (await words()).describeRuns, "No runs. See `holdfast workflow run --help`.");
     });
 
-  command("status <id>", "show where a run stands, and what it waits for").action(async (id: string, flags: JsonFlag) =>
-    print(flags, await call<WorkflowRun>("GET", runPath(id)), (await words()).describeRun),
+  command("status <run-id>", "show where a run stands, and what it waits for").action(
+    async (id: string, flags: JsonFlag) =>
+      print(flags, await call<WorkflowRun>("GET", runPath(id)), (await words()).describeRun),
   );
 
-  command("history <id>", "show a run's latest transitions and steps").action(async (id: string, flags: JsonFlag) => {
-    const entries = await call<WorkflowEntry[]>("GET", `${runPath(id)}/history`);
-    await print(flags, entries, (await words()).describeHistory);
-  });
+  command("history <run-id>", "show a run's latest transitions and steps").action(
+    async (id: string, flags: JsonFlag) => {
+      const entries = await call<WorkflowEntry[]>("GET", `${runPath(id)}/history`);
+      await print(flags, entries, (await words()).describeHistory);
+    },
+  );
 
-  command("wait <id>", "follow a run until it ends; Ctrl+C leaves it running").action(
+  command("wait <run-id>", "follow a run until it ends; Ctrl+C leaves it running").action(
     async (id: string, flags: JsonFlag) => {
       const run = await withDaemon(() => call<WorkflowRun>("GET", runPath(id)));
       process.exitCode = await (await import("../workflow/follow.js")).followRun(id, run.seq - 1, flags);
     },
   );
 
-  command("send <id> <event> [field=value...]", "send an event to a run's chart")
+  command("send <run-id> <event> [field=value...]", "send an event to a run's chart")
     .option("--data <json>", "the event's fields as JSON, or - to read that from standard input")
     .action(async (id: string, type: string, fields: string[], flags: JsonFlag & { data?: string }) => {
       const data = await (await values()).objectFrom("--data", flags.data, fields);
@@ -81,16 +84,18 @@ export function workflowCommands(program: Command) {
       await print(flags, run, explainRun);
     });
 
-  command("cancel <id>", "stop a run's steps and close its sessions").action(async (id: string, flags: JsonFlag) => {
-    await call("POST", `${runPath(id)}/cancel`);
-    await print(
-      flags,
-      await call<WorkflowRun>("GET", withQuery(runPath(id), { wait: 60_000 })),
-      (await words()).explainRun,
-    );
-  });
+  command("cancel <run-id>", "stop a run's steps and close its sessions").action(
+    async (id: string, flags: JsonFlag) => {
+      await call("POST", `${runPath(id)}/cancel`);
+      await print(
+        flags,
+        await call<WorkflowRun>("GET", withQuery(runPath(id), { wait: 60_000 })),
+        (await words()).explainRun,
+      );
+    },
+  );
 
-  command("retry <id>", "take a failed run on from where it failed, and follow it")
+  command("retry <run-id>", "take a failed run on from where it failed, and follow it")
     .option(...NO_WAIT)
     .action(async (id: string, flags: WaitFlags) => {
       await withDaemon(() => call("GET", runPath(id)));
