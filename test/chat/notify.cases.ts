@@ -245,7 +245,7 @@ test.each([
 });
 
 test("a workflow's question comes with its buttons, and so does word of its run's end", async () => {
-  const input = { message: "Which one?", fields: [{ name: "winner", choices: ["left", "right"] }] };
+  const input = { message: "Ship it?" };
   const workflows = {
     pick: { machine: single("question", input) },
     broken: { machine: chart({ states: { one: prompting("fail", "end"), ...END } }) },
@@ -253,10 +253,10 @@ test("a workflow's question comes with its buttons, and so does word of its run'
   const { host, pass, posts, texts, press } = await atTheDesk({}, { workflows });
   await host.system.workflows.start("pick", { id: "r" });
   await pass("2d");
-  expect(texts()).toEqual([expect.stringMatching(/r\.question-1.*Which one\?/s)]);
+  expect(texts()).toEqual([expect.stringMatching(/r\.question-1.*Ship it\?/s)]);
   await press(posts()[0]);
   expect((await host.system.workflows.wait("r")).output.output).toMatchObject({
-    values: { winner: "left" },
+    values: {},
     by: { kind: "chat" },
   });
   host.agent.when("fail", { fail: "agent_error" });

@@ -74,6 +74,27 @@ describe("a prompt", () => {
     });
   });
 
+  test.each([
+    [
+      "ends with its children's results",
+      (host) => host.agent.release("part"),
+      { output: { answer: "All in." } },
+      "completed",
+    ],
+    ["stops its children at its deadline", () => {}, { error: { kind: "timed_out" } }, "cancelled"],
+  ])("that delegates %s", async (_, goOn, output, child) => {
+    const host = await hostWith(single("prompt", { text: "conduct", session: "a", delegate: true, deadline: "1m" }));
+    host.agent.when(/conduct|part/, { hold: true }).when("you delegated", { reply: "All in." });
+    await host.begin();
+    const conductor = await host.agent.received("conduct");
+    await conductor.input.delegate("spawn", { name: "helper", prompt: "part" });
+    conductor.release();
+    expect(await host.status()).toMatchObject({ state: "running" });
+    goOn(host);
+    expect((await host.end()).output).toMatchObject(output);
+    expect([(await host.agent.received("part")).state, await host.system.list()]).toEqual([child, []]);
+  });
+
   test("never takes over, or closes, a session that somebody else made under its name", async () => {
     const host = await hostWith(single("prompt", { text: "go", session: "a" }));
     await host.system.session("r.a");
