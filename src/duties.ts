@@ -19,6 +19,7 @@ import type { Supervisor } from "../actors/supervisor/supervisor.js";
 import type { Workflows } from "../actors/workflow/api.js";
 import { forwardedWorkflows, WORKFLOW_METHODS } from "../actors/workflow/forwarded.js";
 import { sweepWorkflows } from "../actors/workflow/retention.js";
+import type { WorkflowsDependencies } from "../actors/workflow/services.js";
 import { WorkflowRuns } from "../actors/workflow/workflows.js";
 import { hasEnded } from "../machines/workflow/records.js";
 import type { Options } from "./config/options.js";
@@ -53,7 +54,7 @@ const PLATFORM_METHODS = ["list", "restart", "notify", "delivery"] as const;
 export async function startDuties(
   supervisor: Supervisor,
   supervision: Supervision,
-  core: () => Core<Options> & Omit<SchedulesHost, "isTakeover">,
+  core: () => Core<Options> & Omit<SchedulesHost, "isTakeover"> & Pick<WorkflowsDependencies, "standIns">,
   isCluster: boolean,
 ): Promise<Duties> {
   const chat = await supervisor.start({

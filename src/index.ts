@@ -31,6 +31,7 @@ export type { Origin, SendMode } from "../machines/session/records.js";
 export type { Need, SessionState, SessionStatus, SessionSummary, Wait } from "../machines/session/status.js";
 export type { ChangedFile, Diff, DiffOptions, Merge, MergeOptions } from "../machines/workspace/changes.js";
 export type { WorktreeView } from "../machines/workspace/worktree.js";
+export * from "./actor-logic.js";
 export type * from "./api.js";
 export type { SystemOptions } from "./config/options.js";
 export type { InspectOptions, InspectorAddress } from "./inspector/options.js";

@@ -20,6 +20,7 @@ import { openSqlite } from "../actors/store/sqlite.js";
 import { type Child, Failure } from "../actors/supervisor/child.js";
 import { Scope, type World } from "../actors/supervisor/scope.js";
 import { Supervisor } from "../actors/supervisor/supervisor.js";
+import type { StandIns } from "../actors/workflow/services.js";
 import { messageOf } from "../machines/errors.js";
 import { defined } from "../machines/session/arguments.js";
 import type { CloseOptions, System } from "./api.js";
@@ -62,6 +63,7 @@ const STOP_ORDER = [
 export interface Surroundings extends Partial<Omit<World, "log">> {
   openDriver?(stateDir: string): Driver;
   startPool?: typeof startPool;
+  standIns?: StandIns;
   /** Aborting drops everything at once, as a crash would. */
   signal?: AbortSignal;
   started?(root: Supervisor): void;
@@ -180,6 +182,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
       options,
       stateDir,
       owner,
+      standIns: surroundings.standIns,
     });
     const supervision = { needs: [sessions], backoff };
     const duties = storage.latest.cluster

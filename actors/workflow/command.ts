@@ -20,7 +20,7 @@ export async function performCommand(work: StepWork): Promise<CommandOutput> {
   signal.throwIfAborted();
   const place = session === undefined ? plainDirectory(work, cwd) : await workspaceOf(work, session);
   if (!repeatable) await journal.note(step, { isBegun: true });
-  const { ending: exit, tail: output } = await runShell(
+  const { ending: exit, tail: output } = await (services.standIns?.runShell ?? runShell)(
     services,
     { command, args, input, env: { HOLDFAST_STEP: key }, ...place },
     signal,

@@ -5,9 +5,10 @@ import type { StepWork } from "./step.js";
 import { callUserCode } from "./user-code.js";
 
 /** Runs the user's own `fromPromise`, whose `self.id` is the step's key. After a restart it runs again. */
-export function performPromise({ scope, machine, step, key, signal }: StepWork): Promise<unknown> {
+export function performPromise({ scope, services, machine, step, key, signal }: StepWork): Promise<unknown> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
+    services.standIns?.beforePromise(key);
     const logic = (machine && logicOf(machine, step.src)) as AnyActorLogic;
     const actor = createActor(logic, { id: key, input: storedCopy(step.input, "The input") });
     const stop = () => {

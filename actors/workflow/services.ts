@@ -5,16 +5,25 @@ import type { Core } from "../core.js";
 import type { Notices } from "../notify/api.js";
 import type { Channels } from "../session/channels.js";
 import type { SessionsOptions } from "../session/services.js";
+import type { runShell } from "../workspace/shell.js";
 
 export type WorkflowsOptions = SessionsOptions & {
   workflows: Record<string, WorkflowDefinition>;
   notify?: NotifyOptions | undefined;
 };
 
+/** What a test puts between the steps and the world. Sessions then get no worktree either. */
+export interface StandIns {
+  runShell: typeof runShell;
+  /** A throw is the error of the promise with this key. */
+  beforePromise(key: string): void;
+}
+
 export interface WorkflowsDependencies extends Core<WorkflowsOptions> {
   /** Marks the processes of this state directory. */
   owner: string;
   notices: Notices;
+  standIns?: StandIns | undefined;
 }
 
 /** What all runs share. */

@@ -56,7 +56,8 @@ export class RunSessions {
 
   /** Finds or makes it. Options that a step gives stay for later steps. */
   async open(step: StepRecord, name: string | undefined, given: SessionOptions): Promise<SessionHandle> {
-    const own = { ...(name && this.#entry(name)?.options), ...defined(given) } as SessionOptions;
+    const workspace = this.services.standIns && { worktree: undefined, setup: undefined };
+    const own = { ...(name && this.#entry(name)?.options), ...defined({ ...given, ...workspace }) } as SessionOptions;
     const { agent, access, allowCommands, sandbox } = definitionOf(this.services, this.journal.run.workflow) ?? {};
     const { cwd, ...settings } = { ...UNATTENDED, ...defined({ access, allowCommands, sandbox }), ...own };
     const options = JSON.stringify([cwd, settings]);

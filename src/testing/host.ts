@@ -21,7 +21,10 @@ export interface TestSurroundings extends Omit<Surroundings, "clock" | "openDriv
   disk?: MemoryDisk;
 }
 
-/** Starts the real system on a simulated clock and a store in memory. Without `agents`, it has the scripted one. */
+/**
+ * Starts the real system on a simulated clock and a store in memory. Without `agents`, it has the scripted one.
+ * An agent that is given no `run`, `command` or `preset` is scripted too: see `host.agentNamed`.
+ */
 export async function createTestHost(options: SystemOptions = {}, surroundings?: TestSurroundings): Promise<TestHost> {
   const host = new TestHost(options, surroundings);
   await host.start();
@@ -38,6 +41,7 @@ export class TestHost {
   readonly events: SessionEvent[] = [];
   /** Hears the events of every life. It fills `events`, unless it is replaced. */
   onEvent: (event: SessionEvent) => unknown = (event) => this.events.push(event);
+  readonly #named = new Map<string, ScriptedAgent>();
   #options: SystemOptions;
   #system: System | undefined;
   #root: Supervisor | undefined;
@@ -58,6 +62,17 @@ export class TestHost {
   get system(): System {
     if (!this.#system) throw new Error("The test host is not running. Call start() first.");
     return this.#system;
+  }
+
+  /** The script and the journal of an agent that was configured without `run`, `command` or `preset`. */
+  agentNamed(name: string): ScriptedAgent {
+    const options = this.#options.agents?.[name];
+    if (options?.run === this.agent.run) return this.agent;
+    if (!options || !isScripted(options))
+      throw new Error(`There is no scripted agent named ${name}. Add it as \`agents: { ${name}: {} }\`.`);
+    const agent = this.#named.get(name) ?? new ScriptedAgent(this.clock);
+    this.#named.set(name, agent);
+    return agent;
   }
 
   /** Whether a child of the root is down after a failure. */
@@ -83,7 +98,12 @@ export class TestHost {
       startPool: async (...where: Parameters<typeof startPool>) =>
         this.pool.around(await (this.surroundings.startPool ?? startPool)(...where)),
     };
-    const system = await startSystem({ logger: loggerInto(this.logs, signal), ...this.#options }, surroundings);
+    const agents = Object.entries(this.#options.agents ?? {}).map(([name, options]) => [
+      name,
+      isScripted(options) ? { ...options, run: this.agentNamed(name).run } : options,
+    ]);
+    const options = { logger: loggerInto(this.logs, signal), ...this.#options, agents: Object.fromEntries(agents) };
+    const system = await startSystem(options, surroundings);
     signal.throwIfAborted();
     system.events.subscribe((event) => signal.aborted || this.onEvent(event));
     this.#system = system;
@@ -118,6 +138,8 @@ export class TestHost {
     return this.start(change);
   }
 }
+
+const isScripted = (agent: object) => ["run", "command", "preset"].every((field) => !(field in agent));
 
 function revocable(clock: Clock, crashed: AbortSignal): Clock {
   return {

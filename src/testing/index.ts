@@ -13,3 +13,6 @@ export * from "./platform-contract.js";
 export type * from "./platform-fake.js";
 export { type Connection, type PoolHooks, ScriptedPool } from "./pool.js";
 export { settle } from "./settle.js";
+export { checkWorkflow, type WorkflowCheck, workflowHistories } from "./workflows/check.js";
+export { playWorkflow } from "./workflows/play.js";
+export type * from "./workflows/scenario.js";

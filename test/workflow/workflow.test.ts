@@ -2,3 +2,5 @@
 import "./runner.cases.js";
 import "./steps.cases.js";
 import "./recovery.cases.js";
+import "./kit.cases.js";
+import "./actor-logic.cases.js";

@@ -36,7 +36,10 @@ export interface ChartModel<Machine extends AnyStateMachine = AnyStateMachine> {
   events?: {
     [Event in EventFromLogic<Machine> as Event["type"]]: Samples<Machine, Omit<Event, "type">>;
   };
-  /** What each invoked actor resolves to, by its name. The default is `undefined`. */
+  /**
+   * What each invoked actor resolves to, by the id of its invoke or by its name. The default is `undefined`.
+   * A workflow's step has a whole output by default, and a sample replaces parts of that.
+   */
   outputs?: Record<string, Samples<Machine, unknown>>;
   /** What it rejects with, where the chart has an `onError`. The default is a plain error. */
   errors?: Record<string, Samples<Machine, unknown>>;

@@ -1,6 +1,7 @@
 import type { AnyMachineSnapshot, AnyStateNode } from "xstate";
 import { activeNodes } from "../../../machines/active-nodes.js";
 import type { ChartModel } from "./model.js";
+import { samplesOfStep } from "./steps.js";
 import { declaredIn, eventTypesOf, idOf, nodesOf, transitionsOf, type Walk, walk } from "./walk.js";
 
 const lineage = (node: AnyStateNode): AnyStateNode[] => (node.parent ? [node, ...lineage(node.parent)] : [node]);
@@ -21,6 +22,7 @@ export function totalityFaults(model: ChartModel, keepers: readonly string[] = [
     for (const node of target) entered.add(node);
   }
   const faults = [
+    ...walked.thrown,
     ...states.flatMap((snapshot) => undecided(snapshot, eventTypesOf(model))),
     ...nodes.flatMap(misdeclared),
     ...states.flatMap(leavesOf).flatMap((leaf) => unbounded(leaf, keepers)),
@@ -28,7 +30,7 @@ export function totalityFaults(model: ChartModel, keepers: readonly string[] = [
     ...transitionsOf(model.machine)
       .filter((id) => !taken.has(id))
       .map((id) => `${id} is never taken`),
-    ...trapped(walked),
+    ...trapped(model, walked),
   ];
   return [...new Set(faults)];
 }
@@ -56,6 +58,8 @@ function misdeclared(node: AnyStateNode): string[] {
 
 function unbounded(leaf: AnyStateNode, keepers: readonly string[]): string[] {
   const line = lineage(leaf);
+  // A step has a deadline, and so has its run.
+  if (line.some(({ invoke, machine }) => invoke.some(({ src }) => samplesOfStep(machine, String(src))))) return [];
   const keeper = line.find(({ meta }) => meta?.boundedBy !== undefined)?.meta.boundedBy;
   if (keeper !== undefined) return keepers.includes(keeper) ? [] : [`${leaf.id} is bounded by an unknown "${keeper}"`];
   // As with events, a timer whose only transition is guarded may do nothing.
@@ -64,16 +68,19 @@ function unbounded(leaf: AnyStateNode, keepers: readonly string[]): string[] {
   return rests ? [] : [`${leaf.id} waits without a deadline`];
 }
 
-function trapped({ moves, keyOf }: Walk): string[] {
+function trapped({ machine }: ChartModel, { moves, keyOf }: Walk): string[] {
   const sources = new Map<string, Set<string>>();
   for (const move of moves) {
     if (move.previous) sources.set(keyOf(move), (sources.get(keyOf(move)) ?? new Set()).add(keyOf(move.previous)));
   }
+  const hasClosed = "closed" in machine.root.states;
   const isClosed = ({ status, _nodes }: AnyMachineSnapshot) =>
-    status === "done" && _nodes.some(({ key }) => key === "closed");
+    status === "done" && (!hasClosed || _nodes.some(({ key }) => key === "closed"));
   const canClose = new Set(moves.filter(({ snapshot }) => isClosed(snapshot)).map(keyOf));
   for (const key of canClose) for (const source of sources.get(key) ?? []) canClose.add(source);
   return moves
     .filter((move) => !canClose.has(keyOf(move)))
-    .map(({ snapshot }) => `closed cannot be reached from ${JSON.stringify(snapshot.value)}`);
+    .map(
+      ({ snapshot }) => `${hasClosed ? "closed" : "an end"} cannot be reached from ${JSON.stringify(snapshot.value)}`,
+    );
 }
