@@ -2,6 +2,7 @@ import type { Platforms } from "../actors/chat/api.js";
 import { ChatPlatforms } from "../actors/chat/chat.js";
 import type { Leader } from "../actors/cluster/index.js";
 import type { Core } from "../actors/core.js";
+import { deferred } from "../actors/deferred.js";
 import { sweepFiles } from "../actors/files/retention.js";
 import type { Notices } from "../actors/notify/api.js";
 import { Notifier } from "../actors/notify/notifier.js";
@@ -16,7 +17,7 @@ import { SESSION_SWEEPS, type Sweep, startSweeper } from "../actors/store/sweepe
 import type { Child, ChildSpec } from "../actors/supervisor/child.js";
 import type { Scope } from "../actors/supervisor/scope.js";
 import type { Supervisor } from "../actors/supervisor/supervisor.js";
-import type { Workflows } from "../actors/workflow/api.js";
+import type { HostedWorkflows } from "../actors/workflow/api.js";
 import { forwardedWorkflows, WORKFLOW_METHODS } from "../actors/workflow/forwarded.js";
 import { sweepWorkflows } from "../actors/workflow/retention.js";
 import type { WorkflowsDependencies } from "../actors/workflow/services.js";
@@ -33,7 +34,7 @@ export type Duties = {
   platforms: Platforms;
   schedules: Schedules;
   runs: Child<WorkflowRuns>;
-  workflows: Workflows;
+  workflows: HostedWorkflows;
 };
 
 /** The duties, wherever they run. */
@@ -41,7 +42,7 @@ export interface DutyAccess {
   notices: Notices;
   platforms: Platforms;
   schedules: Schedules;
-  workflows: Workflows;
+  workflows: HostedWorkflows;
   /** Those that run in this process. */
   here(): Duties | undefined;
 }
@@ -57,13 +58,18 @@ export async function startDuties(
   core: () => Core<Options> & Omit<SchedulesHost, "isTakeover"> & Pick<WorkflowsDependencies, "standIns">,
   isCluster: boolean,
 ): Promise<Duties> {
+  const laterWorkflows = deferred<HostedWorkflows>();
   const chat = await supervisor.start({
     ...supervision,
     id: "chat",
     stopDeadline: 10_000,
     async start(scope) {
       const platforms = new ChatPlatforms(scope);
-      return { platforms, pollers: await platforms.open(core()), stop: () => platforms.stop() };
+      return {
+        platforms,
+        pollers: await platforms.open({ ...core(), workflows: laterWorkflows.promise }),
+        stop: () => platforms.stop(),
+      };
     },
   });
   const sweepAllFiles: Sweep = (store, { before }) =>
@@ -90,22 +96,24 @@ export async function startDuties(
     start: (scope) => new Notifier(scope, { ...core(), chat: chat.latest.platforms }),
   });
   const notices = forward(notifier, (it: Notifier): Notices => it, ["send"]);
+  const chats = forward(chat, (it: Duties["chat"]["latest"]) => it.platforms, ["tell", "ask"]);
   const runs = await supervisor.start({
     ...supervision,
     id: "workflows",
     stopDeadline: 10_000,
-    start: (scope) => WorkflowRuns.start(scope, { ...core(), notices }),
+    start: (scope) => WorkflowRuns.start(scope, { ...core(), notices, chat: chats }),
   });
-  const workflows: Workflows = {
-    ...forward(runs, (it: WorkflowRuns): Workflows => it, WORKFLOW_METHODS),
+  const workflows: HostedWorkflows = {
+    ...forward(runs, (it: WorkflowRuns): HostedWorkflows => it, WORKFLOW_METHODS),
     wait: (...args) => acrossRestarts(runs, (it) => it.wait(...args), hasEnded),
   };
+  laterWorkflows.resolve(workflows);
   let isTakeover = isCluster;
   const scheduler = await supervisor.start({
     ...supervision,
     id: "schedules",
     needs: [chat],
-    start: (scope) => Scheduler.start(scope, { ...core(), isTakeover, chat: chat.latest.platforms }),
+    start: (scope) => Scheduler.start(scope, { ...core(), isTakeover, workflows, chat: chat.latest.platforms }),
   });
   // From now on, nobody is there to be told of a mistake in a schedule.
   isTakeover = true;

@@ -21,6 +21,12 @@ export interface Platforms {
   delivery(platform: string, key: string): Promise<Delivery | undefined>;
 }
 
+export interface AskOptions {
+  isCopy?: boolean;
+  /** Only the owners may answer, as with a copy. */
+  isForOwners?: boolean | undefined;
+}
+
 /** What the rest of the system may ask of chat. */
 export interface Chat extends Platforms {
   has(platform: string): boolean;
@@ -32,5 +38,5 @@ export interface Chat extends Platforms {
    * Puts an open question to the allowed senders of a chat. If it cannot be delivered, it is denied.
    * A copy is for `[notify]`: it is for the owners, and the question stays open without it.
    */
-  ask(target: ChatTarget, question: OpenQuestion & EventSource, options?: { isCopy?: boolean }): Promise<void>;
+  ask(target: ChatTarget, question: OpenQuestion & EventSource, options?: AskOptions): Promise<void>;
 }

@@ -19,8 +19,8 @@ import { chatReads } from "../store/chat.js";
 import { type Child, Failure } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
-import type { Chat, Delivery } from "./api.js";
-import type { PlatformState } from "./context.js";
+import type { AskOptions, Chat, Delivery } from "./api.js";
+import type { PlatformContext, PlatformState } from "./context.js";
 import { attachmentPosts } from "./file-posts.js";
 import { Outbox } from "./outbox.js";
 import type { Platform } from "./platform.js";
@@ -28,7 +28,8 @@ import { textPost } from "./posts.js";
 import { ChatQuestions } from "./questions.js";
 import { SessionWatcher } from "./watcher.js";
 
-export type ChatCore = Core<CoreOptions & { platforms: Record<string, PlatformOptions> }>;
+export type ChatCore = Core<CoreOptions & { platforms: Record<string, PlatformOptions> }> &
+  Pick<PlatformContext["core"], "workflows">;
 
 const Notice = z.object({ text: z.string().regex(/\S/, "expected some text"), key: z.string().min(1).max(500) });
 
@@ -125,14 +126,19 @@ export class ChatPlatforms implements Chat {
     return this.#state(platform).outbox.delivery(`notice:${key}`);
   }
 
-  async ask(target: ChatTarget, question: OpenQuestion & EventSource, { isCopy = false } = {}): Promise<void> {
+  async ask(
+    target: ChatTarget,
+    question: OpenQuestion & EventSource,
+    { isCopy = false, ...how }: AskOptions = {},
+  ): Promise<void> {
     const to = parse(ChatTarget, target, "chat");
     const { questions } = this.#state(to.platform);
     const session = await this.#opened.sessions.get(question.sessionId);
     // Only a platform that has started can say how many buttons its cards take.
     await this.#changes.run(to.platform, async () => {});
     await this.#started.get(to.platform)?.child.until((snapshot) => !snapshot.matches("starting"));
-    const isForOwners = isCopy && !Object.hasOwn(this.#opened.options().sessions, question.session);
+    const isForOwners =
+      how.isForOwners || (isCopy && !Object.hasOwn(this.#opened.options().sessions, question.session));
     if (session) await questions.ask(session, question, { to: addressOf(to), isForOwners }, isCopy);
   }
 

@@ -15,6 +15,7 @@ import {
 } from "./session-commands.js";
 import type { StoredMessage } from "./stored-message.js";
 import { allSessions, use } from "./use.js";
+import { reachOfSender } from "./workflow-reach.js";
 
 export interface Invocation extends ControlOptions {
   platform: PlatformContext;
@@ -66,6 +67,7 @@ function forSessions(invocation: Invocation): SessionInvocation {
     currentOrNew: async () => router.findOrCreate(await router.route(), message),
     target: () => target(invocation),
     running: () => running(invocation),
+    workflowReach: () => reachOfSender(platform, router, message),
   };
 }
 

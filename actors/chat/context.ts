@@ -2,6 +2,7 @@ import type { SharedOptions } from "../../machines/chat/options.js";
 import type { PlatformAdapter } from "../../machines/chat/port.js";
 import type { CoreOptions } from "../../machines/options.js";
 import type { Core } from "../core.js";
+import type { HostedWorkflows } from "../workflow/api.js";
 import type { Outbox } from "./outbox.js";
 import type { ChatQuestions } from "./questions.js";
 import type { SessionWatcher } from "./watcher.js";
@@ -20,5 +21,8 @@ export interface PlatformContext extends PlatformState {
   readonly name: string;
   readonly options: SharedOptions;
   readonly adapter: PlatformAdapter;
-  readonly core: Core<CoreOptions>;
+  readonly core: Core<CoreOptions> & {
+    /** They start after chat, so a message may have to wait for them. */
+    workflows: Promise<HostedWorkflows>;
+  };
 }

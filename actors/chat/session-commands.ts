@@ -4,6 +4,7 @@ import type { Command, ScreenCommand } from "../../machines/chat/routing.js";
 import { literal } from "../../machines/chat/split.js";
 import { rememberedText } from "../../machines/chat/wording.js";
 import type { ControlOptions, Session } from "../session/api.js";
+import { type WorkflowReach, workflowCommand } from "./workflow-command.js";
 
 /** A slash command's argument, and the sessions that it can mean where it was typed. */
 export interface SessionInvocation extends ControlOptions {
@@ -18,6 +19,7 @@ export interface SessionInvocation extends ControlOptions {
   target(): Promise<Session | undefined>;
   /** Without a name, whatever has been set going from there. */
   running(): Promise<Session[]>;
+  workflowReach(): Promise<WorkflowReach>;
 }
 
 export const NO_SESSION = "This chat has no session yet. Your first prompt starts one.";
@@ -94,6 +96,8 @@ export const SESSION_COMMANDS: Record<SessionCommand, (invocation: SessionInvoca
     const session = await invocation.current();
     return session ? choicesText(await session.status(), invocation.prefix) : NO_SESSION;
   },
+
+  workflow: async ({ workflowReach, text, prefix }) => workflowCommand(await workflowReach(), text, prefix),
 
   async forget({ current, text, signal }) {
     const session = await current();

@@ -10,7 +10,7 @@ import { surveySource } from "../workspace/worktree.js";
 import { calendarOf, faultOfTrigger, hostZone } from "./calendar.js";
 import type { ScheduleServices, SchedulesOptions } from "./services.js";
 
-type Surrounding = Pick<SchedulesOptions, "agents" | "defaultAgent" | "sessions" | "platforms">;
+type Surrounding = Pick<SchedulesOptions, "agents" | "defaultAgent" | "sessions" | "platforms" | "workflows">;
 
 /** Refuses a trigger that cannot be read, and whatever names something that is not configured. */
 export function checkSchedule(
@@ -19,7 +19,7 @@ export function checkSchedule(
   check: z.RefinementCtx,
   path: string[] = [],
 ) {
-  const { session, heartbeat, notify = [], agent = options.defaultAgent } = definition;
+  const { workflow, session, heartbeat, notify = [], agent = options.defaultAgent } = definition;
   const refuse = (field: string, message: string) =>
     check.addIssue({ code: "custom", path: [...path, field], message });
   const fault = faultOfTrigger(definition);
@@ -28,8 +28,10 @@ export function checkSchedule(
     if (!Object.hasOwn(options.platforms, platform)) refuse("notify", `there is no [platforms.${platform}]`);
   if (session && heartbeat && !Object.hasOwn(options.sessions, session))
     refuse("session", `a heartbeat needs a declared session, and there is no [sessions.${session}]`);
+  if (workflow && !Object.hasOwn(options.workflows, workflow))
+    refuse("workflow", `there is no [workflows.${workflow}]`);
   try {
-    if (!session) chooseAgent(options.agents, agent);
+    if (!session && !workflow) chooseAgent(options.agents, agent);
   } catch (error) {
     refuse("agent", messageOf(error).replace(/^agent: /, ""));
   }

@@ -17,6 +17,7 @@ export async function authorizeSchedule(
   if (!isLimited(caller)) return;
   const { setup, gate, promptHook, resultHook, session, agent, cwd = "" } = definition;
   if (gate || promptHook || resultHook) assertUnlimited(caller, `${deed}, which has a gate or a hook,`);
+  if (definition.workflow) assertUnlimited(caller, `${deed}, which starts a workflow,`);
   if (setup) assertUnlimited(caller, `${deed}, which has a setup command,`);
   if (!session) {
     const ofAgent = options().agents[sessions.agentFor(agent)];

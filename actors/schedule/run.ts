@@ -35,6 +35,7 @@ import {
   worktreeOf,
 } from "./target.js";
 import { publicRun } from "./view.js";
+import { awaitWorkflow, startWorkflow, stopWorkflow, workflowRunOf } from "./workflow.js";
 
 export interface RunOwner {
   /** Resolves once these and all earlier changes are on disk. */
@@ -151,6 +152,7 @@ export class Runner {
   }
 
   async findTurn(run: RunRecord): Promise<RunChange> {
+    if (run.workflowRun) return (await workflowRunOf(this.services, run)) ? { turn: run.turn } : {};
     const session = await this.#sessionOf(run);
     if (run.sessionId && !session) return { ...resultOf({ ...INTERRUPTED, ...NO_REPLY }), ...NO_SESSION };
     const isUnprepared = session && run.worktree && (await wasCutOffUnsent(this.services, run, session));
@@ -171,16 +173,15 @@ export class Runner {
     const label = LABEL.test(run.id) ? run.id : labelOf(run.dueAt);
     const turn = `schedule:${run.schedule}:${label}`;
     const begun = { state: "running", startedAt: this.#now, countsFrom: undefined, turn } as const;
+    const name = `${[...run.schedule].slice(0, 50).join("")}-${label}`;
+    if (definition.workflow) return { ...begun, target: "workflow", workflowRun: run.workflowRun ?? name };
     const status = await this.#targetStatus(run.schedule);
-    if (!status) {
-      const session = `${[...run.schedule].slice(0, 50).join("")}-${label}`;
-      return { ...begun, target: "worker", session };
-    }
+    if (!status) return { ...begun, target: "worker", session: name, workflowRun: undefined };
     if (skipsAsBusy(definition, status)) return skippedFor("busy");
     const draft = heartbeat ? await heartbeatFor(this.services, definition, status) : this.#draft;
     if (!draft) return skippedFor("quiet");
     this.#draft = draft;
-    return { ...begun, target: "session", session: status.name, sessionId: status.id };
+    return { ...begun, target: "session", workflowRun: undefined, session: status.name, sessionId: status.id };
   }
 
   async commit(): Promise<RunChange> {
@@ -215,6 +216,7 @@ export class Runner {
   }
 
   async send(run: RunRecord): Promise<RunChange> {
+    if (run.workflowRun) return startWorkflow(this.services, run, this.schedule.definition, this.#draft.prompt);
     const session = await this.#existingSession(run);
     this.#hearQuestions(session, run);
     await session.send(this.#draft.prompt, { id: run.turn });
@@ -222,6 +224,7 @@ export class Runner {
   }
 
   async awaitTurn(run: RunRecord, signal: AbortSignal): Promise<RunChange> {
+    if (run.workflowRun) return awaitWorkflow(this.services, run);
     const session = await this.#sessionOf(run);
     const first = await (await session?.turn(run.turn ?? ""))?.outcome;
     if (!session || !first) return { outcome: "cancelled", reason: "close" };
@@ -247,6 +250,7 @@ export class Runner {
 
   /** Cancels the turn if it has not ended, and keeps what it had said. */
   async stop(run: RunRecord): Promise<RunChange> {
+    if (run.workflowRun) return stopWorkflow(this.services, run);
     const turn = run.turn ? await (await this.#sessionOf(run))?.turn(run.turn) : undefined;
     const before = await storedTurn(this.services, run);
     const tree = await closeTree(this.services, run);
@@ -267,7 +271,8 @@ export class Runner {
     await closeTree(this.services, run);
     // Its turn was named before the prompt was sent, which may never have happened.
     const turn = (await storedTurn(this.services, run)) && run.turn;
-    return { turn, ...(await this.#clearAway(run)), endedAt };
+    const workflowRun = (await workflowRunOf(this.services, run))?.id;
+    return { turn, workflowRun, ...(await this.#clearAway(run)), endedAt };
   }
 
   async runResultHook(run: RunRecord, signal: AbortSignal): Promise<RunChange> {

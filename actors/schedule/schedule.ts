@@ -14,6 +14,7 @@ import { calendarOf } from "./calendar.js";
 import { labelOf, Runner } from "./run.js";
 import type { ScheduleServices } from "./services.js";
 import { storedTurn } from "./target.js";
+import { goesOn, workflowRunOf } from "./workflow.js";
 
 /** Missed occurrences that get a record each. The oldest of them also stands for all before it. */
 const MOST_MISSED = 100;
@@ -32,7 +33,10 @@ export class LiveSchedule {
   static async start(scope: Scope, services: ScheduleServices, stored: StoredSchedule, unfinished: RunRecord[]) {
     const [current] = unfinished;
     const turn = current && (await storedTurn(services, current));
+    const workflowRun = current && (await workflowRunOf(services, current));
     scope.signal.throwIfAborted();
+    if (workflowRun)
+      return new LiveSchedule(scope, services, stored, unfinished, goesOn(workflowRun) ? "open" : "ended");
     const isOver = turn?.outcome && !(stored.definition.gate && turn.outcome.kind === "completed");
     return new LiveSchedule(scope, services, stored, unfinished, turn && (isOver ? "ended" : "open"));
   }

@@ -4,10 +4,12 @@ import type { RunRecord } from "../../machines/schedule/records.js";
 import type { Chat } from "../chat/api.js";
 import type { Core } from "../core.js";
 import type { SessionsOptions } from "../session/services.js";
+import type { HostedWorkflows } from "../workflow/api.js";
 
 export type SchedulesOptions = SessionsOptions & {
   schedules: Record<string, Definition>;
   platforms: Record<string, unknown>;
+  workflows: Record<string, unknown>;
 };
 
 /** Where the schedules run. */
@@ -20,6 +22,7 @@ export interface SchedulesHost {
 
 export interface SchedulesDependencies extends Core<SchedulesOptions>, SchedulesHost {
   chat: Chat;
+  workflows: HostedWorkflows;
 }
 
 /** What all schedules share. */

@@ -1,6 +1,8 @@
+import type { Caller } from "../../machines/session/caller.js";
 import type { WorkflowOptions } from "../../machines/workflow/options.js";
-import type { HistoryEntry, RunError, RunState, RunSummary } from "../../machines/workflow/records.js";
+import type { HistoryEntry, RunError, RunState, RunSummary, Starter } from "../../machines/workflow/records.js";
 import type { OpenStep, RunStatus } from "../../machines/workflow/status.js";
+import type { ChartState } from "../observe/chart.js";
 
 export type {
   HistoryEntry as WorkflowEntry,
@@ -19,6 +21,17 @@ export interface WorkflowStartOptions {
   input?: unknown;
   /** Where its steps work, and what their relative directories start from. Without it, the host's directory. */
   cwd?: string | undefined;
+}
+
+/** What Holdfast's own clients have beside the public calls. */
+export interface HostedWorkflows extends Workflows {
+  start(workflow: string, options?: WorkflowStartOptions, caller?: Caller, starter?: Starter): Promise<RunStatus>;
+  send(id: string, event: Parameters<Workflows["send"]>[1], caller?: Caller): Promise<boolean>;
+  retry(id: string, caller?: Caller): Promise<RunStatus>;
+  /** Of the configured workflows. */
+  names(): Promise<string[]>;
+  /** The states and transitions of a workflow, as its code has them now. */
+  chart(workflow: string): Promise<ChartState>;
 }
 
 export interface WorkflowListOptions {

@@ -4,13 +4,24 @@ import { HistoryArguments } from "../../machines/workflow/options.js";
 import { hasEnded } from "../../machines/workflow/records.js";
 import { toStored } from "../../machines/workflow/storable.js";
 import { inShortCalls } from "../schedule/forwarded.js";
-import type { Workflows } from "./api.js";
+import type { HostedWorkflows } from "./api.js";
 import { refusing } from "./user-code.js";
 
-export const WORKFLOW_METHODS = ["start", "list", "status", "wait", "history", "send", "cancel", "retry"] as const;
+export const WORKFLOW_METHODS = [
+  "start",
+  "list",
+  "status",
+  "wait",
+  "history",
+  "send",
+  "cancel",
+  "retry",
+  "names",
+  "chart",
+] as const;
 
 /** The workflows of the node that leads. */
-export const forwardedWorkflows = (leader: Workflows): Workflows => ({
+export const forwardedWorkflows = (leader: HostedWorkflows): HostedWorkflows => ({
   ...leader,
   // On the way there, JSON would change what cannot be stored without a word.
   async start(workflow, ...rest) {

@@ -3,7 +3,6 @@ import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { type Advance, advance, resultEvent } from "../../machines/workflow/advance.js";
 import { type Cause, changeFor, deadlineOf, type RunChange, restsUntil } from "../../machines/workflow/changes.js";
 import { hasSameDelays, refitTimers, restore } from "../../machines/workflow/chart.js";
-import { noticeOf } from "../../machines/workflow/notice.js";
 import type { RunError, RunRecord, StepRecord, StepResult, StoredRun, Timer } from "../../machines/workflow/records.js";
 import { type Verdict, type WorkflowRunContext, workflowRunMachine } from "../../machines/workflow/run.js";
 import { isSchema } from "../../machines/workflow/steps.js";
@@ -14,6 +13,7 @@ import { performActions } from "./actions.js";
 import { codeFor, type RunCode } from "./code.js";
 import { RunJournal } from "./journal.js";
 import type { WorkflowServices } from "./services.js";
+import { tellOfRun } from "./starter.js";
 import { RunningSteps } from "./steps.js";
 import { callUserCode, errorFrom } from "./user-code.js";
 
@@ -162,11 +162,8 @@ export class LiveRun {
 
   /** Before the commit that it tells of, since a crash in between would lose it. Its key drops a repeat. */
   async #tell(run: RunRecord) {
-    const { notify } = this.services.options();
-    const text = notify && noticeOf(run, this.#now, notify.after);
-    if (!text) return;
     const key = `workflow:${run.id}:${run.countsFrom}:${run.state}:${run.state === "parked" ? run.seq : ""}`;
-    await this.services.notices.send({ key, text }).catch((error) => {
+    await tellOfRun(this.services, run, key, this.#now).catch((error) => {
       this.scope.log.warn({ run: run.id, cause: messageOf(error) }, "A run's notice was not sent");
     });
   }

@@ -1,6 +1,7 @@
 import type { NotifyOptions } from "../../machines/notify/options.js";
 import type { WorkflowDefinition } from "../../machines/workflow/options.js";
 import type { HistoryEntry } from "../../machines/workflow/records.js";
+import type { Chat } from "../chat/api.js";
 import type { Core } from "../core.js";
 import type { Notices } from "../notify/api.js";
 import type { Channels } from "../session/channels.js";
@@ -23,6 +24,7 @@ export interface WorkflowsDependencies extends Core<WorkflowsOptions> {
   /** Marks the processes of this state directory. */
   owner: string;
   notices: Notices;
+  chat: Pick<Chat, "tell" | "ask">;
   standIns?: StandIns | undefined;
 }
 

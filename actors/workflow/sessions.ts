@@ -14,6 +14,7 @@ import type { Scope } from "../supervisor/scope.js";
 import type { RunJournal } from "./journal.js";
 import { isOutage } from "./outage.js";
 import { definitionOf, type WorkflowServices } from "./services.js";
+import { StarterQuestions } from "./starter.js";
 
 /** A session of a run gets only what its workflow or its steps grant, whatever its agent may do elsewhere. */
 const UNATTENDED: SessionOptions = {
@@ -30,6 +31,7 @@ export class RunSessions {
   /** By name within the run, with the options that this actor last gave it. */
   readonly #opened = new Map<string, { session: SessionHandle; options: string }>();
   readonly #caller: Caller;
+  readonly #questions: StarterQuestions;
 
   constructor(
     private readonly scope: Scope,
@@ -37,6 +39,7 @@ export class RunSessions {
     private readonly journal: RunJournal,
   ) {
     this.#caller = { kind: "workflow", run: journal.run.id };
+    this.#questions = new StarterQuestions(scope, services, journal.run.starter);
   }
 
   /** A directory as a step gives it. A `~` is left to the session's home. */
@@ -51,7 +54,9 @@ export class RunSessions {
   /** The named session, or else the step's own, if it has been made. It may be closed. */
   async find(step: StepRecord, name: string | undefined): Promise<SessionHandle | undefined> {
     const id = name === undefined ? this.journal.steps.get(step.serial)?.session : this.#entry(name)?.id;
-    return id === undefined ? undefined : (await this.services.sessions.get(id))?.as(this.#caller);
+    const session = id === undefined ? undefined : (await this.services.sessions.get(id))?.as(this.#caller);
+    if (session) this.#questions.hear(session);
+    return session;
   }
 
   /** Finds or makes it. Options that a step gives stay for later steps. */
@@ -141,7 +146,9 @@ export class RunSessions {
     return sessions.succeed(found.id, fullName, this.#budget());
   }
 
-  async #remember(step: StepRecord, name: string | undefined, { id }: SessionHandle, options: SessionOptions) {
+  async #remember(step: StepRecord, name: string | undefined, session: SessionHandle, options: SessionOptions) {
+    const { id } = session;
+    this.#questions.hear(session);
     if (name === undefined) return this.journal.note(step, { session: id });
     const entry = { name, id, options };
     if (JSON.stringify(entry) === JSON.stringify(this.#entry(name))) return;

@@ -8,9 +8,10 @@ import { firstAdvance } from "../../machines/workflow/advance.js";
 import { changeFor, changeForRetry, newRun, type RunChange } from "../../machines/workflow/changes.js";
 import { withLoopLimit } from "../../machines/workflow/chart.js";
 import { HistoryArguments, ListArguments, SentEvent, StartArguments } from "../../machines/workflow/options.js";
-import { type HistoryEntry, hasEnded, type StoredRun } from "../../machines/workflow/records.js";
+import { type HistoryEntry, hasEnded, type Starter, type StoredRun } from "../../machines/workflow/records.js";
 import { type RunStatus, statusOf } from "../../machines/workflow/status.js";
 import { fromStored, toStored } from "../../machines/workflow/storable.js";
+import { chartOf } from "../observe/chart.js";
 import { existingDirectory } from "../paths.js";
 import { Sequences } from "../sequence.js";
 import { Channels } from "../session/channels.js";
@@ -18,7 +19,7 @@ import { defaultDirectory } from "../session/default-directory.js";
 import type { Write } from "../store/store.js";
 import { workflowReads, workflowWrites } from "../store/workflows.js";
 import type { Scope } from "../supervisor/scope.js";
-import type { WorkflowListOptions, WorkflowStartOptions, Workflows } from "./api.js";
+import type { HostedWorkflows, WorkflowListOptions, WorkflowStartOptions, Workflows } from "./api.js";
 import { RunJournal } from "./journal.js";
 import { RunRegistry } from "./registry.js";
 import { definitionOf, type WorkflowServices, type WorkflowsDependencies } from "./services.js";
@@ -26,7 +27,7 @@ import { UnclosedSessions } from "./unclosed.js";
 import { callUserCode, refusing } from "./user-code.js";
 
 /** `system.workflows`, on the node that owns the runs. What it reports is what the store holds. */
-export class WorkflowRuns implements Workflows {
+export class WorkflowRuns implements HostedWorkflows {
   readonly services: WorkflowServices;
   readonly #registry: RunRegistry;
   readonly #unclosed: UnclosedSessions;
@@ -50,7 +51,12 @@ export class WorkflowRuns implements Workflows {
     this.#registry = new RunRegistry(scope, this.services);
   }
 
-  async start(workflow: string, options: WorkflowStartOptions = {}, caller: Caller = LIBRARY): Promise<RunStatus> {
+  async start(
+    workflow: string,
+    options: WorkflowStartOptions = {},
+    caller: Caller = LIBRARY,
+    starter?: Starter,
+  ): Promise<RunStatus> {
     assertUnlimited(caller, "start a workflow");
     const { id = newId(workflow), input, cwd } = parse(StartArguments, options, "start options");
     const definition = definitionOf(this.services, workflow);
@@ -68,7 +74,7 @@ export class WorkflowRuns implements Workflows {
         );
       const now = this.scope.clock.now();
       const directory = cwd === undefined ? defaultDirectory(this.services.stateDir) : existingDirectory(cwd, "cwd");
-      const run = newRun({ id, workflow, cwd: directory }, now);
+      const run = newRun({ id, workflow, cwd: directory, starter }, now);
       const event = { type: "xstate.init", input: fromStored(text) };
       const first = refusing(() => callUserCode(() => firstAdvance(withLoopLimit(machine), fromStored(text), now)));
       const change = refusing(() => changeFor({ run, steps: [] }, { event }, first, definition, now));
@@ -134,6 +140,16 @@ export class WorkflowRuns implements Workflows {
       this.#wake(id);
       return this.#shown(stored);
     });
+  }
+
+  async names() {
+    return Object.keys(this.services.options().workflows);
+  }
+
+  async chart(workflow: string) {
+    const machine = definitionOf(this.services, workflow)?.machine;
+    if (machine) return chartOf(machine);
+    throw this.#unknownWorkflow(workflow);
   }
 
   /** Takes up changed options. */

@@ -23,6 +23,8 @@ export const SharedOptions = z.strictObject({
     .default([]),
   /** The folders under which an owner may start a session. */
   projects: z.array(z.string().min(1)).default([]),
+  /** The workflows that every allowed sender may start. An owner may start any. */
+  workflows: z.array(Name).default([]),
   session: Name.optional(),
   agent: z.string().min(1).optional(),
   cwd: z.string().min(1).optional(),
@@ -56,10 +58,11 @@ interface Referring {
   platforms: Record<string, SharedOptions>;
   sessions: Record<string, unknown>;
   agents: Record<string, unknown>;
+  workflows: Record<string, unknown>;
 }
 
 /** Refuses a platform whose routing is ambiguous or names something that is not configured. */
-export function checkRouting({ platforms, sessions, agents }: Referring, check: z.RefinementCtx): void {
+export function checkRouting({ platforms, sessions, agents, workflows }: Referring, check: z.RefinementCtx): void {
   for (const [name, { session, agent, worktree, setup, cwd, owners, projects }] of Object.entries(platforms)) {
     const refuse = (field: string, message: string) =>
       check.addIssue({ code: "custom", path: ["platforms", name, field], message });
@@ -70,6 +73,8 @@ export function checkRouting({ platforms, sessions, agents }: Referring, check: 
     if (session && !Object.hasOwn(sessions, session)) refuse("session", `there is no [sessions.${session}]`);
     if (projects.length > 0 && owners.length === 0)
       refuse("projects", "expected `owners` too, since only they start sessions");
+    for (const offered of platforms[name]?.workflows ?? [])
+      if (!Object.hasOwn(workflows, offered)) refuse("workflows", `there is no [workflows.${offered}]`);
     if (agent && !Object.hasOwn(agents, agent)) refuse("agent", `there is no [agents.${agent}]`);
   }
 }

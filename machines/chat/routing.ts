@@ -20,6 +20,7 @@ export const COMMANDS = {
   deny: "CODE: refuse what was asked; words after the code tell the agent why",
   answer: "CODE: answer a question with the words after the code",
   forget: "ID: take back what was allowed for the session; without an id, all of it",
+  workflow: "NAME TASK: start a workflow; alone, list them and their runs",
 } as const;
 export type Command = keyof typeof COMMANDS;
 

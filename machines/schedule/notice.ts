@@ -40,7 +40,7 @@ export function noticeOf(run: RunRecord, definition: Definition, before: Standin
     hookTrouble,
     worktree && keptText(worktree, run.session),
     // Last, so that a fence that the agent left open hides nothing.
-    output?.trim(),
+    run.workflowRun ? output && codeBlock(output) : output?.trim(),
   );
 }
 

@@ -51,6 +51,11 @@ const Fields = Overrides.omit({ afterInterruption: true }).extend({
   /** A shell command that has to pass after a worker's turn, or the run ends in `review`. */
   gate: Command.optional(),
 
+  /** Start this workflow in `cwd`, in place of a worker. */
+  workflow: Name.optional(),
+  /** The workflow's input. A prompt is added to it as `task`. */
+  input: z.record(z.string(), z.json("expected a value that JSON can hold")).optional(),
+
   session: Name.optional(),
   ifBusy: z.enum(["wait", "skip"]).optional(),
   heartbeat: z.boolean().optional(),
@@ -107,11 +112,19 @@ function checkFields(fields: Fields, check: z.RefinementCtx) {
   if (triggers.length > 1 || (triggers.length === 0 && !fields.heartbeat))
     refuse(triggers[1], "expected one of `cron`, `every` and `at`");
   if (fields.anchor && (fields.cron || fields.at)) refuse("anchor", "it goes only with `every`");
-  if (!fields.prompt && !fields.heartbeat) refuse("prompt", "expected what to tell the agent");
+  if (!fields.prompt && !fields.heartbeat && !fields.workflow) refuse("prompt", "expected what to tell the agent");
   checkSetup(fields, check);
   if (fields.watch && !fields.heartbeat) refuse("watch", "it goes only with `heartbeat = true`");
 
-  if (fields.session) {
+  if (fields.input && !fields.workflow) refuse("input", "it goes only with `workflow`");
+  if (fields.prompt && fields.input?.task !== undefined) refuse("prompt", "it would replace `input.task`");
+
+  if (fields.workflow) {
+    const others = [...WORKER_FIELDS, "budget", "delegate", "session", "ifBusy", "heartbeat"] as const;
+    for (const field of others.filter((name) => name !== "cwd" && Object(fields)[name] !== undefined))
+      refuse(field as keyof Fields, `it does not go with \`workflow\`, whose own options and steps say how it works`);
+    if (!fields.cwd) refuse("cwd", "expected a directory for the workflow");
+  } else if (fields.session) {
     for (const field of WORKER_FIELDS.filter((name) => fields[name] !== undefined))
       refuse(field, `it is for a new worker, and the session ${fields.session} has its own settings`);
   } else if (fields.heartbeat) refuse("session", "expected the declared session that the heartbeat prompts");

@@ -24,7 +24,9 @@ export const RunRecord = z.object({
   /** Milliseconds from start to end. */
   duration: z.number().optional(),
 
-  target: z.enum(["worker", "session"]).optional(),
+  target: z.enum(["worker", "session", "workflow"]).optional(),
+  /** The id of its workflow's run. It is on disk before that is started. */
+  workflowRun: z.string().optional(),
   session: z.string().optional(),
   /** On disk before the prompt is sent. */
   sessionId: z.string().optional(),

@@ -32,7 +32,15 @@ export interface ScheduleStatus {
   explanation: string;
 }
 
-export function describeTarget({ session, heartbeat, worktree, cwd, access = "read-only" }: Definition): string {
+export function describeTarget({
+  workflow,
+  session,
+  heartbeat,
+  worktree,
+  cwd,
+  access = "read-only",
+}: Definition): string {
+  if (workflow) return `workflow ${workflow} in ${cwd}`;
   if (session) return `${heartbeat ? "heartbeat of" : "session"} ${session}`;
   return `new worker (${access}) in ${worktree ? "a worktree of " : ""}${cwd}`;
 }

@@ -33,7 +33,7 @@ export interface Cause {
 }
 
 /** A run before its chart's initial transition. */
-export const newRun = (identity: Pick<RunRecord, "id" | "workflow" | "cwd">, now: number): RunRecord => ({
+export const newRun = (identity: Pick<RunRecord, "id" | "workflow" | "cwd" | "starter">, now: number): RunRecord => ({
   ...{ ...identity, state: "running", value: {}, startedAt: now, updatedAt: now, seq: 0 },
   position: { value: {}, history: {}, invokes: [], delays: [] },
   ...{ timers: [], origins: {}, lastSerial: 0, sessions: [], countsFrom: now, prompts: 0, transitions: 0 },

@@ -14,7 +14,8 @@ export function noticeOf(run: RunRecord, now: number, quick: number): string | u
   const cause = literal(error?.message ?? "");
   if (state === "parked") return `⚠️ ${subject} is parked.${cause}`;
   if (state === "failed")
-    return `❌ ${subject} failed. \`holdfast workflow retry ${id}\` takes it on from there.${cause}`;
+    return `❌ ${subject} failed. \`${run.starter?.kind === "chat" ? "" : "holdfast "}workflow retry ${id}\` takes it on from there.${cause}`;
+  if (state === "cancelled" && run.starter?.kind === "chat") return `⏹ ${subject} was cancelled.`;
   if (state !== "done" || now - countsFrom < quick) return undefined;
   const result =
     output === undefined ? "" : literal(typeof output === "string" ? output : JSON.stringify(output, null, 2));

@@ -1,5 +1,6 @@
 import type { StateValue } from "xstate";
 import { z } from "zod";
+import { ChatTarget } from "../chat/options.js";
 
 export const RunEnding = z.enum(["done", "failed", "cancelled"]);
 export type RunEnding = z.output<typeof RunEnding>;
@@ -120,9 +121,19 @@ export const RunSummary = z.object({
 });
 export type RunSummary = z.output<typeof RunSummary>;
 
+/** Who started a run, if a schedule or a chat did. Its questions go to `chat`. */
+export const Starter = z.object({
+  kind: z.enum(["schedule", "chat"]),
+  chat: ChatTarget.optional(),
+  /** Only the platform's owners may answer. */
+  isForOwners: z.boolean().optional(),
+});
+export type Starter = z.output<typeof Starter>;
+
 export const RunRecord = RunSummary.extend({
   /** What relative directories in its steps start from. */
   cwd: z.string(),
+  starter: Starter.optional(),
   position: ChartPosition,
   timers: z.array(Timer),
   origins: z.record(z.string(), Origin),

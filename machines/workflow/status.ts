@@ -1,5 +1,13 @@
 import type { StateValue } from "xstate";
-import { keyOf, type RunRecord, type RunSummary, type StepKind, type StepRecord, type StoredRun } from "./records.js";
+import {
+  keyOf,
+  type RunRecord,
+  type RunSummary,
+  type Starter,
+  type StepKind,
+  type StepRecord,
+  type StoredRun,
+} from "./records.js";
 import { fromStored } from "./storable.js";
 
 export interface OpenStep {
@@ -16,6 +24,7 @@ export interface OpenStep {
 
 export interface RunStatus extends RunSummary {
   cwd: string;
+  starter?: Starter | undefined;
   context: unknown;
   /** Of a run that is `done`. */
   output?: unknown;
@@ -45,6 +54,7 @@ function sessionOf(run: string, step: StepRecord): string | undefined {
 export const statusOf = ({ run, steps }: StoredRun): RunStatus => ({
   ...summaryOf(run),
   cwd: run.cwd,
+  starter: run.starter,
   context: fromStored(run.position.context),
   output: run.output,
   steps: steps

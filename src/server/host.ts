@@ -2,7 +2,7 @@ import type { Hono } from "hono";
 import type { Schedules } from "../../actors/schedule/api.js";
 import type { SessionHandle } from "../../actors/session/handle.js";
 import type { Scope } from "../../actors/supervisor/scope.js";
-import type { Workflows } from "../../actors/workflow/api.js";
+import type { HostedWorkflows } from "../../actors/workflow/api.js";
 import type { AgentCaller, Caller } from "../../machines/session/caller.js";
 import type { ListenOptions as HostHandlers, System as PublicSystem } from "../api.js";
 
@@ -17,9 +17,7 @@ export interface System extends PublicSystem {
   get(name: string): Promise<SessionHandle | undefined>;
   adopt: Called<PublicSystem["adopt"], Promise<SessionHandle>>;
   schedules: Omit<Schedules, "add" | "play" | "run"> & { [Verb in "add" | "play" | "run"]: Called<Schedules[Verb]> };
-  workflows: Omit<Workflows, "start" | "send" | "retry"> & {
-    [Verb in "start" | "send" | "retry"]: Called<Workflows[Verb]>;
-  };
+  workflows: HostedWorkflows;
   /** Nothing unless the process is in the tree of one of this system's agents. */
   agentBehind(pid: number): Promise<AgentCaller | undefined>;
   /** Whether it is closing for a successor, with which clients can go on. */

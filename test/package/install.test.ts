@@ -67,6 +67,14 @@ test.each(Object.keys(SOURCES))(
     const flags = ["--strict", "--skipLibCheck", "--module", "nodenext", "--target", "es2023", "--types", "node"];
     run(project, join(checkout, "node_modules/.bin/tsc"), ...flags, "host.ts");
     expect(run(project, process.execPath, "host.js")).toBe("You said: from the library true true\n");
+
+    // The examples as a user would copy them, and a host that uses them, with the types that must be refused.
+    const examples = ["review.ts", "contest.ts"];
+    for (const file of examples)
+      cpSync(join(project, "node_modules/holdfast/docs/examples", file), join(project, file));
+    cpSync(join(checkout, "test/package/typed-host.ts"), join(project, "typed-host.ts"));
+    run(project, join(checkout, "node_modules/.bin/tsc"), ...flags, ...examples, "typed-host.ts");
+    expect(run(project, process.execPath, "typed-host.js")).toBe("echo: hello\ndone done done\n");
   },
 );
 

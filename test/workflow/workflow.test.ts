@@ -4,3 +4,4 @@ import "./steps.cases.js";
 import "./recovery.cases.js";
 import "./kit.cases.js";
 import "./actor-logic.cases.js";
+import "./starters.cases.js";

@@ -18,6 +18,7 @@ const SIGNALS = {
 interface AddFlags extends JsonFlag {
   cwd?: string;
   session?: string;
+  input?: string;
   allowCommand?: string[];
   replace?: boolean;
 }
@@ -70,6 +71,8 @@ export function scheduleCommands(program: Command) {
     .option("--allow-command <words>", "admit commands that begin with these words; can be repeated", repeated)
     .option("--model <model>", "the worker's model")
     .option("--gate <command>", "a shell command that has to pass after the turn")
+    .option("--workflow <name>", "start this workflow instead of a new worker; a prompt is its input's task")
+    .option("--input <json>", "with --workflow: its input")
     .option("--session <name>", "prompt this session instead of a new worker")
     .option("--if-busy <policy>", "with --session: wait (default) or skip")
     .option("--heartbeat", "with --session: run only when other sessions are waiting or parked")
@@ -85,15 +88,25 @@ export function scheduleCommands(program: Command) {
     .option("--hook-timeout <duration>", "for each hook (default: 30s)")
     .option("--notify <platform:chat>", "where results go; can be repeated, and questions go to the first", chatTargets)
     .option("--replace", "replace a schedule of this name")
-    .action(async (name: string, text: string[], { json, replace, allowCommand, cwd, ...options }: AddFlags) => {
-      const directory = cwd?.startsWith("~") || (!cwd && options.session) ? cwd : resolve(cwd ?? ".");
-      const prompt = (await withInput(text)) || undefined;
-      const body = { ...options, prompt, allowCommands: allowCommand, cwd: directory };
-      // The daemon would hang up on the rest, and its refusal could be lost with it.
-      if (Buffer.byteLength(JSON.stringify(body)) > LARGEST_BODY)
-        throw new CliError("too_large", `The schedule is larger than ${LARGEST_BODY / 1e6} MB. Shorten its prompt.`);
-      return show({ json }, call("PUT", withQuery(route`/v1/schedules/${name}`, { replace }), body));
-    });
+    .action(
+      async (
+        name: string,
+        text: string[],
+        { json, replace, allowCommand, cwd, input: given, ...options }: AddFlags,
+      ) => {
+        const directory = cwd?.startsWith("~") || (!cwd && options.session) ? cwd : resolve(cwd ?? ".");
+        const prompt = (await withInput(text)) || undefined;
+        const input =
+          given === undefined
+            ? undefined
+            : await (await import("../workflow/values.js")).objectFrom("--input", given, []);
+        const body = { ...options, input, prompt, allowCommands: allowCommand, cwd: directory };
+        // The daemon would hang up on the rest, and its refusal could be lost with it.
+        if (Buffer.byteLength(JSON.stringify(body)) > LARGEST_BODY)
+          throw new CliError("too_large", `The schedule is larger than ${LARGEST_BODY / 1e6} MB. Shorten its prompt.`);
+        return show({ json }, call("PUT", withQuery(route`/v1/schedules/${name}`, { replace }), body));
+      },
+    );
 
   command("remove <name>", "cancel its run and forget it; its history stays").action(
     async (name: string, flags: JsonFlag) =>

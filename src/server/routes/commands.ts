@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { SESSION_COMMANDS, type SessionCommand } from "../../../actors/chat/session-commands.js";
+import type { WorkflowReach } from "../../../actors/chat/workflow-command.js";
+import { callerOf } from "../caller.js";
 import type { Routes } from "../host.js";
 import { namedSession, readBody } from "../request.js";
 
@@ -15,7 +17,12 @@ export const commandRoutes: Routes = (app, { system }) => {
     const current = async () => session;
     const target = async () => (text ? namedSession(c, system, text) : session);
     const running = async () => [await target()];
-    const invocation = { text, prefix: "/", current, currentOrNew: current, target, running };
+    const workflowReach = async (): Promise<WorkflowReach> => ({
+      ...{ workflows: system.workflows, names: await system.workflows.names(), caller: callerOf(c) },
+      includes: () => true,
+      place: async () => ({ cwd: (await session.status()).cwd }),
+    });
+    const invocation = { text, prefix: "/", current, currentOrNew: current, target, running, workflowReach };
     return c.json({ reply: await SESSION_COMMANDS[command](invocation) });
   });
 };
