@@ -15,8 +15,9 @@ const SIZE = { columns: 80, rows: 30 };
 const PALETTE = ["#1b1e26", "#f2777a", "#99cc99", "#ffcc66", "#7aa6da", "#cc99cc", "#66cccc", "#dde1e8"];
 
 const home = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-picture-")));
-const cwd = join(home, "shop");
-mkdirSync(cwd);
+/** Sessions that work in one directory would be warned of each other. */
+const folderOf = (name: string) => join(home, { checkout: "shop", release: "sdk", docs: "site" }[name] ?? "backend");
+const cwd = folderOf("checkout");
 
 const titled = (title: string) => ({ update: { sessionUpdate: "session_info_update", title } });
 const running = (title: string) => [
@@ -56,6 +57,7 @@ const WORK = {
   docs: ["Document the coupons.", titled("A guide to coupons"), { say: "Done." }, END],
 };
 
+for (const name of Object.keys(WORK)) mkdirSync(folderOf(name), { recursive: true });
 const script = Object.values(WORK).map(([prompt, ...steps]) => [`session/prompt ${`${prompt}`.split(" ")[0]}`, steps]);
 const agent = fakeAgent(home, Object.fromEntries(script));
 configure(home, {
@@ -65,7 +67,7 @@ configure(home, {
 });
 await seedFamily(
   home,
-  { agent: "coder", cwd },
+  { agent: "coder", cwd: folderOf("upgrade") },
   { upgrade: undefined, "upgrade.api": "upgrade", "upgrade.web": "upgrade" },
 );
 
@@ -99,7 +101,7 @@ const screens = [];
 const browser = await launch();
 try {
   for (const [name, [prompt]] of Object.entries(WORK))
-    await runIn(home, HOLDFAST, "send", name, "--cwd", cwd, "--no-wait", `${prompt}`);
+    await runIn(home, HOLDFAST, "send", name, "--cwd", folderOf(name), "--no-wait", `${prompt}`);
   const [board, chat] = [open(), open("chat", "checkout")];
   screens.push(board, chat);
   await chat.shows("release needs you");
