@@ -101,16 +101,7 @@ export async function makeWorktree(plan: Worktree, making: Making): Promise<Made
     throw new Error(`${source} no longer belongs to the repository that its worktree was made from.`);
   if (isSuspect && !isOwnRepository(source, found))
     throw new Error(`Its .git leads to ${repository}, outside the sandbox.`);
-  const branch = await exclusively.run(repository, async () => {
-    const others = await ownBranches(repository);
-    // A branch at the same commit that nobody has checked out is what a crash leaves, and holds nothing.
-    const isLeftOver = (it: (typeof others)[number]) => it.name === plan.branch && it.commit === base && !it.checkout;
-    const taken = others.filter((it) => !isLeftOver(it)).map(({ name }) => name);
-    const free = freeBranch(basename(plan.branch), taken);
-    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-    await inRepository(repository, ["worktree", "add", "--quiet", "--no-checkout", "-B", free, path, base]);
-    return free;
-  });
+  const branch = await exclusively.run(repository, () => register(repository, plan, base));
   const link = readFileSync(join(path, ".git"), "utf8");
   const location = { top: path, gitDir: resolve(path, link.replace(/^gitdir: |\n$/g, "")), repository };
   const settings = await settingsAt(location);
@@ -127,13 +118,26 @@ export async function makeWorktree(plan: Worktree, making: Making): Promise<Made
   return { ...plan, branch, made: { base, gitDir: location.gitDir, host: hostname(), into, programs, hook } };
 }
 
+/** Adds an empty worktree to the repository. Resolves to its branch, which is another if the planned one is taken by now. */
+async function register(repository: string, { path, branch }: Worktree, base: string): Promise<string> {
+  const add = (flag: string, name: string) =>
+    inRepository(repository, ["worktree", "add", "--quiet", "--no-checkout", flag, name, path, base]).then(() => name);
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  return add("-b", branch).catch(async () => {
+    const others = await ownBranches(repository);
+    // A branch at the same commit that nobody has checked out is what a crash leaves, and holds nothing.
+    const taken = others.filter((it) => it.name !== branch || it.commit !== base || it.checkout);
+    const names = taken.map(({ name }) => name);
+    return add("-B", freeBranch(basename(branch), names));
+  });
+}
+
 /** Resolves to the programs that can be used: no filter, if the checkout fails with them. */
 async function checkOut(location: Location, settings: Settings, programs: Settings, making: Making) {
   const { tell, signal, parent, isSuspect } = making;
   const fill = (trusted: Settings, signal: AbortSignal) =>
     new Checkout(location, settings, trusted).git(["reset", "--hard", "--quiet"], {
       signal,
-      settings: { "checkout.workers": settings["checkout.workers"] ?? "0" },
       // A partial clone has to fetch its files.
       env:
         parent || isSuspect

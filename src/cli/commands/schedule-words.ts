@@ -21,7 +21,7 @@ export function describeSchedules(schedules: ScheduleStatus[], first: boolean): 
 }
 
 export function describeSchedule({ explanation, when, target, definition, next, last, timezone }: ScheduleStatus) {
-  const { prompt, notify, allowCommands, gate, promptHook, resultHook } = definition ?? {};
+  const { prompt, notify, allowCommands, setup, gate, promptHook, resultHook } = definition ?? {};
   const details = facts([
     ["when", when],
     ["zone", timezone],
@@ -30,6 +30,7 @@ export function describeSchedule({ explanation, when, target, definition, next, 
     ["prompt", prompt && clip(prompt, 200)],
     ["input", definition?.input && clip(JSON.stringify(definition.input), 200)],
     ["prompt hook", promptHook],
+    ["setup", setup],
     ["gate", gate],
     ["result hook", resultHook],
     ["notify", notify?.map(({ platform, chat }) => `${platform}:${chat}`).join(", ")],
