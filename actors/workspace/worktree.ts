@@ -70,9 +70,13 @@ export async function planWorktree(
   session: string,
   declaration?: string,
 ): Promise<Workspace> {
-  const { repository, prefix } = await surveySource(source, declaration, declaration ? "invalid_options" : undefined);
-  const label = labelOf(session);
-  const taken = (await ownBranches(repository)).map(({ name }) => name);
+  const listing = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/holdfast", "refs/heads/holdfast-work"];
+  const [{ prefix }, listed] = await Promise.all([
+    surveySource(source, declaration, declaration ? "invalid_options" : undefined),
+    // The survey says what is wrong with the directory.
+    git(source, listing, { env: { GIT_ALLOW_PROTOCOL: "none" } }).catch(() => ""),
+  ]);
+  const [label, taken] = [labelOf(session), listed.split("\n")];
   const path = join(canonical(worktreesIn(stateDir)), `${label}-${randomBytes(3).toString("hex")}`);
   return { cwd: resolve(path, prefix), worktree: { path, branch: freeBranch(label, taken), source } };
 }
