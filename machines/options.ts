@@ -101,9 +101,9 @@ export type CoreOptions = z.output<typeof CoreOptions>;
 export const agentOptionsOf = ({ agents }: Pick<CoreOptions, "agents">, name: string): AgentOptions | undefined =>
   name === ASKER ? askerOptions : agents[name];
 
-/** The timeouts of a session with this agent. */
+/** The timeouts of a session with this agent. A workflow's question outlasts any drain, and is asked again. */
 export const timeoutsOf = ({ timeouts }: Pick<CoreOptions, "timeouts">, agent: string): Timeouts =>
-  agent === ASKER ? { ...timeouts, permission: ASKER_PATIENCE } : timeouts;
+  agent === ASKER ? { ...timeouts, permission: ASKER_PATIENCE, drain: 0 } : timeouts;
 
 /** The agent of a session that names none. The demo agent has to be asked for, or its echo could pass for real work. */
 export const defaultAgentOf = (

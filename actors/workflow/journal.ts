@@ -38,9 +38,10 @@ export class RunJournal {
   async commit({ run: change, put = [], drop = [], entry: news }: RunChange, ...first: Write[]): Promise<void> {
     const at = this.scope.clock.now();
     const { id, seq, endedAt } = this.#run;
-    this.#run = { ...this.#run, ...change, ...(news && { seq: seq + 1, updatedAt: at }) };
     for (const step of drop) this.#steps.delete(step.serial);
     for (const step of put) this.#steps.set(step.serial, step);
+    this.#run = { ...this.#run, ...change, ...(news && { seq: seq + 1, updatedAt: at }) };
+    this.#run.isWorking = this.#run.state === "running" && this.open.some(({ kind }) => kind !== "question");
     const { state, value, error } = this.#run;
     const entry = news && { seq: seq + 1, at, state, value, error, ...this.services.secrets.maskAll(news) };
     await this.journal.write(

@@ -17,6 +17,7 @@ import {
   type StepResult,
   type Timer,
 } from "./records.js";
+import { stepName } from "./status.js";
 import { isSchema, kindOf } from "./steps.js";
 import { storedCopy } from "./storable.js";
 import { logicOf, NO_MESSAGES, refusalOfActor } from "./undurable.js";
@@ -69,7 +70,7 @@ export function advance(from: AnyMachineSnapshot, event: AnyEventObject, standin
   const before = { ...from, children };
   const [snapshot, effects] = transition(from.machine, before, event);
   if (snapshot.status === "error" && ended !== undefined) {
-    const message = `The step ${ended} failed, and has no onError: ${describeError(snapshot.error)}`;
+    const message = `The step ${stepName(ended)} failed, and no onError took it: ${describeError(snapshot.error)}`;
     throw new RunFault("step_failed", message, ended);
   }
   return interpret([snapshot, effects], before, standing);

@@ -116,6 +116,8 @@ export const RunSummary = z.object({
   startedAt: z.number(),
   updatedAt: z.number(),
   endedAt: z.number().optional(),
+  /** It has a step open that is not a question. */
+  isWorking: z.boolean().optional(),
   /** The number of its latest entry in the history. */
   seq: z.int(),
 });

@@ -36,8 +36,8 @@ export interface RunStatus extends RunSummary {
 }
 
 export const summaryOf = (run: RunRecord): RunSummary => {
-  const { id, workflow, state, value, error, startedAt, updatedAt, endedAt, seq } = run;
-  return { id, workflow, state, value, error, startedAt, updatedAt, endedAt, seq };
+  const { id, workflow, state, value, error, startedAt, updatedAt, endedAt, isWorking, seq } = run;
+  return { id, workflow, state, value, error, startedAt, updatedAt, endedAt, isWorking, seq };
 };
 
 /** A step's session is named within the run, or else after the step. A name has no dot, so no two runs share one. */
@@ -78,3 +78,6 @@ export function describeValue(value: StateValue): string {
         });
   return leaves(value).join(", ");
 }
+
+/** XState names an invoke without an id by its place, as in `0.(machine).testing`. */
+export const stepName = (id: string) => id.replace(/^\d+\.[^.]+\./, "");

@@ -63,6 +63,11 @@ test.each(Object.keys(SOURCES))(
     });
     expect((await home.run("doctor")).code).toBe(0);
 
+    const copies = run(project, "npm", "ls", "xstate", "--all", "--parseable").trim().split("\n");
+    expect(copies, "the host and Holdfast share one xstate").toEqual([
+      expect.stringContaining(`${source}/node_modules/xstate`),
+    ]);
+
     writeFileSync(join(project, "host.ts"), HOST);
     const flags = ["--strict", "--skipLibCheck", "--module", "nodenext", "--target", "es2023", "--types", "node"];
     run(project, join(checkout, "node_modules/.bin/tsc"), ...flags, "host.ts");

@@ -12,7 +12,7 @@ test("a run of 200 steps that is killed 50 times has the right output, and sends
   console.log(totals);
   // Otherwise the kills missed what they are meant to hit.
   expect(totals.working).toBeGreaterThanOrEqual(15);
-  expect(totals.released).toBe(0);
+  expect(totals.working + totals.resting).toBeGreaterThanOrEqual(40);
 });
 
 // It takes five seconds of real time.

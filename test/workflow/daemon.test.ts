@@ -48,17 +48,20 @@ test("a workflow's file outside any npm project is run, fails, is retried and an
   );
 
   writeFileSync(join(home.cwd, "passed"), "");
-  const retry = home.start("workflow", "retry", "one");
-  await retry.shows("one.question-4 asks: ");
+  expect(await home.run("workflow", "retry", "one", "--no-wait")).toMatchObject({ code: 0, stdout: "one\n" });
+  // A question holds up no shutdown, and the next daemon asks it again.
+  expect(await home.run("shutdown", "--when-idle")).toMatchObject({ code: 0 });
+  const following = home.start("workflow", "wait", "one");
+  await following.shows("one.question-4 asks: ");
   expect(await home.run("answer", "one.question-4", "live")).toMatchObject({ code: 0 });
-  await retry.shows("→ held");
+  await following.shows("→ held");
   const untaken = await home.run("workflow", "send", "one", "relaese");
   expect(untaken).toMatchObject({
     code: 1,
     stderr: expect.stringContaining("one is running in held. It takes no event relaese"),
   });
   await home.run("workflow", "send", "one", "release", "suffix=!");
-  const { code, stdout } = await retry.done;
+  const { code, stdout } = await following.done;
   expect([code, JSON.parse(stdout)]).toEqual([0, { said: "a=b", to: "live!" }]);
 
   // A reload reads the files that it imports again, too.
@@ -66,6 +69,10 @@ test("a workflow's file outside any npm project is run, fails, is retried and an
   await home.http.post("/v1/daemon/reload");
   const cancelled = home.start("workflow", "run", "ship", "--input", '{"task":"x"}');
   await cancelled.shows("testing started");
+  const idle = home.start("shutdown", "--when-idle");
+  await idle.shows("Waiting for the steps of ship-");
+  idle.child.kill("SIGINT");
+  await idle.done;
   cancelled.child.kill("SIGINT");
   expect(await cancelled.done).toMatchObject({
     code: 130,
@@ -85,5 +92,5 @@ test("a workflow's file outside any npm project is run, fails, is retried and an
 });
 
 test("a run that is killed has the right output, and sends no prompt twice", async () => {
-  expect(await killDuringRun(20, 3, 1)).toMatchObject({ kills: 3 });
+  expect(await killDuringRun(12, 3, 1)).toMatchObject({ kills: 3 });
 });

@@ -5,7 +5,10 @@ import fc from "fast-check";
 import { expect } from "vitest";
 import { createHome, ECHO_AGENT } from "../cli/home.js";
 
-/** Each round has two prompts side by side, and then a timer. A prompt that was cut off is asked anew. */
+/**
+ * Each round has two prompts side by side, and then a timer. A prompt that was cut off is asked anew.
+ * The run takes only the rounds that it is allowed, or it would outrun the kills while daemons start.
+ */
 const WORKFLOW = `import { steps } from "holdfast/workflow";
 import { assign, setup } from "xstate";
 
@@ -33,14 +36,19 @@ const branch = (session) => ({
 });
 
 export default setup({ actors: steps }).createMachine({
-  context: ({ input }) => ({ ...input, round: 0, cutOff: 0, left: [], right: [] }),
+  context: ({ input }) => ({ ...input, round: 0, allowed: 0, cutOff: 0, left: [], right: [] }),
   output: ({ context }) => context,
-  initial: "working",
+  initial: "held",
   states: {
     working: { type: "parallel", states: { left: branch("left"), right: branch("right") }, onDone: "resting" },
-    resting: { after: { 20: { target: "deciding", actions: assign(({ context }) => ({ round: context.round + 1 })) } } },
-    deciding: { always: [{ guard: ({ context }) => context.round < context.rounds, target: "working" }, "released"] },
-    released: { on: { end: "done" } },
+    resting: { after: { 20: { target: "held", actions: assign(({ context }) => ({ round: context.round + 1 })) } } },
+    held: {
+      on: { allow: { actions: assign({ allowed: ({ event }) => event.rounds }) } },
+      always: [
+        { guard: ({ context }) => context.round === context.rounds, target: "done" },
+        { guard: ({ context }) => context.round < context.allowed, target: "working" },
+      ],
+    },
     done: { type: "final" },
   },
 });
@@ -61,26 +69,25 @@ export async function killDuringRun(steps: number, kills: number, seed: number) 
   let daemon = await home.serve();
   await home.http.post("/v1/workflows/rounds/runs", { id: "r", input: { rounds }, cwd: home.cwd });
 
-  /** Resolves as soon as the run has stored a move beyond where it stands. */
-  async function moved(now) {
-    const { state, value, error, seq } = now;
-    expect({ state, error }).toEqual({ state: "running" });
-    if (value !== "released") await home.http.get(`${run}/history?after=${seq}&wait=30000`);
-  }
-
-  const met = { working: 0, resting: 0, released: 0 };
-  for (const [index, ms] of fc.sample(fc.nat(8), { seed, numRuns: kills, unbiased: true }).entries()) {
-    // Spread over the first four fifths, since the run also goes on while a daemon starts.
+  const history = async (after, wait = 0) => (await home.http.get(`${run}/history?after=${after}&wait=${wait}`)).body;
+  const met = { working: 0, resting: 0, held: 0, done: 0 };
+  const moments = fc.sample(fc.record({ moves: fc.nat(2), ms: fc.nat(6) }), { seed, numRuns: kills, unbiased: true });
+  for (const [index, { moves, ms }] of moments.entries()) {
     let now = await status();
-    for (; now.context.round < Math.floor((0.8 * index * rounds) / kills); now = await status()) await moved(now);
+    for (; now.value !== "held"; now = await status()) {
+      expect({ state: now.state, error: now.error }).toEqual({ state: "running" });
+      await history(now.seq, 30_000);
+    }
+    await home.http.post(`${run}/events`, { type: "allow", rounds: Math.ceil(((index + 1) * rounds) / kills) });
+    await history(now.seq + moves, 30_000);
     await pause(ms);
     daemon.child.kill("SIGKILL");
-    met[now.value.working ? "working" : now.value]++;
     await daemon.done;
+    const killedBy = Date.now();
     daemon = await home.serve();
+    const { value } = (await history(now.seq)).findLast(({ at }) => at <= killedBy);
+    met[value.working ? "working" : value]++;
   }
-  for (let now = await status(); now.value !== "released"; now = await status()) await moved(now);
-  await home.http.post(`${run}/events`, { type: "end" });
 
   const { state, output } = (await home.http.get(`${run}?wait=30000`)).body;
   const answers = (session) => Array.from({ length: rounds }, (_, round) => `${session} ${round}`);

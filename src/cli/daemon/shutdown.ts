@@ -1,6 +1,8 @@
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readLineage } from "../../../actors/agent/transport/process-table.js";
+import type { WorkflowSummary } from "../../../actors/workflow/api.js";
+import { ASKER } from "../../../machines/agent/asker.js";
 import type { SessionEvent } from "../../../machines/session/events.js";
 import { shortId } from "../../../machines/session/short-id.js";
 import type { SessionSummary } from "../../../machines/session/status.js";
@@ -59,19 +61,37 @@ async function reportCutOff(stream: IncomingMessage) {
   }
 }
 
-/** It asks only what every version answers, since this is how an older daemon is replaced. */
+/** It needs only what every version answers, since this is how an older daemon is replaced. */
 async function untilIdle() {
-  const nodes = await call<{ name: string; here: boolean }[]>("GET", "/v1/nodes");
+  const nodes = await call<{ name: string; here: boolean; leader: boolean }[]>("GET", "/v1/nodes");
   const here = nodes.find((node) => node.here)?.name;
-  const isAtWork = ({ state, node }: SessionSummary) =>
-    node === here && (state === "running" || state === "cancelling");
+  const hasRuns = nodes.every((node) => !node.here || node.leader);
+  // A workflow's question can wait for days, and the next daemon asks it again.
+  const isAtWork = ({ state, node, agent }: SessionSummary) =>
+    node === here && agent !== ASKER && (state === "running" || state === "cancelling");
   for (let said = ""; ; await sleep(IDLE_POLL)) {
     const names: string[] = [];
     for await (const page of pages<SessionSummary>("/v1/sessions"))
       names.push(...page.filter(isAtWork).map(({ name }) => name));
-    if (names.length === 0) return;
-    const line = `Waiting for the turns of ${names.join(", ")}. Ctrl+C leaves the daemon running.`;
+    const runs = hasRuns ? await workingRuns() : [];
+    if (names.length + runs.length === 0) return;
+    const awaited = [
+      names.length > 0 && `the turns of ${names.join(", ")}`,
+      runs.length > 0 && `the steps of ${runs.join(", ")}`,
+    ];
+    const line = `Waiting for ${awaited.filter(Boolean).join(", and ")}. Ctrl+C leaves the daemon running.`;
     if (line !== said) note(line);
     said = line;
   }
+}
+
+async function workingRuns() {
+  const ids: string[] = [];
+  try {
+    for await (const page of pages<WorkflowSummary>("/v1/workflow-runs", { state: "running" }))
+      ids.push(...page.filter(({ isWorking }) => isWorking).map(({ id }) => id));
+  } catch (error) {
+    if (codeOf(error) !== "no_route") throw error;
+  }
+  return ids;
 }

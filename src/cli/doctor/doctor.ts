@@ -12,6 +12,7 @@ import { checkDatabase } from "./cluster.js";
 import { checkPlatforms } from "./platforms.js";
 import { checkSandbox } from "./sandbox.js";
 import { checkDaemon, checkDirectories, checkDisk, checkStore } from "./state.js";
+import { checkWorkflows } from "./workflows.js";
 
 const checkAgents: Check = async ({ options: { agents, defaultAgent } }) => {
   const findings = Object.entries(agents).map(async ([name, agent]) => {
@@ -31,6 +32,7 @@ const CHECKS: Record<string, Check> = {
   sandbox: checkSandbox,
   sessions: checkDirectories,
   platforms: checkPlatforms,
+  workflows: checkWorkflows,
 };
 
 /** Resolves with the exit code. */

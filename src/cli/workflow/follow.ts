@@ -2,7 +2,7 @@ import type { WorkflowEntry, WorkflowRun } from "../../../actors/workflow/api.js
 import { call, route, withQuery } from "../client.js";
 import { CliError, codeOf, EXIT } from "../failure.js";
 import { type JsonFlag, print, shellWord } from "../output.js";
-import { whenBack } from "../send/reconnect.js";
+import { breathe, whenBack } from "../send/reconnect.js";
 import { Screen } from "../send/screen.js";
 import { RunQuestions } from "./questions.js";
 import { describeEntry, describeOutput, explainRun } from "./words.js";
@@ -37,6 +37,8 @@ export async function followRun(id: string, after: number, flags: JsonFlag & { c
         for (const line of describeEntry(entry, last)) screen.say(line);
         last = entry;
       }
+      // A daemon that is shutting down lets every wait go at once.
+      if (entries.length === 0) await breathe();
       const run = await ask<WorkflowRun>("GET", path);
       questions.listenTo(goesOn(run) ? run.steps : []);
       if (goesOn(run) || (last && last.seq < run.seq)) continue;

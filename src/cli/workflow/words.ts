@@ -1,12 +1,9 @@
 import type { WorkflowEntry, WorkflowRun, WorkflowSummary } from "../../../actors/workflow/api.js";
 import { formatDuration } from "../../../machines/values.js";
-import { describeValue } from "../../../machines/workflow/status.js";
+import { describeValue, stepName } from "../../../machines/workflow/status.js";
 import { clip, inertLine, localTime, shellWord, table } from "../output.js";
 
 const indented = (text: string) => text.replace(/^/gm, "    ");
-
-/** XState names an invoke without an id by its place, as in `0.(machine).testing`. */
-const stepName = (id: string) => inertLine(id.replace(/^\d+\.[^.]+\./, ""));
 
 export const describeOutput = (output: unknown) =>
   typeof output === "string" ? output.trimEnd() : (JSON.stringify(output, null, 2) ?? "");
