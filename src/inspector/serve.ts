@@ -11,6 +11,7 @@ import { serveApp } from "../server/listen.js";
 import { readPage } from "./document.js";
 import { guarded } from "./guard.js";
 import { type InspectorAddress, TOKEN, TOKEN_HINT } from "./options.js";
+import { WorkflowCharts } from "./workflow-charts.js";
 
 const LOOPBACK = "127.0.0.1";
 
@@ -26,6 +27,13 @@ export async function serveInspector(
   app.get("/", async (c) => {
     const { html, policy } = await readPage();
     return c.html(html, 200, { "content-security-policy": policy });
+  });
+  const charts = new WorkflowCharts(scope);
+  app.get("/v1/workflows/:name/drawing", async (c) => {
+    const name = c.req.param("name");
+    return c.body(await charts.of(name, await system.workflows.chart(name)), 200, {
+      "content-type": "application/json",
+    });
   });
 
   const server = serveApp(scope, { fetch: guarded(token, app.fetch) });

@@ -1,5 +1,5 @@
-import { createRequire } from "node:module";
 import type { ELK, ElkExtendedEdge, ElkNode, LayoutOptions } from "elkjs";
+import bundled from "elkjs/lib/elk.bundled.js";
 import { type ChartState, type ChartTransition, statesOf } from "../../../actors/observe/chart.js";
 import { type Block, type Head, headOf, labelOf, type Point, type Size, staysIn } from "./boxes.js";
 
@@ -22,6 +22,7 @@ export interface Layout extends Size {
 }
 
 const PADDING = 22;
+const MOST_CHOICES = 64;
 /** The shape of the pane that a chart is usually seen in. */
 const PANE = { width: 840, height: 660 };
 
@@ -62,6 +63,8 @@ async function candidates(state: ChartState, isRegion: boolean): Promise<Layout[
   for (const region of state.states) {
     const options = await candidates(region, true);
     choices = choices.flatMap((chosen) => options.map((option) => [...chosen, option]));
+    // Each region would double them. The first and the last keep one direction throughout.
+    if (choices.length > MOST_CHOICES) choices = [choices[0] as Layout[], choices.at(-1) as Layout[]];
   }
   return choices.flatMap((regions) => [join(state, regions, "x"), join(state, regions, "y")]);
 }
@@ -136,7 +139,7 @@ async function attempt(top: ChartState, direction: string, isRegion: boolean, as
     "elk.json.shapeCoords": "ROOT",
     "elk.padding": "[top=0,left=0,bottom=0,right=0]",
   };
-  elk ??= new (createRequire(import.meta.url)("elkjs"))() as ELK;
+  elk ??= new (bundled as unknown as new () => ELK)();
   const graph: ElkNode = await elk.layout({ id: "", layoutOptions, children: [nodeOf(top, direction, aside)], edges });
 
   const nodes = new Map(flatten(graph).map((node) => [node.id, node]));

@@ -36,3 +36,15 @@ await build({
   },
   footer: { js: `/*\n${licences.join("\n")}*/` },
 });
+
+await build({
+  entryPoints: [here("drawing-worker.ts")],
+  outdir: here("../../../dist/src/inspector"),
+  bundle: true,
+  minify: true,
+  platform: "node",
+  format: "esm",
+  footer: {
+    js: `/*\nThis file holds elkjs, whose source is at https://github.com/kieler/elkjs.\n${readFileSync(here("../../../node_modules/elkjs/LICENSE.md"), "utf8")}*/`,
+  },
+});

@@ -15,10 +15,13 @@ import { Simulator } from "./simulator.js";
 import { SubjectView } from "./subject.js";
 import { TraceView } from "./trace.js";
 import { TreeView, useTree } from "./tree.js";
+import { WorkflowRunView } from "./workflow-run.js";
+import { Workflows } from "./workflows.js";
 
 const VIEWS = {
   sessions: "Sessions",
   actors: "Actors",
+  workflows: "Workflows",
   schedules: "Schedules",
   platforms: "Platforms",
   simulator: "Simulator",
@@ -95,6 +98,7 @@ function App() {
         {view === "sessions" && (argument ? <SessionView key={argument} id={argument} /> : <Sessions />)}
         {view === "actors" && <TreeView tree={tree} selected={selected} />}
         {view === "actors" && selected && <SubjectView key={selected} path={selected} names={names} node={node} />}
+        {view === "workflows" && (argument ? <WorkflowRunView key={argument} id={argument} /> : <Workflows />)}
         {view === "schedules" && <Schedules name={argument} />}
         {view === "platforms" && <Platforms leader={nodes.find(({ leader }) => leader)?.node} />}
         {view === "simulator" && <Simulator asked={argument} />}

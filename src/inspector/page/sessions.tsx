@@ -14,6 +14,7 @@ import { NewSession } from "./new-session.js";
 import { ageOf, Badge, Empty, Icon, Name, Problem, Sentence } from "./parts.js";
 import { PlatformBadge } from "./platforms.js";
 import { Questions } from "./question.js";
+import { OpenRuns } from "./workflows.js";
 
 const PAGE = 50;
 const LONGEST = 1000;
@@ -80,6 +81,7 @@ export function Sessions() {
       {isStarting && data && <NewSession overview={data} started={() => setStarting(false)} />}
       {group("Needs you", needy)}
       <TroubledPlatforms />
+      {!search && <OpenRuns />}
       {group(
         "Sessions",
         sessions.filter(({ needs }) => !needs),
