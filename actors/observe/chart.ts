@@ -1,4 +1,5 @@
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition, StateValue } from "xstate";
+import { formatDuration } from "../../machines/values.js";
 
 export interface ChartTransition {
   id: string;
@@ -51,9 +52,10 @@ export function transitionId(transition: AnyTransitionDefinition): string {
 
 /** An event's type in the words of a chart: `after cancelGrace`, `done`, `always`. */
 export function eventLabel(type: string): string {
-  const [prefix, kind, name] = type.split(".");
+  const [prefix, kind, name = ""] = type.split(".");
   if (prefix !== "xstate") return type || "always";
-  return kind === "after" ? `after ${name}` : kind === "init" ? "spawned" : (kind ?? type);
+  const delay = /^\d+$/.test(name) ? formatDuration(Number(name)) : name;
+  return kind === "after" ? `after ${delay}` : kind === "init" ? "spawned" : (kind ?? type);
 }
 
 /** The innermost active states, as in `work.running.prompting`. */

@@ -50,9 +50,9 @@ test("the contest example keeps three entries apart, and the one that a person p
   expect(question.fields[0].choices.map(({ value }) => value)).toEqual(["r.entry-1", "r.entry-2", "r.entry-3"]);
   await session.answer(question.id, { winner: "r.entry-2" });
 
-  const { output } = await system.workflows.wait("r");
+  const { output, sessions } = await system.workflows.wait("r");
   expect(output).toEqual({ winner: "two", session: "r.entry-2", next: "holdfast merge r.entry-2", failures: [] });
   expect(existsSync(join(cwd, "entry"))).toBe(false);
-  await (await system.get(output.session)).merge();
+  await (await system.get(sessions["entry-2"])).merge();
   expect(read(cwd, "entry")).toBe("two\n");
 }, 300_000);
