@@ -169,7 +169,15 @@ export class ChatPlatforms implements Chat {
         return !!options && mayFollowUp({ name, options }, this.#opened.options().notify, chat, sender);
       },
     });
-    const watcher = new SessionWatcher(this.scope, outbox, questions);
+    const watcher = new SessionWatcher(this.scope, outbox, questions, () => this.#opened.sessions);
+    watcher
+      .resume()
+      .catch((error) =>
+        this.scope.log.error(
+          { platform: name, cause: messageOf(error) },
+          "Sessions that delegate could not be followed",
+        ),
+      );
     const state = { outbox, questions, watcher, begunCommands: new Set<number>() };
     this.#states.set(name, state);
     return state;

@@ -57,7 +57,7 @@ export const SESSION_COMMANDS: Record<SessionCommand, (invocation: SessionInvoca
     const reading = Promise.all(sessions.map((session) => session.status()));
     const cancels = sessions.map((session) => session.cancel({ signal }));
     const [statuses] = await Promise.all([reading, ...cancels]);
-    const busy = sessions.filter((_, index) => statuses[index]?.turn);
+    const busy = sessions.filter((_, index) => statuses[index]?.turn || statuses[index]?.waitsFor);
     return busy.length > 0 ? `Stopping ${names(busy)}.` : "Nothing is running.";
   },
 

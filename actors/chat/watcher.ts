@@ -1,9 +1,12 @@
 import { BehaviorSubject, type Observable } from "rxjs";
-import { answerOf, noticeText } from "../../machines/chat/wording.js";
+import { answerOf, noticeText, warning } from "../../machines/chat/wording.js";
+import { isReport } from "../../machines/delegation/turn-ids.js";
 import { messageOf } from "../../machines/errors.js";
-import type { FollowedEvent } from "../../machines/session/events.js";
+import type { FollowedEvent, SessionEvent } from "../../machines/session/events.js";
 import { isQuestion } from "../../machines/session/question-events.js";
 import type { SessionHandle } from "../session/handle.js";
+import type { Sessions } from "../session/sessions.js";
+import { type Conductor, conductorReads, conductorWrites } from "../store/chat-conductors.js";
 import type { Scope } from "../supervisor/scope.js";
 import { FilePosts } from "./file-posts.js";
 import type { Outbox } from "./outbox.js";
@@ -15,6 +18,8 @@ interface Watch {
   origins: Map<string, Origin>;
   /** Of the session's latest turn, if this platform prompted it. */
   latest?: Origin | undefined;
+  /** What the store has of this, for a session that may delegate. */
+  kept?: Conductor<Origin> | undefined;
   /** Of the time since that turn. */
   files: FilePosts;
   running: BehaviorSubject<string | undefined>;
@@ -29,13 +34,26 @@ export class SessionWatcher {
     private readonly scope: Scope,
     private readonly outbox: Outbox,
     private readonly questions: ChatQuestions,
+    private readonly sessions: () => Sessions,
   ) {
     questions.asking.subscribe((session) => this.#watch(session));
   }
 
   /** Call it before the prompt is sent, so that the turn's start is not missed. */
   expect(session: SessionHandle, turn: string, origin: Origin): void {
-    this.#watch(session).origins.set(turn, origin);
+    const watch = this.#watch(session);
+    watch.origins.set(turn, origin);
+    if (session.mayDelegate) this.#keep(session, watch, { turn, origin });
+  }
+
+  /** Takes up the sessions whose answers may come long after their messages, once their children have reported. */
+  async resume(): Promise<void> {
+    const { store } = this.sessions().services;
+    for (const { sessionId, ...kept } of await store.read(conductorReads.of<Origin>(this.outbox.platform))) {
+      const session = await this.sessions().get(sessionId);
+      if (!session) await store.commit(conductorWrites.remove(this.outbox.platform, sessionId));
+      else if (!this.#watches.has(sessionId)) this.#watch(session, kept);
+    }
   }
 
   /** For a prompt that the session did not accept. */
@@ -52,11 +70,13 @@ export class SessionWatcher {
     return this.#watch(session).running;
   }
 
-  #watch(session: SessionHandle): Watch {
+  #watch(session: SessionHandle, kept?: Watch["kept"]): Watch {
     const known = this.#watches.get(session.id);
     if (known) return known;
     const watch = {
-      origins: new Map(),
+      kept,
+      latest: kept?.origin,
+      origins: new Map(kept && [[kept.turn, kept.origin]]),
       files: new FilePosts(),
       running: new BehaviorSubject<string | undefined>(undefined),
     };
@@ -68,24 +88,29 @@ export class SessionWatcher {
   async #follow(session: SessionHandle, watch: Watch) {
     const left = new AbortController();
     const withdraw = this.scope.defer(() => left.abort());
-    for await (const event of session.follow({ signal: left.signal })) {
+    const follower = session.follow({ signal: left.signal, cursor: watch.kept?.cursor });
+    for await (const event of follower) {
       if (this.scope.signal.aborted) break;
       await this.questions.hear(session, event);
       // A post that cannot be stored is no reason to restart every platform.
       await this.#hear(session, watch, event).catch((error) =>
         this.scope.log.error({ session: session.name, cause: messageOf(error) }, "A chat could not be told"),
       );
+      if (watch.kept && event.type === "outcome")
+        this.#keep(session, watch, { ...watch.kept, cursor: follower.cursor() });
       if (event.type !== "state") continue;
       const isOfUse = event.turn || watch.latest || watch.origins.size > 0 || this.questions.hasOpen(session.id);
       if (event.state !== "closed" && isOfUse) continue;
       this.#watches.delete(session.id);
+      if (watch.kept) this.#keep(session, watch, undefined);
       break;
     }
     withdraw();
   }
 
   async #hear(session: SessionHandle, watch: Watch, event: FollowedEvent) {
-    const origin = event.turn ? watch.origins.get(event.turn) : watch.latest;
+    // A turn that reads children's results carries on the one before it.
+    const origin = event.turn && !isReport(event.turn) ? watch.origins.get(event.turn) : watch.latest;
     if (event.type === "state") watch.running.next(event.turn);
     // A turn that could not connect may never be seen to start.
     if (event.type === "started" || (event.type === "outcome" && event.outcome.kind === "failed"))
@@ -95,10 +120,35 @@ export class SessionWatcher {
     if (!origin) return;
     // After a gap, a question from between turns comes under the id of the running turn.
     if (isQuestion(event)) await this.questions.ask(session, event, origin);
-    if (event.type === "file" && !event.turn) await this.outbox.put(watch.files.postsFor(origin, event));
+    if (event.type === "outcome" && isReport(event.turn)) await this.#answer(session, origin, event);
+    if (event.type === "file" && (!event.turn || isReport(event.turn)))
+      await this.outbox.put(watch.files.postsFor(origin, event));
     if (event.type === "activity") await this.#say(origin, `activity-${event.id}`, answerOf(event, event.session));
     if (event.type === "notice" && !event.turn)
       await this.#say(origin, `notice-${this.scope.clock.now()}-${++this.#notices}`, noticeText(event));
+  }
+
+  async #answer(session: SessionHandle, origin: Origin, event: SessionEvent & { type: "outcome" }) {
+    const { outcome, sessionId, turn = "" } = event;
+    if (outcome.kind === "deferred" || outcome.kind === "cancelled") return;
+    await this.#say(origin, `answer-${turn}`, answerOf(outcome, session.name));
+    if (outcome.kind !== "completed")
+      await this.#say(
+        origin,
+        `ending-${turn}`,
+        warning(outcome.kind === "failed" ? "Failed" : "Interrupted", outcome.message),
+      );
+    this.sessions().port.unwatched.seen({ sessionId, turn }, outcome);
+  }
+
+  /** A write that fails costs only the answers that come after a restart, and `[notify]` has those. */
+  #keep({ id }: SessionHandle, watch: Watch, kept: Watch["kept"]) {
+    const { platform } = this.outbox;
+    watch.kept = kept && { cursor: watch.kept?.cursor, ...kept };
+    const write = watch.kept ? conductorWrites.keep(platform, id, watch.kept) : conductorWrites.remove(platform, id);
+    this.sessions()
+      .services.store.commit(write)
+      .catch(() => {});
   }
 
   async #say(origin: Origin, purpose: string, text: string | undefined) {

@@ -1,6 +1,7 @@
 import { type DelegationContext, delegationMachine, type Unfinished } from "../../machines/delegation/delegation.js";
 import { type Result, reportOf, resultOf } from "../../machines/delegation/report.js";
-import { REPORT_TURN, type Task } from "../../machines/delegation/task.js";
+import type { Task } from "../../machines/delegation/task.js";
+import { REPORT_TURN } from "../../machines/delegation/turn-ids.js";
 import type { Caller } from "../../machines/session/caller.js";
 import type { SessionEvent } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";

@@ -1,6 +1,6 @@
 import { audit, concatMap, filter, map, merge, mergeAll, mergeMap, type Observable, startWith, take } from "rxjs";
 import { promptText } from "../../machines/agent/content.js";
-import { isReport } from "../../machines/delegation/task.js";
+import { isReport } from "../../machines/delegation/turn-ids.js";
 import { isNews, outcomeAlert, outcomeText } from "../../machines/notify/notice.js";
 import { Sequences } from "../sequence.js";
 import { turnEntry } from "../session/lookups.js";

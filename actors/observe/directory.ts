@@ -3,11 +3,15 @@ import type { Need, SessionView } from "../../machines/session/status.js";
 import { byUrgency } from "../../machines/session/urgency.js";
 import type { Sessions } from "../session/sessions.js";
 import { viewOf } from "../session/status.js";
+import { parentIdOf } from "../store/members.js";
 import { overviewReads } from "../store/overview.js";
 import { sessionReads } from "../store/sessions.js";
+import { taskReads } from "../store/tasks.js";
 import type { Recorder, TreeNode } from "./recorder.js";
 import { conditionOf, type Row, rowOfNode, rowOfSession } from "./rows.js";
 import { SESSIONS, sessionOf } from "./timeline.js";
+
+const DELEGATIONS = "root/delegation";
 
 export interface Filter {
   search: string;
@@ -53,17 +57,31 @@ export class ActorDirectory {
     return (await (await this.sessions.get(id))?.status()) ?? this.view(id);
   }
 
+  /** The path of the session that started the one at `path`. */
+  async parentOf(path: string): Promise<string | undefined> {
+    const id = await this.services.store.read(parentIdOf(path.slice(SESSIONS.length + 1)));
+    return id && `${SESSIONS}/${id}`;
+  }
+
+  /** The children whose results a session has yet to read. */
+  async awaitedBy(id: string): Promise<string[]> {
+    const hasTasks = this.recorder.nodes.get(`${DELEGATIONS}/${id}`)?.living;
+    return hasTasks ? this.services.store.read(taskReads.awaited(id)) : [];
+  }
+
   async row(path: string): Promise<Row | undefined> {
     const node = this.recorder.nodes.get(path);
     const isSession = path.lastIndexOf("/") === SESSIONS.length && path.startsWith(SESSIONS) && !isHelper(node);
     const view = isSession ? await this.view(path.slice(SESSIONS.length + 1)) : undefined;
     const row = view ? rowOfSession(view, node) : node && rowOfNode(node, await this.label(node));
+    if (row?.state === "idle" && view && (await this.awaitedBy(view.id)).length > 0) row.state = "waiting";
     const { secrets } = this.services;
     return row && { ...row, error: row.error && secrets.mask(row.error) };
   }
 
   async label({ path, name, machine }: TreeNode): Promise<string> {
     if (machine === "question") return machine;
+    if (path === `${DELEGATIONS}/${name}`) return `children of ${(await this.view(name))?.name ?? name}`;
     if (name !== sessionOf(path)) return name;
     const session = (await this.view(name))?.name ?? name;
     return path.startsWith(SESSIONS) ? session : `loan to ${session}`;
@@ -133,6 +151,12 @@ export class AwakeDirectory extends ActorDirectory {
 
   override async view(id: string): Promise<SessionView | undefined> {
     return this.services.views.get(id);
+  }
+
+  override async parentOf(): Promise<undefined> {}
+
+  override async awaitedBy(): Promise<string[]> {
+    return [];
   }
 
   override async needy(): Promise<Needy[]> {

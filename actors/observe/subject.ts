@@ -1,4 +1,4 @@
-import { explain, explainFailure, explainInterruption } from "../../machines/session/status.js";
+import { explain, explainChildren, explainFailure, explainInterruption } from "../../machines/session/status.js";
 import { formatDuration } from "../../machines/values.js";
 import type { ActorView, Subject } from "./api.js";
 import type { ActorDirectory } from "./directory.js";
@@ -32,7 +32,10 @@ export async function subjectOf(directory: ActorDirectory, asked: string): Promi
     : undefined;
   const now = sessions.clock.now();
   const sentence = view
-    ? explain(view, now) + explainFailure(view, now) + explainInterruption(view, now)
+    ? explain(view, now) +
+      explainFailure(view, now) +
+      explainInterruption(view, now) +
+      explainChildren(await directory.awaitedBy(view.id))
     : explainActor(row, main?.actor ? main : whole, now);
   return { ...row, now, explanation: directory.services.secrets.mask(sentence), session: view?.id, actors };
 }

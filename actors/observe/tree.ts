@@ -1,3 +1,4 @@
+import { asTree } from "../../machines/session/tree.js";
 import type { TreeOptions, TreeRow } from "./api.js";
 import { type ActorDirectory, contains, type Filter } from "./directory.js";
 import type { TreeNode } from "./recorder.js";
@@ -36,11 +37,19 @@ export async function treeRows(directory: ActorDirectory, options: TreeOptions):
     const hidden = children ? 0 : down.filter((node) => node.path.startsWith(`${path}/`)).length;
     const trouble = hidden > 0 && { state: `${hidden} down`, condition: "attention" as const };
     rows.push({ ...row, ...trouble, depth, open: hasChildren ? children !== undefined : undefined, more });
-    for (const child of children?.paths ?? []) await add(child, depth + 1);
+    const paths = children?.paths ?? [];
+    if (path !== SESSIONS) for (const child of paths) await add(child, depth + 1);
+    else for (const [child, generation] of await inFamilies(directory, paths)) await add(child, depth + 1 + generation);
   }
 
   if (matches?.size !== 0) await add("root", 0);
   return rows;
+}
+
+/** Each session under its parent, if that is on show, with the number of its ancestors that are. */
+async function inFamilies(directory: ActorDirectory, paths: string[]): Promise<[string, number][]> {
+  const sessions = await Promise.all(paths.map(async (name) => ({ name, parent: await directory.parentOf(name) })));
+  return asTree(sessions).map(({ session, branch }) => [session.name, branch.length / 2]);
 }
 
 /** A supervisor's own machine is part of the row of what it belongs to. */

@@ -1,4 +1,4 @@
-import { isReport, TASK_TURN } from "../../machines/delegation/task.js";
+import { isReport, TASK_TURN } from "../../machines/delegation/turn-ids.js";
 import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import type { SessionStatus } from "../../machines/session/status.js";

@@ -43,6 +43,10 @@ export class SessionHandle implements api.Session {
     return this.#session.record?.origin;
   }
 
+  get mayDelegate(): boolean {
+    return this.#port.mayDelegate(this.#session);
+  }
+
   get events(): Observable<SessionEvent> {
     return this.#port.streams.events.of(this.id);
   }

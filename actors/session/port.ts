@@ -22,6 +22,7 @@ import type { Scope } from "../supervisor/scope.js";
 import type { Follower, FollowOptions, SessionSnapshot, TurnEntry, TurnsOptions } from "./api.js";
 import { Channels } from "./channels.js";
 import type { Commands } from "./commands.js";
+import { currentSettings } from "./connection.js";
 import { questionsBelow, withFamily } from "./family.js";
 import { type Feed, Feeds } from "./feed.js";
 import type { FollowedSession } from "./follow.js";
@@ -148,6 +149,11 @@ export class SessionPort {
   async #answerFor(descendant: string, command: Command, caller: Caller, signal: AbortSignal | undefined) {
     const row = await this.#runtime.services.store.read(sessionReads.byId(descendant));
     return row ? this.command(this.know(row), command, caller, { signal }) : {};
+  }
+
+  /** As far as this node knows without a read. */
+  mayDelegate({ record }: KnownSession): boolean {
+    return !!record && (record.hasDelegated ?? !!currentSettings(this.#runtime.services, record).delegate);
   }
 
   /** Has the session's followers read its status again, after a change that no event of its own tells. */

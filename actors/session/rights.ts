@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import type { Settings } from "../../machines/agent/port.js";
-import { defined } from "../../machines/session/arguments.js";
 import {
   type AgentCaller,
   assertMayAnswer,
@@ -64,9 +63,8 @@ export function authorize(services: SessionServices, session: KnownSession, comm
     if (!record) assertUnlimited(caller, deed);
     else assertWithinRights(caller, deed, () => rightsOf(services, { ...record, ...change?.(record) }));
   }
-  const bounds =
-    command.type === "set" && (["budget", "delegate"] as const).find((it) => it in defined(command.settings));
-  if (bounds) assertNoAgent(caller, `change the option ${bounds} of ${name}`);
+  if (command.type === "set" && command.settings.budget) assertNoAgent(caller, `change the budget of ${name}`);
+  if (command.type === "set" && command.settings.delegate) assertUnlimited(caller, `let ${name} delegate`);
   if ("question" in command) assertMayAnswer(caller, id);
   // A merge writes to another checkout, protected files too.
   else if (command.type === "merge" || command.type === "discard")

@@ -30,3 +30,8 @@ export const joinGroups = (record: SessionRecord) =>
     const label = group === record.ancestors?.at(-1) ? record.label : undefined;
     return write("INSERT INTO members VALUES (?, ?, ?)", group, record.id, label ?? null);
   });
+
+export const parentIdOf = (session: string) =>
+  query("SELECT group_id FROM members WHERE session_id = ? AND label IS NOT NULL", [session], ([row]) =>
+    row ? String(row.group_id) : undefined,
+  );

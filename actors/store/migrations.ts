@@ -1,5 +1,6 @@
 import { HoldfastError } from "../../machines/errors.js";
 import { CHAT_COLUMNS, CHAT_TABLES } from "./chat.js";
+import { CONDUCTOR_TABLES } from "./chat-conductors.js";
 import { CLUSTER_TABLES } from "./cluster.js";
 import { type Driver, write } from "./driver.js";
 import { LAST_TURN_COLUMNS } from "./last-turn.js";
@@ -31,6 +32,7 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
     ...WORKTREE_TABLES,
     ...MEMBER_TABLES,
     ...TASK_TABLES,
+    ...CONDUCTOR_TABLES,
     ...NOTICE_TABLES,
     ...WORKFLOW_TABLES,
   ],

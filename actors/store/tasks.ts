@@ -19,11 +19,12 @@ export const taskReads = {
       ),
     ),
 
-  /** The names of the children whose results the session has yet to read. */
+  /** The names of the children whose results the session has yet to read. A task's row outlasts its report by a moment. */
   awaited: (parent: string) =>
     query(
-      `SELECT DISTINCT s.name FROM tasks t JOIN sessions s ON s.id = t.child_id
-       WHERE t.parent_id = ? AND COALESCE(t.stop, '') <> 'withdrawn' ORDER BY s.name`,
+      `SELECT DISTINCT s.name FROM tasks t JOIN sessions s ON s.id = t.child_id JOIN sessions p ON p.id = t.parent_id
+       WHERE t.parent_id = ? AND COALESCE(t.stop, '') <> 'withdrawn'
+       AND NOT COALESCE(t.report = p.last_turn AND p.last_outcome = 'completed', FALSE) ORDER BY s.name`,
       [parent],
       (rows) => rows.map((row) => String(row.name)),
     ),

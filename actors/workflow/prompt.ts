@@ -64,8 +64,7 @@ async function completed(session: SessionHandle, prompt: Prompt, id: string, wor
   let last = await take(id);
   // Under `afterInterruption = "continue"`, the session has asked its agent to carry on.
   if (last.outcome.continuedBy) last = await take(last.outcome.continuedBy);
-  const mayDelegate = session.actor.getSnapshot().context.record.overrides.delegate;
-  const { outcome } = mayDelegate ? await withChildren(session, last, work) : last;
+  const { outcome } = session.mayDelegate ? await withChildren(session, last, work) : last;
   if (outcome.kind === "completed") return outcome;
   if (outcome.kind === "deferred") return forever();
   const spent = outcome.kind === "cancelled" && outcome.reason === "budget" && (await session.status()).error;

@@ -13,10 +13,3 @@ export const Task = z.object({
   report: z.string().optional(),
 });
 export type Task = z.output<typeof Task>;
-
-/** How the ids of these turns begin. */
-export const TASK_TURN = "task:";
-export const REPORT_TURN = "results:";
-
-/** Whether a turn brings a session its children's results, and so carries on what an earlier prompt began. */
-export const isReport = (turn: string | undefined): boolean => turn?.startsWith(REPORT_TURN) ?? false;

@@ -173,7 +173,7 @@ export function remedy(name: string, block: Block | undefined): string {
   const play = `\`holdfast play ${name}\``;
   if (block?.reason === "login_required") return `a login, then ${play}`;
   if (block?.reason === "quota_exhausted") return `more quota, then ${play}`;
-  if (block?.reason === "budget_spent") return "a higher `budget`";
+  if (block?.reason === "budget_spent") return "a higher budget, which `holdfast set` gives with `--budget`";
   if (block?.reason !== "poisoned") return play;
   return `the agent's compact command (sent as an interrupt) or \`holdfast reset ${name}\`, because every prompt fails alike`;
 }

@@ -2,6 +2,7 @@ import { describeField, describeInput, stepsOf } from "../../machines/session/fo
 import { choicesOf } from "../../machines/session/permission-options.js";
 import type { FormQuestion, OpenQuestion, Question } from "../../machines/session/question-events.js";
 import { partsOf, type QuestionPart, revealed, revealedLine } from "../../machines/session/question-parts.js";
+import type { SessionStatus } from "../../machines/session/status.js";
 import { shellWord } from "./output.js";
 
 /** The marks of the parts that usually fit on a line. */
@@ -46,8 +47,15 @@ export function describeAnswering(name: string, question: OpenQuestion): string 
   return `Answer with: holdfast approve|deny ${words}${flags.join("")}\n  deny --reason TEXT: Tell the agent why`;
 }
 
-export const describeQuestions = ({ name, questions }: { name: string; questions: readonly OpenQuestion[] }) =>
-  questions.map((question) => `\nIt asks: ${describeQuestion(question)}\n${describeAnswering(name, question)}`);
+export function describeQuestions(status: Pick<SessionStatus, "name" | "questions" | "childQuestions">): string[] {
+  const { name, questions, childQuestions = [] } = status;
+  const describe = (asker: string, session: string, question: OpenQuestion) =>
+    `\n${asker} asks: ${describeQuestion(question)}\n${describeAnswering(session, question)}`;
+  return [
+    ...questions.map((question) => describe("It", name, question)),
+    ...childQuestions.map((question) => describe(question.session, question.session, question)),
+  ];
+}
 
 /** For a prompt below a description so long that its start may have left the screen. */
 export function describeLength(question: Question, { rows = 24, columns = 80 } = {}): string {

@@ -111,7 +111,7 @@ export class ChatScreen implements View {
     if (waiting.length > QUEUE_SHOWN) queue.push(dim(`  and ${waiting.length - QUEUE_SHOWN} more`));
     if (this.files.length > 0) queue.push(dim(`  ${plural(this.files.length, "file")} will go with your next prompt`));
     const elapsed = isBusy(session) && running?.entry ? ` ${duration(Date.now() - running.entry.acceptedAt)}` : "";
-    const isTold = session.state === "idle" || this.#questions.panel;
+    const isTold = (session.state === "idle" && !session.waitsFor) || this.#questions.panel;
     const state = isTold ? "" : `${stateText(session)}${dim(elapsed)}  ${dim(activityText(session))}`;
     const line = spread(
       problem ? problemText(problem) : state,
@@ -125,6 +125,12 @@ export class ChatScreen implements View {
     const cancel: Hint = ["Esc", "cancel turn"];
     if (this.#focusedPanel) return [...this.#focusedPanel.hints, ["Tab", "write"], cancel];
     if (this.#questions.panel) return [["Tab", "answer"], ["Enter", "queue"], cancel];
+    if (!isBusy(this.#session) && this.#session.waitsFor)
+      return [
+        ["Esc", "stop children"],
+        ["Enter", "send"],
+        ["←", "sessions"],
+      ];
     if (isBusy(this.#session)) return [cancel, ["Enter", "queue"], ["Ctrl+S", "steer"], ["←", "sessions"]];
     return [
       ["Enter", "send"],
@@ -183,6 +189,7 @@ export class ChatScreen implements View {
   /** By the turn's id, so that a late key cannot reach the next turn. */
   #cancel(turn: string | undefined) {
     if (turn) this.#conversation.post(route`/turns/${turn}/cancel`).catch(this.#complain);
+    else if (this.#session.waitsFor) this.#conversation.post("/cancel", { turn: null }).catch(this.#complain);
   }
 
   #takeBack() {

@@ -144,7 +144,7 @@ export class Dashboard implements View {
     const all: (Hint | false | undefined)[] = [
       session && ["Enter", "open"],
       !!this.#preview?.questions.panel && ["a", "answer"],
-      session && isBusy(session) && ["c", "cancel"],
+      session && (isBusy(session) || !!session.waitsFor) && ["c", "cancel"],
       ["n", "new"],
       ["q", "quit"],
       ["/", "filter"],
@@ -239,7 +239,9 @@ export class Dashboard implements View {
   /** Names the turn that was running at the key, so that the confirmation cannot reach the next one. */
   #cancel(session: ListedSession) {
     const turn = this.#previewOf(session)?.conversation.status?.turn ?? session.turn;
-    if (!turn) this.#message = `${oneLine(session.name)} runs no turn.`;
+    if (!turn && session.waitsFor)
+      this.#confirm(`Stop the children of ${session.name}?`, () => this.#signal(session, "cancel", { turn: null }));
+    else if (!turn) this.#message = `${oneLine(session.name)} runs no turn.`;
     else this.#confirm(`Cancel the turn of ${session.name}?`, () => this.#signal(session, "cancel", { turn }));
   }
 

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import type { Need, SessionStatus, SessionSummary } from "../../machines/session/status.js";
+import { asTree } from "../../machines/session/tree.js";
 import { byUrgency } from "../../machines/session/urgency.js";
 import { usageFigures } from "../../machines/session/usage-wording.js";
 import { bold, cyan, dim, green, red, yellow } from "./style.js";
@@ -27,26 +28,7 @@ function byInterest(a: ListedSession, b: ListedSession): number {
   return Number(isBusy(b)) - Number(isBusy(a)) || (!isBusy(a) && activeAt(b) - activeAt(a)) || byUrgency(a, b);
 }
 
-/** Children stand under their parent, and a family stands where its most pressing member would. */
-export function arrange(sessions: ListedSession[]): SessionRow[] {
-  const byName = new Map(sessions.map((session) => [session.name, session]));
-  const children = new Map<ListedSession | undefined, ListedSession[]>();
-  const placed = new Set<ListedSession>();
-  const place = (session: ListedSession) => {
-    if (placed.has(session)) return;
-    placed.add(session);
-    const parent = session.parent === undefined ? undefined : byName.get(session.parent);
-    if (parent) place(parent);
-    if (!children.get(parent)?.push(session)) children.set(parent, [session]);
-  };
-  for (const session of sessions.toSorted(byInterest)) place(session);
-  const below = (parent: ListedSession | undefined, indent: string): SessionRow[] =>
-    (children.get(parent) ?? []).flatMap((session, index, { length }) => {
-      const [twig, trunk] = !parent ? ["", ""] : index === length - 1 ? ["└ ", "  "] : ["├ ", "│ "];
-      return [{ session, branch: indent + twig }, ...below(session, indent + trunk)];
-    });
-  return below(undefined, "");
-}
+export const arrange = (sessions: ListedSession[]): SessionRow[] => asTree(sessions.toSorted(byInterest));
 
 const NEEDS: Record<Need, string> = {
   permission: yellow("? permission"),
@@ -63,6 +45,7 @@ export function stateText(session: ListedSession, isUnread = false): string {
   if (needs) return NEEDS[needs];
   if (isBusy(session)) return cyan(`● ${state}`);
   if (state !== "idle") return yellow(`‖ ${state}`);
+  if (session.waitsFor) return cyan("◌ waiting");
   return isUnread ? green("✓ replied") : dim(lastTurn?.outcome === "cancelled" ? "· cancelled" : "· idle");
 }
 

@@ -29,7 +29,10 @@ test("a spent budget keeps the queue, through play and a restart, until it is ra
   };
   expect(await session.status()).toMatchObject(held);
   expect(host.events.filter(({ type }) => type === "notice")).toMatchObject([
-    { message: "The budget of a is spent: 100 tokens. The queue is kept, and waits for a higher `budget`." },
+    {
+      message:
+        "The budget of a is spent: 100 tokens. The queue is kept, and waits for a higher budget, which `holdfast set` gives with `--budget`.",
+    },
   ]);
 
   host.crash();

@@ -79,6 +79,13 @@ function describeRemembered({ name, remembered }: SessionStatus) {
   return [`\nAllowed for this session, until \`holdfast forget ${name} [ID]\`:`, ...entries];
 }
 
+/** With its descendants. */
+function describeSpending({ spent, budget = {} }: SessionStatus) {
+  const of = (limit: number | undefined) => (limit === undefined ? "" : ` of ${limit}`);
+  const cost = spent?.cost || budget.cost ? `, a cost of ${Number(spent?.cost.toFixed(4))}${of(budget.cost)}` : "";
+  return spent && `${spent.tokens}${of(budget.tokens)} tokens${cost}`;
+}
+
 function describeSession(status: SessionStatus) {
   const { agent, cwd, origin, title, access, model, conversation, turn, lastTurn, resumeCommand } = status;
   const chosen =
@@ -93,6 +100,9 @@ function describeSession(status: SessionStatus) {
     source: status.worktree?.source,
     origin,
     access,
+    parent: status.parent,
+    delegate: status.delegate && `depth ${status.delegate.depth}, ${status.delegate.width} children at once`,
+    spent: describeSpending(status),
     sandbox: status.sandbox && describeSandbox(status.sandbox),
     model: status.choices?.model ?? model,
     ...Object.fromEntries(chosen.map(({ id, current }) => [id, current])),

@@ -6,6 +6,7 @@ import { call, pages, route, withQuery } from "../client.js";
 import { CliError, EXIT } from "../failure.js";
 import { JSON_FLAG, type JsonFlag, note, print, printPages } from "../output.js";
 import { withInput } from "../send/input.js";
+import { BUDGET_FLAG } from "./set.js";
 
 const words = () => import("./schedule-words.js");
 
@@ -66,6 +67,8 @@ export function scheduleCommands(program: Command) {
     .option("--cwd <directory>", "the worker's directory (default: this one)")
     .option("--worktree", "give each run a git worktree of its own")
     .option("--sandbox", "run the worker and its gate in a sandbox")
+    .option("--delegate", "let the worker start other sessions, which belong to its run")
+    .option(...BUDGET_FLAG)
     .option("--setup <command>", "a shell command that prepares each worktree, such as npm ci")
     .option("--access <level>", "read-only (default), ask, edit or full")
     .option("--allow-command <words>", "admit commands that begin with these words; can be repeated", repeated)

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Budget } from "../../../machines/session/budget.js";
 import type { Choices } from "../../../machines/session/choices.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { call, route } from "../client.js";
@@ -14,6 +15,8 @@ export interface SettingFlags {
   allowCommand?: string[];
   afterInterruption?: string;
   sandbox?: boolean;
+  delegate?: boolean;
+  budget?: Budget;
 }
 
 function addAssignment(text: string, earlier: OptionValues = {}): OptionValues {
@@ -21,6 +24,19 @@ function addAssignment(text: string, earlier: OptionValues = {}): OptionValues {
   if (!id) throw new InvalidArgumentError("Expected ID=VALUE, such as mode=plan. Without a value, it is taken back.");
   return { ...earlier, [id]: value || null };
 }
+
+function addLimit(text: string, earlier: Budget = {}): Budget {
+  const [, kind, amount] = /^(tokens|cost)=(\d+(?:\.\d+)?)$/.exec(text) ?? [];
+  if (text === "none") return {};
+  if (!kind) throw new InvalidArgumentError("Expected tokens=COUNT, cost=AMOUNT or none, such as cost=2.50.");
+  return { ...earlier, [kind]: Number(amount) };
+}
+
+export const BUDGET_FLAG = [
+  "--budget <limit>",
+  "tokens=COUNT, cost=AMOUNT or none, with its children; repeatable",
+  addLimit,
+] as const;
 
 /** The flags that change a session's settings. */
 export const withSettingFlags = (command: Command) =>
@@ -36,6 +52,9 @@ export const withSettingFlags = (command: Command) =>
     )
     .option("--sandbox", "let it write only in its directory, and hide your keys")
     .option("--no-sandbox", "turn that off")
+    .option("--delegate", "let it start other sessions, and hear their results")
+    .option("--no-delegate", "turn that off")
+    .option(...BUDGET_FLAG)
     .addOption(
       new Option("--after-interruption <what>", "what follows an interrupted turn").choices([
         "next",
@@ -53,9 +72,20 @@ export function settingsFrom({
   allowCommand,
   afterInterruption,
   sandbox,
+  delegate,
+  budget,
 }: SettingFlags) {
   const options = (option || effort) && { ...option, ...(effort && { effort }) };
-  const settings = { model, options, access, allowCommands: allowCommand, afterInterruption, sandbox };
+  const settings = {
+    model,
+    options,
+    access,
+    allowCommands: allowCommand,
+    afterInterruption,
+    sandbox,
+    delegate,
+    budget,
+  };
   return Object.values(settings).some((value) => value !== undefined) ? settings : undefined;
 }
 

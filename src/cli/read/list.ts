@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import type { SessionSummary } from "../../../machines/session/status.js";
+import { asTree } from "../../../machines/session/tree.js";
 import { byUrgency } from "../../../machines/session/urgency.js";
 import { usageFigures } from "../../../machines/session/usage-wording.js";
 import { clip, type JsonFlag, note, print, table } from "../output.js";
@@ -32,10 +33,10 @@ const shortPath = (path: string) =>
 
 function describeSessions(sessions: SessionSummary[], withIds = false) {
   const now = Date.now();
-  const isMixed = sessions.some(({ origin }) => origin !== "interactive");
-  const rows: Record<string, string | number | undefined>[] = sessions.map((session) => ({
-    name: session.name,
-    state: session.state,
+  const isMixed = sessions.some(({ origin }) => origin !== "interactive" && origin !== "delegated");
+  const rows: Record<string, string | number | undefined>[] = asTree(sessions).map(({ session, branch }) => ({
+    name: branch + session.name,
+    state: session.state === "idle" && session.waitsFor ? "waiting" : session.state,
     needs: session.needs,
     age: session.since && formatAge(now - session.since),
     last: session.lastTurn?.outcome,

@@ -2,6 +2,7 @@ import { deferred } from "../../../actors/deferred.js";
 import type { FollowedEvent, SessionEvent } from "../../../machines/session/events.js";
 import type { Outcome } from "../../../machines/session/outcome.js";
 import { describeOutcome } from "../../../machines/session/outcome-wording.js";
+import { eventOf } from "../../../machines/session/question-events.js";
 import { shortId } from "../../../machines/session/short-id.js";
 import type { SessionStatus, SessionSummary } from "../../../machines/session/status.js";
 import { call, lostDaemon, route } from "../client.js";
@@ -31,8 +32,8 @@ interface Ending {
 /** Of several exit codes, the first in this order counts. */
 const WORST_FIRST: number[] = [EXIT.failure, EXIT.cancelled, EXIT.needsPerson];
 
-const hasWork = ({ state, queued }: Pick<SessionSummary, "state" | "queued">) =>
-  queued > 0 || state === "running" || state === "cancelling" || state === "parked";
+const hasWork = ({ state, queued, waitsFor }: Pick<SessionSummary, "state" | "queued" | "waitsFor">) =>
+  queued > 0 || waitsFor !== undefined || state === "running" || state === "cancelling" || state === "parked";
 
 /** Resolves with the exit code. Streams may still be open by then. */
 export async function wait(names: string[], flags: WaitFlags): Promise<number> {
@@ -78,7 +79,7 @@ function describeEnding({ turn = "", outcome, needs }: Ending) {
   return needs ? `needs a person (${needs})` : "nothing to wait for";
 }
 
-/** Until no turn runs or waits. Meanwhile it says what a person would have to do. */
+/** Until no turn runs or waits, and no child owes a result. Meanwhile it says what a person would have to do. */
 async function untilDone(id: string, flags: WaitFlags): Promise<Ending> {
   const path = route`/v1/sessions/${id}`;
   let told = "";
@@ -86,9 +87,13 @@ async function untilDone(id: string, flags: WaitFlags): Promise<Ending> {
     const latest = events.findLast((event) => event.type === "state");
     if (!latest || (hasWork(latest) && !latest.needs && latest.state !== "paused")) continue;
     const status = await whenBack(() => call<SessionStatus>("GET", path));
-    const { name: session, needs, lastTurn } = status;
+    const { name: session, lastTurn, childQuestions = [] } = status;
+    const needs = status.needs ?? (childQuestions[0] && eventOf(childQuestions[0]).type);
     if (!hasWork(status)) return { session, turn: lastTurn?.id, outcome: await lastOutcomeOf(status) };
-    const gist = [needs ?? status.state, ...status.questions.map((question) => question.id)].join();
+    const gist = [
+      needs ?? status.state,
+      ...[...status.questions, ...childQuestions].map((question) => question.id),
+    ].join();
     if ((needs || status.state === "paused") && gist !== told)
       note([status.explanation, ...describeQuestions(status)].join(""));
     told = gist;

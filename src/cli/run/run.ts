@@ -12,10 +12,11 @@ import { call, route } from "../client.js";
 import type { SessionFlags } from "../commands/session-flags.js";
 import { CliError, EXIT, exitCodeFor } from "../failure.js";
 import { inertLine, type JsonFlag, note } from "../output.js";
+import { showWithChildren } from "../send/children.js";
 import { promptOf } from "../send/input.js";
 import { Screen } from "../send/screen.js";
-import { showEvents, turnRequest } from "../send/send.js";
-import { TurnView } from "../send/view.js";
+import { turnRequest } from "../send/send.js";
+import { showEvents, TurnView } from "../send/view.js";
 import { onTimeout } from "../timeout.js";
 import { withOwnSystem } from "./host.js";
 import { Stop } from "./stop.js";
@@ -66,18 +67,25 @@ export async function run(words: string[], flags: RunFlags): Promise<number> {
 /** Nothing if it was stopped before there was an outcome to show. */
 async function runTurn(system: System, prompt: Prompt, flags: RunFlags, stop: Stop): Promise<Outcome | undefined> {
   const asks = isPersonThere();
-  refuseQuestions(system, (event) => !asks || event.session !== NAME || event.turn !== TURN);
+  refuseQuestions(
+    system,
+    (event) => !asks || (event.session === NAME ? !event.turn : !event.session.startsWith(`${NAME}.`)),
+  );
   if (stop.asked.aborted) return undefined;
   await call("POST", ...turnRequest(NAME, TURN, prompt, flags));
   const session = (await system.get(NAME)) as Session;
   const turn = (await session.turn(TURN)) as Turn;
-  const cancel = () => turn.cancel().catch(() => {});
+  const { delegate } = await session.status();
+  const cancel = () => (delegate ? session : turn).cancel().catch(() => {});
   whenAborted(stop.asked, () => Promise.all([cancel(), turn.outcome]).then(() => system.close()));
   whenAborted(stop.forced, () => cancel().then(() => system.close()));
 
   const screen = new Screen();
   const shown = { name: NAME, id: TURN, session: route`/v1/sessions/${session.id}`, isUnattended: !asks };
-  const showing = showEvents(eventsOf(turn), new TurnView(screen, shown, !flags.json && !flags.answer), screen, flags);
+  const view = new TurnView(screen, shown, !flags.json && !flags.answer);
+  const showing = delegate
+    ? showWithChildren(eventsOf(turn), view, shown, screen, flags)
+    : showEvents(eventsOf(turn), view, screen, flags);
   // A reader that takes nothing more must not keep the run alive, and one that has gone makes the write fail.
   const givenUp = system.closed.then(
     () => new Promise<undefined>((resolve) => setTimeout(resolve, 500, undefined).unref()),

@@ -1,16 +1,17 @@
 import type { IncomingMessage } from "node:http";
 import type { Prompt } from "../../../machines/agent/content.js";
+import { isReport } from "../../../machines/delegation/turn-ids.js";
 import type { SessionEvent } from "../../../machines/session/events.js";
-import type { Outcome } from "../../../machines/session/outcome.js";
-import { assertSegment, call, lostDaemon, open, route } from "../client.js";
+import type { SessionStatus } from "../../../machines/session/status.js";
+import { assertSegment, call, open, route } from "../client.js";
 import { newSessionFrom, type SessionFlags } from "../commands/session-flags.js";
 import { settingsFrom } from "../commands/set.js";
 import { CliError, codeOf, EXIT, exitCodeFor } from "../failure.js";
-import { inertLine, type JsonFlag, note, print, shellWord, write } from "../output.js";
+import { inertLine, type JsonFlag, note, print, shellWord } from "../output.js";
 import { promptOf } from "./input.js";
 import { acrossRestarts, whenBack, withDaemon } from "./reconnect.js";
 import { Screen } from "./screen.js";
-import { TurnView } from "./view.js";
+import { showEvents, TurnView } from "./view.js";
 
 export interface SendFlags extends JsonFlag, SessionFlags {
   node?: string;
@@ -63,33 +64,19 @@ export async function follow(name: string, id: string, flags: SendFlags, request
   const turn = { name, id: decodeURIComponent(location.split("/").at(-1) ?? ""), session: sessionOf(response) };
   const view = new TurnView(screen, turn, !flags.json && !flags.answer);
   const events = acrossRestarts<SessionEvent>(response, location, (text) => screen.say(text));
-  return exitCodeFor(await showEvents(events, view, screen, flags));
-}
-
-/** Shows a turn to its end, and then closes the view. */
-export async function showEvents(
-  batches: AsyncIterable<SessionEvent[]>,
-  view: TurnView,
-  screen: Screen,
-  flags: Pick<SendFlags, "json" | "answer">,
-): Promise<Outcome> {
-  try {
-    for await (const events of batches) {
-      if (flags.json) await write(events.map((event) => `${JSON.stringify(event)}\n`).join(""));
-      await view.show(events);
-      const last = events.at(-1);
-      if (last?.type !== "outcome") continue;
-      if (flags.answer) await screen.reply(last.outcome.answer).then(() => screen.endReply());
-      return last.outcome;
-    }
-    throw lostDaemon();
-  } finally {
-    view.close();
-  }
+  if (!response.headers["holdfast-delegates"]) return exitCodeFor(await showEvents(events, view, screen, flags));
+  return exitCodeFor(await (await import("./children.js")).showWithChildren(events, view, turn, screen, flags));
 }
 
 /** The session's path by its id, which a rename leaves alone. */
 const sessionOf = ({ headers }: IncomingMessage) => headers.location?.split("/turns/")[0] ?? "";
+
+/** A turn that has ended may have left children at work. */
+async function cancelTurn(response: IncomingMessage) {
+  const { waitsFor, turn } = await whenBack(() => call<SessionStatus>("POST", `${response.headers.location}/cancel`));
+  if (waitsFor && (!turn || isReport(turn)))
+    await call("POST", `${sessionOf(response)}/cancel`, { turn: turn ?? null });
+}
 
 /** The first Ctrl+C cancels the turn, as soon as it exists; the second only stops waiting. */
 function cancelOnInterrupt(accepted: Promise<IncomingMessage>, screen: Screen) {
@@ -98,7 +85,7 @@ function cancelOnInterrupt(accepted: Promise<IncomingMessage>, screen: Screen) {
     screen.say("Cancelling; Ctrl+C again stops waiting.");
     const complain = (error: Error) => screen.say(`The cancel failed: ${error.message}`);
     accepted.then(
-      ({ headers }) => whenBack(() => call("POST", `${headers.location}/cancel`)).catch(complain),
+      (response) => cancelTurn(response).catch(complain),
       () => process.exit(EXIT.cancelled),
     );
   }

@@ -1,12 +1,13 @@
 import { describeAnswer } from "../../../machines/session/answer-text.js";
 import type { SessionEvent } from "../../../machines/session/events.js";
+import type { Outcome } from "../../../machines/session/outcome.js";
 import { describeOutcome } from "../../../machines/session/outcome-wording.js";
 import type { OpenQuestion } from "../../../machines/session/question-events.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
-import { call } from "../client.js";
+import { call, lostDaemon } from "../client.js";
 import { describeAnswering, describeQuestion } from "../describe.js";
 import { describeFile, describeTool } from "../log.js";
-import { inertLine } from "../output.js";
+import { inertLine, type JsonFlag, write } from "../output.js";
 import type { Screen } from "./screen.js";
 
 /** How long a turn is quiet before the daemon is asked what it waits for. */
@@ -14,6 +15,14 @@ const QUIET = 700;
 /** A pause in the agent's own work is ordinary, and is only explained after this long. */
 const LONG_PAUSE = 3000;
 const PLAN_MARKS = { pending: "[ ]", in_progress: "[>]", completed: "[x]" };
+
+/** `session` is the session's path. The questions of a turn that `isUnattended` are refused elsewhere. */
+export interface ShownTurn {
+  name: string;
+  id: string;
+  session: string;
+  isUnattended?: boolean;
+}
 
 /** Shows one turn: the reply on standard output, and all else on standard error. */
 export class TurnView {
@@ -27,8 +36,7 @@ export class TurnView {
 
   constructor(
     private readonly screen: Screen,
-    /** `session` is the session's path. The questions of a turn that `isUnattended` are refused elsewhere. */
-    private readonly turn: { name: string; id: string; session: string; isUnattended?: boolean },
+    private readonly turn: ShownTurn,
     private readonly printsReply: boolean,
   ) {}
 
@@ -121,5 +129,27 @@ export class TurnView {
     if (passing) this.screen.status(line);
     else if (gist !== this.#explained) this.screen.say(line);
     this.#explained = gist;
+  }
+}
+
+/** Shows a turn to its end, and then closes the view. */
+export async function showEvents(
+  batches: AsyncIterable<SessionEvent[]>,
+  view: TurnView,
+  screen: Screen,
+  flags: JsonFlag & { answer?: boolean },
+): Promise<Outcome> {
+  try {
+    for await (const events of batches) {
+      if (flags.json) await write(events.map((event) => `${JSON.stringify(event)}\n`).join(""));
+      await view.show(events);
+      const last = events.at(-1);
+      if (last?.type !== "outcome") continue;
+      if (flags.answer) await screen.reply(last.outcome.answer).then(() => screen.endReply());
+      return last.outcome;
+    }
+    throw lostDaemon();
+  } finally {
+    view.close();
   }
 }

@@ -44,6 +44,7 @@ export const turnRoutes: Routes = (app, { system }) => {
     if (settings && !(id && (await session.turn(id)))) await session.set(settings);
     const { id: turn, promptDiffers } = await session.send(prompt, { id, mode, seenTurn });
     if (promptDiffers) c.header("holdfast-prompt-differs", "true");
+    if (session.mayDelegate) c.header("holdfast-delegates", "true");
     c.header("location", `/v1/sessions/${session.id}/turns/${encodeURIComponent(turn)}`);
     if (c.req.header("accept")?.includes("text/event-stream"))
       return eventStream(c, (signal) => framesOf(session.followTurn(turn, { signal }), system));
