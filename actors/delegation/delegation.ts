@@ -49,7 +49,7 @@ export class Delegation {
   /** Takes up what the store has, and asks the sessions what became of it. */
   static async start(scope: Scope, host: DelegationHost, id: string): Promise<Delegation> {
     const delegation = new Delegation(scope, host, id, await host.sessions.get(id));
-    delegation.begin(await delegation.#restore());
+    if (!(await delegation.leaveIfMoved())) delegation.begin(await delegation.#restore());
     return delegation;
   }
 
@@ -124,6 +124,15 @@ export class Delegation {
     await this.#actor?.until((snapshot) => !snapshot.matches("stopping") && !snapshot.matches("closing"));
   }
 
+  /** The parent's new home takes its tasks up from the store. */
+  async leaveIfMoved(): Promise<boolean> {
+    const { sessions } = this.host;
+    const status = sessions.homes.here === undefined ? undefined : await (await sessions.get(this.id))?.statusHere();
+    const hasMoved = status !== undefined && status.node !== sessions.homes.here && status.state !== "closed";
+    if (hasMoved) this.scope.finish();
+    return hasMoved;
+  }
+
   stop(): void {
     this.#actor?.send({ type: "close" });
   }
@@ -131,6 +140,7 @@ export class Delegation {
   report(signal: AbortSignal): Promise<void> {
     return this.#step(async () => {
       const { sessions } = this.host;
+      if (await this.leaveIfMoved()) return;
       const tasks = [...this.#finished];
       if (signal.aborted || tasks.length === 0) return;
       const results = tasks.flatMap(({ name, result }) => (result ? { ...result, name } : []));

@@ -37,10 +37,15 @@ export class Delegations implements DelegationHost {
   /** Calls `action` with the session's delegation, which is started if need be. */
   async use<Result>(id: string, action: (delegation: Delegation) => Result): Promise<Awaited<Result>> {
     for (;;) {
+      this.#supervisor.assertRunning();
       const child = this.#child(id) ?? this.#start(id);
       if (child.value?.isActive) return await action(child.value);
       const { control } = this.sessions.services.options().timeouts;
-      if (await child.within(control, () => !!child.value?.isActive)) continue;
+      const isInTime = await child.within(control, () => !!child.value?.isActive);
+      // One that ends before it is up has found its parent on another node.
+      if (isInTime && !child.latest && !child.cause && this.#supervisor.isRunning)
+        throw new HoldfastError("session_moved", "The session has moved to another node.");
+      if (isInTime) continue;
       const cause = child.cause ? messageOf(child.cause) : "it did not start in time";
       throw new HoldfastError("session_unavailable", `The session's children cannot be reached: ${cause}. Try again.`);
     }
@@ -73,6 +78,8 @@ export class Delegations implements DelegationHost {
 
   /** A delegation whose parent is closed ends by itself, once it has closed the descendants. */
   async #closeBelow(id: string) {
+    // No actor is started from within the step that closes the parent.
+    await Promise.resolve();
     const child = this.#child(id) ?? this.#start(id);
     const tell = () => void child.value?.signal("parent.closed");
     const watch = child.actor.subscribe({ next: tell, error() {} });
@@ -84,6 +91,7 @@ export class Delegations implements DelegationHost {
 
   async #resume() {
     const ids = await this.sessions.services.store.read(taskReads.unsettled(this.sessions.homes.here));
+    for (const id of [...this.#supervisor.children.keys()]) await this.#child(id)?.value?.leaveIfMoved();
     for (const id of ids) if (!this.#child(id)) this.#start(id);
   }
 

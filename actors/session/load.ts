@@ -91,6 +91,9 @@ export async function load(
   services.homes().assertHere(row);
   const { record, queueAt } = row;
   await readFamily(services, record);
+  // A crash, or a node that was down, may have kept an ancestor's close from reaching it.
+  const above = await Promise.all(record.ancestors?.map((it) => store.read(sessionReads.byId(it))) ?? []);
+  const isOrphan = above.some((ancestor) => !ancestor || ancestor.queue === "closed");
   const [stored, lastSeq] = await Promise.all([
     store.read(turnReads.unfinished(id)),
     store.read(turnReads.lastSeq(id)),
@@ -101,7 +104,8 @@ export async function load(
     !left.verdict && left.stop && left.stop !== Object(stored[index]).stop ? [{ seq: left.seq, stop: left.stop }] : [],
   );
   const reattachment =
-    survivor && (await reattachmentOf(scope, services, { record, queue: row.queue }, unfinished, survivor));
+    survivor &&
+    (await reattachmentOf(scope, services, { record, queue: isOrphan ? "closed" : row.queue }, unfinished, survivor));
   const { earlier, unsent = [] } = reattachment ?? {};
   const running = turnsOf(earlier?.run).map((turn) => turn.id);
   const {
@@ -118,7 +122,7 @@ export async function load(
   const now = scope.clock.now();
   // A worker lives for one agent. Whatever became of that, it never runs again.
   const wasPausing = row.queue === "open" && unstoredStops.some(({ stop }) => stop === "pause");
-  const isOver = endsWithTurn(record) || (lastsOneTurn(record) && ended.length > 0);
+  const isOver = isOrphan || endsWithTurn(record) || (lastsOneTurn(record) && ended.length > 0);
   const storedAs = isOver && !earlier ? "closed" : wasPausing ? "paused" : row.queue;
   const writes = [
     ...unstoredStops.map(({ seq, stop }) => turnWrites.stop(id, seq, stop)),

@@ -28,6 +28,7 @@ const SECTIONS = [
   (await import("./band.js")).band,
   (await import("./schedules.js")).schedules,
   (await import("./workflows.js")).workflows,
+  (await import("./delegation.js")).delegation,
   (await import("./interfaces.js")).interfaces,
   (await import("./inspector.js")).inspector,
   (await import("./terminal.js")).terminal,

@@ -6,6 +6,7 @@ describe("cli", async () => void (await import("./cli.cases.js")));
 describe("contract", async () => void (await import("./contract.cases.js")));
 describe("conversation", async () => void (await import("./conversation.cases.js")));
 describe("crash", async () => void (await import("./crash.cases.js")));
+describe("delegation", async () => void (await import("./delegation.cases.js")));
 describe("directory", async () => void (await import("./directory.cases.js")));
 describe("files", async () => void (await import("./files.cases.js")));
 describe("edits", async () => void (await import("./edits.cases.js")));

@@ -4,7 +4,10 @@ import { bodyOf, REPORT, startTree } from "./setup.js";
 
 test("results wait for a busy parent, go together, and never interrupt it", async () => {
   const { host, agent, boss, turn, conductor, call, reports } = await startTree();
-  agent.when("break", { fail: new Error("no\nway") }).when("die", { fail: "agent_exited" });
+  agent
+    .when("break", { fail: new Error("no\nway") })
+    .when("die", { fail: "agent_exited" })
+    .when(REPORT, {});
   for (const name of ["work", "break", "die", "hold"]) await call("spawn", { name, prompt: `${name} now` });
   expect([await reports(), conductor.askedToStop]).toEqual([[], false]);
   conductor.release();

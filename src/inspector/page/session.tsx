@@ -21,8 +21,10 @@ const CONTROLS = {
 
 const TABS = ["Transcript", "Changes"].map((id) => ({ id, label: id }));
 
-export const factsOf = ({ agent, model, access, branch, cwd, usage }: SessionStatus) =>
-  [agent, model, access && `access: ${access}`, branch ?? cwd, describeUsage(usage)].filter(Boolean).join(" · ");
+export const factsOf = ({ parent, agent, model, access, branch, cwd, usage }: SessionStatus) =>
+  [parent && `child of ${parent}`, agent, model, access && `access: ${access}`, branch ?? cwd, describeUsage(usage)]
+    .filter(Boolean)
+    .join(" · ");
 
 export function SessionControls({ session, status, run }: { session: string; status: SessionStatus; run: RunAction }) {
   const signals = status.state === "closed" ? [] : (Object.keys(CONTROLS) as (keyof typeof CONTROLS)[]);

@@ -1,0 +1,61 @@
+import { createHmac } from "node:crypto";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expect, test } from "vitest";
+import { createHome, echoAgent } from "../cli/home.js";
+
+const AGENT = fileURLToPath(new URL("../fakes/conductor-agent.mjs", import.meta.url));
+const TOML = `defaultAgent = "lead"
+[agents.lead]\ncommand = ${JSON.stringify(process.execPath)}\nargs = [${JSON.stringify(AGENT)}]\n${echoAgent()}`;
+const spawn = (input) => `call spawn ${JSON.stringify(input)}`;
+
+test("a conductor's tools outlive a kill, send waits for its last word, and its token shows nowhere", async () => {
+  const home = createHome(TOML);
+  const [first, second] = ["first", "second"].map((name) => join(home.root, name));
+  const daemon = await home.serve();
+  const prompt = `gate ${first} ${spawn({ name: "a", prompt: `gate ${second} forty-two` })}`;
+  const sending = home.start("send", "boss", prompt, "--delegate", "--budget", "tokens=500");
+  sending.child.stdin.end();
+  await sending.shows("at the gate");
+  daemon.child.kill("SIGKILL");
+  await daemon.done;
+  await home.serve();
+  writeFileSync(first, "");
+  await sending.shows("Waiting for boss.a.");
+  expect((await home.run("list")).stdout).toMatch(/\nboss +waiting .*\n└ boss\.a +running /);
+  const { rows } = (await home.http.get("/v1/tree")).body;
+  expect(rows.filter(({ label }) => label.startsWith("boss"))).toMatchObject([
+    { label: "boss", depth: 2, state: "waiting" },
+    { label: "boss.a", depth: 3 },
+  ]);
+  writeFileSync(second, "");
+  expect(await sending.done).toMatchObject({ code: 0, stdout: expect.stringContaining("> forty-two") });
+
+  const shown = (await home.run("send", "boss", "token")).stdout;
+  expect(JSON.parse(shown)).toEqual({ url: expect.any(String), headers: { Authorization: "Bearer [secret]" } });
+  const { key } = JSON.parse(readFileSync(join(home.stateDir, "mcp.json"), "utf8"));
+  const { id } = (await home.http.get("/v1/sessions/boss")).body;
+  const proof = createHmac("sha256", key).update(id).digest("hex");
+  const files = readdirSync(home.stateDir).map((name) => join(home.stateDir, name));
+  expect(files.filter((file) => statSync(file).isFile() && readFileSync(file).includes(proof))).toEqual([]);
+
+  // The proof of one session is none for another.
+  const other = (await home.http.get("/v1/sessions/boss.a")).body.id;
+  const prefix = `hf${createHmac("sha256", key).update("prefix").digest("hex").slice(0, 14)}`;
+  const statusWith = async (headers) => (await fetch(JSON.parse(shown).url, { method: "POST", headers })).status;
+  expect(await statusWith({})).toBe(401);
+  expect(await statusWith({ authorization: `Bearer ${prefix}${other}${proof}` })).toBe(401);
+  expect(await statusWith({ authorization: `Bearer ${prefix}${id}${proof}` })).not.toBe(401);
+  expect(await statusWith({ authorization: `Bearer ${prefix}${id}${proof}`, origin: "http://localhost" })).toBe(403);
+});
+
+test("run gives the answer that follows the results, from a child whose agent has no use for the tools", async () => {
+  const { code, stdout } = await createHome(TOML).run(
+    "run",
+    "--delegate",
+    "--answer",
+    spawn({ agent: "echo", prompt: "hello" }),
+  );
+  expect([code, stdout]).toEqual([0, "> hello\n"]);
+});
