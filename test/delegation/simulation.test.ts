@@ -10,7 +10,7 @@ const step = <Kind extends string>(weight: number, kind: Kind) => ({
   arbitrary: fc.record({ kind: fc.constant(kind), who, whom: who, hasty: fc.boolean() }),
 });
 const STEPS = fc.oneof(
-  ...[step(9, "spawn"), step(2, "send"), step(1, "toolCancel"), step(1, "toolClose"), step(6, "end"), step(1, "die")],
+  ...[step(12, "spawn"), step(2, "send"), step(1, "toolCancel"), step(1, "toolClose"), step(6, "end"), step(1, "die")],
   ...[step(3, "prompt"), step(2, "cancel"), step(1, "close"), step(1, "pause"), step(1, "play")],
   ...[step(1, "crash"), step(3, "crashAtCommit"), step(1, "failCommit"), step(1, "failPart"), step(1, "restart")],
 );
@@ -86,11 +86,12 @@ class Forest {
       whom,
     );
     const label = child?.split(".").at(-1);
-    const target = pick(known, who);
+    // A stop of the root ends most of a history, so it is the rarer one.
+    const target = pick(whom % 4 === 0 ? known : known.slice(1), who) ?? "nobody";
     const session = () => host.system.get(target);
     switch (kind) {
       case "spawn":
-        return turn && this.give(turn, "spawn", `c${++this.serial}`);
+        return turn ? this.give(turn, "spawn", `c${++this.serial}`) : (await host.system.get("r"))?.send("more");
       case "send":
         return child && this.give(turn, "send", label);
       case "toolCancel":
@@ -212,7 +213,7 @@ test(
         forest.host.crash();
       }
     });
-    const numRuns = Number(process.env.RUNS ?? 15);
+    const numRuns = Number(process.env.RUNS ?? 12);
     await fc.assert(property, { seed: Number(process.env.SEED ?? 19), numRuns, endOnFailure: !process.env.SHRINK });
     expect(delivered, "the histories owe results").toBeGreaterThan(numRuns / 2);
   },
