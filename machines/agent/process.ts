@@ -1,5 +1,6 @@
 import { assign, fromPromise, setup } from "xstate";
 import { boundedBy, effect, ignore } from "../declare.js";
+import { KILL_DEADLINE, TERMINATE_GRACE } from "./stop-times.js";
 
 export interface ProcessPolicy {
   /** For each phase of the start. */
@@ -28,8 +29,6 @@ export type ProcessEvent =
 
 /** Agents exit within about two seconds of losing their input, and end their own commands first. */
 const EXIT_GRACE = 3000;
-export const TERMINATE_GRACE = 1000;
-export const KILL_DEADLINE = 5000;
 /** A turn shorter than this is over before a spare could start. */
 const SPARE_DELAY = 1000;
 

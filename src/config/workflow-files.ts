@@ -16,7 +16,7 @@ let readings = 0;
 export async function withWorkflowFiles(options: Options): Promise<Options> {
   const entries = Object.entries(options.workflows);
   if (!entries.some(([, { file }]) => file)) return options;
-  if (readings++ === 0) register("./workflow-imports.js", import.meta.url);
+  if (readings++ === 0) register("#dist/src/config/workflow-imports.js", import.meta.url);
   const workflows: Options["workflows"] = {};
   for (const [name, workflow] of entries) workflows[name] = workflow.file ? await read(name, workflow) : workflow;
   return { ...options, workflows };

@@ -1,7 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
 import { setTimeout as pause } from "node:timers/promises";
-import { KILL_DEADLINE, TERMINATE_GRACE } from "../../../machines/agent/process.js";
+import { KILL_DEADLINE, TERMINATE_GRACE } from "../../../machines/agent/stop-times.js";
 import { type ProcessRow, scanProcesses } from "./process-table.js";
 
 export interface Ownership {

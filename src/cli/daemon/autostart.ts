@@ -1,5 +1,6 @@
 import { fork } from "node:child_process";
 import { closeSync, mkdirSync, openSync } from "node:fs";
+import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import { loadConfiguration } from "../../config/file.js";
 import { stateDirectory } from "../../config/state-dir.js";
@@ -45,7 +46,7 @@ export async function autostart(): Promise<void> {
 function launch(stateDir: string, log: string): Promise<StartReport> {
   mkdirSync(stateDir, { recursive: true, mode: 0o700 });
   const output = openSync(log, "a", 0o600);
-  const daemon = fork(new URL("../main.js", import.meta.url), ["serve"], {
+  const daemon = fork(createRequire(import.meta.url).resolve("#dist/src/cli/main.js"), ["serve"], {
     cwd: stateDir,
     env: { ...process.env, HOLDFAST_HOME: stateDir },
     execArgv: [],
