@@ -9,7 +9,7 @@ import type { SessionState } from "../../machines/session/status.js";
 import { Sequences } from "../sequence.js";
 import type { Turn } from "../session/api.js";
 import { refusesAsClosed } from "../session/commands.js";
-import { finalOutcome } from "../session/final-outcome.js";
+import { carriedOn, finalOutcome } from "../session/final-outcome.js";
 import { outcomeOf, type SessionHandle } from "../session/handle.js";
 import type { Sessions } from "../session/sessions.js";
 import { newTurnId } from "../session/turn-id.js";
@@ -28,6 +28,8 @@ interface OpenTask extends Task {
   session: SessionHandle;
   /** Its own turn has ended. The child may still wait for children of its own. */
   hasEnded?: boolean;
+  /** The turn that carries its own on, after an interruption. */
+  continuedBy?: string;
   result?: Result | undefined;
 }
 
@@ -158,7 +160,10 @@ export class Delegation {
     const turn = report ? await this.parent?.turn(report) : undefined;
     // The parent's answer is for a person, who has not seen it by this.
     const events = turn && this.parent?.followTurn(turn.id, { isWatching: false, signal });
-    const outcome = events && (await outcomeOf(events));
+    let outcome = events && (await outcomeOf(events));
+    // A turn that was interrupted may be carried on, and the parent has not finished before that one has.
+    while (this.parent && outcome?.continuedBy)
+      outcome = await outcomeOf(this.parent.followTurn(outcome.continuedBy, { isWatching: false, signal }));
     // The sessions have stopped, and this actor is about to.
     if (outcome?.kind === "deferred") return new Promise(() => {});
     const wasHeard = outcome !== undefined && !this.#couldNotConnect(outcome);
@@ -239,7 +244,9 @@ export class Delegation {
   }
 
   async #awaitResult(task: OpenTask, { outcome: ending }: Turn) {
-    const own = { turn: task.turn, outcome: await ending };
+    const own = await carriedOn(task.session, { turn: task.turn, outcome: await ending }, (turn) => {
+      task.continuedBy = turn;
+    });
     task.hasEnded = true;
     if (this.scope.signal.aborted) return;
     const { turn, outcome } = await finalOutcome(task.session, own, { signal: this.scope.signal });
@@ -280,7 +287,9 @@ export class Delegation {
     for (const task of tasks) task.stop = "withdrawn";
     await this.#commit(tasks.map(taskWrites.update));
     // The latest first, or each queued turn would start as the one before it ends.
-    const cancels = tasks.toReversed().map(({ session, turn }) => session.command({ type: "cancel", turn }));
+    const cancels = tasks
+      .toReversed()
+      .map(({ session, turn, continuedBy = turn }) => session.command({ type: "cancel", turn: continuedBy }));
     await Promise.all([cancelReports?.(), ...cancels]);
     await Promise.all([...new Set(tasks.map(({ child }) => child))].map(this.host.cancelBelow));
     await this.#remove(tasks);

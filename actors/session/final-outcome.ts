@@ -33,6 +33,18 @@ export async function finalOutcome(session: Session, own: FinalOutcome, options:
   };
 }
 
+/** Under `afterInterruption = "continue"`, the turn that carries an interrupted one on has its outcome. */
+export async function carriedOn(
+  session: Session,
+  own: FinalOutcome,
+  found?: (turn: string) => void,
+): Promise<FinalOutcome> {
+  const { continuedBy } = own.outcome;
+  if (continuedBy) found?.(continuedBy);
+  const next = continuedBy && (await session.turn(continuedBy));
+  return next ? carriedOn(session, { turn: next.id, outcome: await next.outcome }, found) : own;
+}
+
 async function settledStatus(session: Session, { signal, endsWithBudget }: FinalOptions) {
   const isSettled = ({ waitsFor, state, error }: SessionStatus) =>
     !waitsFor || state === "closed" || (endsWithBudget && error?.code === "budget_spent");
@@ -53,7 +65,7 @@ async function lastReport(session: Session, own: FinalOutcome): Promise<FinalOut
     const page = await session.turns({ after });
     for (const { id, outcome } of page) {
       if (id.startsWith(TASK_TURN)) return last;
-      if (isReport(id) && outcome) last = { turn: id, outcome };
+      if ((isReport(id) || id === last.outcome.continuedBy) && outcome) last = { turn: id, outcome };
     }
     after = page.at(-1)?.id;
   }

@@ -1,6 +1,6 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { deferred } from "../../actors/deferred.js";
-import { median, repeat, timed } from "./measure.js";
+import { medians, repeat, timed } from "./measure.js";
 import { against, apart, figure, QUICK, type Section, scratch } from "./section.js";
 
 const SIZES = QUICK ? [50, 200] : [100, 1000];
@@ -23,24 +23,25 @@ async function conductor(width: number, child: () => Promise<void>, heard: (repo
 
 /** From the end of a child's agent to the start of its idle parent's. */
 export async function latency(stateDir: string) {
-  let [gate, arrival] = [deferred(), deferred<number>()];
+  let [gate, arrival] = [deferred(), deferred()];
   const { system, boss } = await conductor(
     1,
     () => gate.promise,
-    () => arrival.resolve(performance.now()),
+    () => arrival.resolve(),
     stateDir,
   );
   const times = await repeat(ROUNDS, async (round) => {
-    [gate, arrival] = [deferred(), deferred<number>()];
+    [gate, arrival] = [deferred(), deferred()];
     await (await boss.send(round === 0 ? "spawn 1" : "send")).outcome;
     const child = await system.get("boss.c0");
     while ((await child.status()).wait?.on !== "thinking") await new Promise(setImmediate);
-    const endedAt = performance.now();
-    gate.resolve();
-    return (await arrival.promise) - endedAt;
+    return timed(() => {
+      gate.resolve();
+      return arrival.promise;
+    });
   });
   await system.close();
-  return median(times.slice(ROUNDS / 2));
+  return medians(times.slice(ROUNDS / 2));
 }
 
 /** CPU milliseconds for each child: starting them all at once, hearing every result, and closing the tree. */
@@ -75,10 +76,11 @@ export const delegation: Section = {
       ["Measure", "Result", "Target"],
       [
         "From a child's end to its idle parent's agent, without syncs (ms)",
-        unsynced,
-        against("under 10", unsynced < 10),
+        unsynced.wall,
+        against("under 10", unsynced.wall < 10),
       ],
-      ["The same on disk (ms)", synced, ""],
+      ["The CPU time in that (ms)", unsynced.cpu, ""],
+      ["The same span on disk (ms)", synced.wall, ""],
       [`CPU for each of ${figure(SIZES[0])} children, from spawn to close (ms)`, few, ""],
       [`The same for ${figure(SIZES[1])} (ms)`, many, against("at most 1.5 times that", many <= 1.5 * few)],
     ];

@@ -138,3 +138,14 @@ test("a repeated spawn starts nothing twice, and the sixth child is refused in w
   expect(Object.keys(await states())).toHaveLength(7);
   expect(agent.prompts.filter((prompt) => prompt === "hold a")).toHaveLength(1);
 });
+
+test("the result of a child that carries on after a crash is that of the turn which does", async () => {
+  const { host, agent, conductor, call, reports } = await startTree();
+  await call("spawn", { name: "a", prompt: "hold on" });
+  conductor.release();
+  await settle();
+  agent.when("carry on", { reply: "finished" }).when(REPORT, {});
+  host.crash();
+  await host.restart({ agents: { scripted: { run: agent.run, afterInterruption: "continue" } } });
+  expect((await reports()).map(bodyOf)).toEqual([["The child a completed.\n> finished", expect.any(String)]]);
+});
