@@ -19,6 +19,8 @@ export interface WorkflowReach {
   includes(run: WorkflowRun): boolean;
   /** Where a new run works. A command that can be repeated after a crash gives it an id. */
   place(workflow: string): Promise<{ cwd: string | undefined; id?: string; starter?: Starter }>;
+  /** Hears of a run that has been started or retried, for a client that follows it by itself. */
+  onStart?(id: string): void;
 }
 
 const describeRun = ({ id, state, value }: WorkflowSummary) =>
@@ -27,7 +29,11 @@ const describeRun = ({ id, state, value }: WorkflowSummary) =>
 const VERBS: Record<string, (reach: WorkflowReach, run: WorkflowRun) => Promise<WorkflowRun>> = {
   status: async (_, run) => run,
   cancel: ({ workflows }, { id }) => workflows.cancel(id),
-  retry: ({ workflows, caller }, { id }) => workflows.retry(id, caller),
+  async retry({ workflows, caller, onStart }, { id }) {
+    const run = await workflows.retry(id, caller);
+    onStart?.(id);
+    return run;
+  },
 };
 
 /** `workflow`, `workflow NAME TASK`, and `workflow status|cancel|retry ID`. Answers in Markdown. */
@@ -46,13 +52,11 @@ export async function workflowCommand(reach: WorkflowReach, text: string, prefix
 }
 
 /** Only a task can be given: other fields of an input could name directories, commands or agents. */
-async function start({ workflows, caller, place }: WorkflowReach, name: string, task: string) {
+async function start({ workflows, caller, place, onStart }: WorkflowReach, name: string, task: string) {
   const { starter, ...where } = await place(name);
   const { id, cwd } = await workflows.start(name, { ...where, input: task ? { task } : {} }, caller, starter);
-  const next = starter
-    ? "Its questions and its result come here."
-    : `Its questions come to the dashboard, and ${literal(`holdfast workflow wait ${id}`, 200)} shows its progress and result.`;
-  return `Started ${literal(id)} in ${literal(cwd, 1000)}. ${next}`;
+  onStart?.(id);
+  return `Started ${literal(id)} in ${literal(cwd, 1000)}. Its questions and its result come here.`;
 }
 
 async function runWithin({ workflows, includes }: WorkflowReach, id: string) {

@@ -9,6 +9,7 @@ export function detailsOf(run: ScheduledRun): [label: string, value: string][] {
   const details: [string, string | number | undefined][] = [
     ["took", seconds(duration)],
     ["session", session],
+    ["workflow run", run.workflowRun],
     ["conversation", run.conversation],
     ["tokens", usage?.totalTokens],
     ["cost", usage?.cost && formatCost(usage.cost)],

@@ -27,7 +27,10 @@ export default setup({
     output: {} as { approved: boolean; rounds: number; open?: string },
   },
   actors: steps,
-  guards: { hasRoundsLeft: ({ context }) => context.round < context.rounds },
+  guards: {
+    isApproved: (_, review: z.output<typeof Review>) => review.approved,
+    hasRoundsLeft: ({ context }) => context.round < context.rounds,
+  },
   actions: { request: assign((_, request: string) => ({ request })) },
 }).createMachine({
   id: "review",
@@ -79,7 +82,7 @@ export default setup({
           schema: Review,
         }),
         onDone: [
-          { guard: ({ event }) => reviewIn(event.output).approved, target: "approved" },
+          { guard: { type: "isApproved", params: ({ event }) => reviewIn(event.output) }, target: "approved" },
           {
             target: "rejected",
             actions: {

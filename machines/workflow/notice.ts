@@ -7,8 +7,10 @@ const LONGEST_DETAIL = 1500;
 /** An indented block is literal in Markdown, whatever an agent or a command wrote. */
 const literal = (text: string) => `\n\n${clip(text, LONGEST_DETAIL).replace(/^/gm, "    ")}`;
 
+type ToldRun = Pick<RunRecord, "id" | "workflow" | "state" | "error" | "output" | "countsFrom" | "starter">;
+
 /** What a person is told of a run, in Markdown. One that was done within `quick` may well have been watched. */
-export function noticeOf(run: RunRecord, now: number, quick: number): string | undefined {
+export function noticeOf(run: ToldRun, now: number, quick: number): string | undefined {
   const { id, workflow, state, error, output, countsFrom } = run;
   const subject = `The run \`${id}\` of \`${workflow}\``;
   const cause = literal(error?.message ?? "");

@@ -238,7 +238,10 @@ export class ChatScreen implements View {
   /** Never repeated: a second `/stop` could reach the next turn. */
   async #runInDaemon(command: string, text: string): Promise<string> {
     const { path, refresh } = this.#conversation;
-    return (await call<{ reply: string }>("POST", `${path}/commands`, { command, text }).finally(refresh)).reply;
+    const request = call<{ reply: string; run?: string }>("POST", `${path}/commands`, { command, text });
+    const { reply, run } = await request.finally(refresh);
+    if (run) this.#conversation.followRun(run).catch(this.#complain);
+    return reply;
   }
 
   /** A string is the command's reply. */

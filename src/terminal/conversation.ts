@@ -3,9 +3,10 @@ import type { FollowedEvent } from "../../machines/session/events.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import { call, route, withQuery } from "../cli/client.js";
 import { whenBack } from "../cli/send/reconnect.js";
-import { type Block, promptBlock } from "./blocks.js";
+import { type Block, promptBlock, replyBlock } from "./blocks.js";
 import { ShownTurn } from "./shown-turn.js";
 import { coalesced, keepFollowing, streamOf } from "./streams.js";
+import { followWorkflowRun } from "./workflow-run.js";
 
 /** In turns. Earlier ones are read as the person scrolls to them, and forgotten again afterwards. */
 const PAGE = { first: 5, earlier: 20, kept: 200 };
@@ -71,6 +72,11 @@ export class FollowedConversation {
     const turn = last && !last.outcome ? last : this.#betweenTurns();
     for (const block of blocks) turn.add(block);
     this.changed();
+  }
+
+  /** For as long as the screen is open. */
+  followRun(id: string): Promise<void> {
+    return followWorkflowRun(id, (text) => this.remark(replyBlock(text)), this.#closed.signal);
   }
 
   readEarlier(): void {

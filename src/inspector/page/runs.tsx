@@ -77,6 +77,8 @@ function Run({ run }: { run: ScheduledRun }) {
                 <dd>
                   {label === "session" && sessionId ? (
                     <a href={linkTo("sessions", sessionId)}>{value}</a>
+                  ) : label === "workflow run" ? (
+                    <a href={linkTo("workflows", value)}>{value}</a>
                   ) : (
                     <pre>{revealed(value)}</pre>
                   )}

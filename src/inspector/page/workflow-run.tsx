@@ -85,7 +85,7 @@ export function WorkflowRunView({ id }: { id: string }) {
           )}
           <footer class="caption">
             {shown && <span class="event">{eventWords(shown)}</span>}
-            <span class="moved">→ {describeValue((shown ?? run).value)}</span>
+            <span class="moved position">→ {describeValue((shown ?? run).value)}</span>
             <span class="actions" />
             {timer && (
               <span class="event timer">

@@ -17,12 +17,17 @@ export const commandRoutes: Routes = (app, { system }) => {
     const current = async () => session;
     const target = async () => (text ? namedSession(c, system, text) : session);
     const running = async () => [await target()];
+    let run: string | undefined;
     const workflowReach = async (): Promise<WorkflowReach> => ({
       ...{ workflows: system.workflows, names: await system.workflows.names(), caller: callerOf(c) },
       includes: () => true,
+      onStart(id) {
+        run = id;
+      },
       place: async () => ({ cwd: (await session.status()).cwd }),
     });
     const invocation = { text, prefix: "/", current, currentOrNew: current, target, running, workflowReach };
-    return c.json({ reply: await SESSION_COMMANDS[command](invocation) });
+    const reply = await SESSION_COMMANDS[command](invocation);
+    return c.json({ reply, run });
   });
 };
