@@ -33,6 +33,8 @@ export class WorkflowRuns implements HostedWorkflows {
   readonly #unclosed: UnclosedSessions;
   /** By run id: starts and retries, which write while the run has no actor. */
   readonly #beginnings = new Sequences();
+  /** At the latest review. An earlier host may have had some. */
+  #hadWorkflows = true;
 
   /** Takes up the stored runs. */
   static async start(scope: Scope, dependencies: WorkflowsDependencies): Promise<WorkflowRuns> {
@@ -153,8 +155,11 @@ export class WorkflowRuns implements HostedWorkflows {
   }
 
   /** Takes up changed options. */
-  reconfigure(): Promise<void> {
-    return this.#registry.review();
+  async reconfigure(): Promise<void> {
+    const hasWorkflows = Object.keys(this.services.options().workflows).length > 0;
+    // Otherwise the last review has parked every run, and a reload needs no store.
+    if (hasWorkflows || this.#hadWorkflows) await this.#registry.review();
+    this.#hadWorkflows = hasWorkflows;
   }
 
   stop(): Promise<void> {

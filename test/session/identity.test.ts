@@ -167,7 +167,7 @@ describe("options", () => {
   test.each([
     [{ timeouts: { silence: "5" } }, /timeouts\.silence: expected a duration such as "5s"/],
     [{ timeout: {} }, /"timeout"/],
-    [{ agents: { a: {} } }, /agents\.a: expected `preset` or `command`/],
+    [{ agents: { a: { command: undefined } } }, /agents\.a: expected `preset` or `command`/],
     [{ agents: { a: { preset: "copilt" } } }, /agents\.a\.preset: .*"copilot"/],
     [{ defaultAgent: "nobody" }, /defaultAgent: there is no agent named nobody/],
     [{ sessions: { ops: { cwd: "/no/such/place" } } }, /sessions\.ops\.cwd: .* is not a directory/],

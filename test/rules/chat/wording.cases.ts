@@ -71,11 +71,16 @@ test.each([
   [{ state: "connecting" }, "phone is connecting."],
   [{ state: "connecting", error: "Down." }, "phone is connecting, after a failure: Down."],
   [{ state: "connected", bot: "@bot" }, "phone is connected as @bot."],
+  [
+    { state: "connected", outbox: { pending: 1, waiting: [{ error: "It answered 503.", retryAt: 9000 }] } },
+    "phone is connected, but sending fails, and the next try is in 8s: It answered 503. (Outbox: 1 waiting.)",
+  ],
   [{ state: "connected", outbox: { pending: 2, failed: 0 } }, "phone is connected. (Outbox: 2 waiting.)"],
   [{ state: "connected", outbox: { pending: 2, failed: 1 } }, "phone is connected. (Outbox: 2 waiting, 1 given up.)"],
   [{ state: "backoff", error: "Down.", retryAt: 6000 }, "phone reconnects in 5s: Down."],
   [{ state: "parked", error: "No." }, "phone is parked until a reload or `holdfast restart --platform phone`: No."],
   [{ state: "closed" }, "phone has ended; `holdfast restart --platform phone` starts it again."],
 ])("a platform with %j is explained", (view, sentence) => {
-  expect(explainPlatform({ name: "phone", outbox: { pending: 0, failed: 0 }, ...view }, 1000)).toBe(sentence);
+  const outbox = { pending: 0, failed: 0, waiting: [], ...view.outbox };
+  expect(explainPlatform({ name: "phone", ...view, outbox }, 1000)).toBe(sentence);
 });
