@@ -55,7 +55,7 @@ test.each([
 describe("options", () => {
   test("by default nobody is allowed, and reconnects wait from 5 s to 5 min", () => {
     expect(SharedOptions.parse({})).toEqual({
-      ...{ allow: [], owners: [], projects: [], fileLimit: 15_000_000, botTurns: 5 },
+      ...{ allow: [], owners: [], projects: [], workflows: [], fileLimit: 15_000_000, botTurns: 5 },
       backoff: { initial: 5000, max: 300_000, jitter: 0, stable: 60_000 },
     });
   });
