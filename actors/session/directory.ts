@@ -6,12 +6,13 @@ import { hasProtectedName, PROTECTED_NAMES, SETTINGS_VARIABLES } from "../../mac
 import type { SessionRecord } from "../../machines/session/records.js";
 import { SessionFiles } from "../files/session-files.js";
 import { attempt, canonical, contains, landingOf } from "../paths.js";
+import { guardedStateDirectories } from "../state-directories.js";
 import { placesInGitSettings } from "../workspace/git-settings.js";
 import type { SessionServices } from "./services.js";
 
 /** What the file system says about the paths in one request of a session. */
 export function directoryOf({ stateDir, options }: SessionServices, { id, cwd, agent }: SessionRecord): Directory {
-  const guarded = [stateDir, ...movedSettings(options().agents[agent])];
+  const guarded = [...guardedStateDirectories(stateDir), ...movedSettings(options().agents[agent])];
   const isUpload = (path: string) => {
     const real = landingOf(cwd, path);
     return real !== undefined && new SessionFiles(stateDir, id).isUpload(real);

@@ -1,7 +1,6 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute, join, relative, sep } from "node:path";
-import envPaths from "env-paths";
 import type { Environment } from "../../machines/agent/environment.js";
 import { PRESETS } from "../../machines/agent/presets/index.js";
 import {
@@ -14,6 +13,7 @@ import {
 } from "../../machines/workspace/sandbox-places.js";
 import { statePlacesOf } from "../agent/own-state.js";
 import { attempt, canonical, contains } from "../paths.js";
+import { guardedStateDirectories } from "../state-directories.js";
 import { type Invocation, type SandboxPlan, sandboxFolder } from "./sandbox.js";
 import { findBubblewrap, NAMESPACES } from "./sandbox-bubblewrap.js";
 import { allowCommits, checkoutOf, protectGit, regularText } from "./sandbox-git.js";
@@ -64,8 +64,7 @@ function mountsFor(plan: SandboxPlan, invocation: Invocation): Mounts {
     ),
   );
   const secrets = existing([
-    // A host with a state directory of its own, as `holdfast run` is, must not show the daemon's either.
-    ...[stateDir, envPaths("holdfast", { suffix: "" }).data, ...daemonsState()].flatMap((state) =>
+    ...guardedStateDirectories(stateDir).flatMap((state) =>
       ["", "run", "holdfast.toml"].map((part) => join(state, part)),
     ),
     ...[...inHomes(KEY_PLACES), ...inHomes([".npmrc"]).filter(holdsLogin), ...agentsState],
@@ -123,7 +122,7 @@ function allowWriting(mounts: Mounts, { cwd, write, ownState = [], stateDir }: S
       throw new Error(
         `${path} leads through a link in ${outer}, which an agent could have made. If you mean ${real}, name that`,
       );
-    if (holdsState(canonical(stateDir), real))
+    if (guardedStateDirectories(stateDir).some((state) => holdsState(canonical(state), real)))
       throw new Error(`a sandbox hides Holdfast's state, and so cannot work in ${real}. Choose another directory`);
   }
   // Only what exists can be mounted. A file is left to its agent to make.
@@ -132,8 +131,6 @@ function allowWriting(mounts: Mounts, { cwd, write, ownState = [], stateDir }: S
   for (const path of [...ownState, ...write]) mounts.set(canonical(path), "write");
   return write.map(canonical);
 }
-
-const daemonsState = () => (process.env.HOLDFAST_HOME ? [canonical(process.env.HOLDFAST_HOME)] : []);
 
 const holdsState = (stateDir: string, path: string) =>
   [stateDir, join(stateDir, "worktrees")].includes(path) ||

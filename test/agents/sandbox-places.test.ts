@@ -5,8 +5,10 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { stringify } from "smol-toml";
 import { expect, onTestFinished, test } from "vitest";
 import { openSystem, outcomeOf, scratch, subfolder } from "../agent/harness.js";
+import { createHome } from "../cli/home.js";
 import { upload, ZIP } from "../files/samples.js";
 import { processesWithHome } from "./world.js";
 
@@ -208,5 +210,22 @@ test("a missing command is named as without a sandbox", async () => {
   expect(await outcomeOf(await open(), "true")).toMatchObject({
     reason: "agent_unavailable",
     message: expect.stringContaining("no-such-agent"),
+  });
+});
+
+test.each([
+  ["the usual place", undefined, ".local/share/holdfast"],
+  ["HOLDFAST_HOME", "~/state", "state"],
+])("`run --sandbox` hides the daemon's state in %s", async (_, variable, place) => {
+  const home = createHome(undefined, { folder: place });
+  home.configure(stringify({ agents: { shell: { command: process.execPath, args: [SHELL_AGENT] } } }));
+  home.env.HOLDFAST_HOME = variable;
+  writeFileSync(join(home.root, "beside"), "");
+  const look = (path: string) => `if test -e ${join(home.root, path)}; then echo ${path}; fi`;
+  const prompt = [look("beside"), look(`${place}/holdfast.toml`)].join(";");
+  expect(await home.run("run", "--sandbox", prompt)).toMatchObject({ code: 0, stdout: "beside\nexit 0\n" });
+  expect(await home.run("run", "--sandbox", "--cwd", home.stateDir, "cat holdfast.toml")).toMatchObject({
+    stdout: "",
+    stderr: expect.stringContaining("state"),
   });
 });

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { linkSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { startSession, temporaryDirectory } from "./setup.js";
 
 function make(root, ...files) {
@@ -75,6 +75,13 @@ test("edit asks about Holdfast's state, except in a worktree that is kept there"
   expect(await unasked(home, ["state/holdfast.db", "state/new", "stated"], options)).toEqual(["stated"]);
   const worktree = join(home, "state/worktrees/w");
   expect(await unasked(worktree, [".git", "../../new", "a"], options)).toEqual(["a"]);
+});
+
+test("edit asks about the daemon's state also in a host that has its own", async () => {
+  const home = temporaryDirectory();
+  vi.stubEnv("HOME", home).stubEnv("HOLDFAST_HOME", "~/daemon");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(await unasked(home, ["daemon/workflows/a.js", "daemon/mcp.json", "a"])).toEqual(["a"]);
 });
 
 test("edit asks about an agent's settings where a variable has moved them", async () => {
