@@ -1,25 +1,22 @@
 import { randomBytes } from "node:crypto";
-import { isForm } from "../../machines/agent/form.js";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { afterGate, afterPromptHook, afterResultHook } from "../../machines/schedule/commands.js";
 import { needsIn } from "../../machines/schedule/heartbeat.js";
 import { LONGEST_PROMPT } from "../../machines/schedule/options.js";
 import type { RunChange, RunRecord } from "../../machines/schedule/records.js";
-import { blockedChanges, resultOf, skippedFor } from "../../machines/schedule/rules.js";
+import { blockedChanges, resultOf, skippedFor, timeLeftOf } from "../../machines/schedule/rules.js";
 import { scheduledRunMachine } from "../../machines/schedule/run.js";
 import type { ScheduleContext } from "../../machines/schedule/schedule.js";
-import type { EventSource } from "../../machines/session/events.js";
 import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Outcome } from "../../machines/session/outcome.js";
-import { isQuestion, type OpenQuestion } from "../../machines/session/question-events.js";
 import { INTERRUPTED } from "../../machines/session/recovery.js";
 import { shifted } from "../clock.js";
 import type { Session } from "../session/api.js";
 import { finalOutcome } from "../session/final-outcome.js";
-import { mayBeOpen } from "../session/lookups.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
 import { runShell } from "../workspace/shell.js";
+import { hearQuestions } from "./questions.js";
 import type { ScheduleServices } from "./services.js";
 import {
   closeTree,
@@ -341,29 +338,8 @@ export class Runner {
   }
 
   #hearQuestions(session: Session, run: RunRecord) {
-    const hear = async () => {
-      for await (const event of session.follow({ signal: this.#over.signal })) {
-        // What a worker asks outside its turn has nobody else to go to.
-        if (!isQuestion(event) || (event.turn !== run.turn && run.target !== "worker")) continue;
-        if (await mayBeOpen(session, event.id)) await this.#ask(session, event, run);
-      }
-    };
-    hear().catch((error) => this.#over.signal.aborted || this.scope.fail(error));
-  }
-
-  /** Nobody watches an unattended run, so its question goes to its chat or to `[notify]`, or is refused at once. */
-  async #ask(session: Session, question: OpenQuestion, run: RunRecord) {
-    const [notify] = this.schedule.definition.notify ?? [];
-    const { chat, options } = this.services;
-    if (!notify && options().notify) return;
-    if (!notify && run.target === "session" && options().onPermission && !isForm(question)) return;
-    const source: EventSource = { session: session.name, sessionId: session.id, turn: run.turn };
-    try {
-      if (notify) return await chat.ask(notify, { ...source, ...question });
-    } catch (error) {
-      this.scope.log.error({ ...source, cause: messageOf(error) }, "A question could not be put to the chat");
-    }
-    // The lane logs an answer that fails, and the question then expires.
-    await session.deny(question.id).catch(() => {});
+    const { definition } = this.schedule;
+    const timeLeft = () => timeLeftOf(this.run, definition.deadline, this.#now);
+    hearQuestions(this.scope, this.services, session, { run, definition, timeLeft, signal: this.#over.signal });
   }
 }

@@ -82,6 +82,30 @@ test("a scheduled run's question waits for the phone, and its outcome is the sch
   expect(texts()).toEqual([expect.stringContaining("Allowed: `Delete it` (`nightly-")]);
 });
 
+test.each([
+  ["no chat", undefined],
+  ["a chat", { platform: "phone", chat: "direct-other" }],
+])("a run with %s of its own has an unanswered question refused in time to finish", async (_, notify) => {
+  const schedules = { nightly: { every: "1d", prompt: "look", cwd: ".", deadline: "20m", notify } };
+  const { pass, host, texts } = await atTheDesk({}, { schedules });
+  host.agent.when("look", { hold: true });
+  const { id } = await host.system.schedules.run("nightly");
+  const run = await host.agent.received("look");
+  // Read-only access leaves a change to nobody.
+  expect(await run.ask({ title: "Change it", kind: "edit", paths: ["a"] })).toBe(false);
+  const answer = run.ask({ title: "Fetch it", kind: "fetch" });
+  await pass("9m");
+  expect(texts()).toEqual([expect.stringMatching(/asks for permission.*Fetch it/s)]);
+  await pass("2m");
+  expect(texts()).toEqual([expect.stringContaining("Denied")]);
+  expect(await answer).toBe(false);
+  run.release();
+  expect(await host.system.schedules.wait("nightly", id)).toMatchObject({
+    outcome: "completed",
+    refused: ["Change it", "Fetch it"],
+  });
+});
+
 test("a turn that cannot begin is told with its cause", async () => {
   const { pass, desk, texts, host } = await atTheDesk();
   host.pool.refuse("login_required");
