@@ -18,3 +18,7 @@ export function describeOutcome(outcome: Outcome): string {
       return "deferred: the daemon shut down; the turn is stored, and goes on at its next start";
   }
 }
+
+/** A sentence, for a turn that did not complete. */
+export const describeEnding = (outcome: Outcome): string =>
+  `The turn ${outcome.kind === "failed" ? "" : "was "}${describeOutcome(outcome)}`;

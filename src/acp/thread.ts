@@ -6,18 +6,19 @@ import { messageOf } from "../../machines/errors.js";
 import type { Choices } from "../../machines/session/choices.js";
 import type { FollowedEvent } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
+import { describeEnding } from "../../machines/session/outcome-wording.js";
 import { isQuestion } from "../../machines/session/question-events.js";
 import type { SessionState, SessionStatus } from "../../machines/session/status.js";
 import { supersedes } from "../../machines/session/tool-output.js";
 import { call, eventsOf, open, route, withQuery } from "../cli/client.js";
 import { CliError, codeOf } from "../cli/failure.js";
-import { isAway, PATIENCE, whenBack } from "../cli/send/reconnect.js";
+import { isAbsent, PATIENCE, whenBack } from "../cli/send/reconnect.js";
 import { keepFollowing } from "../terminal/streams.js";
 import { withLastingDaemon } from "./daemon.js";
 import type { Editor } from "./editor.js";
 import { EditorOptions } from "./options.js";
 import { EditorQuestions } from "./questions.js";
-import { describeEnding, EditorTurns } from "./turns.js";
+import { EditorTurns } from "./turns.js";
 
 /** In these, a prompt waits for a person rather than for the agent. */
 const HELD: SessionState[] = ["paused", "blocked", "parked"];
@@ -134,9 +135,8 @@ export class Thread {
   }
 
   #noteConnection(problem: Error | undefined) {
-    const isPassing = isAway(problem) || ["no_daemon", "shutting_down"].includes(codeOf(problem) ?? "");
     this.#awaySince = problem && (this.#awaySince ?? Date.now());
-    if (problem && !isPassing) return this.#fail(problem);
+    if (problem && !isAbsent(problem)) return this.#fail(problem);
     if (Date.now() - (this.#awaySince ?? Date.now()) < PATIENCE) return;
     const advice = "A prompt that it had accepted is stored, and its turn shows here once a daemon runs again.";
     this.#rejectRequests(new CliError("daemon_lost", `The daemon has stopped. ${advice}`));

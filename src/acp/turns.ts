@@ -4,16 +4,13 @@ import type { TurnEntry } from "../../actors/session/api.js";
 import { toBlocks } from "../../machines/agent/content.js";
 import type { FollowedEvent } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
-import { describeOutcome } from "../../machines/session/outcome-wording.js";
+import { describeEnding } from "../../machines/session/outcome-wording.js";
 import { headingChange, type ToolEvent } from "../../machines/session/tool-output.js";
 import { call, route } from "../cli/client.js";
 import { codeOf } from "../cli/failure.js";
 import { whenBack } from "../cli/send/reconnect.js";
 import { textBlock, toolContent, toolKind } from "./content.js";
 import type { Editor } from "./editor.js";
-
-export const describeEnding = (outcome: Outcome) =>
-  `The turn ${outcome.kind === "failed" ? "" : "was "}${describeOutcome(outcome)}`;
 
 /** Shows a session's turns in the editor, whoever began them. */
 export class EditorTurns {

@@ -14,6 +14,10 @@ export const breathe = () => sleep(POLL);
 
 export const isAway = (error: unknown) => ["daemon_lost", "restarting"].includes(codeOf(error) ?? "");
 
+/** Whether the next daemon would end this error. */
+export const isAbsent = (error: unknown) =>
+  isAway(error) || ["no_daemon", "shutting_down"].includes(codeOf(error) ?? "");
+
 /** Repeats a request, which has to be harmless to repeat, while the daemon is being replaced. It starts none. */
 export async function whenBack<Result>(request: () => Promise<Result>, say: (text: string) => void = () => {}) {
   const since = Date.now();
@@ -21,7 +25,7 @@ export async function whenBack<Result>(request: () => Promise<Result>, say: (tex
     try {
       return await request();
     } catch (error) {
-      if (!isAway(error) && codeOf(error) !== "no_daemon" && codeOf(error) !== "shutting_down") throw error;
+      if (!isAbsent(error)) throw error;
     }
     if (hasSaid || Date.now() - since < UNNOTICED) continue;
     say(`The daemon has gone. Waiting up to ${PATIENCE / 1000}s for the next one.`);

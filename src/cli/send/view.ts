@@ -1,7 +1,7 @@
 import { describeAnswer } from "../../../machines/session/answer-text.js";
 import type { SessionEvent } from "../../../machines/session/events.js";
 import type { Outcome } from "../../../machines/session/outcome.js";
-import { describeOutcome } from "../../../machines/session/outcome-wording.js";
+import { describeEnding } from "../../../machines/session/outcome-wording.js";
 import type { OpenQuestion } from "../../../machines/session/question-events.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { call, lostDaemon } from "../client.js";
@@ -89,8 +89,7 @@ export class TurnView {
       }
       case "outcome":
         await this.screen.endReply();
-        if (event.outcome.kind !== "completed")
-          this.screen.say(`The turn ${event.outcome.kind === "failed" ? "" : "was "}${describeOutcome(event.outcome)}`);
+        if (event.outcome.kind !== "completed") this.screen.say(describeEnding(event.outcome));
     }
   }
 
