@@ -10,12 +10,15 @@ const PLAIN_WORD = /^[\p{L}\p{M}\p{N}._-]+$/u;
 /** What the last of these words can become. They are those after `holdfast`. */
 export async function complete(program: Command, words: string[]): Promise<string[]> {
   const typed = words.at(-1) ?? "";
+  // Bash makes three words of `--access=full`, and zsh and fish one.
+  if (typed === "=") return complete(program, [...words, ""]);
+  const [, flag, value = ""] = /^(--[\w-]+)=(.*)$/s.exec(typed) ?? [];
+  if (flag) return (await complete(program, [...words.slice(0, -1), flag, value])).map((word) => `${flag}=${word}`);
   let command = program;
   let awaited: Option | undefined;
   const operands: string[] = [];
   for (const word of words.slice(0, -1)) {
     const subcommand = command.commands.find((it) => it.name() === word);
-    // Bash makes three words of `--access=full`.
     if (awaited) awaited = word === "=" ? awaited : undefined;
     else if (word.startsWith("-"))
       awaited = command.options.find((it) => it.required && [it.long, it.short].includes(word));
