@@ -157,7 +157,11 @@ export class Thread {
   }
 
   async #show(event: FollowedEvent, isLive: boolean) {
-    if (isQuestion(event)) return this.#questions.show(event);
+    // A child works with other files than the thread's own agent, so its question begins with its name.
+    if (isQuestion(event))
+      return this.#questions.show(
+        event.sessionId === this.id ? event : { ...event, title: `${event.session}: ${event.title}` },
+      );
     if (event.type === "answer") return this.#questions.settle(event);
     await this.#turns.show(event);
     const { turn = "" } = event;

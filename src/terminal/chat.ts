@@ -1,10 +1,11 @@
 import { type KeyId, matchesKey } from "@earendil-works/pi-tui";
-import type { ContentBlock } from "../../machines/agent/content.js";
+import { type ContentBlock, toBlocks } from "../../machines/agent/content.js";
 import { readIntent, type ScreenCommand } from "../../machines/chat/routing.js";
 import { messageOf } from "../../machines/errors.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import { usageFigures } from "../../machines/session/usage-wording.js";
 import { call, route } from "../cli/client.js";
+import { describePrompt } from "../cli/log.js";
 import { gapBlock, remarkBlock, replyBlock } from "./blocks.js";
 import { completionsOf } from "./commands.js";
 import { FollowedConversation } from "./conversation.js";
@@ -196,7 +197,9 @@ export class ChatScreen implements View {
     const last = this.#conversation.waiting.at(-1);
     if (!last) return;
     this.#cancel(last.entry?.id);
-    this.#restore(last.prompt);
+    const blocks = toBlocks(last.entry?.prompt ?? []);
+    this.files = [...blocks.filter(({ type }) => type !== "text"), ...this.files];
+    this.#restore(describePrompt(blocks.filter(({ type }) => type === "text")));
   }
 
   #restore(text: string) {

@@ -41,7 +41,8 @@ export class QuestionBox {
 
   /** Catches up with the status, before each frame. */
   update(): void {
-    const question = this.conversation.status?.questions.find(({ id }) => !this.#answered.has(id));
+    const { questions = [], childQuestions = [] } = this.conversation.status ?? {};
+    const question = [...questions, ...childQuestions].find(({ id }) => !this.#answered.has(id));
     if (question?.id === this.question?.id) return;
     const asked = question && { question, panel: new Panel(this.changed), isReadable: false };
     this.#asked = asked;
@@ -68,8 +69,9 @@ export class QuestionBox {
     }
   }
 
-  async #ask(question: OpenQuestion, panel: Panel) {
-    const name = this.conversation.status?.name ?? "";
+  /** A child's question has its `session`. */
+  async #ask(question: OpenQuestion & { session?: string }, panel: Panel) {
+    const name = question.session ?? this.conversation.status?.name ?? "";
     const answer = await ("fields" in question ? fill(panel, name, question) : choose(panel, name, question));
     this.track(this.send(question, answer));
   }

@@ -1,5 +1,4 @@
-import { codeOf } from "../cli/failure.js";
-import { isAway } from "../cli/send/reconnect.js";
+import { isAbsent } from "../cli/send/reconnect.js";
 import type { Display } from "./display.js";
 import type { SessionList } from "./session-list.js";
 import type { ListedSession } from "./session-rows.js";
@@ -22,6 +21,6 @@ export interface Screens {
 }
 
 export function problemText(problem: Error): string {
-  const isGone = isAway(problem) || ["no_daemon", "shutting_down"].includes(codeOf(problem) ?? "");
+  const isGone = isAbsent(problem);
   return red(isGone ? "! Waiting for the daemon. `holdfast serve` starts one." : `! ${oneLine(problem.message)}`);
 }

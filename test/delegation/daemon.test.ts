@@ -3,7 +3,9 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
+import { openEditor } from "../acp/editor.js";
 import { createHome, echoAgent } from "../cli/home.js";
+import { terminalIn } from "../terminal/desk.js";
 
 const AGENT = fileURLToPath(new URL("../fakes/conductor-agent.mjs", import.meta.url));
 const TOML = `defaultAgent = "lead"
@@ -58,4 +60,32 @@ test("run gives the answer that follows the results, from a child whose agent ha
     spawn({ agent: "echo", prompt: "hello" }),
   );
   expect([code, stdout]).toEqual([0, "> hello\n"]);
+});
+
+const WITH_ASKER = `${TOML}[agents.demo]\npreset = "demo"`;
+const SPAWN_ASKER = spawn({ name: "a", agent: "demo", prompt: "ask make" });
+
+test("a child's question is put under its name to whoever follows its busy parent", async () => {
+  const home = createHome(WITH_ASKER);
+  await home.serve();
+  await home.run("send", "boss", SPAWN_ASKER, "--delegate", "--no-wait");
+  await home.http.post("/v1/sessions/boss/turns", { prompt: `gate ${join(home.root, "never")} done` });
+  const [log, wait] = [home.start("log", "boss", "--follow"), home.run("wait", "boss", "--needs")];
+  const editor = await openEditor(home);
+  await editor.load("boss");
+  const question = await editor.nextQuestion();
+  expect(question.toolCall.title).toBe("boss.a: Run make");
+  expect(await wait).toMatchObject({ code: 4, stderr: expect.stringContaining("boss.a asks: Run make") });
+  await log.shows("boss.a asks: Run make");
+  if (process.platform === "linux") await terminalIn(home, ["chat", "boss"]).shows("boss.a asks for permission");
+
+  question.press("Allow");
+  await expect.poll(editor.calls).toMatchObject([{ title: "Allowed by an editor: boss.a: Run make" }]);
+});
+
+test("run exits 3 when only a child was refused", async () => {
+  expect(await createHome(WITH_ASKER).run("run", "--delegate", SPAWN_ASKER)).toMatchObject({
+    code: 3,
+    stderr: expect.stringContaining("this was refused:\n  make"),
+  });
 });

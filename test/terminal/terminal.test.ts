@@ -100,6 +100,23 @@ describe("holdfast chat", () => {
     await desk.home.http.post("/v1/sessions/day/close", {});
   });
 
+  test("takes a queued prompt back with its file", async () => {
+    writeFileSync(join(desk.home.cwd, "plan.txt"), "The plan");
+    await desk.send("again", "work");
+    await desk.home.http.post("/v1/sessions/again/pause", {});
+    const chat = desk.open(["chat", "again", "--file", "plan.txt"]);
+    await chat.shows("1 file will go");
+    chat.type("look", enter);
+    await chat.shows("queued: look");
+    chat.type(KEYS.altUp);
+    await chat.shows((screen) => screen.includes("1 file will go") && !screen.includes("queued: look"));
+    chat.type(" again", enter);
+    await chat.shows("queued: look again");
+    const [first, second] = (await desk.turns("again")).slice(-2).map(({ prompt }) => prompt);
+    expect(second).toEqual([{ type: "text", text: "look again" }, first[1]]);
+    await desk.home.http.post("/v1/sessions/again/close", {});
+  });
+
   test("edits several lines, pastes exactly, recalls, completes, and runs the commands of chat platforms", async () => {
     writeFileSync(join(desk.home.cwd, "notes.txt"), "Notes");
     const chat = desk.open(["chat", "editing", "--file", "notes.txt", "--access", "edit"], { rows: 60 });

@@ -1,7 +1,9 @@
+import { deferred } from "../../../actors/deferred.js";
 import type { TurnEntry } from "../../../actors/session/api.js";
 import { describeAnswer } from "../../../machines/session/answer-text.js";
 import type { FollowedEvent, SessionEvent } from "../../../machines/session/events.js";
 import { describeOutcome } from "../../../machines/session/outcome-wording.js";
+import { isQuestion } from "../../../machines/session/question-events.js";
 import { shortId } from "../../../machines/session/short-id.js";
 import { route } from "../client.js";
 import { describeQuestions } from "../describe.js";
@@ -14,12 +16,11 @@ import { daemonHistory } from "./history.js";
 
 /** Prints the turns that have ended, and then each further one as it runs, until the session is closed. */
 export async function followLog(
-  name: string,
   session: string,
   earlier: AsyncIterable<TurnEntry[]>,
   flags: JsonFlag & { turn?: string },
 ): Promise<void> {
-  const log = new FollowedLog(name, session, flags.json);
+  const log = new FollowedLog(session, flags.json);
   const path = route`/v1/sessions/${session}`;
   // Before the history is read, so that no turn falls between the two.
   const stream = await openEvents(path).catch((error: Error) => error);
@@ -29,17 +30,32 @@ export async function followLog(
     }
     if (flags.turn !== undefined) return;
     if (stream instanceof Error) throw stream;
-    for await (const events of acrossRestarts<FollowedEvent>(stream, path, note)) {
-      for (const event of events) {
-        if (event.type === "activity") await log.show(event.id);
-        else if (event.turn && ["state", "started", "outcome"].includes(event.type)) await log.show(event.turn);
-        else if (event.type === "state" && event.state === "closed") return;
-        else if (!event.turn && event.type !== "text") await log.remark(event);
-      }
-    }
+    await showSession(log, session, acrossRestarts<FollowedEvent>(stream, path, note));
   } finally {
     if (!(stream instanceof Error)) stream.destroy();
   }
+}
+
+/** Turns are shown one after another. A child's question does not wait for the end of its parent's turn. */
+function showSession(log: FollowedLog, session: string, batches: AsyncIterable<FollowedEvent[]>): Promise<void> {
+  const failed = deferred();
+  let shown = Promise.resolve();
+  function inOrder(show: () => Promise<void>) {
+    shown = shown.then(show).catch(failed.reject);
+  }
+  async function read() {
+    for await (const events of batches) {
+      for (const event of events) {
+        const { type, turn } = event;
+        if (event.sessionId !== session) await log.remark(event);
+        else if (event.type === "activity") inOrder(() => log.show(event.id));
+        else if (turn && ["state", "started", "outcome"].includes(type)) inOrder(() => log.show(turn));
+        else if (event.type === "state" && event.state === "closed") return shown;
+        else if (!turn && type !== "text") inOrder(() => log.remark(event));
+      }
+    }
+  }
+  return Promise.race([failed.promise, read()]);
 }
 
 /** Everything goes to standard output, as without `--follow`. */
@@ -49,7 +65,6 @@ class FollowedLog {
   #followsLine = false;
 
   constructor(
-    private readonly name: string,
     private readonly session: string,
     private readonly isJson = false,
   ) {}
@@ -71,12 +86,14 @@ class FollowedLog {
     if (event.type === "file") await this.#line(describeFile(event));
     if (event.type === "notice") await this.#line(event.message);
     if (event.type === "answer") await this.#line(`? ${inertLine(describeAnswer(event))}`);
-    if (event.type === "permission" || event.type === "question")
-      await this.#line(
-        describeQuestions({ name: this.name, questions: [event] })
-          .join()
-          .trimStart(),
-      );
+    if (!isQuestion(event)) return;
+    const asked =
+      event.sessionId === this.session ? { questions: [event] } : { questions: [], childQuestions: [event] };
+    await this.#line(
+      describeQuestions({ name: event.session, ...asked })
+        .join()
+        .trimStart(),
+    );
   }
 
   /** A finished worker may be removed, with its turn. */

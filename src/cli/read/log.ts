@@ -15,7 +15,7 @@ export interface LogFlags extends JsonFlag {
 export async function log(name: string, flags: LogFlags): Promise<void> {
   const [session, history] = await fromHistory((history) => idOf(history, name));
   const turns = turnsOf(history, session, flags);
-  if (flags.follow) return (await import("./follow-log.js")).followLog(name, session, turns, flags);
+  if (flags.follow) return (await import("./follow-log.js")).followLog(session, turns, flags);
   await printPages(flags, turns, (page) => page.map(describeTurn).join("\n"), `${name} has no turns.`);
   if (flags.json || flags.turn !== undefined) return;
   await print(flags, await history.session(session), (view) => describeQuestions(view).join("\n"));

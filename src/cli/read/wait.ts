@@ -2,7 +2,7 @@ import { deferred } from "../../../actors/deferred.js";
 import type { FollowedEvent, SessionEvent } from "../../../machines/session/events.js";
 import type { Outcome } from "../../../machines/session/outcome.js";
 import { describeOutcome } from "../../../machines/session/outcome-wording.js";
-import { eventOf } from "../../../machines/session/question-events.js";
+import { eventOf, isQuestion } from "../../../machines/session/question-events.js";
 import { shortId } from "../../../machines/session/short-id.js";
 import type { SessionStatus, SessionSummary } from "../../../machines/session/status.js";
 import { call, lostDaemon, route } from "../client.js";
@@ -48,7 +48,7 @@ export async function wait(names: string[], flags: WaitFlags): Promise<number> {
 
   let isOver = false;
   const waits = [...left].map(async ([id]): Promise<number> => {
-    const ending = await (flags.turn === undefined ? untilDone(id, flags) : untilEnded(id, flags.turn));
+    const ending = await (flags.turn === undefined ? untilDone(id, flags) : untilTurnEnds(id, flags.turn));
     if (isOver) return EXIT.ok;
     isOver = flags.any ?? false;
     left.delete(id);
@@ -79,25 +79,41 @@ function describeEnding({ turn = "", outcome, needs }: Ending) {
   return needs ? `needs a person (${needs})` : "nothing to wait for";
 }
 
-/** Until no turn runs or waits, and no child owes a result. Meanwhile it says what a person would have to do. */
 async function untilDone(id: string, flags: WaitFlags): Promise<Ending> {
+  const status = await statusOnceDone(id, flags.needs);
+  const { name: session, turn, lastTurn } = status;
+  if (hasWork(status)) return { session, turn, needs: needIn(status) };
+  return { session, turn: lastTurn?.id, outcome: await lastOutcomeOf(status) };
+}
+
+async function untilTurnEnds(id: string, turn: string): Promise<Ending> {
+  const { outcome } = await daemonHistory.turn(id, turn);
+  // It only tells what holds the turn up. The turn's own stream meets any failure too.
+  if (!outcome) statusOnceDone(id).catch(() => {});
+  return untilEnded(id, turn);
+}
+
+const needIn = ({ needs, childQuestions: [question] = [] }: SessionStatus) =>
+  needs ?? (question && eventOf(question).type);
+
+/** Once no turn runs or waits, and no child owes a result. Meanwhile it says what a person would have to do. */
+async function statusOnceDone(id: string, stopsAtNeed = false): Promise<SessionStatus> {
   const path = route`/v1/sessions/${id}`;
   let told = "";
   for await (const events of acrossRestarts<FollowedEvent>(await openEvents(path), path, note)) {
     const latest = events.findLast((event) => event.type === "state");
-    if (!latest || (hasWork(latest) && !latest.needs && latest.state !== "paused")) continue;
+    const isAtWork = !latest || (hasWork(latest) && !latest.needs && latest.state !== "paused");
+    // A child's question leaves its parent's state as it is.
+    if (isAtWork && !events.some(isQuestion)) continue;
     const status = await whenBack(() => call<SessionStatus>("GET", path));
-    const { name: session, lastTurn, childQuestions = [] } = status;
-    const needs = status.needs ?? (childQuestions[0] && eventOf(childQuestions[0]).type);
-    if (!hasWork(status)) return { session, turn: lastTurn?.id, outcome: await lastOutcomeOf(status) };
-    const gist = [
-      needs ?? status.state,
-      ...[...status.questions, ...childQuestions].map((question) => question.id),
-    ].join();
-    if ((needs || status.state === "paused") && gist !== told)
+    if (!hasWork(status)) return status;
+    const { state, questions, childQuestions = [] } = status;
+    const needs = needIn(status);
+    const gist = [needs ?? state, ...[...questions, ...childQuestions].map((question) => question.id)].join();
+    if ((needs || state === "paused") && gist !== told)
       note([status.explanation, ...describeQuestions(status)].join(""));
     told = gist;
-    if (needs && flags.needs) return { session, turn: status.turn, needs };
+    if (needs && stopsAtNeed) return status;
   }
   throw lostDaemon();
 }

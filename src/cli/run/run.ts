@@ -52,12 +52,17 @@ export async function run(words: string[], flags: RunFlags): Promise<number> {
   if (prompt === undefined) process.exit(stop.asked.reason);
 
   stop.takeSignals();
-  const outcome = await withOwnSystem(flags.agent, (system) => runTurn(system, prompt, flags, stop));
+  // With children, the last outcome is one of several.
+  const refusals: string[] = [];
+  const outcome = await withOwnSystem(flags.agent, (system) => {
+    system.events.subscribe((event) => event.type === "outcome" && refusals.push(...(event.outcome.refused ?? [])));
+    return runTurn(system, prompt, flags, stop);
+  });
   // Output that nobody takes would keep the process alive.
   if (!outcome) process.exit(stop.asked.reason ?? EXIT.failure);
   if (stop.asked.aborted && outcome.kind !== "completed") return stop.asked.reason;
-  if (outcome.kind !== "completed" || !outcome.refused) return exitCodeFor(outcome);
-  const refused = outcome.refused.map((subject) => `\n  ${inertLine(subject)}`).join("");
+  if (outcome.kind !== "completed" || refusals.length === 0) return exitCodeFor(outcome);
+  const refused = refusals.map((subject) => `\n  ${inertLine(subject)}`).join("");
   note(
     `The turn completed, but this was refused:${refused}\n--access and --allow-command say what the agent may do unasked.`,
   );
