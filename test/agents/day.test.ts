@@ -11,7 +11,7 @@ import { installation } from "./world.js";
 test("a real agent's turn is begun in the terminal, approved on the phone and read in an editor", async () => {
   const { agent } = await installation(chosenAgents()[0]);
   let phone;
-  const { home, fake, posts } = await homeWithPhone((_home, telegram) => {
+  const { home, fake, posts, sees } = await homeWithPhone((_home, telegram) => {
     phone = telegram.openChat("direct");
     const notify = { platform: "phone", chat: phone.chat, after: "100ms" };
     return { agents: { real: agent }, pool: { spare: false }, notify };
@@ -44,5 +44,15 @@ test("a real agent's turn is begun in the terminal, approved on the phone and re
   );
   await terminal.shows(/allowed\s+by\s.*phone.*answer-day/s);
   await expect.poll(onPhone).toBeUndefined();
+
+  // The phone hears of a turn only once nobody is left at the desk.
+  const { sessionId } = sessions[0];
+  await terminal.close();
+  await editor.prompt(sessionId, "{{say watched}}");
+  editor.prompt(sessionId, "{{brief left}}").catch(() => {});
+  await editor.shows("answer-left");
+  await editor.kill();
+  await sees(phone, "answer-left");
+  expect(posts(phone, "answer-watched")).toEqual([]);
   expect(fake.violations).toEqual([]);
 }, 180_000);

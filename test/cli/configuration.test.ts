@@ -96,6 +96,16 @@ describe("init and doctor", () => {
     expect(readdirSync(home.stateDir).filter((name) => name.endsWith(".bak"))).toHaveLength(1);
   });
 
+  test("init says that Node is too old for an agent that is installed", async () => {
+    const home = createHome();
+    home.env.PATH = home.cwd;
+    for (const program of ["node", "claude-agent-acp"])
+      writeFileSync(join(home.cwd, program), "#!/bin/sh\necho v20.19.0", { mode: 0o755 });
+    const { code, stderr } = await home.run("init", "--agent", "claude");
+    expect([code, stderr]).toEqual([0, expect.stringMatching(/claude needs Node 22 or later, but .* is v20.19.0/)]);
+    expect(stderr).not.toContain("not installed");
+  });
+
   test("doctor names each thing that is wrong", async () => {
     const home = createHome(
       `defaultAgent = "echo"\n${echoAgent()}[agents.gone]\ncommand = "no-such-agent"\n[sessions.ops]\ncwd = "nowhere"`,

@@ -162,6 +162,7 @@ test("health and metrics follow the sessions and the store", async () => {
         'holdfast_sessions{state="paused"} 1',
       ],
       ...['holdfast_turns_total{outcome="completed"} 1', "holdfast_turns_queued 1", "holdfast_questions_open 1"],
+      ...['holdfast_sessions_needing{needs="permission"} 1', 'holdfast_sessions_needing{needs="failed"} 0'],
     ]),
   );
 
