@@ -1,6 +1,7 @@
 import type { Actors } from "../observe/api.js";
 import type { NodeActors } from "../session/homes.js";
 import type { Scope } from "../supervisor/scope.js";
+import { POLL_DEADLINE } from "./calls.js";
 import type { ClusterNode } from "./node.js";
 
 /** Another node does not say when its actors take a step, so it is asked this often while somebody watches. */
@@ -13,15 +14,15 @@ export function shareActors(
   assertUp: (node: string) => Promise<unknown>,
   actors: Actors,
 ): (node: string | undefined) => NodeActors {
-  function share<Input, Result>(method: string, answer: (input: Input) => Result | Promise<Result>) {
+  function share<Input, Result>(method: string, answer: (input: Input) => Result | Promise<Result>, deadline?: number) {
     const call = here.calls.define(`actors.${method}`, answer);
     return (node: string) => async (input: Input) => {
       await assertUp(node);
-      return call(node, input);
+      return call(node, input, deadline);
     };
   }
   const tree = share("tree", actors.tree);
-  const overview = share("overview", actors.overview);
+  const overview = share("overview", actors.overview, POLL_DEADLINE);
   const subject = share("subject", actors.subject);
   const timeline = share("timeline", actors.timeline);
   const trace = share("trace", actors.trace);

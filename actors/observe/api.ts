@@ -80,6 +80,8 @@ export interface Overview {
   total: number;
   /** The agents that a new session can have, the default first. */
   agents: string[];
+  /** In a cluster, the nodes that count as up and did not answer. Their sessions are missing. */
+  silent?: string[] | undefined;
 }
 
 export interface ActorView {

@@ -55,6 +55,10 @@ function rests(node: TreeNode) {
 
 export const conditionOf = ({ state, needs }: SessionView): Condition => (needs ? "attention" : CONDITIONS[state]);
 
+/** It runs, or its children do. */
+export const isAtWork = ({ state, waitsFor }: SessionView) =>
+  CONDITIONS[state] === "busy" || (state === "idle" && waitsFor !== undefined);
+
 const CONDITIONS: Record<SessionView["state"], Condition> = {
   idle: "resting",
   running: "busy",

@@ -47,6 +47,28 @@ test("the menu chooses a node, the page follows a session that moves, and a node
   await expect.poll(text("select[aria-label=Node] option")).toBe("a · leader\nb · down");
 });
 
+test("the first screen has the sessions of both nodes, and goes on when one is silent and when it is down", async () => {
+  const [a, b] = await startDaemons(await postgres.createDatabase(), ["a", "b"], { agents, store: { lease: "15s" } });
+  const { page, url, text, click } = await openTab(a);
+  const send = (name: string, node: string, prompt: string) =>
+    a.http.post(`/v1/sessions/${name}/turns`, { prompt, session: { cwd: a.cwd, node } });
+  await send("near", "a", "hello");
+  await send("far", "b", "ask make");
+  await page.goto(url);
+  const rows = text(".session :is(.label, .badge, .facts)");
+  await expect.poll(rows).toMatch(/^far\nasks for permission\n.*coder · b\nnear\nidle\n.*coder · a$/);
+  await click("Approve");
+  await expect.poll(text(".session .badge")).toBe("idle\nidle");
+
+  b.signal("SIGSTOP");
+  await expect.poll(text("main .problem")).toBe("The node b does not answer, so its sessions are left out.");
+  expect(await text(".session .label")()).toBe("near");
+  await b.kill();
+  await expect.poll(text(".session .sentence")).toMatch(/^far is parked: .* the node b, which is down\.$/);
+  await expect.poll(text("main .problem")).toBe("");
+  expect(await text(".session .label")()).toBe("far\nnear");
+});
+
 test("a page that is opened while the database is away shows why, and /health fails", async () => {
   const [a] = await startDaemons(await postgres.createDatabase(), ["a"], { agents });
   const { page, url, text, click, send } = await openTab(a);

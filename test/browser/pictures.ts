@@ -1,55 +1,99 @@
 // `npm run pictures` draws docs/inspector.png. With a folder as its argument, it also saves every view there:
-// on a desktop and a phone, light and dark, empty and with 200 sessions.
-import { mkdirSync } from "node:fs";
+// on a desktop and a phone, light and dark, empty and with 200 sessions. Further arguments choose among the views.
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import type { Page } from "playwright-core";
 import { createHome } from "../cli/home.js";
+import { FakeSlack } from "../fakes/slack.js";
+import { newRepository, write } from "../workspace/repository.js";
 import { launch } from "./chromium.js";
-import { stageWorkingDay } from "./scene.js";
+import { delegate, stageWorkingDay } from "./scene.js";
 
-const folder = process.argv[2];
+/** A place in the page, and what is done there. */
+type View = [place: string, prepare?: (page: Page) => Promise<unknown>];
+
+const [folder, ...chosen] = process.argv.slice(2);
 const SCREENS = { desktop: { width: 1280, height: 760 }, phone: { width: 390, height: 844 } };
 const endings = [];
-const newHome = (toml?: string) => createHome(toml, { atEnd: (end) => endings.push(end) });
+const newHome = () => createHome(undefined, { atEnd: (end) => endings.push(end) });
 const browser = await launch();
 
-async function picture(home, view: string, path: string, { screen = "desktop", colorScheme = "light" } = {}) {
-  const { url } = (await home.http.post("/v1/inspector", {})).body;
-  const page = await browser.newPage({ viewport: SCREENS[screen], colorScheme, hasTouch: screen === "phone" });
-  await page.goto(`${url}#${view}`);
-  // Until the requests have been answered, and the buttons take clicks.
-  await page.waitForTimeout(2000);
-  await page.screenshot({ path });
-  await page.close();
+const press = (name: string) => (page: Page) => page.getByText(name, { exact: true }).first().click();
+
+const NAMES = ["sessions", "actors", "workflows", "schedules", "platforms", "simulator", "trace"];
+const ALWAYS: Record<string, View> = {
+  ...Object.fromEntries(NAMES.map((name) => [name, [`${name}=`]])),
+  new: ["sessions=", press("New session")],
+};
+const WITH_WORK: Record<string, View> = {
+  transcript: ["sessions=retry-cap"],
+  question: ["sessions=release"],
+  changes: ["sessions=typo", press("Changes")],
+  run: ["schedules=nightly", (page) => page.locator(".run summary").click()],
+  chart: ["simulator=session"],
+  replay: ["actors=", replayTrace],
+  tokenless: ["sessions=", (page) => page.goto(new URL(page.url()).origin)],
+};
+
+async function replayTrace(page: Page) {
+  const [file] = await Promise.all([page.waitForEvent("download"), press("Export trace")(page)]);
+  await press("Trace")(page);
+  await page.setInputFiles("input[type=file]", await file.path());
 }
 
-async function everyView(home, prefix: string, more: Record<string, string> = {}) {
-  const names = ["sessions", "actors", "workflows", "schedules", "platforms", "simulator", "trace"];
-  const views = { ...Object.fromEntries(names.map((name) => [name, `${name}=`])), ...more };
-  for (const [name, view] of Object.entries(views))
-    await Promise.all(
-      Object.keys(SCREENS).flatMap((screen) =>
-        ["light", "dark"].map((colorScheme) =>
-          picture(home, view, join(folder, `${prefix}-${name}-${screen}-${colorScheme}.png`), { screen, colorScheme }),
-        ),
-      ),
-    );
+async function open(home, [place, prepare]: View, viewport = SCREENS.desktop) {
+  const { url } = (await home.http.post("/v1/inspector", {})).body;
+  const page = await browser.newPage({ viewport });
+  await page.goto(`${url}#${place}`);
+  await prepare?.(page);
+  // Until the requests have been answered, and the buttons take clicks.
+  await page.waitForTimeout(2500);
+  return page;
+}
+
+async function everyView(home, prefix: string, views: Record<string, View>) {
+  for (const [name, view] of Object.entries(views)) {
+    if (chosen.length > 0 && !chosen.includes(name)) continue;
+    for (const [screen, viewport] of Object.entries(SCREENS)) {
+      const page = await open(home, view, viewport);
+      for (const colorScheme of ["light", "dark"] as const) {
+        await page.emulateMedia({ colorScheme });
+        await page.screenshot({ path: join(folder, `${prefix}-${name}-${screen}-${colorScheme}.png`) });
+      }
+      await page.close();
+    }
+  }
 }
 
 try {
   const busy = newHome();
-  await stageWorkingDay(busy, { schedules: { nightly: { cron: "0 3 * * *", prompt: "Mend it", cwd: busy.cwd } } });
+  const slack = await FakeSlack.start();
+  endings.push(() => slack.close());
+  const { chat } = slack.openChat("direct");
+  slack.failSend(chat, { kind: "rate_limit", ms: 900_000 });
+  const { cwd } = busy;
+  newRepository({}, cwd);
+  const nightly = { cron: "0 3 * * *", prompt: "Publish it", cwd, resultHook: "echo No room >&2; exit 3" };
+  await stageWorkingDay(busy, {
+    platforms: { slack: { ...slack.options, allow: [slack.users.owner], cwd } },
+    schedules: { nightly: { ...nightly, notify: { platform: "slack", chat } } },
+  });
+  await delegate(busy, "api", "web");
   await busy.run("wait", "retry-cap", "changelog", "docs");
-  await picture(busy, "sessions=", fileURLToPath(new URL("../../docs/inspector.png", import.meta.url)));
+  const first = await open(busy, ALWAYS.sessions, { width: 1100, height: 930 });
+  await first.locator(".child", { hasText: "npm run build" }).waitFor();
+  await first.screenshot({ path: fileURLToPath(new URL("../../docs/inspector.png", import.meta.url)) });
+  await first.close();
   if (folder) {
-    mkdirSync(folder, { recursive: true });
     await busy.run("schedule", "run", "nightly");
-    for (let count = 6; count < 200; count++)
-      await busy.http.put(`/v1/sessions/dependency-updates-for-the-billing-service-${count}`, { cwd: busy.cwd });
-    await everyView(busy, "busy", { transcript: "sessions=retry-cap", question: "sessions=release" });
+    await busy.run("send", "typo", "--worktree", "Mend a typo");
+    write((await busy.json("status", "typo")).cwd, { code: "new\n", "notes.md": "# Notes\n" });
+    for (let count = 10; count < 200; count++)
+      await busy.http.put(`/v1/sessions/dependency-updates-for-the-billing-service-${count}`, { cwd });
+    await everyView(busy, "busy", { ...ALWAYS, ...WITH_WORK });
     const empty = newHome();
     await empty.serve();
-    await everyView(empty, "empty");
+    await everyView(empty, "empty", ALWAYS);
   }
 } finally {
   await browser.close();

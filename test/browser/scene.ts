@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import { stringify } from "smol-toml";
 import { fakeAgent } from "../fakes/faulty-agent.js";
 
@@ -85,14 +86,35 @@ const WORK = {
   docs: ["Mend the broken links", [title("Mend broken links"), { say: "Three links were mended." }, cost(0.11)]],
 };
 
+const atWork = (title: string) => [tool("1", { title, status: "in_progress" }), { wait: "cancel" }];
+
+/** The same for children, by their labels. */
+const DELEGATED = {
+  api: ["Port the API", [title("Port the API to Node 24"), cost(0.64), ...atWork("npm test -w api")]],
+  web: ["Rebuild the site", [title("Rebuild the site"), cost(0.29), ...atWork("npm run build -w web")]],
+  lock: ["Refresh the lockfile", [{ ask: { title: "Delete the lockfile", kind: "delete", kinds: ONCE } }]],
+};
+
+const CONDUCTOR = fileURLToPath(new URL("../fakes/conductor-agent.mjs", import.meta.url));
+
+/** Has the session `upgrade` of a staged day start these children. */
+export async function delegate(home, ...labels: (keyof typeof DELEGATED)[]) {
+  for (const name of labels)
+    await home.http.post("/v1/sessions/upgrade/turns", {
+      prompt: `call spawn ${JSON.stringify({ name, agent: "coder", prompt: DELEGATED[name][0] })}`,
+      session: { cwd: home.cwd, agent: "lead", delegate: true },
+    });
+}
+
 /** Configures and starts the daemon of `home`, and gives it the sessions of an ordinary day. */
 export async function stageWorkingDay(home, options = {}) {
-  const script = Object.values(WORK).map(([prompt, steps]) => [
+  const script = Object.values({ ...WORK, ...DELEGATED }).map(([prompt, steps]) => [
     `session/prompt ${prompt.split(" ")[0]}`,
     [...steps, END],
   ]);
   const coder = fakeAgent(home.root, Object.fromEntries(script)).options;
-  home.configure(stringify({ agents: { coder }, ...options }));
+  const lead = { command: process.execPath, args: [CONDUCTOR] };
+  home.configure(stringify({ agents: { coder, lead }, defaultAgent: "coder", ...options }));
   await home.serve();
   for (const [name, [prompt]] of Object.entries(WORK))
     await home.http.post(`/v1/sessions/${name}/turns`, { prompt, session: { cwd: home.cwd } });

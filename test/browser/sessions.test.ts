@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { createHome } from "../cli/home.js";
 import { fakeAgent, steps } from "../fakes/faulty-agent.js";
 import { newRepository, read, write } from "../workspace/repository.js";
-import { stageWorkingDay } from "./scene.js";
+import { delegate, stageWorkingDay } from "./scene.js";
 import { useBrowser } from "./tab.js";
 
 const openTab = useBrowser();
@@ -35,6 +35,53 @@ test("the first screen has those that need a person on top, with the reason, and
     .poll(text("[role=treeitem][aria-level='3']"))
     .toMatch(/migrationasking\s+flaky-testsquiet\s+changelogfailed/);
   expect(await text(".tree .filters .count")()).toBe("3");
+});
+
+test("children stand under their parent, which stays in view among many and shows their questions", async () => {
+  const home = createHome();
+  await stageWorkingDay(home);
+  await delegate(home, "api", "web", "lock");
+  for (let count = 0; count < 50; count++) await home.http.put(`/v1/sessions/idle-${count}`, { cwd: home.cwd });
+  const { page, url, text, click } = await openTab(home);
+  await page.goto(url);
+  const row = (name: string) => `.session[aria-label="${name}"]`;
+  await expect.poll(text(`${row("upgrade.lock")} .facts`)).toBe("child of upgrade · coder");
+  await expect
+    .poll(text('[aria-label="Sessions"] .label'))
+    .toMatch(/^flaky-tests\nupgrade\nupgrade.api\nupgrade.web\ndocs\n/);
+  expect(await text(".child .label")()).toBe("upgrade.api\nupgrade.web");
+  await expect.poll(text(`${row("upgrade")} :is(.badge, .sentence)`)).toMatch(/^waiting\n.*results of upgrade.api/);
+  expect(await page.locator(`${row("upgrade")} .question`).count()).toBe(0);
+
+  await page.locator(`${row("upgrade")} a`).click();
+  await expect.poll(text(".asking .request")).toBe("upgrade.lock asks:Delete the lockfile");
+  await click("Approve");
+  await expect.poll(text(".reply")).toContain("> allow_once");
+});
+
+test("Enter in a search opens the match even before the results have come", async () => {
+  const { page, url, text, send } = await start();
+  for (const name of ["east", "west"]) await send(name, "hello");
+  for (const view of ["sessions", "actors"]) {
+    await page.goto(`${url}#${view}=`);
+    await page.getByLabel(`Search ${view}`).fill("east");
+    await expect.poll(text(".label")).toMatch(/^(?!.*west).*east/s);
+    let press: (value?: unknown) => void;
+    const isPressed = new Promise((resolve) => (press = resolve));
+    await page.route(/search=west/, (route) => isPressed.then(() => route.continue()));
+    await page.getByLabel(`Search ${view}`).fill("west");
+    await page.keyboard.press("Enter");
+    press();
+    await expect.poll(text("h1")).toBe("west");
+  }
+});
+
+test("a list of sessions that can no longer be read says so", async () => {
+  const { page, url, text } = await start();
+  await page.goto(url);
+  await page.getByText("There is no session yet").waitFor();
+  await page.route(/overview/, (route) => route.fulfill({ status: 503, json: { error: { message: "No store." } } }));
+  await expect.poll(text("main .problem")).toBe("No store.");
 });
 
 test("a session is started from the page, and is refused a name that is taken", async () => {
@@ -162,6 +209,17 @@ test("on a phone, the buttons stay in view beside a long diff, and every control
   }
 });
 
+test("on a phone, a story is stepped through without the page moving", async () => {
+  const { page, url, text } = await start({ width: 390, height: 844 });
+  await page.goto(`${url}#simulator=`);
+  const { x, y } = await page.getByRole("button", { name: "Next" }).boundingBox();
+  for (let step = 2; step <= 6; step++) {
+    await page.mouse.click(x + 20, y + 20);
+    await expect.poll(text(".subject .facts")).toContain(`step ${step} of`);
+  }
+  expect(await page.evaluate(() => scrollY)).toBe(0);
+});
+
 test("an address without its token gets a page that names the command", async () => {
   const { page, url, text } = await start();
   expect((await page.goto(new URL(url).origin)).status()).toBe(401);
@@ -175,6 +233,9 @@ test("a session's changes are reviewed and merged, and a conflict changes nothin
     await home.run("send", name, "--worktree", "hello");
     write((await home.json("status", name)).cwd, { code: `<b>${name}</b>\n` });
   }
+  await page.goto(url);
+  await click("New session");
+  expect(await page.getByLabel("Directory").inputValue()).toBe(home.cwd);
   async function merge(name: string) {
     await page.goto(`${url}#sessions=${name}`);
     await expect.poll(text("h1")).toBe(name);

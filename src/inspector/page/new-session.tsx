@@ -6,7 +6,8 @@ import { linkTo } from "./hooks.js";
 import { useKept } from "./kept.js";
 
 export function NewSession({ overview: { agents, sessions }, started }: { overview: Overview; started(): void }) {
-  const directories = [...new Set(sessions.map(({ cwd }) => cwd))];
+  // Another session's worktree is no place to start one.
+  const directories = [...new Set(sessions.map(({ cwd, worktree }) => worktree?.source ?? cwd))];
   const blank = { name: "", agent: agents[0] ?? "", cwd: directories[0] ?? "", prompt: "", worktree: false };
   const [form, setForm] = useKept("new session", blank);
   const { run } = useAction();

@@ -105,7 +105,13 @@ export function moveIn<Item>(
   return to === undefined ? undefined : items[to];
 }
 
-export const reveal = (element: Element | null) => element?.scrollIntoView({ block: "nearest", inline: "nearest" });
+/** Moves only its list. Moving the page would take a phone's buttons from under the finger. */
+export function reveal(element: Element | null) {
+  const list = element?.closest(".scroll");
+  if (!element || !list) return;
+  const [row, frame] = [element.getBoundingClientRect(), list.getBoundingClientRect()];
+  list.scrollTop += Math.min(row.top - frame.top, Math.max(0, row.bottom - frame.bottom));
+}
 
 /** Moves only its strip, never the page. */
 const revealTab = (tab: HTMLElement | null) =>

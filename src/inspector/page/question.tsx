@@ -32,16 +32,19 @@ export const QuestionParts = ({ question }: { question: Question }) => (
   </dl>
 );
 
-type Asking = Pick<SessionStatus, "questions" | "remembered">;
+type Asking = Pick<SessionStatus, "questions" | "childQuestions" | "remembered">;
 
-/** The open questions, and what was allowed for the session. `above` stands for whatever can move them. */
+/** The open questions, its descendants' too, and what was allowed for the session. `above` stands for whatever can move them. */
 export function Questions({ status, above, ...rest }: Omit<Props, "cards"> & { status: Asking; above?: string }) {
-  const { questions, remembered = [] } = status;
-  const props = { ...rest, cards: JSON.stringify([questions, remembered, above]) };
+  const { questions, childQuestions = [], remembered = [] } = status;
+  const props = { ...rest, cards: JSON.stringify([questions, childQuestions, remembered, above]) };
   return (
     <>
       {questions.map((question) => (
         <Card key={question.id} question={question} {...props} />
+      ))}
+      {childQuestions.map(({ session: child, sessionId, ...question }) => (
+        <Card key={question.id} {...props} {...{ question, child }} session={route`/v1/sessions/${sessionId}`} />
       ))}
       {remembered.length > 0 && (
         <details class="tool">
@@ -68,7 +71,7 @@ const labelOf = ({ label, type, option, remember }: PermissionChoice) =>
   type === "approve" && option === undefined && !remember ? "Approve" : revealed(label);
 
 /** Shows all that would be authorised, and nothing in it can hide the rest. */
-function Card({ session, question, run, cards }: Props & { question: OpenQuestion }) {
+function Card({ session, question, child, run, cards }: Props & { question: OpenQuestion; child?: string }) {
   const [reason, setReason] = useState("");
   const [values, setValues] = useState<Partial<Values>>({});
   const button = (label: string, verb: string, body: object, isPrimary = false) => (
@@ -90,6 +93,7 @@ function Card({ session, question, run, cards }: Props & { question: OpenQuestio
   return (
     <section class="question" aria-label={isForm ? "Question" : "Permission question"}>
       <Request>
+        {child && <p class="aside">{revealed(child)} asks:</p>}
         {isForm ? (
           <>
             <strong class="message">{revealed(question.message)}</strong>

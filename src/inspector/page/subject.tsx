@@ -80,5 +80,5 @@ export function SubjectView({
 async function saveTrace(path: string) {
   const trace = await get<Trace>(onNode(route`/v1/trace?path=${path}`));
   const time = new Date(trace.at).toISOString().slice(0, 19).replaceAll(":", "-");
-  save(`holdfast-trace-${time}.json`, new Blob([JSON.stringify(trace)]));
+  save(`holdfast-trace-${time}Z.json`, new Blob([JSON.stringify(trace)]));
 }

@@ -1,8 +1,9 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Tree, TreeRow } from "../../../actors/observe/api.js";
-import { onNode } from "./client.js";
+import { get, onNode } from "./client.js";
 import { type Loaded, linkTo, useLoad } from "./hooks.js";
 import { countdown, Empty, Icon, moveIn, Name, reveal } from "./parts.js";
+import { Search } from "./search.js";
 
 const PAGE = 50;
 const LONGEST = 1000;
@@ -14,6 +15,11 @@ export interface TreeQuery {
   open: string[];
 }
 
+function routeOf({ open, ...rest }: TreeQuery) {
+  const pairs = [...Object.entries(rest), ...["", ...open].map((path) => ["open", path])];
+  return onNode(`/v1/tree?${new URLSearchParams(pairs.map((pair) => pair.map(String)))}`);
+}
+
 export function useTree(every: number): Loaded<Tree> & { query: TreeQuery; change(change: Partial<TreeQuery>): void } {
   const [query, setQuery] = useState({
     search: "",
@@ -21,9 +27,7 @@ export function useTree(every: number): Loaded<Tree> & { query: TreeQuery; chang
     limit: PAGE,
     open: ["root", "root/store", "root/sessions", "root/chat"],
   });
-  const { open, ...rest } = query;
-  const pairs = [...Object.entries(rest), ...["", ...open].map((path) => ["open", path])];
-  const loaded = useLoad<Tree>(onNode(`/v1/tree?${new URLSearchParams(pairs.map((pair) => pair.map(String)))}`), every);
+  const loaded = useLoad<Tree>(routeOf(query), every);
   return { ...loaded, query, change: (change) => setQuery((before) => ({ ...before, ...change })) };
 }
 
@@ -51,27 +55,22 @@ export function TreeView({ tree, selected }: { tree: ReturnType<typeof useTree>;
     if (row.open) setOpen(row, false);
     else select(rows.slice(0, index).findLast(({ depth }) => depth < row.depth));
   };
-  const openMatch = () => {
-    const search = query.search.trim().toLowerCase();
-    const matches = rows.filter(({ label }) => label.toLowerCase().includes(search));
-    select(matches.find(({ label }) => label.toLowerCase() === search) ?? matches.at(0));
-    setFolded(true);
-  };
+  const find = async (search: string) =>
+    (await get<Tree>(routeOf({ ...query, search }))).rows.map((row) => ({
+      name: row.label,
+      open: () => [select(row), setFolded(true)],
+    }));
   const hidden = rows.reduce((sum, { more = 0 }) => sum + more, 0);
 
   return (
     <nav class={`tree ${isFolded ? "folded" : ""}`} aria-label="Supervision tree">
       <div class="filters">
-        <input
-          type="search"
-          id="search"
-          placeholder="Search  /"
-          aria-label="Search actors"
-          maxLength={200}
-          value={query.search}
+        <Search
+          label="Search actors"
+          text={query.search}
+          change={(search) => change({ search, limit: PAGE })}
+          find={find}
           onFocus={() => setFolded(false)}
-          onInput={({ currentTarget }) => change({ search: currentTarget.value, limit: PAGE })}
-          onKeyDown={({ key }) => key === "Enter" && openMatch()}
         />
         <button
           type="button"

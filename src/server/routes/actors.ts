@@ -52,8 +52,11 @@ export const actorRoutes: Routes = (app, { system }) => {
     const filter = readQuery(c, Filter.pick({ search: true, limit: true }));
     // Without the store, no other node is known or can be asked.
     const nodes = (await system.nodes().catch(() => [])).filter(({ up, here }) => up && !here);
-    const others = nodes.map(({ node }) => system.actorsOn(node).overview(filter));
-    return c.json(mergeOverviews(await Promise.all([system.actors.overview(filter), ...others]), filter.limit));
+    const asked = Promise.allSettled(nodes.map(({ node }) => system.actorsOn(node).overview(filter)));
+    const [own, answers] = await Promise.all([system.actors.overview(filter), asked]);
+    const others = answers.flatMap((answer) => (answer.status === "fulfilled" ? answer.value : []));
+    const silent = nodes.filter((_, index) => answers[index]?.status === "rejected").map(({ node }) => node);
+    return c.json({ ...mergeOverviews([own, ...others], filter.limit), ...(silent.length > 0 && { silent }) });
   });
 
   app.get("/v1/actor", async (c) => {
