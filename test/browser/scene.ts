@@ -102,7 +102,8 @@ export async function delegate(home, ...labels: (keyof typeof DELEGATED)[]) {
   for (const name of labels)
     await home.http.post("/v1/sessions/upgrade/turns", {
       prompt: `call spawn ${JSON.stringify({ name, agent: "coder", prompt: DELEGATED[name][0] })}`,
-      session: { cwd: home.cwd, agent: "lead", delegate: true },
+      session: { cwd: home.cwd, agent: "lead" },
+      settings: { delegate: true },
     });
 }
 

@@ -161,7 +161,11 @@ test("a trace marks the turn that crashed and its process, which can be jumped t
 test("controls work beside many windows with running turns, and a suspended daemon is said not to answer", async () => {
   const { home, page, url, text, click, send } = await start();
   const names = ["a", "b", "c", "d"];
-  for (const name of names) await send(name, "slow 100000");
+  // Each is told in the middle of its reply that the next one shares its directory.
+  for (const name of names) {
+    await send(name, "slow 100000");
+    await expect.poll(async () => (await home.http.get(`/v1/sessions/${name}`)).body.wait?.on).toBe("thinking");
+  }
   const windows = [page, ...(await Promise.all(names.slice(1).map(() => page.context().newPage())))];
   for (const [index, window] of windows.entries()) {
     await window.goto(`${url}#actors=root/sessions/${(await home.json("status", names[index])).id}`);

@@ -14,11 +14,13 @@ export function useParts(path: string | undefined): SessionEvent[] {
     /** Where the plan and each call of the present run stand. */
     const places = new Map<string, number>();
     function add(event: SessionEvent) {
-      const last = parts.at(-1);
+      // A notice can come in the middle of a word or a code block, and so ends no text.
+      const end = parts.findLastIndex((part) => part.type !== "notice" || part.code === "resumed");
+      const last = parts[end];
       const key = event.type === "tool" ? `tool ${event.id}` : event.type;
       if (event.type === "notice" && event.code === "resumed") places.clear();
       if ("text" in event && last?.type === event.type)
-        parts[parts.length - 1] = { ...last, text: last.text + event.text };
+        parts[end] = { ...last, text: last.text + event.text };
       else if (event.type !== "tool" && event.type !== "plan") parts.push(event);
       else {
         const place = places.get(key) ?? parts.length;
