@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createSystem } from "#dist/src/index.js";
 import { CHROMIUM, launch } from "../browser/chromium.js";
 import { ECHO } from "./contenders.js";
-import { median, repeat, timed } from "./measure.js";
+import { median, repeat, sum, timed } from "./measure.js";
 import { against, apart, QUICK, type Section, scratch } from "./section.js";
 import { seed } from "./seed.js";
 
@@ -70,7 +70,7 @@ export async function pageCost(shows: "session" | "root") {
   return { cpu: percentMore(pairs, "cpu"), wall: percentMore(pairs, "wall") };
 }
 
-/** Milliseconds from asking for the page to the list of sessions, and from typing a name to its row. */
+/** Milliseconds from asking for the page to the list of sessions, from typing a name to its row, and of CPU time for the first. */
 export async function manySessions(areAwake: boolean) {
   const stateDir = scratch();
   await seed(stateDir, SESSIONS, 1);
@@ -83,17 +83,22 @@ export async function manySessions(areAwake: boolean) {
   if ((actors.session ?? 0) !== (areAwake ? SESSIONS : 0)) throw new Error(`${actors.session} sessions are awake.`);
   const { url } = await system.inspect();
   const browser = await launch();
+  const chromium = await browser.newBrowserCDPSession();
+  const browserCpu = async () =>
+    1000 * sum((await chromium.send("SystemInfo.getProcessInfo")).processInfo.map(({ cpuTime }) => cpuTime));
   const samples = await repeat(QUICK ? 1 : 5, async () => {
     const page = await browser.newPage();
     const shows = (selector: string) => page.waitForFunction((wanted) => document.querySelector(wanted), selector);
     await sleep(1000);
+    const before = await browserCpu();
     const usable = await timed(() => page.goto(url, { waitUntil: "commit" }).then(() => shows(".session")));
+    const cpu = usable.cpu + (await browserCpu()) - before;
     const found = await timed(() => page.fill("#search", "s9876").then(() => shows(".label[title=s9876]")));
     await page.close();
-    return [usable.wall, found.wall];
+    return [usable.wall, found.wall, cpu];
   });
   await Promise.all([browser.close(), system.close()]);
-  return [0, 1].map((index) => median(samples.map((sample) => sample[index])));
+  return [0, 1, 2].map((index) => median(samples.map((sample) => sample[index])));
 }
 
 export const inspector: Section = {
@@ -105,8 +110,9 @@ export const inspector: Section = {
       [`${what}: more CPU per turn, 20 busy sessions, %`, cpu, against(`at most ${most}`, cpu <= most)],
       [`${what}: more time per turn, %`, wall, against(`at most ${most}`, wall <= most)],
     ];
-    const many = (what: string, [usable, found]) => [
+    const many = (what: string, [usable, found, cpu]) => [
       [`Page usable, 10,000 ${what} sessions, ms`, usable, against("at most 1,000", usable <= 1000)],
+      ["Its CPU time in the system and the browser, ms", cpu, ""],
       [`Search among them, ms`, found, ""],
     ];
     return [

@@ -20,6 +20,19 @@ const browser = await launch();
 
 const press = (name: string) => (page: Page) => page.getByText(name, { exact: true }).first().click();
 
+const WORKFLOW = `import { steps } from "holdfast/workflow";
+import { setup } from "xstate";
+
+export default setup({ actors: steps }).createMachine({
+  id: "ship",
+  initial: "mending",
+  states: {
+    mending: { invoke: { id: "mend", src: "prompt", input: { text: "Mend it" }, onDone: "asking" } },
+    asking: { invoke: { id: "ask", src: "question", input: { message: "Ship it?" }, onDone: "shipped", onError: "mending" } },
+    shipped: { type: "final" },
+  },
+});`;
+
 const NAMES = ["sessions", "actors", "workflows", "schedules", "platforms", "simulator", "trace"];
 const ALWAYS: Record<string, View> = {
   ...Object.fromEntries(NAMES.map((name) => [name, [`${name}=`]])),
@@ -30,6 +43,7 @@ const WITH_WORK: Record<string, View> = {
   question: ["sessions=release"],
   changes: ["sessions=typo", press("Changes")],
   run: ["schedules=nightly", (page) => page.locator(".run summary").click()],
+  workflow: ["workflows=ship-1", (page) => page.locator(".state.active").first().waitFor()],
   chart: ["simulator=session"],
   replay: ["actors=", replayTrace],
   tokenless: ["sessions=", (page) => page.goto(new URL(page.url()).origin)],
@@ -44,6 +58,7 @@ async function replayTrace(page: Page) {
 async function open(home, [place, prepare]: View, viewport = SCREENS.desktop) {
   const { url } = (await home.http.post("/v1/inspector", {})).body;
   const page = await browser.newPage({ viewport });
+  page.setDefaultTimeout(90_000);
   await page.goto(`${url}#${place}`);
   await prepare?.(page);
   // Until the requests have been answered, and the buttons take clicks.
@@ -73,9 +88,11 @@ try {
   slack.failSend(chat, { kind: "rate_limit", ms: 900_000 });
   const { cwd } = busy;
   newRepository({}, cwd);
+  write(busy.root, { "ship.mjs": WORKFLOW });
   const nightly = { cron: "0 3 * * *", prompt: "Publish it", cwd, resultHook: "echo No room >&2; exit 3" };
   await stageWorkingDay(busy, {
     platforms: { slack: { ...slack.options, allow: [slack.users.owner], cwd } },
+    workflows: { ship: { file: join(busy.root, "ship.mjs") } },
     schedules: { nightly: { ...nightly, notify: { platform: "slack", chat } } },
   });
   await delegate(busy, "api", "web");
@@ -86,6 +103,7 @@ try {
   await first.close();
   if (folder) {
     await busy.run("schedule", "run", "nightly");
+    await busy.run("workflow", "run", "ship", "--id", "ship-1", "--no-wait");
     await busy.run("send", "typo", "--worktree", "Mend a typo");
     write((await busy.json("status", "typo")).cwd, { code: "new\n", "notes.md": "# Notes\n" });
     for (let count = 10; count < 200; count++)

@@ -81,7 +81,11 @@ function App() {
           ))}
         </nav>
         {nodes.length > 0 && (
-          <select aria-label="Node" value={node} onChange={({ currentTarget }) => showNode(currentTarget.value, linkTo("actors"))}>
+          <select
+            aria-label="Node"
+            value={node}
+            onChange={({ currentTarget }) => showNode(currentTarget.value, linkTo("actors"))}
+          >
             {nodes.map(({ node, up, leader }) => (
               <option key={node} value={node}>
                 {[node, leader && "leader", !up && "down"].filter(Boolean).join(" · ")}

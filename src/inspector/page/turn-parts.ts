@@ -19,8 +19,7 @@ export function useParts(path: string | undefined): SessionEvent[] {
       const last = parts[end];
       const key = event.type === "tool" ? `tool ${event.id}` : event.type;
       if (event.type === "notice" && event.code === "resumed") places.clear();
-      if ("text" in event && last?.type === event.type)
-        parts[end] = { ...last, text: last.text + event.text };
+      if ("text" in event && last?.type === event.type) parts[end] = { ...last, text: last.text + event.text };
       else if (event.type !== "tool" && event.type !== "plan") parts.push(event);
       else {
         const place = places.get(key) ?? parts.length;
