@@ -56,7 +56,7 @@ test("children stand under their parent, which stays in view among many and show
   await page.locator(`${row("upgrade")} a`).click();
   await expect.poll(text(".asking .request")).toBe("upgrade.lock asks:Delete the lockfile");
   await click("Approve");
-  await expect.poll(text(".reply")).toContain("> allow_once");
+  await expect.poll(text(".reply blockquote")).toContain("allow_once");
 });
 
 test("Enter in a search opens the match even before the results have come", async () => {
