@@ -146,7 +146,7 @@ export class Cluster implements Homes {
       const problem = `${name} has a worktree on ${row.home}, which cannot move. Merge its work, and start a session on ${node}.`;
       throw new HoldfastError("invalid_argument", problem);
     }
-    const below = await this.sessions.descendants(row.id);
+    const below = await this.sessions.trees.descendants(row.id);
     if (row.record?.ancestors)
       throw new HoldfastError("invalid_argument", `${name} is a child, and stays on the node of its parent.`);
     if (isUp && below.length > 0)

@@ -186,7 +186,7 @@ export class Delegation {
   closeDescendants(): Promise<void> {
     return this.#step(async () => {
       const { sessions } = this.host;
-      const open = await sessions.descendants(this.id);
+      const open = await sessions.trees.descendants(this.id);
       await Promise.all(open.map((session) => session.as(this.caller).close()));
       await this.#remove(this.#tasks);
       sessions.services.lineage.forget(this.id);

@@ -49,7 +49,7 @@ class Tools {
 
   spawn({ prompt, name: label = `child-${randomBytes(3).toString("hex")}`, ...wanted }: Input<"spawn">) {
     return this.#inOrder(async (delegation) => {
-      const known = await this.#sessions.child(this.session.id, label, { onlyOpen: true });
+      const known = await this.#sessions.trees.child(this.session.id, label, { onlyOpen: true });
       if (await known?.turn(FIRST_TASK))
         return `The child ${label} exists already, so nothing was started. \`send\` gives it more work, and another name starts another child.`;
       const limits = this.#assertMayGive(delegation, undefined);
@@ -87,7 +87,7 @@ class Tools {
   }
 
   async list() {
-    const open = await this.#sessions.descendants(this.session.id);
+    const open = await this.#sessions.trees.descendants(this.session.id);
     const children = await Promise.all(
       open.slice(0, MOST_LISTED).map(async (it) => this.#rowOf(it, await it.status())),
     );
@@ -162,8 +162,8 @@ class Tools {
   /** A session that is not below this one is refused in the same words as one that does not exist. */
   async #find(name: string): Promise<SessionHandle> {
     const found =
-      (await this.#sessions.child(this.session.id, name.normalize())) ??
-      (await this.#sessions.descendant(this.session.id, name));
+      (await this.#sessions.trees.child(this.session.id, name.normalize())) ??
+      (await this.#sessions.trees.descendant(this.session.id, name));
     if (found) return found;
     throw new HoldfastError("not_found", `You have no child named ${JSON.stringify(name)}. \`list\` has their names.`);
   }
@@ -215,7 +215,7 @@ class Tools {
     const name = `${[...this.session.name].slice(0, LONGEST_PREFIX).join("")}.${label}`;
     const taken = new HoldfastError("name_taken", `The name ${label} cannot be used. Choose another.`);
     if (isDeclared(this.#sessions.services, name)) throw taken;
-    return this.#sessions
+    return this.#sessions.trees
       .createChild(this.session.id, { name, label, agent, worktree, ...(setup && { setup }) })
       .catch((error) => {
         throw error instanceof HoldfastError && error.code === "name_taken" ? taken : error;

@@ -84,9 +84,9 @@ export const wasCutOffUnsent = async (services: ScheduleServices, run: RunRecord
 /** Closes a worker that has delegated, and its descendants. Resolves to their usage, or to nothing for any other run. */
 export async function closeTree({ sessions }: ScheduleServices, run: RunRecord): Promise<RunChange | undefined> {
   const worker = run.target === "worker" && run.sessionId ? await sessions.get(run.sessionId) : undefined;
-  if (!worker || !(await sessions.usageOfTree(worker.id))) return undefined;
+  if (!worker || !(await sessions.trees.usage(worker.id))) return undefined;
   await worker.as({ kind: "schedule", schedule: run.schedule }).command({ type: "close", keepsHistory: true });
-  return { usage: await sessions.usageOfTree(worker.id) };
+  return { usage: await sessions.trees.usage(worker.id) };
 }
 
 /** Removes a worker that never got as far as a prompt, or as a conversation for it. Resolves to whether the run has no session now. */

@@ -3,25 +3,22 @@ import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Observable } from "rxjs";
 import type { z } from "zod";
-import type { Usage } from "../../machines/agent/content.js";
 import type { Overrides } from "../../machines/agent/options.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { chooseAgent, defaultAgentOf, SessionOptions } from "../../machines/options.js";
-import { AdoptArguments, assertStorable, defined, Id, ListArguments } from "../../machines/session/arguments.js";
+import { AdoptArguments, assertStorable, defined, Id } from "../../machines/session/arguments.js";
 import type { SharedBudget } from "../../machines/session/budget.js";
 import { assertUnlimited, assertWithinRights, type Caller, LIBRARY } from "../../machines/session/caller.js";
 import { changeFor } from "../../machines/session/commands.js";
-import type { DeclaredPlace } from "../../machines/session/context.js";
 import type { SessionEvent } from "../../machines/session/events.js";
-import type { SessionRecord } from "../../machines/session/records.js";
+import type { NewSession, SessionRecord } from "../../machines/session/records.js";
 import type { Rights } from "../../machines/session/rights.js";
 import type { SessionSummary } from "../../machines/session/status.js";
-import { addUsage, withoutContext } from "../../machines/session/usage.js";
 import { Name, parse } from "../../machines/values.js";
 import { SETUP_NEEDS_WORKTREE, sourceOf, type WorktreeOptions } from "../../machines/workspace/worktree.js";
 import type { Clock } from "../clock.js";
-import { canonical, existingDirectory } from "../paths.js";
-import { childOf, joinGroups, membersOf } from "../store/members.js";
+import { existingDirectory } from "../paths.js";
+import { joinGroups } from "../store/members.js";
 import { type SessionRow, type StoredSession, sessionReads, sessionWrites } from "../store/sessions.js";
 import type { Write } from "../store/store.js";
 import type { Scope } from "../supervisor/scope.js";
@@ -32,21 +29,22 @@ import { assertChoices } from "./choices.js";
 import { Commands } from "./commands.js";
 import { Declared } from "./declared.js";
 import { defaultDirectory } from "./default-directory.js";
-import { addFamilies, relayQuestion } from "./family.js";
+import { relayQuestion } from "./family.js";
 import { SessionHandle } from "./handle.js";
 import { type Homes, singleMachine, workspaceHere } from "./homes.js";
 import type { KnownSession } from "./known-session.js";
 import { Lineage } from "./lineage.js";
+import { listSessions } from "./listing.js";
 import { Names } from "./names.js";
 import type { SessionPort } from "./port.js";
 import { ReadModel } from "./read-model.js";
 import { withSurvivors } from "./reattachment.js";
 import { Registry } from "./registry.js";
 import { rightsOf } from "./rights.js";
+import { assertSamePlace } from "./same-place.js";
 import { budgetOf, isDeclared, type OwnerSettings, readFamily, type SessionServices } from "./services.js";
-import { viewOf } from "./status.js";
 import { successionOf } from "./succession.js";
-import { summaryOf } from "./view.js";
+import { Trees } from "./trees.js";
 import { Writers } from "./writers.js";
 
 export interface SessionsDependencies
@@ -59,9 +57,6 @@ export interface SessionsDependencies
   cluster?: ((scope: Scope, sessions: Sessions) => Homes) | undefined;
 }
 export type SessionOptionsInput = z.input<typeof SessionOptions>;
-type NewSession = Omit<SessionRecord, "id" | "chosen">;
-
-type NewChild = Pick<NewSession, "name" | "label" | "agent" | "setup"> & { worktree: boolean };
 type NewWorker = { name: string; agent: string; cwd: string; overrides: Overrides } & z.output<typeof WorktreeOptions>;
 
 const handles = new WeakMap<KnownSession, SessionHandle>();
@@ -73,6 +68,7 @@ export class Sessions {
   readonly registry: Registry;
   readonly commands: Commands;
   readonly declared: Declared;
+  readonly trees: Trees;
   readonly homes: Homes;
   readonly clock: Clock;
   readonly events: Observable<SessionEvent>;
@@ -123,6 +119,10 @@ export class Sessions {
     this.#names = new Names(this.services);
     this.commands = new Commands(scope.clock, this.services, this.registry, this.#names);
     this.declared = new Declared(scope, this.services, this.registry, (fields, given) => this.create(fields, given));
+    this.trees = new Trees(this.services, this.registry, this.#names, {
+      create: (fields) => this.create(fields),
+      handleOf: (row) => this.#handleOf(row),
+    });
     this.homes = cluster?.(scope, this) ?? singleMachine(dependencies.stateDir);
     scope.subscribe(events.all, (event) => relayQuestion(this, event));
     port.connect(this);
@@ -196,31 +196,6 @@ export class Sessions {
     return row && this.#handleOf(row);
   }
 
-  /** The child that a session gave this label: the open one, or else the one that closed last. */
-  async child(parent: string, label: string, { onlyOpen = false } = {}): Promise<SessionHandle | undefined> {
-    const row = await this.#store.read(childOf(parent, label));
-    return row && !(onlyOpen && row.queue === "closed") ? this.#handleOf(row) : undefined;
-  }
-
-  /** The open session of this name, if it is below `ancestor`. */
-  async descendant(ancestor: string, name: string): Promise<SessionHandle | undefined> {
-    const row = await this.#store.read(sessionReads.byName(name.normalize()));
-    return row?.record?.ancestors?.includes(ancestor) ? this.#handleOf(row) : undefined;
-  }
-
-  /** The open sessions below one, by name. */
-  async descendants(ancestor: string): Promise<SessionHandle[]> {
-    return (await this.#store.read(membersOf(ancestor, { onlyOpen: true }))).map((row) => this.#handleOf(row));
-  }
-
-  /** The totals of a session and all its descendants. Nothing unless it has delegated. */
-  async usageOfTree(id: string): Promise<Usage | undefined> {
-    const record = (await this.#store.read(sessionReads.byId(id)))?.record;
-    if (!record?.hasDelegated) return undefined;
-    const below = await this.#store.read(membersOf(id));
-    return below.reduce((sum, row) => addUsage(sum, withoutContext(row.record?.usage ?? {})), record.usage ?? {});
-  }
-
   /** The name of the open session that a person may mean, who typed it in any letter case. */
   nameLike(typed: string): Promise<string | undefined> {
     return this.#store.read(sessionReads.nameLike(typed));
@@ -234,27 +209,8 @@ export class Sessions {
     return row?.record && rightsOf(this.services, row.record);
   }
 
-  async list(options: ListOptions = {}): Promise<SessionSummary[]> {
-    const page = parse(ListArguments, options, "list options");
-    const rows = await this.#store.read(sessionReads.page(page));
-    if (rows.length === 0 && page.after !== undefined && !(await this.#store.read(sessionReads.byId(page.after)))) {
-      throw new HoldfastError(
-        "not_found",
-        `after: no session has the id ${page.after}. Give an id from the page before.`,
-      );
-    }
-    const known = rows.map((row) => summaryOf(viewOf(this, row)));
-    await addFamilies(this.services, rows, known);
-    const listed = await this.homes.complete(known);
-    // A declared session that could not be identified has no row, and ends the last page.
-    const isLastPage = page.limit === undefined || rows.length < page.limit;
-    for (const name of isLastPage && !page.worktrees ? this.services.problems.keys() : []) {
-      const declaration = this.services.options().sessions[name];
-      if (!declaration || (await this.#store.read(sessionReads.byName(name)))) continue;
-      const place = { agent: this.agentFor(declaration.agent, name), cwd: canonical(declaration.cwd) };
-      listed.push({ id: "", name, ...place, origin: "declared", state: "parked", needs: "parked", queued: 0 });
-    }
-    return listed;
+  list(options: ListOptions = {}): Promise<SessionSummary[]> {
+    return listSessions(this, options);
   }
 
   /** Takes over a conversation that was begun elsewhere. */
@@ -290,24 +246,6 @@ export class Sessions {
         worktreeFor: worker.worktree ? name : undefined,
       });
       return this.create({ name, agent, ...place, origin: "scheduled", overrides: {} }, { overrides, setup });
-    });
-  }
-
-  /** A session below an open one of this node, in that one's directory or a worktree of it, with at most its rights. */
-  async createChild(parentId: string, { worktree, ...child }: NewChild): Promise<SessionHandle> {
-    const parent = await this.registry.use(parentId, async (live) => {
-      if (!live.context.record.hasDelegated) await live.control("delegate", () => live.update({ hasDelegated: true }));
-      return live.context.record;
-    });
-    const { cwd, sharedBudget, ancestors = [] } = parent;
-    const family = { ancestors: [...ancestors, parentId], ...(sharedBudget && { sharedBudget }) };
-    return this.#names.claim(child.name, undefined, async () => {
-      const place = await workspaceHere(this.services.stateDir, {
-        ...child,
-        cwd,
-        worktreeFor: worktree ? child.name : undefined,
-      });
-      return this.create({ ...child, ...family, ...place, origin: "delegated", overrides: {} });
     });
   }
 
@@ -403,26 +341,4 @@ export class Sessions {
     handles.set(session, handle);
     return handle;
   }
-}
-
-function assertSamePlace(
-  stored: SessionRow & DeclaredPlace,
-  { agent, cwd, node, worktree }: Pick<SessionOptionsInput, "agent" | "cwd" | "node" | "worktree">,
-) {
-  const fields = [
-    ["agent", stored.agent, agent],
-    ["node", stored.home ?? "no node", node],
-    ["cwd", stored.cwd, cwd && canonical(cwd) !== stored.record?.cwd ? canonical(cwd) : undefined],
-    [
-      "worktree",
-      stored.worktree ? "a worktree" : "none",
-      worktree === undefined ? undefined : worktree ? "a worktree" : "none",
-    ],
-  ];
-  const [field, has, asked] = fields.find(([, has, asked]) => asked !== undefined && asked !== has) ?? [];
-  if (!field) return;
-  throw new HoldfastError(
-    "identity_conflict",
-    `${field}: the session ${stored.name} has ${has}, not ${asked}. Leave ${field} out, or use another name.`,
-  );
 }

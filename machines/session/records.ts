@@ -112,3 +112,6 @@ export const PendingTurn = z.object({
   rank: z.number(),
 });
 export type PendingTurn = z.output<typeof PendingTurn>;
+
+/** What is given to make a session. */
+export type NewSession = Omit<SessionRecord, "id" | "chosen">;
