@@ -10,7 +10,9 @@ import type { TranscriptEvent } from "../../machines/session/events.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import type { Clock } from "../clock.js";
 import { fileIdOf, SessionFiles } from "../files/session-files.js";
-import { attempt, landingOf } from "../paths.js";
+import { attempt, contains, landingOf } from "../paths.js";
+import { hiddenIn } from "../workspace/sandbox-hidden.js";
+import { currentSettings } from "./connection.js";
 import { directoryOf } from "./directory.js";
 import type { SessionServices } from "./services.js";
 
@@ -24,6 +26,7 @@ export class AgentFiles {
   readonly #ids = new Set<string>();
   readonly #links = new Set<string>();
   #bytes = 0;
+  #hidden: string[] | undefined;
 
   constructor(
     private readonly clock: Clock,
@@ -62,7 +65,10 @@ export class AgentFiles {
     if (!path || this.#links.size >= MOST_LINKS || this.#links.has(`${parent} ${path}`)) return undefined;
     this.#links.add(`${parent} ${path}`);
     const directory = directoryOf(this.services, this.record);
-    const landing = () => (directory.isOrdinaryFile(path) ? landingOf(this.record.cwd, path) : undefined);
+    const landing = () => {
+      const real = directory.isOrdinaryFile(path) ? landingOf(this.record.cwd, path) : undefined;
+      return real && !this.#isHidden(real) ? real : undefined;
+    };
     const real = landing();
     const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
     const descriptor = real && attempt(() => openSync(real, flags));
@@ -80,6 +86,12 @@ export class AgentFiles {
     } finally {
       closeSync(descriptor);
     }
+  }
+
+  #isHidden(real: string): boolean {
+    const { sandbox } = currentSettings(this.services, this.record);
+    this.#hidden ??= sandbox && hiddenIn(this.record.cwd, sandbox, this.services.stateDir);
+    return this.#hidden?.some((place) => contains(place, real)) ?? false;
   }
 
   get #room() {

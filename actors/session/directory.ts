@@ -59,7 +59,8 @@ function linkTargets(cwd: string): string[] {
       entry.isSymbolicLink() ? join(folder, entry.name) : [],
     );
   const named = PROTECTED_NAMES.map((name) => join(cwd, name)).filter((path) => existsSync(path));
-  return [...named, ...placesInGitSettings(cwd)]
+  // Without git's answer, any file may be a hook.
+  return [...named, ...(attempt(() => placesInGitSettings(cwd)) ?? [cwd])]
     .flatMap((path) => [path, ...linksIn(path), ...linksIn(join(path, "hooks"))])
     .map(canonical);
 }

@@ -2,21 +2,19 @@ import { existsSync, lstatSync, mkdirSync, readFileSync, statSync, symlinkSync }
 import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute, join, relative, sep } from "node:path";
 import type { Environment } from "../../machines/agent/environment.js";
-import { PRESETS } from "../../machines/agent/presets/index.js";
 import {
-  KEY_PLACES,
   OUTSIDE_VARIABLES,
   STARTUP_PLACES,
   STATE_FOLDERS,
   SYSTEM_PLACES,
   TEMPORARY_PLACES,
 } from "../../machines/workspace/sandbox-places.js";
-import { statePlacesOf } from "../agent/own-state.js";
 import { attempt, canonical, contains } from "../paths.js";
 import { guardedStateDirectories } from "../state-directories.js";
 import { type Invocation, type SandboxPlan, sandboxFolder } from "./sandbox.js";
 import { findBubblewrap, NAMESPACES } from "./sandbox-bubblewrap.js";
-import { allowCommits, checkoutOf, protectGit, regularText } from "./sandbox-git.js";
+import { allowCommits, checkoutOf, protectGit } from "./sandbox-git.js";
+import { existing, homesOf, inHomes, secretPlaces } from "./sandbox-hidden.js";
 import { Mounts } from "./sandbox-mounts.js";
 
 /**
@@ -36,16 +34,11 @@ export async function inSandbox(plan: SandboxPlan, invocation: Invocation): Prom
   return { command: bubblewrap, args: [...NAMESPACES, ...mounts.toArguments(), "--chdir", cwd, ...inner], env, cwd };
 }
 
-/** Canonical. Most of the known places are missing, and resolving those would take longer than all the rest. */
-const existing = (paths: string[]) => [...new Set(paths)].filter(existsSync).map(canonical);
-
 /** Of two rules for one path, the later holds. */
 function mountsFor(plan: SandboxPlan, invocation: Invocation): Mounts {
   const { env } = invocation;
   const mounts = new Mounts();
   const stateDir = canonical(plan.stateDir);
-  const homes = [...new Set([homedir(), env.HOME ?? homedir()])];
-  const inHomes = (places: string[]) => existing(homes.flatMap((home) => places.map((place) => join(home, place))));
   const checkout = checkoutOf(plan.cwd);
   const isOwnWorktree = checkout?.linked !== undefined && dirname(checkout.root) === join(stateDir, "worktrees");
   const workspace = isOwnWorktree ? checkout.root : plan.cwd;
@@ -54,25 +47,14 @@ function mountsFor(plan: SandboxPlan, invocation: Invocation): Mounts {
   );
 
   emptySharedPlaces(mounts, [
-    ...[workspace, invocation.cwd, checkout?.linked?.common, ...homes, ...programs, ...plan.write],
+    ...[workspace, invocation.cwd, checkout?.linked?.common, ...homesOf(env), ...programs, ...plan.write],
     ...[...(env.PATH?.split(delimiter) ?? []), env.SSL_CERT_FILE, env.SSL_CERT_DIR, env.NODE_EXTRA_CA_CERTS],
   ]);
   const ownState = (plan.ownState ?? []).map(canonical);
-  const agentsState = homes.flatMap((HOME) =>
-    Object.values(PRESETS).flatMap((preset) =>
-      [{ HOME }, { ...process.env, HOME }].flatMap((env) => statePlacesOf(preset, env)),
-    ),
-  );
-  const secrets = existing([
-    ...guardedStateDirectories(stateDir).flatMap((state) =>
-      ["", "run", "holdfast.toml"].map((part) => join(state, part)),
-    ),
-    ...[...inHomes(KEY_PLACES), ...inHomes([".npmrc"]).filter(holdsLogin), ...agentsState],
-    ...[env.XDG_RUNTIME_DIR, process.env.XAUTHORITY, process.env.GNUPGHOME].filter((path) => path !== undefined),
-  ]);
   mounts.set(workspace, plan.isReadOnly ? "read" : "write");
   const written = allowWriting(mounts, plan, workspace);
-  for (const path of secrets) if (![workspace, ...written, ...ownState].includes(path)) mounts.cover(path);
+  for (const path of secretPlaces(stateDir, env))
+    if (![workspace, ...written, ...ownState].includes(path)) mounts.cover(path);
   // What is hidden in a worktree, such as `.env`, is hidden in the person's own checkout too.
   const source = isOwnWorktree && checkout.linked && dirname(checkout.linked.common);
   const originals = plan.hide.flatMap((path) =>
@@ -81,7 +63,7 @@ function mountsFor(plan: SandboxPlan, invocation: Invocation): Mounts {
   for (const path of existing([...plan.hide, ...originals])) mounts.cover(path);
   if (checkout?.linked && !plan.isReadOnly) allowCommits(mounts, checkout.linked, isOwnWorktree);
   protectGit(mounts, workspace, checkout, written);
-  for (const path of inHomes(STARTUP_PLACES)) if (!written.includes(path)) mounts.protect(path);
+  for (const path of inHomes(env, STARTUP_PLACES)) if (!written.includes(path)) mounts.protect(path);
 
   // `holdfast.toml` can name an agent's script that lies beside it.
   for (const path of programs.filter((path) => contains(stateDir, path) && !contains(workspace, path)))
@@ -143,9 +125,6 @@ function showUploads(mounts: Mounts, { stateDir, cwd, uploads = [] }: SandboxPla
   attempt(() => symlinkSync(cwd, join(folder, "workspace")));
   for (const path of [folder, ...uploads]) mounts.set(canonical(path), "read");
 }
-
-/** Without a login, `.npmrc` only names a registry, which an install needs. */
-const holdsLogin = (npmrc: string) => /_(auth|password)/i.test(regularText(npmrc));
 
 /** Version managers put links under `/run` on the search path. */
 const searchPathOf = ({ PATH = "/usr/bin:/bin" }: Environment) =>

@@ -6,7 +6,7 @@ import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { stringify } from "smol-toml";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { openSystem, outcomeOf, scratch, subfolder } from "../agent/harness.js";
 import { createHome } from "../cli/home.js";
 import { upload, ZIP } from "../files/samples.js";
@@ -148,6 +148,47 @@ test.each([[[]], [["holdfast"]]])(
     expect([git(cwd, "ls-files"), existsSync(join(cwd, "leaked"))]).toEqual(["first\nsecond", false]);
   },
 );
+
+test("in a worktree, what git cannot do loses nothing, and a cherry-pick is merged", async () => {
+  const { cwd, open } = await sandboxed(["work/file"]);
+  repository(cwd);
+  git(cwd, "switch", "-qc", "side");
+  git(cwd, "add", "file");
+  git(cwd, "commit", "-qm", "Side");
+  git(cwd, "switch", "-q", "main");
+  git(cwd, "remote", "add", "origin", cwd);
+  const session = await open("one", { worktree: true });
+  await expectOnly(
+    session,
+    ["git cherry-pick side", "echo more >> file"],
+    ["git stash", "git fetch", "git branch other", "git tag one", "git commit --amend -m Other"],
+  );
+  await expectOnly(session, ['rm "$(git rev-parse --git-path CHERRY_PICK_HEAD)"', "git commit --amend -m Other"], []);
+  await session.merge();
+  expect(readFileSync(join(cwd, "file"), "utf8")).toBe("words\nmore\n");
+});
+
+test("a link in an answer does not fetch a file that the agent cannot see", async () => {
+  const { folder, home, open } = await sandboxed(["home/.aws/credentials", "home/private/a", "home/report"]);
+  vi.stubEnv("HOME", home);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const session = await open("one", { cwd: home, sandbox: { hide: ["private"] } });
+  await outcomeOf(session, "ln -s private/a link; echo '[a](private/a) [b](link) [c](.aws/credentials) [d](report)'");
+  const kept = execFileSync("find", [join(folder, "state/files"), "-type", "f", "-printf", "%f\n"]);
+  expect(kept.toString()).toBe("report\n");
+});
+
+test("it does not start while git cannot say where the hooks are", async () => {
+  const { folder, cwd, open } = await sandboxed();
+  repository(cwd);
+  writeFileSync(join(subfolder(folder, "bin"), "git"), "#!/bin/sh\nkill -KILL $$", { mode: 0o755 });
+  vi.stubEnv("PATH", `${folder}/bin:${process.env.PATH}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(await outcomeOf(await open(), "true")).toMatchObject({
+    reason: "agent_unavailable",
+    message: expect.stringContaining("where the hooks"),
+  });
+});
 
 test("a gate runs in its worker's sandbox", async () => {
   const { folder, cwd, system } = await sandboxed([], { sandbox: false });

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { openSystem, outcomeOf, scratch } from "../agent/harness.js";
 import { createHome } from "./home.js";
 
@@ -36,6 +36,18 @@ test("an in-process agent is refused a sandbox", async () => {
   expect(await outcomeOf(await system.session("one", { cwd: folder }), "go")).toMatchObject({
     reason: "agent_unavailable",
     message: expect.stringContaining("cannot have a sandbox"),
+    text: "",
+  });
+});
+
+test("another system than Linux is refused a sandbox", async () => {
+  const folder = scratch();
+  const system = await openSystem(folder, { agents: { demo: { preset: "demo", sandbox: true } } });
+  const platform = vi.spyOn(process, "platform", "get").mockReturnValue("darwin");
+  onTestFinished(() => platform.mockRestore());
+  expect(await outcomeOf(await system.session("one", { cwd: folder }), "go")).toMatchObject({
+    reason: "agent_unavailable",
+    message: expect.stringContaining("needs Linux with bubblewrap, and this is darwin"),
     text: "",
   });
 });

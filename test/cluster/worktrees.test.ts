@@ -1,9 +1,12 @@
 import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { outcomeOf } from "../agent/harness.js";
 import { newRepository, read, write } from "../workspace/repository.js";
 import { startPair, usePostgres } from "./systems.js";
 
+const SHELL_AGENT = fileURLToPath(new URL("../fakes/shell-agent.mjs", import.meta.url));
 const postgres = usePostgres();
 
 test("a worktree is made at its session's home, and any node reviews, closes and merges it", async () => {
@@ -30,4 +33,15 @@ test("a worktree is made at its session's home, and any node reviews, closes and
     false,
     [],
   ]);
+});
+
+test("a sandbox that is asked for on one node holds at the session's home", async () => {
+  const source = newRepository();
+  const shell = { command: process.execPath, args: [SHELL_AGENT], access: "full" };
+  const { a, b } = await startPair(postgres, { agents: { shell } });
+  const session = await a.system.session("s", { cwd: source, node: "b", worktree: true, sandbox: true });
+  const { text } = await outcomeOf(session, `echo new > code; touch ${source}/outside; ls ${b.stateDir}`);
+  expect(text).toMatch(/^worktrees\n.*Read-only file system/m);
+  await session.merge();
+  expect([read(source, "code"), existsSync(join(source, "outside"))]).toEqual(["new\n", false]);
 });
