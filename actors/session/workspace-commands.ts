@@ -5,7 +5,7 @@ import type { SessionRecord } from "../../machines/session/records.js";
 import { hasOtherWorkspace } from "../../machines/session/rules.js";
 import type { Diff, Merge, MergeOptions } from "../../machines/workspace/changes.js";
 import { resolvePrompt } from "../../machines/workspace/wording.js";
-import { isMade, type Worktree } from "../../machines/workspace/worktree.js";
+import { isMade, mergedInto, type Worktree } from "../../machines/workspace/worktree.js";
 import type { Clock } from "../clock.js";
 import { membersOf } from "../store/members.js";
 import { sessionReads, sessionWrites } from "../store/sessions.js";
@@ -96,7 +96,7 @@ export class WorkspaceCommands {
 
   async #applyToOpen(live: LiveSession, command: WorkspaceCommand, signal: AbortSignal): Promise<Merge | undefined> {
     const { record } = live.context;
-    const { made: _, ready: __, ...plan } = worktreeOf(record);
+    const { made: _made, ready: _ready, alsoInto: _alsoInto, ...plan } = worktreeOf(record);
     assertResting(live, command.type === "merge" ? "merged" : "discarded");
     if (command.type !== "merge") {
       // The next turn makes a new one in the same place, which the agent's process has to enter anew.
@@ -110,7 +110,10 @@ export class WorkspaceCommands {
       return undefined;
     }
     const merge = await exclusively.run(plan.path, () => this.#merge(record, command, !lastsOneTurn(record), signal));
-    if (merge.state !== "conflicted") return merge;
+    if (merge.state !== "conflicted") {
+      if (command.into) live.update({ worktree: mergedInto(worktreeOf(record), merge.into) });
+      return merge;
+    }
     const { into, conflicts, reports } = merge;
     const prompt = resolvePrompt(into, reports);
     const turn = newTurnId(this.clock.now());
@@ -125,7 +128,11 @@ export class WorkspaceCommands {
         await this.#storeClosed(record, undefined);
       });
     }
-    const merge = await this.#withClosed(id, (record) => this.#merge(record, command, false));
+    const merge = await this.#withClosed(id, async (record, worktree) => {
+      const merge = await this.#merge(record, command, false);
+      if (command.into) await this.#storeClosed(record, mergedInto(worktree, merge.into));
+      return merge;
+    });
     if (!merge) throw new HoldfastError("not_found", "The worktree has just been removed.");
     await this.clear(id);
     return merge;

@@ -18,6 +18,7 @@ const FILTER = /^filter\.(.+)\.(clean|smudge|process|required)$/s;
 const MERGE_DRIVER = /^merge\..+\.driver$/s;
 const CONFIGURED_HOOK = /^hook\.(.+)\.command$/s;
 const LFS_COMMAND = /^git-lfs (filter-process( --skip)?|(clean|smudge)( --skip)? -- %f)$/;
+const BEFORE_FILTER = /cd '.*?' \|\| exit; unset [A-Z_ ]+; /g;
 const LFS_EXTENSION = /^lfs\.(extension|customtransfer)\./;
 
 export const locationOf = ({ path, made: { gitDir } }: MadeWorktree): Location => ({
@@ -135,7 +136,11 @@ export class Checkout {
   }
 
   git(args: string[], options: GitOptions = {}): Promise<string> {
-    return git(options.env?.GIT_WORK_TREE ?? this.location.top, args, this.#guarded(options));
+    return git(options.env?.GIT_WORK_TREE ?? this.location.top, args, this.#guarded(options)).catch((error) => {
+      // Git quotes a filter that has failed, with the words that were put before its command.
+      if (error instanceof HoldfastError) error.message = error.message.replace(BEFORE_FILTER, "");
+      throw error;
+    });
   }
 
   tryGit(args: string[], options: GitOptions = {}): Promise<GitExit> {

@@ -45,8 +45,8 @@ async function findWork(worktree: MadeWorktree, message: string): Promise<Kept |
 }
 
 async function countUnmerged(worktree: MadeWorktree, tips: string[]): Promise<number> {
-  const into = await targetOf(worktree);
-  const merged = [worktree.made.base, ...(into && into !== worktree.branch ? [`refs/heads/${into}`] : [])];
+  const targets = [await targetOf(worktree), ...(worktree.alsoInto ?? [])].filter((it) => it && it !== worktree.branch);
+  const merged = [worktree.made.base, ...targets.map((branch) => `refs/heads/${branch}`)];
   const args = ["rev-list", "--count", "--ignore-missing", ...tips, "--not", ...merged, "--"];
   return Number(await inRepository(locationOf(worktree).repository, args, { env: { GIT_ALLOW_PROTOCOL: "none" } }));
 }

@@ -1,5 +1,10 @@
-import { spawn } from "node:child_process";
+import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { closeSync, openSync, readFileSync, unlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Readable, Writable } from "node:stream";
 import { HoldfastError } from "../../machines/errors.js";
 import { attempt } from "../paths.js";
 
@@ -32,6 +37,8 @@ export interface GitOptions {
   signal?: AbortSignal | undefined;
   /** In bytes. Git is ended once it has printed more. */
   longest?: number;
+  /** Git's errors go to a file. After the host's crash, a line written to a pipe would end git halfway. */
+  outlivesHost?: boolean;
 }
 
 export interface GitExit {
@@ -53,6 +60,13 @@ export const gitEnvironment = () =>
 export const gitFailure = ({ stderr, code }: GitExit) =>
   new HoldfastError("git_failed", `git: ${stderr.trim().slice(-LONGEST_COMPLAINT) || `it ended with ${code}`}`);
 
+function namelessFile() {
+  const path = join(tmpdir(), `holdfast-git-${randomUUID()}`);
+  const file = { writer: openSync(path, "wx", 0o600), reader: openSync(path, "r") };
+  unlinkSync(path);
+  return file;
+}
+
 /** Resolves however git exits. An abort also ends the filters and the clones that it started. */
 export async function tryGit(cwd: string, args: string[], options: GitOptions = {}): Promise<GitExit> {
   const { encoding = "utf8", longest = LONGEST_OUTPUT, signal = AbortSignal.timeout(LONGEST_CALL) } = options;
@@ -64,7 +78,12 @@ export async function tryGit(cwd: string, args: string[], options: GitOptions = 
     },
   );
   const env = { ...gitEnvironment(), GIT_TERMINAL_PROMPT: "0", GIT_NO_REPLACE_OBJECTS: "1", LC_ALL: "C" };
-  const child = spawn("git", ["-C", cwd, ...settings, ...args], { env: { ...env, ...options.env }, detached: true });
+  const log = options.outlivesHost ? namelessFile() : undefined;
+  const child = spawn("git", ["-C", cwd, ...settings, ...args], {
+    env: { ...env, ...options.env },
+    detached: true,
+    stdio: ["pipe", "pipe", log?.writer ?? "pipe"],
+  }) as ChildProcessByStdio<Writable, Readable, Readable | null>;
   // Git removes its lock files on this signal.
   const end = () => attempt(() => child.pid && process.kill(-child.pid, "SIGTERM"));
   const chunks: Buffer[] = [];
@@ -75,16 +94,17 @@ export async function tryGit(cwd: string, args: string[], options: GitOptions = 
     size += chunk.length;
     if (size > longest) end();
   });
-  child.stderr.setEncoding("utf8").on("data", (text) => {
+  child.stderr?.setEncoding("utf8").on("data", (text) => {
     stderr = (stderr + text).slice(-2 * LONGEST_COMPLAINT);
   });
   const abandon = () => {
     end();
-    for (const stream of [child.stdout, child.stderr]) stream.destroy();
+    for (const stream of [child.stdout, child.stderr]) stream?.destroy();
   };
   signal.addEventListener("abort", abandon);
   try {
     const [code] = await once(child, "close");
+    if (log) stderr = readFileSync(log.reader, "utf8");
     if (signal.aborted) stderr = `${args[0]} was stopped before it had ended`;
     return {
       code: signal.aborted ? null : code,
@@ -97,6 +117,7 @@ export async function tryGit(cwd: string, args: string[], options: GitOptions = 
     throw new HoldfastError("git_failed", "git is not installed");
   } finally {
     signal.removeEventListener("abort", abandon);
+    for (const descriptor of Object.values(log ?? {})) closeSync(descriptor);
   }
 }
 

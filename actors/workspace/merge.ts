@@ -9,10 +9,12 @@ import { attempt, canonical } from "../paths.js";
 import { Checkout, discover, mainDirectoryOf } from "./checkout.js";
 import { advanceTo, commitOf, isRebasing, targetOf, writeCommit } from "./commits.js";
 import { notesOnNested } from "./diff.js";
+import { fastForward } from "./fast-forward.js";
 import { fieldsOf, gitFailure } from "./git.js";
 import { linkInGitData } from "./sandbox-git.js";
 import { bytesOf, notBySetup, readable, readSetupFiles } from "./setup-files.js";
 import { Snapshot } from "./snapshot.js";
+import { assertSubmodulesShared } from "./submodules.js";
 import { branchesOf, exclusively, inRepository } from "./worktree.js";
 
 export interface Merging extends MergeOptions {
@@ -64,6 +66,7 @@ export async function mergeWorktree(worktree: MadeWorktree, how: Merging): Promi
         `Merge branch '${worktree.branch}' into ${into}`,
       );
     }
+    await assertSubmodulesShared(checkout, target, result, worktree.branch);
     how.signal?.throwIfAborted();
     // First, since after a crash in between, merging again only repeats the same changes.
     await moveTarget(checkout, target, home, result);
@@ -169,15 +172,7 @@ async function moveTarget({ location }: Checkout, target: Target, home: Checkout
   try {
     const [now] = await branchesOf(location.repository, name);
     if (now?.commit !== target.commit) throw new Error("It has just got another commit. Try again.");
-    const flags = [
-      "--ff-only",
-      "--quiet",
-      "--no-stat",
-      "--no-autostash",
-      "--no-verify-signatures",
-      "--no-overwrite-ignore",
-    ];
-    if (home) await home.git(["merge", ...flags, commit]);
+    if (home) await fastForward(home, target.commit, commit);
     // Unlike `update-ref`, this refuses a branch that is being rebased or bisected somewhere.
     else await inRepository(location.repository, ["branch", "--force", "--no-track", "--", name, commit]);
   } catch (error) {

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../../machines/errors.js";
-import { fieldsOf, git, tryGit } from "./git.js";
+import { HoldfastError, messageOf } from "../../machines/errors.js";
+import { type Checkout, mainDirectoryOf } from "./checkout.js";
+import { fieldsOf, git, quoted, tryGit } from "./git.js";
 
 interface Populating {
   /** False where an agent may have written the addresses. */
@@ -56,4 +57,32 @@ async function populate(top: string, section: string, path: string, local: strin
   if (origin) await git(join(top, path), ["config", "remote.origin.url", origin]);
   // The counterpart may be behind the commit that is wanted.
   if (!cloned) await update({ [`${section}.active`]: "true" }, "--checkout");
+}
+
+/** Whether a branch, a tag or whatever else `refs` selects has the commit. Nothing that the settings name is run. */
+async function hasCommit(submodule: string, commit: string, refs: string): Promise<boolean> {
+  const env = { GIT_DIR: join(submodule, ".git"), GIT_ALLOW_PROTOCOL: "none" };
+  const { code, stdout } = await tryGit(submodule, ["rev-list", "--max-count=1", commit, "--not", refs, "--"], { env });
+  return code === 0 && stdout === "";
+}
+
+/** Refuses to point a branch at a submodule's commit that only the worktree has, and that would go with it. */
+export async function assertSubmodulesShared(
+  worktree: Checkout,
+  target: { commit: string; checkout: string },
+  result: string,
+  branch: string,
+): Promise<void> {
+  const { top, repository } = worktree.location;
+  const changes = await worktree.git(["diff-tree", "-r", "-z", "--ignore-submodules=none", target.commit, result]);
+  for (const [, commit = "", path = ""] of changes.matchAll(/(?:^|\0):160000 160000 \w+ (\w+) M\0([^\0]+)/g)) {
+    const [own, original] = [join(top, path), join(target.checkout || mainDirectoryOf(repository), path)];
+    if (!existsSync(join(own, ".git"))) continue;
+    if ((await hasCommit(own, commit, "--remotes")) || (await hasCommit(original, commit, "--all"))) continue;
+    const fetch = `git -C ${quoted(original)} fetch ${quoted(own)} ${quoted(`${commit}:refs/heads/${branch}`)}`;
+    throw new HoldfastError(
+      "git_failed",
+      `The submodule ${path} is at a commit that only the worktree has. Nothing was merged. Push it from ${own}, or run \`${fetch}\`.`,
+    );
+  }
 }

@@ -155,9 +155,7 @@ async function checkOut(location: Location, settings: Settings, programs: Settin
   } catch (error) {
     if (!hasFilters) throw error;
     await fill(withoutFilters, signal);
-    // Without the words that `Checkout` puts before a filter's command.
-    const cause = messageOf(error).replace(/cd '.*?' \|\| exit; unset [A-Z_ ]+; /g, "");
-    tell(`A filter failed, so the files that need one are as git stores them. ${cause}`);
+    tell(`A filter failed, so the files that need one are as git stores them. ${messageOf(error)}`);
     return withoutFilters;
   }
   const attributes = attempt(() => readFileSync(join(location.top, ".gitattributes"), "utf8")) ?? "";

@@ -218,8 +218,10 @@ export const explainInterruption = ({ interrupted }: SessionView, now: number) =
 /** The sentences that follow `explain` for a closed session whose worktree is kept, with a space before them. */
 export function explainKept({ name, state, branch, worktree }: SessionView): string {
   if (state !== "closed" || !worktree) return "";
-  const { path, holds } = worktree;
-  const commands = `\`holdfast merge ${name}\` merges it, and \`holdfast discard ${name}\` removes it.`;
+  const { path, holds, hasCommits } = worktree;
+  // A merge would not bring a file that git ignores.
+  const rescue = hasCommits === false ? "Take what you need from there" : `\`holdfast merge ${name}\` merges it`;
+  const commands = `${rescue}, and \`holdfast discard ${name}\` removes it.`;
   return ` Its worktree is kept in ${path}, on the branch ${branch}${holds ? `, since it has ${holds}` : ""}. ${commands}`;
 }
 

@@ -24,6 +24,8 @@ export const Worktree = z.object({
     .optional(),
   /** Set once `setup` has passed. Until then, no agent has worked in it. */
   ready: z.boolean().optional(),
+  /** The other branches that it has been merged into. */
+  alsoInto: z.array(z.string()).optional(),
   /** Once its session is closed: what it holds, and whether its branch has commits to merge. */
   kept: z.object({ holds: z.string(), hasCommits: z.boolean() }).optional(),
 });
@@ -31,6 +33,12 @@ export type Worktree = z.output<typeof Worktree>;
 export type MadeWorktree = Worktree & Required<{ made: NonNullable<Worktree["made"]> }>;
 
 export const isMade = (worktree: Worktree | undefined): worktree is MadeWorktree => worktree?.made !== undefined;
+
+/** A worktree whose work is in that branch too counts as merged. */
+export const mergedInto = (worktree: Worktree, branch: string): Worktree => ({
+  ...worktree,
+  alsoInto: [...new Set(worktree.alsoInto).add(branch)],
+});
 
 /** The options of whatever makes sessions. */
 export const WorktreeOptions = z.strictObject({

@@ -1,3 +1,4 @@
+import { execSync } from "node:child_process";
 import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -95,6 +96,54 @@ describe("merge", () => {
     write(repository, { "my.log": "mine" });
     await refuses("dirty_target", /my.log/);
     expect(read(repository, "my.log")).toBe("mine");
+  });
+
+  test("takes back what git had written when a filter fails or the branch is locked", async () => {
+    const { repository, worked } = await withRepository({ ".gitattributes": "*.big filter=store\n", gone: "gone\n" });
+    const filter = { clean: "cat", smudge: "test ! -e .git/offline && cat", required: "true" };
+    for (const [key, value] of Object.entries(filter)) git(repository, "config", `filter.store.${key}`, value);
+    const { cwd, session } = await worked((cwd) => {
+      for (const path of ["gone", "app"]) rmSync(join(cwd, path), { recursive: true });
+      write(cwd, { code: "new\n", app: "file\n", "added/é": "new\n", "added/é.log": "", "model.big": "1\n" });
+    });
+    write(repository, { notes: "untracked\n" });
+    const state = () => [stateOf(repository), git(cwd, "log"), readdirSync(repository)];
+    const before = state();
+    const causes = { offline: /filter 'test ! -e .*failed$/s, "refs/heads/main.lock": /cannot lock ref/ };
+    for (const [obstacle, cause] of Object.entries(causes)) {
+      write(join(repository, ".git"), { [obstacle]: "" });
+      await expect(session.merge()).rejects.toMatchObject(refusal("dirty_target", cause));
+      rmSync(join(repository, ".git", obstacle));
+      expect(state()).toEqual(before);
+    }
+    expect((await session.merge()).state).toBe("merged");
+  });
+
+  test("refuses a submodule's commit that would go with the worktree, and says how to save it", async () => {
+    const { repository, worked } = await withRepository();
+    git(repository, "submodule", "-q", "add", newRepository(), "lib");
+    git(repository, "commit", "-qm", "Add a submodule");
+    const { session } = await worked((cwd) => commit(join(cwd, "lib"), { code: "inner\n" }));
+    const before = stateOf(repository);
+    const { message } = await session.merge().catch((error) => error);
+    expect([message, stateOf(repository)]).toEqual([expect.stringMatching(/lib is at a commit that only/), before]);
+    execSync(/`(.*)`/.exec(message)[1], { stdio: "pipe" });
+    await session.merge();
+    await session.discard();
+    git(repository, "submodule", "-q", "update");
+    expect(read(repository, "lib/code")).toBe("inner\n");
+  });
+
+  test("into another branch lets the worktree go, before or after closing", async () => {
+    const { branches, repository, worked } = await withRepository();
+    git(repository, "branch", "release");
+    const early = await worked((cwd) => write(cwd, { early: "1\n" }), {}, "early");
+    const late = await worked((cwd) => write(cwd, { late: "1\n" }), {}, "late");
+    await early.session.merge({ into: "release" });
+    for (const { session } of [early, late]) await session.close();
+    expect(branches()).toBe("holdfast/late");
+    await late.session.merge({ into: "release" });
+    expect([branches(), git(repository, "diff", "--name-only", "main", "release")]).toEqual(["", "early\nlate"]);
   });
 
   test("changes nothing on a conflict, which the agent then resolves by editing its own worktree", async () => {
