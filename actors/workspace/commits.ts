@@ -36,10 +36,18 @@ export async function commitOf(snapshot: Snapshot, tree: string, message: string
   return writeCommit(checkout, tree, mergeHead ? [head, mergeHead] : [head], message);
 }
 
-/** Puts the worktree on that commit, and leaves its files alone. Its own branch follows, if the agent went ahead of it. */
+/**
+ * Puts the worktree on that commit, and leaves its files alone. Its own branch follows, if the agent went ahead of it.
+ * No other branch moves, though the agent may have switched to one.
+ */
 export async function advanceTo({ checkout, head }: Snapshot, { branch }: MadeWorktree, commit: string): Promise<void> {
-  if (commit !== head) await checkout.git(["reset", "--quiet", commit, "--"]);
-  const tip = await checkout.resolve(`refs/heads/${branch}`);
-  if (tip !== commit && (!tip || (await checkout.contains(commit, tip))))
-    await checkout.git(["update-ref", `refs/heads/${branch}`, commit, tip ?? ""]);
+  const own = `refs/heads/${branch}`;
+  const isNew = commit !== head;
+  const isAway = isNew && (await checkout.tryGit(["symbolic-ref", "--quiet", "HEAD"])).stdout.trim() !== own;
+  if (isAway) await checkout.git(["update-ref", "--no-deref", "HEAD", "HEAD"]);
+  if (isNew) await checkout.git(["reset", "--quiet", commit, "--"]);
+  const tip = await checkout.resolve(own);
+  if (tip && !(await checkout.contains(commit, tip))) return;
+  if (tip !== commit) await checkout.git(["update-ref", own, commit, tip ?? ""]);
+  if (isAway) await checkout.git(["symbolic-ref", "HEAD", own]);
 }

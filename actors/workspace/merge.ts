@@ -36,12 +36,7 @@ type Target = Awaited<ReturnType<typeof branchesOf>>[number];
  * only ever moves forward to it, so that a refusal has changed nothing.
  */
 export async function mergeWorktree(worktree: MadeWorktree, how: Merging): Promise<Merge | Conflicted> {
-  const link = linkInGitData(worktree.made.gitDir);
-  if (link)
-    throw new HoldfastError(
-      "git_failed",
-      `${link} is a link, which git would write through. Nothing was merged. Remove it.`,
-    );
+  assertNoLink(worktree.made.gitDir);
   const checkout = await Checkout.of(worktree);
   const bySetup = await readSetupFiles(worktree.path);
   const merge = async (snapshot: Snapshot): Promise<Merge | Conflicted> => {
@@ -74,6 +69,15 @@ export async function mergeWorktree(worktree: MadeWorktree, how: Merging): Promi
     return { state: "merged", into, commit: result, notes };
   };
   return exclusively.run(`merge ${checkout.location.repository}`, () => Snapshot.use(checkout, how, merge));
+}
+
+function assertNoLink(gitDir: string) {
+  const link = linkInGitData(gitDir);
+  if (!link) return;
+  throw new HoldfastError(
+    "git_failed",
+    `${link} is a link, which git would write through. Nothing was merged. Remove it.`,
+  );
 }
 
 async function findTarget({ location }: Checkout, worktree: MadeWorktree, how: Merging): Promise<Target> {
@@ -115,6 +119,8 @@ async function openClean({ name, checkout: top }: Target, worktree: MadeWorktree
   const repository = join(worktree.made.gitDir, "../..");
   if (canonical(found.repository) !== canonical(repository) || found.branch !== name)
     throw new HoldfastError("git_failed", `${name} is checked out in ${top}, which git no longer recognises.`);
+  // The target may be another session's worktree.
+  if (canonical(found.gitDir) !== canonical(repository)) assertNoLink(found.gitDir);
   const home = await Checkout.open({ ...found, repository }, worktree.made.programs);
   const dirty = await Snapshot.use(home, { isPassing: true }, async ({ checkout, mergeHead, nested }) => {
     const list = async (...args: string[]) => fieldsOf(await checkout.git(args, { encoding: "latin1" }));

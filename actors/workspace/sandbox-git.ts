@@ -54,13 +54,19 @@ export function allowCommits(mounts: Mounts, { gitDir, common }: NonNullable<Che
   for (const part of ["objects/info", "objects/pack"]) mounts.protect(canonical(join(common, part)));
 }
 
-/** A link among what `allowCommits` opens, through which git would write elsewhere when it runs outside the sandbox. */
+/**
+ * A link or a symbolic ref among what `allowCommits` opens, through which git would write elsewhere when it runs
+ * outside the sandbox.
+ */
 export function linkInGitData(gitDir: string): string | undefined {
   const common = dirname(dirname(gitDir));
+  const isSymbolicRef = (path: string) =>
+    (contains(join(common, "refs"), path) || /(_HEAD|AUTO_MERGE)$/.test(path)) && regularText(path).startsWith("ref:");
   const linksIn = (folder: string): string[] =>
     entriesOf(folder).flatMap((entry) => {
       const path = join(folder, entry.name);
-      return entry.isSymbolicLink() ? path : entry.isDirectory() && entry.name !== "modules" ? linksIn(path) : [];
+      if (entry.isSymbolicLink() || isSymbolicRef(path)) return path;
+      return entry.isDirectory() && entry.name !== "modules" ? linksIn(path) : [];
     });
   const objects = entriesOf(join(common, "objects")).filter(
     (entry) => entry.isSymbolicLink() && entry.name.length === 2,

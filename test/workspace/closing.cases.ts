@@ -79,3 +79,26 @@ test("discarding an open session's worktree gives it a new one, from the branch 
   await work(session);
   expect([existsSync(join(cwd, "wrong")), read(cwd, "code")]).toEqual([false, "newer\n"]);
 });
+
+test("Holdfast's commit moves no branch but the session's own, wherever the agent has pointed git", async () => {
+  const { repository, worked } = await withRepository();
+  git(repository, "branch", "release");
+  const others = () => git(repository, "rev-parse", "main", "release");
+  const before = others();
+  const after = async (name: string, ...args: string[]) => {
+    const deed = (cwd: string) => {
+      commit(cwd, { first: "1\n" });
+      git(cwd, ...args);
+      write(cwd, { code: "new\n" });
+    };
+    const { session, cwd } = await worked(deed, {}, name);
+    await session.close();
+    expect([others(), read(cwd, "code")]).toEqual([before, "new\n"]);
+    return session;
+  };
+  const switched = await after("switched", "switch", "-q", "release");
+  const linked = await after("linked", "symbolic-ref", "ORIG_HEAD", "refs/heads/main");
+  await expect(linked.merge()).rejects.toThrow(/ORIG_HEAD is a link/);
+  await switched.merge();
+  expect(read(repository, "code")).toBe("new\n");
+});

@@ -1,5 +1,6 @@
 import type { ScheduledRun, ScheduleStatus } from "../../../actors/schedule/api.js";
 import { detailsOf, seconds } from "../../../actors/schedule/run-details.js";
+import { describeSandbox } from "../../../machines/workspace/sandbox-wording.js";
 import { clip, inertLine, localTime, table } from "../output.js";
 
 const stateOf = ({ outcome, state }: ScheduledRun) => (outcome ?? state).replace("_", " ");
@@ -21,12 +22,13 @@ export function describeSchedules(schedules: ScheduleStatus[], first: boolean): 
 }
 
 export function describeSchedule({ explanation, when, target, definition, next, last, timezone }: ScheduleStatus) {
-  const { prompt, notify, allowCommands, setup, gate, promptHook, resultHook } = definition ?? {};
+  const { prompt, notify, allowCommands, sandbox, setup, gate, promptHook, resultHook } = definition ?? {};
   const details = facts([
     ["when", when],
     ["zone", timezone],
     ["target", target],
     ["commands", allowCommands?.join(", ")],
+    ["sandbox", sandbox ? describeSandbox(sandbox === true ? {} : sandbox) : undefined],
     ["prompt", prompt && clip(prompt, 200)],
     ["input", definition?.input && clip(JSON.stringify(definition.input), 200)],
     ["prompt hook", promptHook],
