@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, unlinkSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
@@ -165,6 +165,12 @@ async function bringConflicts(snapshot: Snapshot, worktree: MadeWorktree, commit
   await advanceTo(snapshot, worktree, commit);
   // By these names, since they label the markers.
   const { tree, conflicts = [], reports } = await combine(checkout, "HEAD", `refs/heads/${target.name}`);
+  // What `setup` wrote, such as a lockfile, is nobody's work and gives way.
+  const incoming = fieldsOf(
+    await checkout.git(["diff-tree", "-r", "-z", "--name-only", commit, tree], { encoding: "latin1" }),
+  );
+  const others = new Set(await notBySetup(worktree.path, incoming, await readSetupFiles(worktree.path)));
+  for (const path of incoming) if (!others.has(path)) attempt(() => unlinkSync(bytesOf(worktree.path, path)));
   await checkout.tryGit(["update-index", "-q", "--ignore-submodules", "--refresh"]);
   await checkout.git(["read-tree", "-m", "-u", commit, tree]);
   const mergeHead = join(checkout.location.gitDir, "MERGE_HEAD");

@@ -148,8 +148,9 @@ describe("merge", () => {
 
   test("changes nothing on a conflict, which the agent then resolves by editing its own worktree", async () => {
     const { agent, repository, work, worked } = await withRepository();
-    const { cwd, session } = await worked((cwd) => write(cwd, { code: "ours\n" }));
-    commit(repository, { code: "theirs\n", other: "other\n" });
+    const setup = "echo generated | tee other > app/page";
+    const { cwd, session } = await worked((cwd) => write(cwd, { code: "ours\n" }), { setup });
+    commit(repository, { code: "theirs\n", other: "other\n", "app/page": "theirs\n" });
     const before = stateOf(repository, cwd);
     await expect(session.merge()).rejects.toMatchObject(refusal("merge_conflict", /in code\..*merge s --resolve/));
     expect(stateOf(repository, cwd)).toEqual(before);
