@@ -16,8 +16,8 @@ export function assertSamePlace(
     ["cwd", stored.cwd, cwd && canonical(cwd) !== stored.record?.cwd ? canonical(cwd) : undefined],
     [
       "worktree",
-      stored.worktree ? "a worktree" : "none",
-      worktree === undefined ? undefined : worktree ? "a worktree" : "none",
+      stored.worktree ? "a worktree" : "a plain directory",
+      worktree === undefined ? undefined : worktree ? "a worktree" : "a plain directory",
     ],
   ];
   const [field, has, asked] = fields.find(([, has, asked]) => asked !== undefined && asked !== has) ?? [];
