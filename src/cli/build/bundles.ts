@@ -1,11 +1,11 @@
 // Replaces two of the compiler's outputs with bundles, since Node spends most of a start on finding and linking
-// modules. Each bundle is a whole program, so no process holds two copies of a class. The library is not bundled.
+// modules. The library and the other commands are not bundled.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { isBuiltin } from "node:module";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build, type Plugin } from "esbuild";
+import { type BuildOptions, build, type Plugin } from "esbuild";
 
 const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 const ENTRIES = join(ROOT, "dist/src/cli/entries");
@@ -54,22 +54,33 @@ const zodAsNamespace: Plugin = {
   },
 };
 
+/** These would triple what each `send` has to parse, so they come from the compiler's output when they are needed. */
+const rarePartsOfSend: Plugin = {
+  name: "rare-parts-of-send",
+  setup(bundler) {
+    bundler.onResolve({ filter: /\/(ask|file-block)\.js$/ }, ({ path, resolveDir }) => ({
+      path: `#dist/${relative(ROOT, join(resolveDir, path))}`,
+      external: true,
+    }));
+  },
+};
+
 /** Resolves with the files that went into the bundle. */
-async function bundle(name: string): Promise<string[]> {
+async function bundle(name: string, { splitting = false, plugins = [] }: BuildOptions): Promise<string[]> {
   const { metafile } = await build({
     absWorkingDir: ROOT,
     entryPoints: [`src/cli/entries/${name}.ts`],
     outdir: ENTRIES,
     chunkNames: `${CHUNKS}/${name}-[hash]`,
     bundle: true,
-    splitting: true,
+    splitting,
     format: "esm",
     platform: "node",
     target: "node20.19",
     external,
     // For Node, rxjs offers only CommonJS, of which nothing can be left out.
     alias: { rxjs: "./node_modules/rxjs/dist/esm/index.js" },
-    plugins: [lazyBuiltins, zodAsNamespace],
+    plugins: [lazyBuiltins, zodAsNamespace, ...plugins],
     // Names stay, for stack traces.
     minifyWhitespace: true,
     lineLimit: 200,
@@ -87,6 +98,10 @@ function licenceOf(folder: string): string {
 }
 
 rmSync(join(ENTRIES, CHUNKS), { recursive: true, force: true });
-const inputs = (await Promise.all(["send", "serve"].map(bundle))).flat();
+// In one file, the daemon would import every platform's library at its start.
+const inputs = [
+  ...(await bundle("send", { plugins: [rarePartsOfSend] })),
+  ...(await bundle("serve", { splitting: true })),
+];
 const packages = new Set(inputs.flatMap((file) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
-writeFileSync(join(ENTRIES, CHUNKS, "LICENSES.txt"), [...packages].sort().map(licenceOf).join("\n\n"));
+writeFileSync(join(ENTRIES, "LICENSES.txt"), [...packages].sort().map(licenceOf).join("\n\n"));
