@@ -9,6 +9,7 @@ import { outcomeIn } from "./step-outcome.js";
 
 /** Each actor has its own history, so that a busy one cannot push out that of one that is stuck. */
 const STEPS_PER_ACTOR = 200;
+const FEW_STEPS = 16;
 const STEPS_IN_ALL = 50_000;
 /** Each agent process that ends adds two, at about a kilobyte each. */
 const ENDED_ACTORS = 500;
@@ -161,8 +162,8 @@ export class Recorder implements Observer {
       step.count++;
     } else {
       step = { id: seq, seq, at, event, value, transitions, count: 1, outcome };
-      // A first `push` would reserve room for many, and most actors take few steps.
-      if (steps.length === 0) node.steps = [step];
+      // A `push` would reserve room for many, and most actors take few steps.
+      if (steps.length < FEW_STEPS) node.steps = steps.concat(step);
       else steps.push(step);
       this.#size++;
       if (steps.length > STEPS_PER_ACTOR * 1.25) this.#trim(node, STEPS_PER_ACTOR);

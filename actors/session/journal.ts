@@ -53,7 +53,7 @@ export class SessionJournal {
   #joined: readonly PendingTurn[] = [];
   #settled: [PendingTurn, Outcome][] = [];
   /** Cancels of held turns, which read what the turn had said before they end it. */
-  readonly #cancels = new Set<Promise<void>>();
+  #cancels: Set<Promise<void>> | undefined;
 
   constructor(
     private readonly scope: Scope,
@@ -76,8 +76,8 @@ export class SessionJournal {
 
   /** Resolves once everything so far is on disk. A failure ends the session's actor. */
   write(...writes: Write[]): Promise<void> {
-    const waits = writes.length === 0 && this.#cancels.size > 0;
-    const stored = waits ? Promise.all(this.#cancels).then(() => this.writer.write()) : this.writer.write(...writes);
+    const cancels = writes.length === 0 ? this.#cancels : undefined;
+    const stored = cancels?.size ? Promise.all(cancels).then(() => this.writer.write()) : this.writer.write(...writes);
     stored.catch(this.scope.fail);
     return stored;
   }
@@ -193,7 +193,8 @@ export class SessionJournal {
       // With its stop on disk, a recovery would end it in the same way.
       const cancel = this.write(turnWrites.stop(this.record.id, turn.seq, reason))
         .then(() => this.#withHeldReply(turn, (reply) => endWith([turn], reply)))
-        .finally(() => this.#cancels.delete(cancel));
+        .finally(() => this.#cancels?.delete(cancel));
+      this.#cancels ??= new Set();
       this.#cancels.add(cancel);
       cancel.catch(this.scope.fail);
     }

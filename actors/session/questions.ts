@@ -53,7 +53,7 @@ const newId = () => randomBytes(6).toString("hex");
 export class Questions {
   /** By key: what an earlier host knew of the questions that the replay of its run asks again. */
   #earlier: ReadonlyMap<string, EarlierQuestion> | undefined;
-  readonly #keysOfRun = new Set<string>();
+  #keysOfRun: Set<string> | undefined;
   readonly #open = new Map<string, Open>();
 
   constructor(
@@ -68,7 +68,7 @@ export class Questions {
 
   beginRun(earlier: ReadonlyMap<string, EarlierQuestion> | undefined): void {
     this.#earlier = earlier;
-    this.#keysOfRun.clear();
+    this.#keysOfRun = undefined;
   }
 
   async ask(request: Request, withdrawn: AbortSignal, key = ""): Promise<AgentAnswer> {
@@ -92,7 +92,8 @@ export class Questions {
 
   /** An agent may use a key again once it has its answer. No replay could tell those questions apart. */
   #recall(key: string) {
-    if (key && this.#keysOfRun.has(key)) return void this.owner.keep({ type: "retired" });
+    if (key && this.#keysOfRun?.has(key)) return void this.owner.keep({ type: "retired" });
+    this.#keysOfRun ??= new Set();
     this.#keysOfRun.add(key);
     return this.#earlier?.get(key);
   }

@@ -32,11 +32,10 @@ export interface ChartOptions<Machine extends AnyStateMachine> {
 
 /** An actor whose chart is bound to its effects. Once it has ended, `send` does nothing. */
 export class ChartActor<Machine extends AnyStateMachine = AnyStateMachine> extends Actor<Machine> {
-  /** When each pending `after` is due, by the type of its event. */
-  readonly deadlines: ReadonlyMap<string, number>;
+  readonly #deadlines: Deadlines;
 
   constructor(machine: Machine, { input, effects, clock, inspect }: ChartOptions<Machine>) {
-    const deadlines = new Map<string, number>();
+    const deadlines = new Deadlines();
     super(effects ? provided(machine) : machine, {
       input,
       clock,
@@ -45,11 +44,16 @@ export class ChartActor<Machine extends AnyStateMachine = AnyStateMachine> exten
         if (sessionId !== event.rootId) return;
         // This event comes before the initial state, whose delays may be effects.
         if (event.type === "@xstate.actor") effectsBySystem.set(system, effects as AnyEffects);
-        trackDeadlines(deadlines, event, clock);
+        deadlines.track(event, clock);
         inspect(event);
       },
     });
-    this.deadlines = deadlines;
+    this.#deadlines = deadlines;
+  }
+
+  /** When each pending `after` is due, by the type of its event. */
+  get deadlines(): ReadonlyMap<string, number> {
+    return new Map(this.#deadlines.pending.map(({ event, at }) => [event, at]));
   }
 
   get isActive(): boolean {
@@ -67,12 +71,25 @@ export class ChartActor<Machine extends AnyStateMachine = AnyStateMachine> exten
   }
 }
 
-function trackDeadlines(deadlines: Map<string, number>, event: InspectionEvent, clock: Clock) {
-  if (event.type === "@xstate.event") deadlines.delete(event.event.type);
-  if (event.type !== "@xstate.action") return;
-  const { type, params } = event.action as { type: string; params: { id: string; delay?: number; sendId: string } };
-  if (type === "xstate.cancel") deadlines.delete(params.sendId);
-  if (type === "xstate.raise" && params.delay !== undefined) deadlines.set(params.id, clock.now() + params.delay);
+const NO_DEADLINES: readonly { event: string; at: number }[] = [];
+
+/** A list, since an actor has one or two. A map is larger, and leaves garbage in the old generation as it changes. */
+class Deadlines {
+  pending = NO_DEADLINES;
+
+  track(event: InspectionEvent, clock: Clock) {
+    if (event.type === "@xstate.event") this.#drop(event.event.type);
+    if (event.type !== "@xstate.action") return;
+    const { type, params } = event.action as { type: string; params: { id: string; delay?: number; sendId: string } };
+    if (type === "xstate.cancel") this.#drop(params.sendId);
+    if (type === "xstate.raise" && params.delay !== undefined)
+      this.pending = this.pending.concat({ event: params.id, at: clock.now() + params.delay });
+  }
+
+  #drop(event: string) {
+    const index = this.pending.findIndex((deadline) => deadline.event === event);
+    if (index >= 0) this.pending = this.pending.length === 1 ? NO_DEADLINES : this.pending.toSpliced(index, 1);
+  }
 }
 
 /** `provide` rebuilds a whole chart, so it is called once, with implementations that look up each actor's effects. */

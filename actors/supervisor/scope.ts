@@ -129,7 +129,7 @@ export class Scope {
     const { observer } = this.world;
     const inspect = (event: InspectionEvent) => observer && this.#report(observer, path, event);
     const actor = new ChartActor(machine, { ...options, clock: this.clock, inspect });
-    actor.subscribe({ error: this.fail, complete: () => observer || this.#forget(actor) });
+    actor.subscribe({ error: this.fail, complete: observer ? undefined : () => this.#forget(actor) });
     if (this.signal.aborted) return actor;
     this.#actors.set(actor, path);
     observer?.spawned?.(path, actor);
