@@ -1,11 +1,16 @@
+import { spawn } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { acpxFile, alternate, COMPARISON, compare, ECHO } from "./contenders.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import { acpxFile, alternate, COMPARISON, ECHO } from "./contenders.js";
 import { configure, HOLDFAST, runIn } from "./daemon.js";
-import { childrenCpu, ownCpu, repeat } from "./measure.js";
-import { apart, QUICK, type Section, scratch } from "./section.js";
+import { childrenCpu, median, medians, ownCpu, repeat, timed } from "./measure.js";
+import { against, apart, QUICK, type Section, scratch } from "./section.js";
 
 const SAMPLES = QUICK ? 5 : 12;
+const STARTS = QUICK ? 2 : 7;
+/** Until V8 has given back what the start needed. */
+const REST = QUICK ? 1000 : 40_000;
 
 /** Each gives a prompt command whose session is open, and the process that stays behind it. */
 const COMMANDS = {
@@ -45,18 +50,59 @@ export async function measure(contender: string) {
   try {
     await repeat(2, sample);
     const before = total();
-    await repeat(SAMPLES, sample);
-    return { cpu: (total() - before) / SAMPLES };
+    const walls = await repeat(SAMPLES, async () => (await timed(sample)).wall);
+    return { cpu: (total() - before) / SAMPLES, wall: median(walls) };
   } finally {
+    await close();
+  }
+}
+
+/** In MB. The part that is not private is mostly Node's own program, which all its processes share. */
+function memoryOf(pid: number) {
+  const status = readFileSync(`/proc/${pid}/status`, "utf8");
+  const field = (name: string) => Number(status.match(`${name}:\\s+(\\d+)`)[1]) / 1024;
+  return { resident: field("VmRSS"), own: field("RssAnon") };
+}
+
+/** Prompts that have to start the daemon and the agent, and then the memory of the last such daemon. */
+export async function cold() {
+  const home = scratch();
+  const { prompt, close } = await COMMANDS.holdfast(home);
+  const bare = spawn(process.execPath, ["--eval", "process.stdin.resume()"]);
+  try {
+    const starts = await repeat(STARTS, async () => {
+      await close();
+      return { holdfast: (await timed(prompt)).wall, raw: (await timed(COMMANDS.raw(home).prompt)).wall };
+    });
+    const { pid } = JSON.parse(await runIn(home, HOLDFAST, "status", "--json"));
+    await sleep(REST);
+    const { holdfast, raw } = medians(starts);
+    return { holdfast: { wall: holdfast, ...memoryOf(pid) }, raw: { wall: raw, ...memoryOf(bare.pid) } };
+  } finally {
+    bare.kill();
     await close();
   }
 }
 
 export const send: Section = {
   name: "send",
-  title: "A warm prompt from the command line",
+  title: "A prompt from the command line",
   run() {
-    const results = alternate((contender) => apart(import.meta.url, "measure", [contender]));
-    return [COMPARISON.with(3, "Bare Node"), compare("CPU of client and daemon, ms", results, "cpu", { target: 3 })];
+    const warm = alternate((contender) => apart(import.meta.url, "measure", [contender]));
+    const started = apart(import.meta.url, "cold");
+    const row = (label: string, { holdfast, acpx, raw }, field: string, target = "") => {
+      const [ours, theirs, bare] = [holdfast[field], acpx?.[field], raw[field]];
+      return [label, ours, theirs ?? "", bare, theirs ? theirs / ours : "", target, ours / bare];
+    };
+    const { wall, resident } = started.holdfast;
+    const isQuick = warm.holdfast.wall <= 1.6 * warm.raw.wall;
+    return [
+      [...COMPARISON.with(3, "Bare Node"), "Times bare Node"],
+      row("Warm: CPU of client and daemon, ms", warm, "cpu", against("3", warm.acpx.cpu >= 3 * warm.holdfast.cpu)),
+      row("Warm: time, ms", warm, "wall", against("1.6 times bare Node", isQuick)),
+      row("Starting the daemon and the agent: time, ms", started, "wall", against("350 ms", wall <= 350)),
+      row("The idle daemon: resident memory, MB", started, "resident", against("75 MB", resident <= 75)),
+      row("The idle daemon: private memory, MB", started, "own"),
+    ];
   },
 };

@@ -54,6 +54,18 @@ const zodAsNamespace: Plugin = {
   },
 };
 
+/** In a bundle, `import.meta.url` is the bundle's address. */
+const noRelativeFiles: Plugin = {
+  name: "no-relative-files",
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) =>
+      /new URL\([^\n]*import\.meta\.url/.test(await readFile(path, "utf8"))
+        ? { errors: [{ text: `${path} is bundled, so it has to find files through "#dist/…".` }] }
+        : undefined,
+    );
+  },
+};
+
 /** These would triple what each `send` has to parse, so they come from the compiler's output when they are needed. */
 const rarePartsOfSend: Plugin = {
   name: "rare-parts-of-send",
@@ -80,7 +92,7 @@ async function bundle(name: string, { splitting = false, plugins = [] }: BuildOp
     external,
     // For Node, rxjs offers only CommonJS, of which nothing can be left out.
     alias: { rxjs: "./node_modules/rxjs/dist/esm/index.js" },
-    plugins: [lazyBuiltins, zodAsNamespace, ...plugins],
+    plugins: [lazyBuiltins, noRelativeFiles, zodAsNamespace, ...plugins],
     // Names stay, for stack traces.
     minifyWhitespace: true,
     lineLimit: 200,
