@@ -6,34 +6,23 @@ import type { EventSource } from "../../machines/session/events.js";
 import { isQuestion, type OpenQuestion } from "../../machines/session/question-events.js";
 import type { Session } from "../session/api.js";
 import { mayBeOpen } from "../session/lookups.js";
+import { refuseInTime, type TimedWork } from "../session/timely-refusal.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { ScheduleServices } from "./services.js";
 
-export interface AskingRun {
+export interface AskingRun extends TimedWork {
   run: RunRecord;
   definition: Definition;
-  /** Until the run's deadline. */
-  timeLeft(): number;
-  /** Aborts when the run ends. */
-  signal: AbortSignal;
 }
 
 /** Nobody watches an unattended run, so its questions go to its chat or to `[notify]`, or are refused at once. */
 export function hearQuestions(scope: Scope, services: ScheduleServices, session: Session, asking: AskingRun): void {
-  const { run, definition, timeLeft, signal } = asking;
-  // The lane logs an answer that fails, and the question then expires.
-  const refuse = ({ id }: OpenQuestion) => session.deny(id).catch(() => {});
-
-  /** With `[notify]` a question outlasts most deadlines, and a run that waited until its own would deliver nothing. */
-  async function refuseInTime(question: OpenQuestion) {
-    await scope.sleep(timeLeft() / 2, signal);
-    if (!signal.aborted && !scope.signal.aborted) await refuse(question);
-  }
+  const { run, definition, signal } = asking;
 
   async function ask(question: OpenQuestion) {
     const [chat] = definition.notify ?? [];
     const { notify, onPermission } = services.options();
-    if (notify) void refuseInTime(question);
+    if (notify) void refuseInTime(scope, session, question.id, asking);
     if (!chat && (notify || (run.target === "session" && onPermission && !isForm(question)))) return;
     const source: EventSource = { session: session.name, sessionId: session.id, turn: run.turn };
     try {
@@ -41,7 +30,8 @@ export function hearQuestions(scope: Scope, services: ScheduleServices, session:
     } catch (error) {
       scope.log.error({ ...source, cause: messageOf(error) }, "A question could not be put to the chat");
     }
-    await refuse(question);
+    // The lane logs an answer that fails, and the question then expires.
+    await session.deny(question.id).catch(() => {});
   }
 
   async function hear() {

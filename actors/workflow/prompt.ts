@@ -1,6 +1,7 @@
 import type { Prompt } from "../../machines/agent/content.js";
 import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Outcome } from "../../machines/session/outcome.js";
+import { isQuestion } from "../../machines/session/question-events.js";
 import { parse } from "../../machines/values.js";
 import { askingAgain, askingFor, parseAnswer } from "../../machines/workflow/schema.js";
 import { PromptInput, type PromptOutput } from "../../machines/workflow/steps.js";
@@ -8,6 +9,7 @@ import { deferred } from "../deferred.js";
 import type { SessionSnapshot, Turn } from "../session/api.js";
 import { type FinalOutcome, finalOutcome } from "../session/final-outcome.js";
 import type { SessionHandle } from "../session/handle.js";
+import { refuseInTime } from "../session/timely-refusal.js";
 import { forever, StepFailure, type StepWork } from "./step.js";
 
 /** The first turn's id is the step's key. */
@@ -16,14 +18,8 @@ export const turnOf = (key: string, attempt: number) => (attempt === 1 ? key : `
 /** Each turn has an id of its own, so sending it again after a restart only finds it. */
 export async function performPrompt(work: StepWork): Promise<PromptOutput> {
   const { sessions, step, key, schema, signal } = work;
-  const {
-    text,
-    session: name,
-    attempts,
-    schema: _,
-    deadline: __,
-    ...options
-  } = parse(PromptInput, step.input, "input");
+  const { text, session: name, attempts, schema: _, deadline, ...options } = parse(PromptInput, step.input, "input");
+  const endsAt = work.scope.clock.now() + deadline;
   const perform = async () => {
     // A turn that an earlier actor sent needs no open session, and may have ended with a closed one.
     const known = sessions.hasOpened(name) && !signal.aborted ? undefined : await sessions.find(step, name);
@@ -32,9 +28,25 @@ export async function performPrompt(work: StepWork): Promise<PromptOutput> {
     // The schema says whether a further turn was sent, but an abandoned step's may be gone.
     if (session && signal.aborted) await cancelTurns(session, key, attempts);
     if (step.origin !== undefined && !schema) signal.throwIfAborted();
-    return converse(session ?? (await sessions.open(step, name, options)), text, attempts, work);
+    const prompted = session ?? (await sessions.open(step, name, options));
+    const stop = work.services.options().notify && limitQuestions(prompted, endsAt, work);
+    return converse(prompted, text, attempts, work).finally(stop);
   };
   return name === undefined ? perform() : sessions.turns.run(name, perform);
+}
+
+/** Keeps the session's questions from using up the step's deadline. Returns the function that ends this. */
+function limitQuestions(session: SessionHandle, endsAt: number, { scope }: StepWork): () => void {
+  const over = new AbortController();
+  const signal = AbortSignal.any([over.signal, scope.signal]);
+  const timed = { timeLeft: () => Math.max(0, endsAt - scope.clock.now()), signal };
+  async function hear() {
+    for await (const event of session.follow({ signal }))
+      if (isQuestion(event)) void refuseInTime(scope, session, event.id, timed);
+  }
+  // The step's own turn meets the same failure.
+  hear().catch(() => {});
+  return () => over.abort();
 }
 
 async function cancelTurns(session: SessionHandle, key: string, attempts: number) {

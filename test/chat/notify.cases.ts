@@ -291,3 +291,14 @@ test("a workflow's question comes with its buttons, and so does word of its run'
     expect.stringMatching(/`b` of `broken` failed.*retry b/),
   ]);
 });
+
+test("a workflow's prompt has an unanswered question refused in time to finish", async () => {
+  const workflows = { tidy: { machine: single("prompt", { text: "tidy", access: "ask" }) } };
+  const { host, pass, texts } = await atTheDesk({}, { workflows });
+  host.agent.when("tidy", { ask: "Delete it" });
+  await host.system.workflows.start("tidy", { id: "r" });
+  await pass("29m");
+  expect(texts()).toEqual([expect.stringMatching(/asks for permission.*Delete it/s)]);
+  await pass("2m");
+  expect(await host.system.workflows.wait("r")).toMatchObject({ output: { output: { refused: ["Delete it"] } } });
+});
