@@ -89,7 +89,7 @@ test("a session is started from the page, and is refused a name that is taken", 
   async function create() {
     await click("Sessions", "link");
     await click("New session");
-    await page.getByLabel("Name").fill("review");
+    await page.locator("input:focus").fill("review");
     await page.getByLabel("Directory").fill(home.cwd);
     await page.getByLabel("First prompt").fill("hello there");
     await click("Start");
@@ -213,8 +213,13 @@ test("on a phone, the buttons stay in view beside a long diff, and every control
   }
 });
 
-test("on a phone, a story is stepped through without the page moving", async () => {
-  const { page, url, text } = await start({ width: 390, height: 844 });
+test("on a phone, a session opens at its latest turn, and a story is stepped through without the page moving", async () => {
+  const { page, url, text, send } = await start({ width: 390, height: 844 });
+  for (let count = 0; count < 10; count++) await send("s", "hello");
+  await page.goto(`${url}#sessions=s`);
+  await expect.poll(text(".turn .badge")).toBe(Array(10).fill("completed").join("\n"));
+  expect((await page.locator(".turn").last().boundingBox()).y).toBeLessThan(844);
+
   await page.goto(`${url}#simulator=`);
   const { x, y } = await page.getByRole("button", { name: "Next" }).boundingBox();
   for (let step = 2; step <= 6; step++) {

@@ -5,6 +5,8 @@ import { get, post, Refusal, route } from "./client.js";
 import { linkTo } from "./hooks.js";
 import { useKept } from "./kept.js";
 
+const focus = (input: HTMLElement | null) => input?.focus();
+
 export function NewSession({ overview: { agents, sessions }, started }: { overview: Overview; started(): void }) {
   // Another session's worktree is no place to start one.
   const directories = [...new Set(sessions.map(({ cwd, worktree }) => worktree?.source ?? cwd))];
@@ -32,7 +34,7 @@ export function NewSession({ overview: { agents, sessions }, started }: { overvi
   return (
     <form class="card new" aria-label="New session" onSubmit={(event) => [event.preventDefault(), run(start)]}>
       <label>
-        Name <input required {...field("name")} />
+        Name <input required ref={focus} {...field("name")} />
       </label>
       <label>
         Agent
@@ -42,7 +44,7 @@ export function NewSession({ overview: { agents, sessions }, started }: { overvi
           ))}
         </select>
       </label>
-      <label class="wide">
+      <label>
         Directory <input required list="directories" placeholder="~/work/app" {...field("cwd")} />
       </label>
       <datalist id="directories">
