@@ -195,7 +195,7 @@ test("the simulator steps through a chart by its labels and by its list, and say
 test("the simulator puts a session's usual events first, and tells each story on the charts", async () => {
   const { page, url, lit, marked, text, click } = await start();
   await page.goto(`${url}#simulator=session`);
-  await click(/^Go on/);
+  await expect.poll(text(".step strong")).toMatch(/^Take the next prompt from the queue\nSend a prompt\n/);
   await click(/^Take the next prompt/);
   await expect
     .poll(text(".step strong"))

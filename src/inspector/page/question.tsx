@@ -129,7 +129,12 @@ function Card({ session, question, child, run, cards }: Props & { question: Open
         />
         {isForm
           ? [
-              button(question.url ? "Done" : "Answer", "answer", { values }, true),
+              button(
+                question.url ? "Done" : question.fields.length > 0 ? "Answer" : "Accept",
+                "answer",
+                { values },
+                true,
+              ),
               button("Decline", "deny", { reason }),
             ]
           : choicesOf(question).map(choose)}

@@ -69,5 +69,7 @@ export function simulate(root: ChartState) {
     return [...choices.values()];
   }
 
-  return { start, choicesAt };
+  // A chart that begins by sorting out rare cases opens past them, where its usual events are. Undo leads back.
+  const ordinary = choicesAt(start).find(({ event, guard }) => !event && !guard);
+  return { opening: ordinary ? [start, ordinary.next] : [start], start, choicesAt };
 }

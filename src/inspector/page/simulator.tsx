@@ -39,8 +39,8 @@ const ORDER = ["moved", "stayed", "ignored"];
 const RARER = 1000;
 
 function Simulation({ chart }: { chart: Chart }) {
-  const { start, choicesAt } = useMemo(() => simulate(chart.root), [chart]);
-  const [history, setHistory] = useState([start]);
+  const { opening, start, choicesAt } = useMemo(() => simulate(chart.root), [chart]);
+  const [history, setHistory] = useState(opening);
   const position = history.at(-1) ?? start;
   // What is ignored in this state is no usual event here.
   const usual = ({ event, guard, next }: Choice) =>
@@ -55,7 +55,7 @@ function Simulation({ chart }: { chart: Chart }) {
   // The button that was pressed may be gone, and the keyboard's place with it.
   const list = useRef<HTMLDivElement>(null);
   useEffect(() => {
-    if (position !== start && document.activeElement === document.body)
+    if (history !== opening && document.activeElement === document.body)
       list.current?.querySelector("button")?.focus({ preventScroll: true });
   }, [position]);
 
@@ -90,7 +90,7 @@ function Simulation({ chart }: { chart: Chart }) {
             <button type="button" disabled={history.length === 1} onClick={() => setHistory(history.slice(0, -1))}>
               Undo
             </button>
-            <button type="button" onClick={() => setHistory([start])}>
+            <button type="button" onClick={() => setHistory(opening)}>
               <Icon name="restart" /> Start again
             </button>
           </div>
