@@ -1,5 +1,5 @@
 import { type KeyId, matchesKey } from "@earendil-works/pi-tui";
-import { type ContentBlock, toBlocks } from "../../machines/agent/content.js";
+import type { ContentBlock } from "../../machines/agent/content.js";
 import { readIntent, type ScreenCommand } from "../../machines/chat/routing.js";
 import { messageOf } from "../../machines/errors.js";
 import type { SessionStatus } from "../../machines/session/status.js";
@@ -197,7 +197,8 @@ export class ChatScreen implements View {
     const last = this.#conversation.waiting.at(-1);
     if (!last) return;
     this.#cancel(last.entry?.id);
-    const blocks = toBlocks(last.entry?.prompt ?? []);
+    const blocks = last.entry?.prompt;
+    if (!Array.isArray(blocks)) return this.#restore(last.prompt);
     this.files = [...blocks.filter(({ type }) => type !== "text"), ...this.files];
     this.#restore(describePrompt(blocks.filter(({ type }) => type === "text")));
   }

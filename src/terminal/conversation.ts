@@ -6,7 +6,6 @@ import { whenBack } from "../cli/send/reconnect.js";
 import { type Block, promptBlock, replyBlock } from "./blocks.js";
 import { ShownTurn } from "./shown-turn.js";
 import { coalesced, keepFollowing, streamOf } from "./streams.js";
-import { followWorkflowRun } from "./workflow-run.js";
 
 /** In turns. Earlier ones are read as the person scrolls to them, and forgotten again afterwards. */
 const PAGE = { first: 5, earlier: 20, kept: 200 };
@@ -75,7 +74,8 @@ export class FollowedConversation {
   }
 
   /** For as long as the screen is open. */
-  followRun(id: string): Promise<void> {
+  async followRun(id: string): Promise<void> {
+    const { followWorkflowRun } = await import("./workflow-run.js");
     return followWorkflowRun(id, (text) => this.remark(replyBlock(text)), this.#closed.signal);
   }
 

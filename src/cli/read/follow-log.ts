@@ -3,7 +3,6 @@ import type { TurnEntry } from "../../../actors/session/api.js";
 import { describeAnswer } from "../../../machines/session/answer-text.js";
 import type { FollowedEvent, SessionEvent } from "../../../machines/session/events.js";
 import { describeOutcome } from "../../../machines/session/outcome-wording.js";
-import { isQuestion } from "../../../machines/session/question-events.js";
 import { shortId } from "../../../machines/session/short-id.js";
 import { route } from "../client.js";
 import { describeQuestions } from "../describe.js";
@@ -86,7 +85,7 @@ class FollowedLog {
     if (event.type === "file") await this.#line(describeFile(event));
     if (event.type === "notice") await this.#line(event.message);
     if (event.type === "answer") await this.#line(`? ${inertLine(describeAnswer(event))}`);
-    if (!isQuestion(event)) return;
+    if (event.type !== "permission" && event.type !== "question") return;
     const asked =
       event.sessionId === this.session ? { questions: [event] } : { questions: [], childQuestions: [event] };
     await this.#line(

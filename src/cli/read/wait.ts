@@ -2,7 +2,6 @@ import { deferred } from "../../../actors/deferred.js";
 import type { FollowedEvent, SessionEvent } from "../../../machines/session/events.js";
 import type { Outcome } from "../../../machines/session/outcome.js";
 import { describeOutcome } from "../../../machines/session/outcome-wording.js";
-import { eventOf, isQuestion } from "../../../machines/session/question-events.js";
 import { shortId } from "../../../machines/session/short-id.js";
 import type { SessionStatus, SessionSummary } from "../../../machines/session/status.js";
 import { call, lostDaemon, route } from "../client.js";
@@ -93,8 +92,8 @@ async function untilTurnEnds(id: string, turn: string): Promise<Ending> {
   return untilEnded(id, turn);
 }
 
-const needIn = ({ needs, childQuestions: [question] = [] }: SessionStatus) =>
-  needs ?? (question && eventOf(question).type);
+const needIn = ({ needs, childQuestions: [question] = [] }: SessionStatus): Ending["needs"] =>
+  needs ?? (question && ("fields" in question ? "question" : "permission"));
 
 /** Once no turn runs or waits, and no child owes a result. Meanwhile it says what a person would have to do. */
 async function statusOnceDone(id: string, stopsAtNeed = false): Promise<SessionStatus> {
@@ -104,7 +103,7 @@ async function statusOnceDone(id: string, stopsAtNeed = false): Promise<SessionS
     const latest = events.findLast((event) => event.type === "state");
     const isAtWork = !latest || (hasWork(latest) && !latest.needs && latest.state !== "paused");
     // A child's question leaves its parent's state as it is.
-    if (isAtWork && !events.some(isQuestion)) continue;
+    if (isAtWork && !events.some(({ type }) => type === "permission" || type === "question")) continue;
     const status = await whenBack(() => call<SessionStatus>("GET", path));
     if (!hasWork(status)) return status;
     const { state, questions, childQuestions = [] } = status;
