@@ -1,4 +1,4 @@
-import { distinctUntilChanged, map, merge, Subject, throttle } from "rxjs";
+import { distinctUntilChanged, filter, firstValueFrom, map, merge, Subject, throttle } from "rxjs";
 import type { SessionEvent } from "../../machines/session/events.js";
 import { coalesce } from "../session/feed.js";
 import type { Hint, SessionStreams } from "../session/services.js";
@@ -23,6 +23,12 @@ export function shareStreams(scope: Scope, node: ClusterNode, { events, hints }:
   const gathered = { events: [] as SessionEvent[], hints: [] as SessionHint[], followsGap: false };
   const grown = new Subject<void>();
 
+  /** Somebody is likely to wait for it. Beside other sessions' events it keeps to the pause, which bounds the traffic. */
+  const loneOutcome = events.all.pipe(
+    filter((event) => event.type === "outcome" && !foreign.has(event)),
+    filter(({ sessionId }) => gathered.events.every((other) => other.sessionId === sessionId)),
+  );
+
   function gather(add: () => unknown) {
     if ((node.roster.value?.members.size ?? 0) < 2) return;
     add();
@@ -40,7 +46,7 @@ export function shareStreams(scope: Scope, node: ClusterNode, { events, hints }:
       grown.next();
       return scope.sleep(RETRY);
     });
-    await Promise.all([sent, scope.sleep(PAUSE)]);
+    await Promise.all([sent, firstValueFrom(merge(scope.after(PAUSE), loneOutcome, scope.closed))]);
   }
 
   // Events that come during a send wait for its end, so that a slow database makes batches larger rather than more.
