@@ -44,8 +44,8 @@ export type NewPrompt = Omit<PendingTurn, "seq" | "rank"> & { prompt: Prompt };
 
 /** Stores what a session's machine decides, and says it once it is stored. */
 export class SessionJournal {
-  /** Prompts that the machine has yet to accept or refuse. */
-  readonly #admissions = new Map<string, Deferred<void> & { prompt: Prompt }>();
+  /** Prompts that the machine has yet to accept or refuse. A list, since it decides on each at once. */
+  #admissions: readonly (Deferred<void> & { id: string; prompt: Prompt })[] = [];
   #transcript: Transcript | undefined;
   /** The run that is being dispatched, and its prompt once that is at hand. */
   #dispatch: { prompt?: Prompt | HoldfastError } | undefined;
@@ -66,7 +66,7 @@ export class SessionJournal {
     scope.defer(() => {
       this.#transcript?.share.release();
       const lost = new HoldfastError("session_unavailable", `${record.name} failed before it had stored the prompt.`);
-      for (const id of [...this.#admissions.keys()]) this.refuse(id, lost);
+      for (const { id } of this.#admissions) this.refuse(id, lost);
     });
   }
 
@@ -92,15 +92,14 @@ export class SessionJournal {
     if (turn.size <= LONGEST_PROMPT_IN_MEMORY) turn.prompt = prompt;
     const feed = this.services.feeds.open({ ...this.source(), turn: turn.id });
     const admission = deferred();
-    this.#admissions.set(turn.id, { ...admission, prompt });
+    this.#admissions = [...this.#admissions, { id: turn.id, prompt, ...admission }];
     feed.stored = admission.promise;
     feed.stored.catch(() => {});
     return { turn, feed };
   }
 
   accept(turn: PendingTurn): void {
-    const { prompt = turn.prompt ?? "", resolve, reject } = this.#admissions.get(turn.id) ?? {};
-    this.#admissions.delete(turn.id);
+    const { prompt = turn.prompt ?? "", resolve, reject } = this.#takeAdmission(turn.id) ?? {};
     this.#writeFor(turn, turnWrites.accept(this.record.id, { ...turn, prompt }, this.scope.clock.now())).then(
       resolve,
       (error) => {
@@ -112,8 +111,13 @@ export class SessionJournal {
 
   refuse(id: string, error: unknown): void {
     this.services.feeds.remove(this.record.id, id);
-    this.#admissions.get(id)?.reject(error);
-    this.#admissions.delete(id);
+    this.#takeAdmission(id)?.reject(error);
+  }
+
+  #takeAdmission(id: string) {
+    const taken = this.#admissions.find((admission) => admission.id === id);
+    this.#admissions = this.#admissions.filter((admission) => admission !== taken);
+    return taken;
   }
 
   storePrompt(turn: string, prompt: Prompt): void {

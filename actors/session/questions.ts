@@ -47,6 +47,8 @@ interface Open {
 const HANDLER: Answerer = { kind: "handler" };
 const LONGEST_SUBJECT = 500;
 
+const NONE: readonly never[] = [];
+
 const newId = () => randomBytes(6).toString("hex");
 
 /** Answers an agent's permission requests by the access level, and holds every question that needs a person. */
@@ -54,7 +56,8 @@ export class Questions {
   /** By key: what an earlier host knew of the questions that the replay of its run asks again. */
   #earlier: ReadonlyMap<string, EarlierQuestion> | undefined;
   #keysOfRun: Set<string> | undefined;
-  readonly #open = new Map<string, Open>();
+  /** Made by the first question, since most sessions never ask one. */
+  #open: Map<string, Open> | undefined;
 
   constructor(
     private readonly scope: Scope,
@@ -63,7 +66,7 @@ export class Questions {
   ) {}
 
   get open(): readonly { question: OpenQuestion; since: number }[] {
-    return [...this.#open.values()];
+    return this.#open ? [...this.#open.values()] : NONE;
   }
 
   beginRun(earlier: ReadonlyMap<string, EarlierQuestion> | undefined): void {
@@ -157,12 +160,12 @@ export class Questions {
   }
 
   withdrawAll(): void {
-    for (const id of [...this.#open.keys()]) this.settle(id, WITHDRAWN);
+    for (const id of [...(this.#open?.keys() ?? NONE)]) this.settle(id, WITHDRAWN);
   }
 
   /** Settles what narrowed access, or a request that is now remembered, no longer leaves to a person. */
   reconsider(): void {
-    for (const [id, { request }] of [...this.#open]) {
+    for (const [id, { request }] of [...(this.#open ?? NONE)]) {
       const decision = isForm(request) ? "ask" : this.#rule(request).decision;
       if (decision === "deny") this.settle(id, { answer: "denied" });
       if (decision === "remembered") this.settle(id, { answer: "allowed" });
@@ -170,7 +173,7 @@ export class Questions {
   }
 
   #find(id: string) {
-    return this.scope.signal.aborted ? undefined : this.#open.get(id);
+    return this.scope.signal.aborted ? undefined : this.#open?.get(id);
   }
 
   get #isAttended() {
@@ -211,7 +214,7 @@ export class Questions {
     };
     const stopWatchingScope = this.scope.defer(() => conclude(WITHDRAWN));
     const settle = (settlement: Settlement) => {
-      this.#open.delete(id);
+      this.#open?.delete(id);
       stopWatchingScope();
       this.#keepSettlement(key, settlement);
       conclude(forAgent(request, settlement));
@@ -220,6 +223,7 @@ export class Questions {
     };
     const input = { deadline: Math.max(0, since + deadline - this.scope.clock.now()) };
     const actor = this.scope.spawn(questionMachine, { input, name: `question:${id}`, effects: { settle } });
+    this.#open ??= new Map();
     this.#open.set(id, { request, question, actor, since });
     withdrawn.addEventListener("abort", () => this.settle(id, WITHDRAWN), { signal: settled.signal });
     this.owner.changed();
