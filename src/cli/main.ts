@@ -1,6 +1,9 @@
 #!/usr/bin/env node
-// Scripts run `send` again and again, and it waits for `serve`, so the build makes a bundle of each.
+// Scripts run `send` again and again, it waits for `serve`, and a person waits for a screen's first frame.
+// The build makes a bundle of each.
 const command = process.argv[2];
 if (command === "send") await import("./entries/send.js");
 else if (command === "serve") await import("./entries/serve.js");
+else if (command === "chat" || (command === undefined && (await import("./output.js")).isAtTerminal()))
+  await import("./entries/terminal.js");
 else await import("./entries/others.js");

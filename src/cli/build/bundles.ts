@@ -1,4 +1,4 @@
-// Replaces two of the compiler's outputs with bundles, since Node spends most of a start on finding and linking
+// Replaces three of the compiler's outputs with bundles, since Node spends most of a start on finding and linking
 // modules. The library and the other commands are not bundled.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
@@ -114,6 +114,7 @@ rmSync(join(ENTRIES, CHUNKS), { recursive: true, force: true });
 const inputs = [
   ...(await bundle("send", { plugins: [rarePartsOfSend] })),
   ...(await bundle("serve", { splitting: true })),
+  ...(await bundle("terminal", { splitting: true })),
 ];
 const packages = new Set(inputs.flatMap((file) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
 writeFileSync(join(ENTRIES, "LICENSES.txt"), [...packages].sort().map(licenceOf).join("\n\n"));
