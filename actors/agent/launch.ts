@@ -62,6 +62,7 @@ export function planLaunch(
     ...(hasKey && preset.keyLogin?.env),
     ...guards,
     ...(shared && preset.sharingEnv),
+    ...(settings.delegate && preset.delegateEnv),
     ...agent.env,
   };
   const mcp = routeMcpServers(mcpServersOf(settings.mcpServers, secrets), preset, cwd);

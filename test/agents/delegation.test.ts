@@ -22,7 +22,7 @@ test.each(chosenAgents())("%s starts a child unasked, even read-only, and gets i
   const first = await answering(boss, model.script("conduct", steps), "deny");
   expect(first).toMatchObject({ kind: "completed", answer: "I wait.", questions: [] });
   expect(model.requestFor("conduct").text).toContain("Started the child helper");
-  if (name !== "codex") expect(model.requests[0].text).toContain("END YOUR TURN");
+  expect(model.requests[0].text).toContain("END YOUR TURN");
 
   expect(await finalAnswer(boss)).toMatchObject({ kind: "completed", answer: "answer-thanks" });
   expect(model.requestFor("thanks").text).toContain("The child helper completed.\\n> Forty-two.");

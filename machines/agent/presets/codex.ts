@@ -1,5 +1,9 @@
 import type { Preset } from "./preset.js";
 
+const SHARING = { thread_unload_delay_secs: 0 };
+/** Despite its name, this also keeps a server's tools out of the tool search. */
+const DIRECT_TOOLS = { features: { code_mode: { direct_only_tool_namespaces: ["mcp__holdfast"] } } };
+
 export const codex: Preset = {
   command: "codex-acp",
   install: "npm install -g @agentclientprotocol/codex-acp@2.14.1",
@@ -22,5 +26,6 @@ export const codex: Preset = {
   failureMeta: /"threadStatus":\{"type":"systemError"/,
   detachesCommands: true,
   shared: true,
-  sharingEnv: { CODEX_CONFIG: JSON.stringify({ thread_unload_delay_secs: 0 }) },
+  sharingEnv: { CODEX_CONFIG: JSON.stringify(SHARING) },
+  delegateEnv: { CODEX_CONFIG: JSON.stringify({ ...SHARING, ...DIRECT_TOOLS }) },
 };

@@ -118,6 +118,8 @@ export interface Preset {
   shared?: boolean;
   /** Variables that make the agent let go of a closed conversation. If the user sets one, processes are not shared by default. */
   sharingEnv?: Record<string, string>;
+  /** Variables that show a delegating session's tools without a search. They replace those of `sharingEnv`. */
+  delegateEnv?: Record<string, string>;
   /** Files, in a session's directory or above, that change the whole process. Only sessions with the same ones share. */
   processWideFiles?: string[];
   /** One session's MCP servers serve others too. Only sessions with the same ones share. */

@@ -90,12 +90,14 @@ export function offeredTools(body) {
   );
 }
 
-/** `argument` is a tool's name and then its input as JSON. Only Codex is not offered it, and takes a plain call. */
+/** `argument` is a tool's name and then its input as JSON. */
 function delegationCall(argument: string, body): ToolCall {
   const [, name, input] = /^(\w+) (.*)$/s.exec(argument);
-  const offered = offeredTools(body).find((tool) => new RegExp(`holdfast\\W*_*${name}$`).test(tool.name));
-  if (!offered && !body.input) throw new Error(`The tool ${name} is not offered.`);
-  return { ...(offered ?? { name, namespace: "mcp__holdfast" }), input: JSON.parse(input) };
+  const offered = offeredTools(body).find((tool) =>
+    new RegExp(`holdfast\\W*_*${name}$`).test(`${tool.namespace ?? ""}${tool.name}`),
+  );
+  if (!offered) throw new Error(`The tool ${name} is not offered.`);
+  return { ...offered, input: JSON.parse(input) };
 }
 
 /** Nothing, if the request offers no tool for the action. */
