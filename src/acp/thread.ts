@@ -7,7 +7,7 @@ import type { Choices } from "../../machines/session/choices.js";
 import type { FollowedEvent } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import { describeEnding } from "../../machines/session/outcome-wording.js";
-import { isQuestion } from "../../machines/session/question-events.js";
+import { isQuestion, questionsInTree } from "../../machines/session/question-events.js";
 import type { SessionState, SessionStatus } from "../../machines/session/status.js";
 import { supersedes } from "../../machines/session/tool-output.js";
 import { call, eventsOf, open, route, withQuery } from "../cli/client.js";
@@ -151,8 +151,7 @@ export class Thread {
     await this.#announce();
     const status = await this.#refresh();
     // The answer to a question between turns is not stored, so a stream that resumes does not have it.
-    const isOpen = (id: string) =>
-      !status || [...status.questions, ...(status.childQuestions ?? [])].some((open) => open.id === id);
+    const isOpen = (id: string) => !status || questionsInTree(status).some((open) => open.id === id);
     await this.#questions.withdraw(({ id, turn }) => !turn && !isOpen(id));
   }
 

@@ -1,4 +1,5 @@
 import type { Argument, Command, Option } from "commander";
+import { questionsInTree } from "../../machines/session/question-events.js";
 import { shortId } from "../../machines/session/short-id.js";
 import { call } from "./client.js";
 import { daemonHistory, fromHistory, idOf } from "./read/history.js";
@@ -57,7 +58,7 @@ async function valuesOf(kind: string, [name = ""]: string[]): Promise<string[]> 
       return (await history.turns(id, { newest: true, limit: TURNS_OFFERED })).map((it) => shortId(it.id));
     }
     case "question":
-      return (await daemonHistory.session(name)).questions.map(({ id }) => id);
+      return questionsInTree(await daemonHistory.session(name)).map(({ id }) => id);
     case "agent":
       return agentNames();
     case "run-id":

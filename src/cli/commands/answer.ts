@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Field, Values } from "../../../machines/agent/form.js";
 import { stepsOf, valuesFromText } from "../../../machines/session/form-text.js";
-import type { OpenQuestion } from "../../../machines/session/question-events.js";
+import { type QuestionInTree, questionsInTree } from "../../../machines/session/question-events.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { call, route } from "../client.js";
 import { describeQuestion } from "../describe.js";
@@ -25,7 +25,12 @@ export function answerCommands(program: Command) {
       .option(...JSON_FLAG);
   const respond = (verb: string, done: string) => async (name: string, id: string | undefined, flags: JsonFlag) => {
     const question = await openQuestion(name, id);
-    return post(name, route`/questions/${question.id}/${verb}`, `${done}: ${describeQuestion(question)}`, flags);
+    return post(
+      name,
+      route`/questions/${question.id}/${verb}`,
+      `${done}: ${askerOf(question)}${describeQuestion(question)}`,
+      flags,
+    );
   };
 
   command("approve <name> [question]", "allow what an agent asks to do")
@@ -40,7 +45,7 @@ export function answerCommands(program: Command) {
     async (name: string, words: string[], flags: JsonFlag) => {
       const id = QUESTION_ID.test(words[0] ?? "") ? words.shift() : undefined;
       const question = await openQuestion(name, id);
-      if (id === undefined) note(`It asked: ${describeQuestion(question)}`);
+      if (id === undefined) note(`It asked: ${askerOf(question)}${describeQuestion(question)}`);
       const values = "fields" in question ? valuesOf(question.fields, words) : {};
       await post(name, route`/questions/${question.id}/answer`, "Answered.", { ...flags, ...{ values } });
     },
@@ -51,16 +56,19 @@ export function answerCommands(program: Command) {
   );
 }
 
-/** Without `id`, the only one. */
-async function openQuestion(name: string, id?: string): Promise<OpenQuestion> {
-  const { questions } = await call<SessionStatus>("GET", route`/v1/sessions/${name}`);
+/** Nothing for the session's own question. */
+const askerOf = ({ session }: QuestionInTree) => (session ? `${inertLine(session)}: ` : "");
+
+/** Of the session or of a descendant. Without `id`, the only one. */
+async function openQuestion(name: string, id?: string): Promise<QuestionInTree> {
+  const questions = questionsInTree(await call<SessionStatus>("GET", route`/v1/sessions/${name}`));
   const [first, second] = questions.filter((question) => id === undefined || question.id === id);
   if (!first) {
     const why = id === undefined ? "for anything." : `${id}. It was answered already, or is no longer asked.`;
     throw new CliError("question_expired", `${name} is not asking ${why}`);
   }
   if (second) {
-    const choices = questions.map(({ id, command, title }) => `\n  ${id}  ${inertLine(command ?? title)}`);
+    const choices = questions.map((it) => `\n  ${it.id}  ${askerOf(it)}${inertLine(it.command ?? it.title)}`);
     throw new CliError("invalid_argument", `${name} asks several questions. Add the id of one:${choices.join("")}`);
   }
   return first;

@@ -1,6 +1,6 @@
 import type { WorkflowStep } from "../../../actors/workflow/api.js";
 import type { FollowedEvent } from "../../../machines/session/events.js";
-import { isQuestion, type OpenQuestion } from "../../../machines/session/question-events.js";
+import { isQuestion, type OpenQuestion, questionsInTree } from "../../../machines/session/question-events.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { call, eventsOf, open, route } from "../client.js";
 import { describeAnswering, describeQuestion } from "../describe.js";
@@ -50,9 +50,9 @@ export class RunQuestions {
           if (event.type === "answer") this.#asked.get(event.id)?.abort();
           if (!isQuestion(event) || this.#asked.get(event.id)?.signal.aborted === false) continue;
           // A replayed turn also has questions that are settled.
-          if (!(await call<SessionStatus>("GET", path)).questions.some(({ id }) => id === event.id)) continue;
+          if (!questionsInTree(await call<SessionStatus>("GET", path)).some(({ id }) => id === event.id)) continue;
           mine.push(event.id);
-          this.#ask(name, event);
+          this.#ask(event.session, event);
         }
       }
     } finally {
