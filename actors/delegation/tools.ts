@@ -9,11 +9,13 @@ import { TASK_TURN } from "../../machines/delegation/turn-ids.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { covers } from "../../machines/session/allow-commands.js";
 import { defined } from "../../machines/session/arguments.js";
+import { isUnlimited } from "../../machines/session/rights.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import { parse } from "../../machines/values.js";
 import { currentSettings } from "../session/connection.js";
 import type { SessionHandle } from "../session/handle.js";
 import { turnEntry } from "../session/lookups.js";
+import { rightsOf } from "../session/rights.js";
 import { isDeclared } from "../session/services.js";
 import { newTurnId } from "../session/turn-id.js";
 import type { Delegation } from "./delegation.js";
@@ -58,8 +60,11 @@ class Tools {
       await delegation.give(child, label, FIRST_TASK, escapeMentions(prompt));
       const { name, cwd, worktree } = recordOf(child);
       const unprepared = this.#setup.isWithheld ? " Its dependencies are not installed." : "";
+      const merger = isUnlimited(rightsOf(this.#sessions.services, recordOf(this.session)))
+        ? "You can"
+        : "Only the user can";
       const place = worktree
-        ? ` It works in ${cwd}, on the branch ${worktree.branch}, which begins at your last commit.${unprepared} \`holdfast merge ${name}\` brings its changes back.`
+        ? ` It works in ${cwd}, on the branch ${worktree.branch}, which begins at your last commit.${unprepared} ${merger} bring its changes back, with \`holdfast merge ${name}\`.`
         : "";
       return `Started the child ${label}.${place} ${END_TURN}`;
     });
