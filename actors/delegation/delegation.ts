@@ -179,7 +179,7 @@ export class Delegation {
       const cancelReports = async () => {
         for (const turn of reports) await this.parent?.as(this.caller).command({ type: "cancel", turn });
       };
-      await this.#withdraw(this.#tasks, cancelReports);
+      await this.#withdraw(this.#tasks, cancelReports, [taskWrites.noteStop(this.id)]);
     });
   }
 
@@ -283,9 +283,10 @@ export class Delegation {
   }
 
   /** The withdrawal is on disk before any turn is cancelled, so that no restart reports that cancel. */
-  async #withdraw(tasks: OpenTask[], cancelReports?: () => Promise<void>) {
+  async #withdraw(tasks: OpenTask[], cancelReports?: () => Promise<void>, first: Write[] = []) {
+    if (tasks.length === 0) return;
     for (const task of tasks) task.stop = "withdrawn";
-    await this.#commit(tasks.map(taskWrites.update));
+    await this.#commit([...first, ...tasks.map(taskWrites.update)]);
     // The latest first, or each queued turn would start as the one before it ends.
     const cancels = tasks
       .toReversed()

@@ -25,14 +25,27 @@ export async function addFamilies({ lineage, store }: SessionServices, rows: Ses
   }
 }
 
+interface Tasks {
+  waitsFor: string[];
+  stoppedAfter?: unknown;
+}
+
+/** In this order, so that a cancel which empties `waitsFor` is never missed. */
+export async function tasksOf({ store }: SessionServices, id: string): Promise<Tasks> {
+  const waitsFor = await store.read(taskReads.awaited(id));
+  return waitsFor.length > 0 ? { waitsFor } : { waitsFor, stoppedAfter: await store.read(taskReads.stoppedAfter(id)) };
+}
+
 /** Adds what a session has to do with others: its parent, its children and its budget. */
-export function withFamily(sessions: Sessions, record: SessionRecord, status: SessionStatus, waitsFor: string[]) {
+export function withFamily(sessions: Sessions, record: SessionRecord, status: SessionStatus, tasks?: Tasks) {
+  const { waitsFor = [], stoppedAfter } = tasks ?? {};
   const { services } = sessions;
   const budget = budgetOf(services, record);
   const childQuestions = record.hasDelegated ? questionsBelow(sessions, record.id) : [];
   const family = defined({
     parent: services.lineage.parentOf(record)?.name,
     waitsFor: waitsFor.length > 0 ? waitsFor : undefined,
+    childrenStopped: status.lastTurn && status.lastTurn.id === stoppedAfter ? true : undefined,
     childQuestions: childQuestions.length > 0 ? childQuestions : undefined,
     delegate: currentSettings(services, record).delegate,
     budget,

@@ -25,12 +25,10 @@ export async function finalOutcome(session: Session, own: FinalOutcome, options:
   const status = await settledStatus(session, options);
   if (!status) return { ...own, outcome: { kind: "deferred", ...NO_REPLY } };
   const last = status.lastTurn?.id === own.turn ? own : await lastReport(session, own);
-  if (!status.waitsFor || last.outcome.kind !== "completed") return last;
+  if (!(status.waitsFor || status.childrenStopped) || last.outcome.kind !== "completed") return last;
   const { text, answer } = last.outcome;
-  return {
-    ...last,
-    outcome: { kind: "cancelled", reason: status.state === "closed" ? "close" : "budget", text, answer },
-  };
+  const reason = status.childrenStopped ? "cancel" : status.state === "closed" ? "close" : "budget";
+  return { ...last, outcome: { kind: "cancelled", reason, text, answer } };
 }
 
 /** Under `afterInterruption = "continue"`, the turn that carries an interrupted one on has its outcome. */

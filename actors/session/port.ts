@@ -15,7 +15,6 @@ import { withAnswers } from "../store/answers.js";
 import { offersOf } from "../store/offers.js";
 import { type SessionRow, sessionReads } from "../store/sessions.js";
 import { fullTurnId } from "../store/short-id.js";
-import { taskReads } from "../store/tasks.js";
 import { turnReads } from "../store/turns.js";
 import { withWork } from "../store/work.js";
 import type { Scope } from "../supervisor/scope.js";
@@ -23,7 +22,7 @@ import type { Follower, FollowOptions, SessionSnapshot, TurnEntry, TurnsOptions 
 import { Channels } from "./channels.js";
 import type { Commands } from "./commands.js";
 import { currentSettings } from "./connection.js";
-import { questionsBelow, withFamily } from "./family.js";
+import { questionsBelow, tasksOf, withFamily } from "./family.js";
 import { type Feed, Feeds } from "./feed.js";
 import type { FollowedSession } from "./follow.js";
 import { followSession } from "./follow-session.js";
@@ -241,9 +240,9 @@ export class SessionPort {
     const record = row?.record ?? session.record;
     const reading = readFamily(services, record);
     if (reading) await reading;
-    const waitsFor = record?.hasDelegated ? await services.store.read(taskReads.awaited(session.id)) : [];
+    const tasks = record?.hasDelegated ? await tasksOf(services, session.id) : undefined;
     const status = statusOf(this.#runtime, row ?? session.latest, this.scope.clock.now(), offers);
-    return record ? withFamily(this.#runtime, record, status, waitsFor) : status;
+    return record ? withFamily(this.#runtime, record, status, tasks) : status;
   }
 
   snapshot({ latest }: KnownSession): SessionSnapshot {

@@ -7,9 +7,14 @@ export const TASK_TABLES = [
     child_id TEXT NOT NULL, turn TEXT NOT NULL, parent_id TEXT NOT NULL, name TEXT NOT NULL, stop TEXT, report TEXT,
     PRIMARY KEY (child_id, turn))`,
   "CREATE INDEX tasks_parent ON tasks (parent_id)",
+  // The session's last turn at the time when a cancel stopped the work that it waited for.
+  "ALTER TABLE sessions ADD COLUMN stopped_after TEXT",
 ];
 
 const ONE_TASK = "WHERE child_id = ? AND turn = ?";
+/** Of a task `t` and its parent `sessions`. A task's row outlasts its report by a moment. */
+const IS_AWAITED = `COALESCE(t.stop, '') <> 'withdrawn'
+  AND NOT COALESCE(t.report = sessions.last_turn AND sessions.last_outcome = 'completed', FALSE)`;
 
 export const taskReads = {
   of: (parent: string) =>
@@ -19,15 +24,18 @@ export const taskReads = {
       ),
     ),
 
-  /** The names of the children whose results the session has yet to read. A task's row outlasts its report by a moment. */
+  /** The names of the children whose results the session has yet to read. */
   awaited: (parent: string) =>
     query(
-      `SELECT DISTINCT s.name FROM tasks t JOIN sessions s ON s.id = t.child_id JOIN sessions p ON p.id = t.parent_id
-       WHERE t.parent_id = ? AND COALESCE(t.stop, '') <> 'withdrawn'
-       AND NOT COALESCE(t.report = p.last_turn AND p.last_outcome = 'completed', FALSE) ORDER BY s.name`,
+      `SELECT DISTINCT s.name FROM tasks t JOIN sessions s ON s.id = t.child_id JOIN sessions ON sessions.id = t.parent_id
+       WHERE t.parent_id = ? AND ${IS_AWAITED} ORDER BY s.name`,
       [parent],
       (rows) => rows.map((row) => String(row.name)),
     ),
+
+  /** The id of the latest turn after which the session's children were stopped. */
+  stoppedAfter: (parent: string) =>
+    query("SELECT stopped_after FROM sessions WHERE id = ?", [parent], ([row]) => row?.stopped_after ?? undefined),
 
   /** The sessions of one home that have tasks, or that have closed before a child did. */
   unsettled: (home = "") =>
@@ -47,6 +55,14 @@ export const taskWrites = {
 
   update: ({ child, turn, stop, report }: Task) =>
     write(`UPDATE tasks SET stop = ?, report = ? ${ONE_TASK}`, stop ?? null, report ?? null, child, turn),
+
+  /** Goes before the withdrawal of all the session's tasks, in the same commit. */
+  noteStop: (parent: string) =>
+    write(
+      `UPDATE sessions SET stopped_after = last_turn
+       WHERE id = ? AND EXISTS (SELECT 1 FROM tasks t WHERE t.parent_id = sessions.id AND ${IS_AWAITED})`,
+      parent,
+    ),
 
   remove: ({ child, turn }: Task) => write(`DELETE FROM tasks ${ONE_TASK}`, child, turn),
 };

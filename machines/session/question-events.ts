@@ -17,15 +17,6 @@ export type FormQuestion = z.output<typeof FormQuestion>;
 /** A question of either kind. Only a form has `fields`. */
 export type OpenQuestion = Question | (FormQuestion & { [Name in Exclude<keyof Question, "id" | "title">]?: never });
 
-/** With the name of the descendant that asks, unless the session itself does. */
-export type QuestionInTree = OpenQuestion & { session?: string };
-
-/** All that a session's `approve`, `deny` and `answer` take: its own questions, and then its descendants'. */
-export const questionsInTree = (status: {
-  questions: readonly OpenQuestion[];
-  childQuestions?: QuestionInTree[] | undefined;
-}): QuestionInTree[] => [...status.questions, ...(status.childQuestions ?? [])];
-
 export const subjectOf = ({ command, title }: OpenQuestion): string => command ?? title;
 
 export const eventOf = (question: OpenQuestion) =>

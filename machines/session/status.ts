@@ -86,6 +86,8 @@ export interface SessionStatus extends SessionView {
   budget?: Budget | undefined;
   /** By the session and all its descendants. Missing unless it has a budget or has delegated. */
   spent?: Spending | undefined;
+  /** A cancel stopped the work that it waited for after its last turn, so that turn's answer is not its last word. */
+  childrenStopped?: boolean | undefined;
   /** The open questions of its descendants, if there are any. Its `approve`, `deny` and `answer` take them too. */
   childQuestions?: (OpenQuestion & { session: string; sessionId: string })[] | undefined;
   /** The ids of the waiting turns, in the order in which they will run. */

@@ -1,5 +1,5 @@
 import type { Argument, Command, Option } from "commander";
-import { questionsInTree } from "../../machines/session/question-events.js";
+import { questionsInTree } from "../../machines/session/questions-in-tree.js";
 import { shortId } from "../../machines/session/short-id.js";
 import { call } from "./client.js";
 import { daemonHistory, fromHistory, idOf } from "./read/history.js";

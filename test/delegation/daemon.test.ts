@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { openEditor } from "../acp/editor.js";
 import { createHome, echoAgent } from "../cli/home.js";
 import { terminalIn } from "../terminal/desk.js";
+import { KEYS } from "../terminal/pty.js";
 
 const AGENT = fileURLToPath(new URL("../fakes/conductor-agent.mjs", import.meta.url));
 const TOML = `defaultAgent = "lead"
@@ -81,6 +82,25 @@ test("a child's question is put under its name to whoever follows its busy paren
 
   question.press("Allow");
   await expect.poll(editor.calls).toMatchObject([{ title: "Allowed by an editor: boss.a: Run make" }]);
+
+  await home.http.post("/v1/sessions/boss.a/turns", { prompt: "ask make clean" });
+  await log.shows("boss.a asks: Run make clean");
+  expect(await home.run("deny", "boss")).toMatchObject({ code: 0, stdout: expect.stringMatching(/^Denied: boss.a: /) });
+});
+
+test("the question of a workflow step's child is put to whoever follows the run", async () => {
+  const home = createHome(`${WITH_ASKER}\n[workflows.lead]\nfile = "lead.mjs"\naccess = "ask"`);
+  const input = JSON.stringify({ session: "boss", text: SPAWN_ASKER, delegate: true });
+  writeFileSync(
+    join(home.stateDir, "lead.mjs"),
+    `import { steps } from "holdfast/workflow";
+import { setup } from "xstate";
+export default setup({ actors: steps }).createMachine({
+  initial: "leading",
+  states: { leading: { invoke: { src: "prompt", input: ${input}, onDone: "done" } }, done: { type: "final" } },
+});`,
+  );
+  await home.start("workflow", "run", "lead", "--id", "one").shows("one.boss.a asks: Run make");
 });
 
 test("run exits 3 when only a child was refused", async () => {
@@ -89,3 +109,50 @@ test("run exits 3 when only a child was refused", async () => {
     stderr: expect.stringContaining("this was refused:\n  make"),
   });
 });
+
+test.runIf(process.platform === "linux")(
+  "a waiting conductor is waited for, shown, and stopped by each key",
+  async () => {
+    const home = createHome(TOML);
+    await home.serve();
+    const gate = join(home.root, "gate");
+    const task = (name: string) => spawn({ name, prompt: `gate ${gate} forty-two` });
+    const status = async (name: string) => (await home.http.get(`/v1/sessions/${name}`)).body;
+    const outcomeOf = (name: string) => expect.poll(async () => (await status(name)).lastTurn?.outcome);
+    async function delegate(name: string) {
+      await home.http.post("/v1/sessions/boss/turns", { prompt: task(name) });
+      await expect.poll(() => status("boss")).toMatchObject({ state: "idle", waitsFor: [`boss.${name}`] });
+    }
+
+    const sending = home.start("send", "boss", task("a"), "--delegate");
+    sending.child.stdin.end();
+    await sending.shows("Waiting for boss.a.");
+    sending.child.kill("SIGINT");
+    expect((await sending.done).code).toBe(130);
+    await outcomeOf("boss.a").toBe("cancelled");
+    expect((await home.run("wait", "boss")).code).toBe(130);
+
+    await delegate("b");
+    const terminal = terminalIn(home, ["chat", "boss"]);
+    await terminal.shows(/waiting +waits for boss\.b.*Esc stop children/s);
+    terminal.type(KEYS.escape);
+    await outcomeOf("boss.b").toBe("cancelled");
+    await terminal.shows((screen) => !screen.includes("waits for"));
+
+    await delegate("c");
+    terminal.type(KEYS.left);
+    await terminal.shows(/boss .*waiting.*waits for boss\.c.*c cancel/s);
+    terminal.type("c");
+    await terminal.shows("Stop the children of boss?");
+    terminal.type("y");
+    await outcomeOf("boss.c").toBe("cancelled");
+
+    await delegate("d");
+    const waiting = home.start("wait", "boss", "--json");
+    expect((await home.run("wait", "boss", "--timeout", "100ms")).stderr).toContain("The work goes on in boss.");
+    writeFileSync(gate, "");
+    expect(JSON.parse((await waiting.done).stdout).outcome.answer).toContain("> forty-two");
+    const turns = (await home.http.get("/v1/sessions/boss/turns")).body;
+    expect(turns.filter(({ id }) => id.startsWith("results:"))).toHaveLength(1);
+  },
+);

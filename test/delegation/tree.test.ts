@@ -156,6 +156,13 @@ test("a worker's child is read-only, is not answered by onPermission, and ends a
   expect(child.askedToStop).toBe(true);
 });
 
+test("a run whose children a person stops is cancelled, not completed", async () => {
+  const { host, ended } = await startRun();
+  const worker = (await host.system.list()).find(({ waitsFor }) => waitsFor);
+  await (await host.system.get(worker.id)).cancel();
+  expect(await ended()).toMatchObject({ outcome: "cancelled" });
+});
+
 test("a run fails once its children have spent its budget", async () => {
   const { child, ended } = await startRun({ budget: { tokens: 100 } });
   child.say(using(150));

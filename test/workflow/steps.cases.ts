@@ -81,6 +81,12 @@ describe("a prompt", () => {
       { output: { answer: "All in." } },
       "completed",
     ],
+    [
+      "fails when a person stops its children",
+      async (host) => (await host.system.get("r.a")).cancel(),
+      { error: { kind: "cancelled" } },
+      "cancelled",
+    ],
     ["stops its children at its deadline", () => {}, { error: { kind: "timed_out" } }, "cancelled"],
   ])("that delegates %s", async (_, goOn, output, child) => {
     const host = await hostWith(single("prompt", { text: "conduct", session: "a", delegate: true, deadline: "1m" }));
@@ -90,7 +96,7 @@ describe("a prompt", () => {
     await conductor.input.delegate("spawn", { name: "helper", prompt: "part" });
     conductor.release();
     expect(await host.status()).toMatchObject({ state: "running" });
-    goOn(host);
+    await goOn(host);
     expect((await host.end()).output).toMatchObject(output);
     expect([(await host.agent.received("part")).state, await host.system.list()]).toEqual([child, []]);
   });

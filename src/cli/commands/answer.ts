@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Field, Values } from "../../../machines/agent/form.js";
 import { stepsOf, valuesFromText } from "../../../machines/session/form-text.js";
-import { type QuestionInTree, questionsInTree } from "../../../machines/session/question-events.js";
+import { type QuestionInTree, questionsInTree } from "../../../machines/session/questions-in-tree.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { call, route } from "../client.js";
 import { describeQuestion } from "../describe.js";

@@ -2,6 +2,7 @@ import { deferred } from "../../../actors/deferred.js";
 import type { FollowedEvent, SessionEvent } from "../../../machines/session/events.js";
 import type { Outcome } from "../../../machines/session/outcome.js";
 import { describeOutcome } from "../../../machines/session/outcome-wording.js";
+import { questionsInTree } from "../../../machines/session/questions-in-tree.js";
 import { shortId } from "../../../machines/session/short-id.js";
 import type { SessionStatus, SessionSummary } from "../../../machines/session/status.js";
 import { call, lostDaemon, route } from "../client.js";
@@ -82,7 +83,10 @@ async function untilDone(id: string, flags: WaitFlags): Promise<Ending> {
   const status = await statusOnceDone(id, flags.needs);
   const { name: session, turn, lastTurn } = status;
   if (hasWork(status)) return { session, turn, needs: needIn(status) };
-  return { session, turn: lastTurn?.id, outcome: await lastOutcomeOf(status) };
+  const outcome = await lastOutcomeOf(status);
+  if (!status.childrenStopped || outcome?.kind !== "completed") return { session, turn: lastTurn?.id, outcome };
+  const { text, answer } = outcome;
+  return { session, turn: lastTurn?.id, outcome: { kind: "cancelled", reason: "cancel", text, answer } };
 }
 
 async function untilTurnEnds(id: string, turn: string): Promise<Ending> {
@@ -106,9 +110,9 @@ async function statusOnceDone(id: string, stopsAtNeed = false): Promise<SessionS
     if (isAtWork && !events.some(({ type }) => type === "permission" || type === "question")) continue;
     const status = await whenBack(() => call<SessionStatus>("GET", path));
     if (!hasWork(status)) return status;
-    const { state, questions, childQuestions = [] } = status;
+    const { state } = status;
     const needs = needIn(status);
-    const gist = [needs ?? state, ...[...questions, ...childQuestions].map((question) => question.id)].join();
+    const gist = [needs ?? state, ...questionsInTree(status).map((question) => question.id)].join();
     if ((needs || state === "paused") && gist !== told)
       note([status.explanation, ...describeQuestions(status)].join(""));
     told = gist;

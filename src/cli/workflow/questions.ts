@@ -1,6 +1,7 @@
 import type { WorkflowStep } from "../../../actors/workflow/api.js";
 import type { FollowedEvent } from "../../../machines/session/events.js";
-import { isQuestion, type OpenQuestion, questionsInTree } from "../../../machines/session/question-events.js";
+import { isQuestion, type OpenQuestion } from "../../../machines/session/question-events.js";
+import { questionsInTree } from "../../../machines/session/questions-in-tree.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { call, eventsOf, open, route } from "../client.js";
 import { describeAnswering, describeQuestion } from "../describe.js";
