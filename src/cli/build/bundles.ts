@@ -98,6 +98,8 @@ async function bundle(name: string, { splitting = false, plugins = [] }: BuildOp
     lineLimit: 200,
     // The licences are in one file. Elsewhere, a single wide character would double the memory of its chunk.
     legalComments: "none",
+    // Without any import or export, a file that holds CommonJS libraries is taken for CommonJS by linters.
+    footer: { js: "export {};" },
     metafile: true,
   });
   return Object.keys(metafile.inputs);
