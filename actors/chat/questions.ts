@@ -10,7 +10,7 @@ import { messageOf } from "../../machines/errors.js";
 import type { Answer, EventSource, FollowedEvent } from "../../machines/session/events.js";
 import { maySkip, stepsOf } from "../../machines/session/form-text.js";
 import { expectation } from "../../machines/session/form-values.js";
-import type { OpenQuestion } from "../../machines/session/question-events.js";
+import { isQuestion, type OpenQuestion } from "../../machines/session/question-events.js";
 import type { Logger } from "../observe/log.js";
 import type { SessionHandle } from "../session/handle.js";
 import { mayBeOpen } from "../session/lookups.js";
@@ -20,6 +20,9 @@ import type { Outbox } from "./outbox.js";
 import { type Origin, textPost } from "./posts.js";
 
 const isOpen = (session: SessionHandle, id: string) => mayBeOpen(session, id).catch(() => true);
+
+/** The key of its ending. A form past its first field begins again, since the earlier values were not stored. */
+const FIRST_CARD = /^settled:(\w+):0:(\d+)(:copy)?(:owners)?$/;
 
 const NOTED = "Noted.";
 const UNCLEAR = "That names none of the choices, so the question is still open.";
@@ -63,6 +66,8 @@ export class ChatQuestions {
   readonly asking = new Subject<SessionHandle>();
   /** By `placeOf`. */
   readonly #open = new Map<string, Shown>();
+  /** By key: the endings of cards whose workflow has yet to ask again since this start. */
+  readonly #awaited = new Map<string, Reserved>();
   #recovered: Promise<void> | undefined;
 
   constructor(
@@ -87,24 +92,31 @@ export class ChatQuestions {
 
   async #recover() {
     const settle = async (ending: Reserved) => {
-      const shown = await this.#stillShown(ending).catch(() => undefined);
-      if (!shown) return this.outbox.release(ending.key, ending.chat);
-      this.#open.set(placeOf(shown), shown);
-      this.asking.next(shown.session);
+      const found = await this.#sessionOf(ending).catch(() => undefined);
+      const isShown = found?.open && this.#showAgain(ending, found.session, found.open);
+      const isAwaited = found?.isAskingAgain && !found.open;
+      if (!found || !(isShown || isAwaited)) return this.outbox.release(ending.key, ending.chat);
+      if (isAwaited) this.#awaited.set(ending.key, ending);
+      this.asking.next(found.session);
     };
     await Promise.all((await this.outbox.leftReserved()).map(settle));
   }
 
-  /** A form past its first field begins again, since the earlier values were not stored. */
-  async #stillShown({ key, chat, sessionId, payload }: Reserved): Promise<Shown | undefined> {
-    const [, id, start, copy, owners] = /^settled:(\w+):0:(\d+)(:copy)?(:owners)?$/.exec(key) ?? [];
+  async #sessionOf({ key, sessionId }: Reserved) {
+    const [, id] = FIRST_CARD.exec(key) ?? [];
     const session = id && sessionId ? await this.host.findSession(sessionId) : undefined;
-    const status = await session?.status();
-    const open = status?.questions.find((question) => question.id === id);
-    if (!session || !open || payload?.kind !== "text") return undefined;
-    const question = { ...open, session: session.name, sessionId: session.id, turn: status?.turn };
+    if (!session) return undefined;
+    const { questions, turn, state } = await session.status();
+    const open = questions.find((question) => question.id === id);
+    return { session, open: open && { ...open, turn }, isAskingAgain: session.isAsker && state !== "closed" };
+  }
+
+  #showAgain({ key, chat, payload }: Reserved, session: SessionHandle, open: OpenQuestion & Pick<EventSource, "turn">) {
+    const [, , start, copy, owners] = FIRST_CARD.exec(key) ?? [];
+    if (payload?.kind !== "text") return false;
+    const question = { ...open, session: session.name, sessionId: session.id };
     const { traits } = this.host;
-    return {
+    const shown: Shown = {
       ...{ session, question, to: { chat, thread: payload.thread }, step: 0, values: {}, start: Number(start) },
       ...{ isCopy: !!copy, isForOwners: !!owners },
       // The platform is not up yet.
@@ -112,6 +124,19 @@ export class ChatQuestions {
         return cardOf(question.session, question, 0, traits());
       },
     };
+    this.#open.set(placeOf(shown), shown);
+    return true;
+  }
+
+  /** Gives a workflow's question its cards of earlier starts. Without `question`, they end. */
+  #takeAwaited(session: SessionHandle, question?: Shown["question"]) {
+    for (const ending of this.#awaited.values()) {
+      if (ending.sessionId !== session.id) continue;
+      this.#awaited.delete(ending.key);
+      const isSame = question && FIRST_CARD.exec(ending.key)?.[1] === question.id;
+      if (!isSame || !this.#showAgain(ending, session, question))
+        this.outbox.release(ending.key, ending.chat).catch(this.#logFailure);
+    }
   }
 
   /** A chat shows a question once, whoever asks for it. */
@@ -124,6 +149,7 @@ export class ChatQuestions {
     const { id } = question;
     const place = placeOf({ question, isCopy });
     await this.recover();
+    this.#takeAwaited(session, question);
     const known = this.#cardsOf(id).find(({ to }) => to.chat === origin.to.chat);
     if (known && !isCopy && !origin.isForOwners) known.isForAll = true;
     if (known || this.#open.has(place)) return;
@@ -148,12 +174,16 @@ export class ChatQuestions {
   }
 
   hasOpen(sessionId: string): boolean {
-    return [...this.#open.values()].some(({ session }) => session.id === sessionId);
+    const cards = [...[...this.#open.values()].map(({ question }) => question), ...this.#awaited.values()];
+    return cards.some((card) => card.sessionId === sessionId);
   }
 
   async hear(session: SessionHandle, event: FollowedEvent): Promise<void> {
-    if (event.type === "answer") return this.#settle(event.id, event.answer, event.option?.label);
     const isClosed = event.type === "state" && event.state === "closed";
+    if (isQuestion(event) || isClosed) this.#takeAwaited(session, isQuestion(event) ? event : undefined);
+    // A restart withdraws a workflow's question only until it is asked again.
+    if (session.isAsker && !isClosed && (event.type !== "answer" || event.answer === "withdrawn")) return;
+    if (event.type === "answer") return this.#settle(event.id, event.answer, event.option?.label);
     // The question may still be open for the next start.
     if (event.type === "outcome" && event.outcome.kind === "deferred") return;
     if (event.type !== "outcome" && event.type !== "synced" && !isClosed) return;

@@ -35,8 +35,8 @@ class SessionReader {
   readonly #unfinished: Map<number, Position | undefined>;
   /** By turn id. */
   readonly #turns = new Map<string, { seq: number; reader: TurnReader }>();
-  /** The open questions that the follower has, and whether each was asked between turns. */
-  readonly #questions = new Map<string, boolean>();
+  /** The open questions that the follower has, each with its turn unless it was asked between turns. */
+  readonly #questions = new Map<string, string | undefined>();
   #state: StateEvent | undefined;
 
   constructor(
@@ -100,10 +100,10 @@ class SessionReader {
     for (const { session, sessionId, ...question } of childQuestions)
       yield* this.#unlessRepeated({ ...eventOf(question), session, sessionId });
     // The answer to a question of a turn is stored with that turn.
-    for (const [id, wasBetweenTurns] of error?.code === "node_down" ? [] : this.#questions) {
+    for (const [id, askedIn] of error?.code === "node_down" ? [] : this.#questions) {
       const coming = backlog.items.map((item) => (item.type === "relayed" ? item.answer : item));
       const isKnown = [...questions, ...childQuestions, ...coming].some((it) => "id" in it && it.id === id);
-      if (!wasBetweenTurns || isKnown) continue;
+      if (askedIn !== undefined || isKnown) continue;
       yield* this.#unlessRepeated({ type: "answer", id, answer: "withdrawn", ...source });
     }
     yield { type: "synced", ...source };
@@ -138,6 +138,8 @@ class SessionReader {
         if (event.outcome.kind === "deferred") return yield event;
         this.#turns.delete(turn);
         this.#unfinished.delete(found.seq);
+        // A workflow's question comes again, under its id, in the turn after an interrupted one.
+        for (const [id, askedIn] of this.#questions) if (askedIn === turn) this.#questions.delete(id);
         return yield event;
       }
       yield* this.#start(turn);
@@ -167,7 +169,7 @@ class SessionReader {
   /** A question can come from the session's status as well as from its events. */
   *#unlessRepeated(event: SessionEvent): Generator<SessionEvent> {
     if (isQuestion(event) && this.#questions.has(event.id)) return;
-    if (isQuestion(event)) this.#questions.set(event.id, event.turn === undefined);
+    if (isQuestion(event)) this.#questions.set(event.id, event.turn);
     if (event.type === "answer") this.#questions.delete(event.id);
     yield event;
   }

@@ -1,5 +1,6 @@
 import type { Observable } from "rxjs";
 import { toObserver } from "xstate";
+import { ASKER } from "../../machines/agent/asker.js";
 import type { Prompt } from "../../machines/agent/content.js";
 import type { Values } from "../../machines/agent/form.js";
 import type { Caller } from "../../machines/session/caller.js";
@@ -41,6 +42,11 @@ export class SessionHandle implements api.Session {
   /** Missing if its record is damaged. */
   get origin(): Origin | undefined {
     return this.#session.record?.origin;
+  }
+
+  /** It exists for one `question` step, which it asks again after each restart until it is closed. */
+  get isAsker(): boolean {
+    return this.#session.record?.agent === ASKER;
   }
 
   get mayDelegate(): boolean {

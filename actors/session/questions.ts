@@ -1,5 +1,6 @@
-import { randomBytes } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { type AgentAnswer, WITHDRAWN } from "../../machines/agent/answer.js";
+import { ASKER } from "../../machines/agent/asker.js";
 import type { PermissionRequest } from "../../machines/agent/content.js";
 import { type Form, isForm } from "../../machines/agent/form.js";
 import { clip } from "../../machines/chat/split.js";
@@ -51,6 +52,10 @@ const NONE: readonly never[] = [];
 
 const newId = () => randomBytes(6).toString("hex");
 
+/** A workflow's question has a session to itself, and keeps its id when a later turn asks it again. */
+const idFor = ({ id, agent }: SessionRecord) =>
+  agent === ASKER ? createHash("sha256").update(id).digest("hex").slice(0, 12) : newId();
+
 /** Answers an agent's permission requests by the access level, and holds every question that needs a person. */
 export class Questions {
   /** By key: what an earlier host knew of the questions that the replay of its run asks again. */
@@ -80,7 +85,7 @@ export class Questions {
     if (withdrawn.aborted && !settled) return WITHDRAWN;
     const ruling = isForm(request) ? undefined : this.#rule(request);
     if (!settled && (!ruling || ruling.decision === "ask")) {
-      const question = this.#question(request, newId(), ruling);
+      const question = this.#question(request, idFor(this.owner.record()), ruling);
       const deadline = timeoutsOf(this.services.options(), this.owner.record().agent).permission;
       const times = { since: this.scope.clock.now(), deadline };
       const fact = { type: "asked", key, id: question.id, ...times } as const;

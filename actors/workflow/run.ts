@@ -103,6 +103,8 @@ export class LiveRun {
     queueMicrotask(() => {
       if (!this.#isRunning) return;
       this.#failOn("while it was restored", () => this.#refitTimers());
+      // Before a timer that has come due meanwhile can discard them.
+      for (const { serial, result } of this.#journal.open) if (result) this.#takeUp(serial);
       this.#afterCommit({}, () => {
         for (const step of [...this.#journal.steps.values()]) this.#takeUp(step.serial);
       });

@@ -7,6 +7,7 @@ import { parse } from "../../machines/values.js";
 import { firstAdvance } from "../../machines/workflow/advance.js";
 import { changeFor, changeForRetry, newRun, type RunChange } from "../../machines/workflow/changes.js";
 import { withLoopLimit } from "../../machines/workflow/chart.js";
+import { withEditedInputs } from "../../machines/workflow/edited-input.js";
 import { HistoryArguments, ListArguments, SentEvent, StartArguments } from "../../machines/workflow/options.js";
 import { type HistoryEntry, hasEnded, type Starter, type StoredRun } from "../../machines/workflow/records.js";
 import { type RunStatus, statusOf } from "../../machines/workflow/status.js";
@@ -138,7 +139,9 @@ export class WorkflowRuns implements HostedWorkflows {
       if (state !== "failed")
         throw new HoldfastError("run_not_failed", `Only a failed run can be retried, and ${id} is ${state}.`);
       await this.#registry.unloaded(id);
-      const stored = await this.#commit(failed, changeForRetry(failed, this.scope.clock.now()));
+      const machine = definitionOf(this.services, failed.run.workflow)?.machine;
+      const edited = machine ? refusing(() => callUserCode(() => withEditedInputs(machine, failed))) : failed;
+      const stored = await this.#commit(failed, changeForRetry(edited, this.scope.clock.now()));
       this.#wake(id);
       return this.#shown(stored);
     });

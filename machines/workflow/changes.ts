@@ -1,6 +1,7 @@
 import type { AnyEventObject } from "xstate";
 import { formatDuration } from "../values.js";
 import { type Advance, describeError } from "./advance.js";
+import { inputCodeOf } from "./edited-input.js";
 import type { WorkflowDefinition } from "./options.js";
 import {
   type HistoryEntry,
@@ -79,7 +80,9 @@ export function changeFor(
   const isDone = snapshot.status === "done";
   const origin = run.seq + 1;
   const started = next.started.map(({ schema, ...step }, at): StepRecord => {
-    return { ...step, serial: run.lastSerial + at + 1, startedAt: now, ...(schema !== undefined && { origin }) };
+    const inputCode = inputCodeOf(snapshot.machine, position.value, step);
+    const serial = run.lastSerial + at + 1;
+    return { ...step, inputCode, serial, startedAt: now, ...(schema !== undefined && { origin }) };
   });
   const others = open.filter(({ serial }) => serial !== ended?.step.serial);
   const left = others.filter(({ id }) => isDone || stopped.includes(id));
@@ -121,13 +124,13 @@ export function changeForRetry({ run, steps }: StoredRun, now: number): RunChang
   const unfinished = steps.filter(({ result, isAbandoned }) => isAbandoned || result?.ending !== "done");
   const put = unfinished
     .filter(({ isAbandoned }) => !isAbandoned)
-    .map(({ id, src, kind, input, origin }, at): StepRecord => {
-      return { id, src, kind, input, origin, serial: run.lastSerial + at + 1, startedAt: now };
+    .map(({ id, src, kind, input, inputCode, origin }, at): StepRecord => {
+      return { id, src, kind, input, inputCode, origin, serial: run.lastSerial + at + 1, startedAt: now };
     });
   const rest = now - (run.endedAt ?? now);
   return {
     run: {
-      ...{ state: "running", ending: undefined, error: undefined, endedAt: undefined },
+      ...{ state: "running", ending: undefined, error: undefined, endedAt: undefined, origins: run.origins },
       ...{ countsFrom: now, prompts: 0, transitions: 0, lastSerial: run.lastSerial + put.length },
       // Otherwise a step's timeout would have passed before its second try began.
       timers: run.timers.map((timer) => ({ ...timer, dueAt: timer.dueAt + rest })),

@@ -40,14 +40,15 @@ export function activeStates(node: AnyStateNode, value: StateValue | undefined):
   ];
 }
 
+const textOf = (code: unknown) =>
+  typeof code === "function" ? String(code).replace(/\s+/g, "") : JSON.stringify(code);
+
 /** An invoke without an id is known only by its place. Beside others, its code is what tells it apart. */
 function invokesOf(node: AnyStateNode): string[] {
   const configs = [node.config.invoke].flat();
   return node.invoke.map(({ id, src, input }, index) => {
     const { id: ownId, src: logic } = configs[index] ?? {};
-    const code = [input, (logic as { config?: unknown }).config].map((part) =>
-      typeof part === "function" ? String(part).replace(/\s+/g, "") : JSON.stringify(part),
-    );
+    const code = [input, (logic as { config?: unknown }).config].map(textOf);
     return JSON.stringify([node.id, id, src, ...(configs.length > 1 && !ownId ? code : [])]);
   });
 }

@@ -76,6 +76,8 @@ export const StepRecord = z.object({
   src: z.string(),
   kind: StepKind,
   input: z.unknown().optional(),
+  /** The text of the invoke's function that gave `input`, by which a retry knows that it was edited. */
+  inputCode: z.string().optional(),
   startedAt: z.number(),
   /** Of a prompt with a schema, which cannot be stored: the number of the transition that makes it again. */
   origin: z.int().optional(),

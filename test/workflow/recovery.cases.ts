@@ -167,6 +167,19 @@ describe("changed code", () => {
     expect(host.agent.journal.map(({ state }) => state)).toEqual(["completed", "cancelled"]);
   });
 
+  test("takes a result that came while it was parked before a timer that has come due since", async () => {
+    const one = { ...prompting("first", "end"), after: { 60000: "late" } };
+    const machine = chart({ states: { one, late: { type: "final" }, ...END } });
+    const host = await hostWith(machine);
+    host.agent.when("first", { delay: "10s" });
+    await host.begin();
+    await host.system.configure({ workflows: {} });
+    await host.clock.advance("2m");
+    const configured = host.system.configure({ workflows: { w: { machine } } });
+    await host.clock.until(configured);
+    expect(await host.end()).toMatchObject({ value: "end", output: { first: "echo: first" } });
+  });
+
   test("counts a changed delay from the change", async () => {
     const host = await hostWith(version({ two: { after: { 86400000: "end" } } }));
     await host.begin();
@@ -199,5 +212,45 @@ describe("changed code", () => {
     host.crash();
     await host.recode(version({ [earlier]: prompting("first", "two"), two }));
     expect(await host.end()).toMatchObject({ error: undefined, output: { got: 4 } });
+  });
+});
+
+describe("a retry after an edit", () => {
+  const failingAs = (input) =>
+    chart({
+      states: {
+        a: {
+          invoke: {
+            src: "prompt",
+            input,
+            onDone: { target: "end", actions: keep("got", ({ value, answer }) => value ?? answer) },
+          },
+        },
+        ...END,
+      },
+    });
+
+  test.each([
+    ["a value", { text: "go" }, "echo: go"],
+    ["a function", ({ context }) => ({ text: context.task }), "echo: work"],
+    ["a new schema", { text: "count", schema: z.number() }, 3],
+  ])("gives the step its mended input: %s", async (_, input, got) => {
+    const host = await hostWith(failingAs(() => ({ text: "go", agent: "typo" })));
+    host.agent.when(/^count/, { reply: "3" });
+    await host.begin({ task: "work" });
+    expect((await host.end()).state).toBe("failed");
+    await host.recode(failingAs(input));
+    await host.system.workflows.retry("r");
+    expect(await host.end()).toMatchObject({ state: "done", output: { got } });
+  });
+
+  test("keeps an input that was made from the event", async () => {
+    const host = await hostWith(failingAs(({ event }) => ({ text: event.input.task })));
+    host.agent.when("work", { fail: new Error("No luck."), times: 1 });
+    await host.begin({ task: "work" });
+    await host.end();
+    await host.recode(failingAs(({ event }) => ({ text: `${event.input?.task}!` })));
+    await host.system.workflows.retry("r");
+    expect((await host.end()).output.got).toBe("echo: work");
   });
 });

@@ -124,6 +124,69 @@ describe("a chat's workflow", () => {
     expect(await answer("guest", "large")).toMatch(/is done.*a shirt cwd=\/: large/s);
   });
 
+  test.each(["/workflow ask it", "a program"])(
+    "has one card for its question, whose buttons work after any restarts, if started by %s",
+    async (starter) => {
+      const options = { workflows: { ask: { machine: single("question", { message: "Ship it?" }) } } };
+      const notify = starter === "a program" && {
+        notify: { platform: "phone", chat: "direct1", after: "1s" },
+      };
+      const { host, fake, chat, say } = await simulated(
+        { workflows: ["ask"], pace: 0, cwd: "." },
+        { ...options, ...notify },
+      );
+      if (notify) await host.system.workflows.start("ask", { input: { task: "it" } });
+      else await say(starter);
+      await host.clock.advance("5s");
+      const cards = () => fake.posts(chat.chat).filter(({ text }) => text.includes("Ship it?"));
+      const [card] = structuredClone(cards());
+      for (const isCrash of [true, false, true]) {
+        if (isCrash) host.crash();
+        await host.restart();
+        await expect.poll(() => fake.listeners()).toBeGreaterThan(0);
+        await host.clock.advance("10s");
+        expect(cards()).toEqual([card]);
+      }
+      fake.press(card, card.buttons[0].data, "owner");
+      await host.clock.advance("3s");
+      const [{ id }] = await host.system.workflows.list();
+      expect((await host.system.workflows.status(id)).output.output).toMatchObject({ by: { kind: "chat" } });
+      expect(fake.posts(chat.chat).flatMap(({ buttons }) => buttons)).toEqual([]);
+    },
+  );
+
+  test("begins a form again that a restart found past its first field", async () => {
+    const fields = ["colour", "size"].map((name) => ({ name }));
+    const workflows = { ask: { machine: single("question", { message: "Order", fields }) } };
+    const { host, fake, say, texts } = await simulated({ workflows: ["ask"], pace: 0, cwd: "." }, { workflows });
+    async function fill(value: string) {
+      await host.clock.advance("10s");
+      await say(`/answer ${/answer (\w+)/.exec(texts().findLast((text) => text.includes("/answer")))[1]} ${value}`);
+      await host.clock.advance("10s");
+    }
+    await say("/workflow ask");
+    await fill("red");
+    await host.restart();
+    await expect.poll(() => fake.listeners()).toBeGreaterThan(0);
+    await fill("blue");
+    await fill("large");
+    expect(texts().join()).toMatch(/is done.*blue.*large/s);
+  });
+
+  test("takes its question's buttons away if it is cancelled while parked across a restart", async () => {
+    const { host, fake, chat, say, runs } = await inChat({ workflows: [] });
+    const buttons = () => fake.posts(chat.chat).flatMap(({ buttons }) => buttons);
+    await say("owner", "/workflow ask it");
+    host.crash();
+    await host.restart({ workflows: {} });
+    await expect.poll(() => fake.listeners()).toBeGreaterThan(0);
+    await host.clock.advance("10s");
+    expect(buttons()).not.toEqual([]);
+    await host.system.workflows.cancel((await runs())[0].id);
+    await host.clock.advance("10s");
+    expect(buttons()).toEqual([]);
+  });
+
   test("is started once, if the host dies before it has answered", async () => {
     const { host, fake, chat, runs, texts } = await inChat();
     host.disk.hooks.after = (statements) =>
