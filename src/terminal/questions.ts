@@ -42,7 +42,7 @@ export class QuestionBox {
   /** Catches up with the status, before each frame. */
   update(): void {
     const { questions = [], childQuestions = [] } = this.conversation.status ?? {};
-    const question = [...questions, ...childQuestions].find(({ id }) => !this.#answered.has(id));
+    const question = [...questions, ...childQuestions].find(({ id }) => !this.#answered.has(this.#asking(id)));
     if (question?.id === this.question?.id) return;
     const asked = question && { question, panel: new Panel(this.changed), isReadable: false };
     this.#asked = asked;
@@ -54,16 +54,23 @@ export class QuestionBox {
     void this.#ask(asked.question, asked.panel);
   }
 
+  /** After a restart, a workflow's question comes again under its id, in a new turn. */
+  #asking(id: string) {
+    const { turn, questions = [] } = this.conversation.status ?? {};
+    return questions.some((own) => own.id === id) ? `${turn} ${id}` : id;
+  }
+
   /** If the daemon does not take the answer, the question is asked again, with the reason. */
   async send({ id }: OpenQuestion, { type, body }: TypedAnswer): Promise<void> {
-    this.#answered.add(id);
+    const asking = this.#asking(id);
+    this.#answered.add(asking);
     this.update();
     this.changed();
     try {
       await this.conversation.post(route`/questions/${id}/${type}`, body);
     } catch (error) {
       if (codeOf(error) === "question_expired") return;
-      this.#answered.delete(id);
+      this.#answered.delete(asking);
       this.update();
       this.panel?.complain(messageOf(error));
     }

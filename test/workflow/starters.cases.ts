@@ -161,7 +161,7 @@ describe("a chat's workflow", () => {
     const { host, fake, say, texts } = await simulated({ workflows: ["ask"], pace: 0, cwd: "." }, { workflows });
     async function fill(value: string) {
       await host.clock.advance("10s");
-      await say(`/answer ${/answer (\w+)/.exec(texts().findLast((text) => text.includes("/answer")))[1]} ${value}`);
+      await say(`/answer ${/answer ([\w-]+)/.exec(texts().findLast((text) => text.includes("/answer")))[1]} ${value}`);
       await host.clock.advance("10s");
     }
     await say("/workflow ask");

@@ -166,8 +166,10 @@ class WorkflowPlayer {
     const session = await (await this.#started.promise).get(sessionId);
     const { questions = [], turn } = (await session?.status()) ?? {};
     for (const question of questions) {
-      if (!isForm(question) || this.#answered.has(question.id)) continue;
-      this.#answered.add(question.id);
+      // A question step keeps its id when a later turn asks it again.
+      const asking = `${turn} ${question.id}`;
+      if (!isForm(question) || this.#answered.has(asking)) continue;
+      this.#answered.add(asking);
       const { message, fields, url } = question;
       const reached = { key: keyOfTurn(turn), nth: this.#seen.questions.length + 1, message, fields, url };
       this.#seen.questions.push(reached);
