@@ -1,4 +1,5 @@
 import { HoldfastError } from "../../machines/errors.js";
+import { defaultAgentOf } from "../../machines/options.js";
 import { parse } from "../../machines/values.js";
 import { CommandInput, type CommandOutput } from "../../machines/workflow/steps.js";
 import { sandboxOf } from "../../machines/workspace/sandbox.js";
@@ -31,10 +32,14 @@ export async function performCommand(work: StepWork): Promise<CommandOutput> {
   throw new StepFailure({ kind: "failed", reason: "exit", message, exit, output });
 }
 
-const plainDirectory = ({ services, journal, sessions }: StepWork, cwd: string | undefined) => ({
-  cwd: sessions.directory(cwd),
-  sandbox: sandboxOf(definitionOf(services, journal.run.workflow)?.sandbox),
-});
+/** It may run what the workflow's agent wrote, so it has that agent's sandbox. */
+function plainDirectory({ services, journal, sessions }: StepWork, cwd: string | undefined) {
+  const options = services.options();
+  const { agent = defaultAgentOf(options), sandbox } = definitionOf(services, journal.run.workflow) ?? {};
+  const [only, another] = Object.values(options.agents);
+  const chosen = agent === undefined ? (another ? undefined : only) : options.agents[agent];
+  return { cwd: sessions.directory(cwd), sandbox: sandboxOf(chosen?.sandbox, sandbox) };
+}
 
 async function workspaceOf({ services, sessions, step }: StepWork, name: string) {
   if (!(await sessions.find(step, name)))

@@ -8,6 +8,7 @@ import type { SharedBudget } from "../../machines/session/budget.js";
 import type { Caller } from "../../machines/session/caller.js";
 import type { StepRecord } from "../../machines/workflow/records.js";
 import { ownSessionOf, sessionName } from "../../machines/workflow/status.js";
+import { mergedOption } from "../../machines/workspace/sandbox.js";
 import { Sequences } from "../sequence.js";
 import type { SessionHandle } from "../session/handle.js";
 import type { Scope } from "../supervisor/scope.js";
@@ -64,7 +65,8 @@ export class RunSessions {
     const workspace = this.services.standIns && { worktree: undefined, setup: undefined };
     const own = { ...(name && this.#entry(name)?.options), ...defined({ ...given, ...workspace }) } as SessionOptions;
     const { agent, access, allowCommands, sandbox } = definitionOf(this.services, this.journal.run.workflow) ?? {};
-    const { cwd, ...settings } = { ...UNATTENDED, ...defined({ access, allowCommands, sandbox }), ...own };
+    const boxed = defined({ sandbox: mergedOption(sandbox, own.sandbox) });
+    const { cwd, ...settings } = { ...UNATTENDED, ...defined({ access, allowCommands }), ...own, ...boxed };
     const options = JSON.stringify([cwd, settings]);
     const opened = name === undefined ? undefined : this.#opened.get(name);
     if (opened?.options === options) return opened.session;

@@ -30,6 +30,13 @@ function over(below: Sandbox | undefined, option: SandboxOption | undefined): Sa
   return { write, hide: union(below?.hide ?? [], hide) };
 }
 
+/** Two options as one, which leaves to the agent's option whatever neither of them sets. */
+export function mergedOption(below: SandboxOption | undefined, option: SandboxOption | undefined) {
+  if (!option || typeof below !== "object") return option ?? below;
+  const own = option === true ? {} : option;
+  return { ...below, ...own, hide: union(below.hide ?? [], own.hide ?? []) };
+}
+
 /** As much of `wanted` as `ceiling` allows. Without `wanted`, that is the ceiling itself. */
 export function atMost(ceiling: Sandbox | undefined, wanted: Sandbox | undefined): Sandbox | undefined {
   if (!ceiling || !wanted) return ceiling ?? wanted;

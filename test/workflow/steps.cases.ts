@@ -2,9 +2,10 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { settle } from "holdfast/testing";
+import { settle, TestHost } from "holdfast/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { mergedOption, sandboxOf } from "../../machines/workspace/sandbox.js";
 import { chart, END, hostWith, keep, prompting, single } from "./host.js";
 
 function directory() {
@@ -249,4 +250,31 @@ test("a worktree is where its session's commands run, outlasts a failure for the
   expect(existsSync(join(cwd, "tried"))).toBe(false);
   await (await host.system.get(sessions.a)).merge();
   expect(existsSync(join(cwd, "tried"))).toBe(true);
+});
+
+describe("a sandbox", () => {
+  const agents = { coder: { command: "/bin/false", sandbox: { hide: ["/agent"] } } };
+
+  test("of the agent also holds a command that names no session", async () => {
+    const boxes = [];
+    const runShell = async (_, { sandbox }) => ({ ending: boxes.push(sandbox) - 1, stdout: "", tail: "" });
+    const workflows = { w: { machine: single("command", { command: "make" }), agent: "coder" } };
+    const host = new TestHost({ agents, workflows }, { standIns: { runShell, beforePromise() {} } });
+    onTestFinished(() => host.stop());
+    const system = await host.start();
+    await host.clock.until(system.workflows.wait((await system.workflows.start("w")).id));
+    expect(boxes).toEqual([{ write: [], hide: ["/agent"] }]);
+  });
+
+  test.each([
+    [true, { write: ["/cache"], hide: ["/agent", "/workflow"] }],
+    [
+      { write: [], hide: ["/step"] },
+      { write: [], hide: ["/agent", "/workflow", "/step"] },
+    ],
+    [false, undefined],
+  ])("of a step, given as %j, is laid over that of its workflow", (step, sandbox) => {
+    const option = mergedOption({ write: ["/cache"], hide: ["/workflow"] }, step);
+    expect(sandboxOf(agents.coder.sandbox, undefined, option)).toEqual(sandbox);
+  });
 });
