@@ -56,7 +56,11 @@ test("diagnosis finds a missing adapter and a Node that is too old for it", asyn
   expect(await diagnose()).toEqual({ ok: false, message: expect.stringContaining("npm install -g") });
   install("codex-acp", "");
   install("node", "v20.19.0");
-  expect(await diagnose()).toEqual({ ok: false, message: expect.stringMatching(/needs Node 24.*v20\.19\.0/) });
+  expect(await diagnose()).toEqual({
+    ok: false,
+    needsNode: 24,
+    message: expect.stringMatching(/needs Node 24.*v20\.19\.0/),
+  });
   install("node", "v24.1.0");
   expect(await diagnose()).toEqual({ ok: true, message: join(folder, "codex-acp") });
 });

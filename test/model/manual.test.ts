@@ -7,7 +7,9 @@ test("the examples of the testing page run as they are, without a test runner", 
   const examples = [...readFileSync("docs/testing.md", "utf8").matchAll(/^```js\n(.*?)^```/gms)].map(
     ([, code]) => code,
   );
-  expect(examples).toHaveLength(2);
-  const run = promisify(execFile)(process.execPath, ["--input-type=module", "-e", examples.join("\n")]);
-  expect(await run).toEqual({ stdout: "", stderr: "" });
+  expect(examples).toHaveLength(4);
+  for (const example of examples) {
+    const run = promisify(execFile)(process.execPath, ["--input-type=module", "-e", example]);
+    expect(await run).toEqual({ stdout: "", stderr: "" });
+  }
 });

@@ -5,7 +5,10 @@ import { pendingCalls } from "../stage.js";
 export default function wire({ scope, ends }) {
   const handOver = pendingCalls();
   // As while a reply is owed, lingering does not end the inbox.
-  const inbox = Object.assign(new Inbox(scope, {}, {}, { chat: "chat" }), { handOver, unloadIfUnused() {} });
+  const inbox = Object.assign(new Inbox(scope, { options: { owners: [] } }, {}, { chat: "chat" }), {
+    handOver,
+    unloadIfUnused() {},
+  });
   return {
     moves: { changed: () => inbox.changed(), "done:handOver": ({ output }) => handOver.resolve(output) },
     check({ name, snapshot }, trail) {

@@ -7,6 +7,7 @@ export default function wire({ scope, ends, path, input: { isPartial, rerunsLeft
   const platform = {
     adapter: { traits: { workingEvery }, receipts: { reruns: rerunsLeft } },
     core: { options: () => ({ sessions: {} }) },
+    options: { owners: [] },
     outbox: { put: async () => {} },
   };
   const deliveries = () => ({ showWorking: (_, working) => (isWorking = working) });

@@ -13,7 +13,7 @@ export default function wire({ scope, clock, logs, ends, input }) {
     offerToRetire: vi.fn(),
   };
   const transport = Object.assign(new SimulatedTransport(greet), { open, signal, endOfInput: vi.fn() });
-  const process = new AgentProcess({ name: "a", preset: {}, shared: true }, transport, 1, input, owner);
+  const process = new AgentProcess("a-1", { name: "a", preset: {}, shared: true }, transport, 1, input, owner);
   // Or it would report itself free as soon as it runs.
   process.occupants.add({});
   const child = process.run(scope);

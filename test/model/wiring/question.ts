@@ -9,7 +9,7 @@ export default function wire({ scope, clock, input }) {
   const told = [];
   const questions = new Questions(
     scope,
-    { options: () => options, secrets: new Secrets(), ownerSettings: new Map() },
+    { options: () => options, secrets: new Secrets(), ownerSettings: new Map(), lineage: { rootOf() {} } },
     {
       record: () => FRESH.record,
       source: () => ({}),
