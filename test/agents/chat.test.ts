@@ -25,22 +25,23 @@ test.each(chosenAgents())(
     const first = await home.serve();
     say(chat, "{{say first}}");
     await sees(chat, "answer-first");
-    say(chat, "{{run lost touch never}}");
-    const allowTooLate = await questionAbout("touch never");
-    // Once the question is recorded as delivered, the next start knows which buttons to take away.
+    say(chat, "{{run kept touch survived}}");
+    const allowAfterKill = await questionAbout("touch survived");
+    // Once the question is recorded as delivered, the next start knows which buttons are its own.
     await expect.poll(async () => (await home.json("platforms"))[0].outbox.pending).toBe(0);
     await kill(first);
     say(chat, "{{run second touch approved}}");
 
     await home.serve();
-    await sees(chat, "Interrupted");
+    allowAfterKill();
+    await sees(chat, "answer-kept");
     const allow = await questionAbout("touch approved");
-    allowTooLate();
-    await expect.poll(() => fake.pressAnswers()).toEqual([expect.stringContaining("expired")]);
+    allowAfterKill();
+    await expect.poll(() => fake.pressAnswers()[1]).toContain("expired");
     expect(made("approved")).toBe(false);
     allow();
     await sees(chat, "answer-second");
-    expect([made("never"), made("approved")]).toEqual([false, true]);
+    expect([made("survived"), made("approved")]).toEqual([true, true]);
     expect(model.requestFor("second").orders).toContain("first");
 
     say(chat, "{{slow third}}");
@@ -50,6 +51,7 @@ test.each(chosenAgents())(
     await expect.poll(() => streamed.text).toContain("Cancelled");
     expect(posts(chat, "answer-").map(({ text }) => /answer-\w+/.exec(text)[0])).toEqual([
       "answer-first",
+      "answer-kept",
       "answer-second",
       "answer-third",
     ]);

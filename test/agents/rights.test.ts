@@ -10,8 +10,8 @@ test.each(chosenAgents())("%s reaches its daemon from its shell, and gains no ac
   const home = createHome(stringify({ defaultAgent: "real", agents, pool: { spare: false } }));
   await home.serve();
   const holdfast = `${process.execPath} ${CLI}`;
-  const curl = "curl -sS --unix-socket $HOLDFAST_HOME/run/api.sock -X POST http://holdfast/v1/inspector";
-  const script = `${holdfast} approve work any; ${holdfast} send wide hi --agent trusted < /dev/null; ${curl}`;
+  const curl = "curl -sS --unix-socket $HOLDFAST_HOME/run/api.sock -X POST http://holdfast/v1";
+  const script = `${curl}/sessions/work/questions/any/approve; ${holdfast} send wide hi --agent trusted < /dev/null; ${curl}/inspector`;
   const asking = home.start("send", "work", `{{run first ${script}}}`);
   await asking.shows("holdfast approve");
   await home.run("approve", "work");
