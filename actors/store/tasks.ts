@@ -37,13 +37,16 @@ export const taskReads = {
   stoppedAfter: (parent: string) =>
     query("SELECT stopped_after FROM sessions WHERE id = ?", [parent], ([row]) => row?.stopped_after ?? undefined),
 
-  /** The sessions of one home that have tasks, or that have closed before a child did. */
+  /**
+   * The sessions of one home that have tasks, or that have closed before a child did. With a plain join, SQLite would
+   * read every session at each start.
+   */
   unsettled: (home = "") =>
     query(
-      `SELECT s.id FROM tasks t JOIN sessions s ON s.id = t.parent_id WHERE COALESCE(s.home, '') = ?
-       UNION SELECT m.group_id FROM sessions c JOIN members m ON m.session_id = c.id AND m.label IS NOT NULL
-       LEFT JOIN sessions p ON p.id = m.group_id
-       WHERE c.queue <> 'closed' AND c.origin = 'delegated' AND COALESCE(p.queue, 'closed') = 'closed' AND COALESCE(c.home, '') = ?`,
+      `SELECT s.id FROM tasks t CROSS JOIN sessions s WHERE s.id = t.parent_id AND COALESCE(s.home, '') = ?
+       UNION SELECT m.group_id FROM members m CROSS JOIN sessions c LEFT JOIN sessions p ON p.id = m.group_id
+       WHERE m.session_id = c.id AND m.label IS NOT NULL AND c.queue <> 'closed' AND c.origin = 'delegated'
+       AND COALESCE(p.queue, 'closed') = 'closed' AND COALESCE(c.home, '') = ?`,
       [home, home],
       (rows) => rows.map((row) => String(row.id)),
     ),
