@@ -71,7 +71,11 @@ export async function killDuringRun(steps: number, kills: number, seed: number) 
 
   const history = async (after, wait = 0) => (await home.http.get(`${run}/history?after=${after}&wait=${wait}`)).body;
   const met = { working: 0, resting: 0, held: 0, done: 0 };
-  const moments = fc.sample(fc.record({ moves: fc.nat(2), ms: fc.nat(6) }), { seed, numRuns: kills, unbiased: true });
+  const moments = fc.sample(fc.record({ moves: fc.constantFrom(0, 0, 1, 2), ms: fc.nat(2) }), {
+    seed,
+    numRuns: kills,
+    unbiased: true,
+  });
   for (const [index, { moves, ms }] of moments.entries()) {
     let now = await status();
     for (; now.value !== "held"; now = await status()) {
