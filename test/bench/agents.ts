@@ -5,7 +5,7 @@ import { startModel } from "../agents/model/server.js";
 import { chosenAgents, install, type RealAgent } from "../agents/packages.js";
 import { alternate, COMPARISON, CONTENDERS, compare, toFirstChunk } from "./contenders.js";
 import { median, memoryByProcess, repeat, sum } from "./measure.js";
-import { apart, QUICK, type Section, scratch } from "./section.js";
+import { apart, detail, QUICK, type Section, scratch } from "./section.js";
 
 const SESSIONS = QUICK ? 4 : 10;
 const TARGETS = {
@@ -52,7 +52,11 @@ export const agents: Section = {
       const results = alternate(measureApart, 1);
       return [
         compare(`${name}: agent memory, MB`, results, "memory", { target: TARGETS[name]?.memory }),
-        compare(`${name}: the same after a slow turn, MB`, results, "afterSlowTurn", { target: TARGETS[name]?.memory }),
+        detail(
+          compare(`${name}: the same after a slow turn, MB`, results, "afterSlowTurn", {
+            target: TARGETS[name]?.memory,
+          }),
+        ),
         compare(`${name}: new session to first chunk, ms`, results, "start", { target: TARGETS[name]?.start }),
       ];
     });

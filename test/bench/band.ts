@@ -57,6 +57,7 @@ export async function supersede(rooms: number, lag: number) {
 export const band: Section = {
   name: "band",
   title: `Band: from \`supersede\` to a closed socket, during an agent-wide \`stop\` whose commit takes ${SLOW_COMMIT} ms`,
+  isDetail: true,
   async run() {
     const lags = LAGS.map((lag) => `Pushed ${lag} ms after the stop, ms (worst)`);
     const table = [["Busy rooms", "Start to all running, ms", ...lags, "Aim"]];

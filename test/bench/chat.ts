@@ -2,7 +2,7 @@ import { setTimeout as delay, setImmediate as tick } from "node:timers/promises"
 import { createSystem } from "#dist/src/index.js";
 import { MemoryPlatform } from "../chat/memory.js";
 import { timed } from "./measure.js";
-import { against, apart, figure, QUICK, type Section, scratch } from "./section.js";
+import { against, apart, detail, figure, QUICK, type Section, scratch } from "./section.js";
 
 const [MESSAGES, CHATS] = QUICK ? [1000, 20] : [10_000, 200];
 
@@ -73,13 +73,13 @@ export const chat: Section = {
     const subject = `${figure(MESSAGES)} messages in ${CHATS} chats`;
     return [
       ["Measure", "Result", "Target"],
-      ["Message to first outgoing call, median, ms", first[0], ""],
+      detail(["Message to first outgoing call, median, ms", first[0], ""]),
       ["Message to first outgoing call, 99th percentile, ms", first[1], against("under 10", first[1] < 10)],
       ["Message to its reply being sent, median, ms", reply[0], ""],
-      ["Message to its reply being sent, 99th percentile, ms", reply[1], ""],
-      [`${subject}, until the last reply, s`, wall / 1000, ""],
+      detail(["Message to its reply being sent, 99th percentile, ms", reply[1], ""]),
+      detail([`${subject}, until the last reply, s`, wall / 1000, ""]),
       [`${subject}, CPU per message, ms`, cpu / MESSAGES, ""],
-      ["Chats with a prompt or reply lost, doubled or reordered", wrong, against("none", wrong === 0)],
+      detail(["Chats with a prompt or reply lost, doubled or reordered", wrong, against("none", wrong === 0)]),
     ];
   },
 };

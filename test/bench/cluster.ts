@@ -5,7 +5,7 @@ import { FakeTelegram } from "../fakes/telegram.js";
 import { readEvents } from "../server/http.js";
 import { ECHO } from "./contenders.js";
 import { median, ownCpu, repeat, sum, timed } from "./measure.js";
-import { against, figure, QUICK, type Section } from "./section.js";
+import { against, detail, figure, QUICK, type Section } from "./section.js";
 import { seed } from "./seed.js";
 
 const [CANCELS, FAILOVERS, TURNS, DORMANT] = QUICK ? [30, 1, 600, 500] : [200, 3, 6000, 10_000];
@@ -155,11 +155,11 @@ export const cluster: Section = {
         ["A turn that enters at its home, median, ms", home, ""],
         ["A turn that enters at another node, median, ms", other, ""],
         ...rates.map(([setting, { rate }]) => [`Turns per second, ${setting}`, rate, ""]),
-        ...rates.map(([setting, { cpu }]) => [`CPU of all daemons per turn, ${setting}, ms`, cpu, ""]),
-        [`Listing up to 1,000 of ${figure(DORMANT)} sessions, ms`, page, ""],
-        [`Placing a session beside ${figure(DORMANT)}, ms`, placing, ""],
-        ["`holdfast move`, ms", move, ""],
-        [`\`holdfast store copy\` of ${figure(DORMANT)} sessions and twice as many turns, ms`, copy, ""],
+        ...rates.map(([setting, { cpu }]) => detail([`CPU of all daemons per turn, ${setting}, ms`, cpu, ""])),
+        detail([`Listing up to 1,000 of ${figure(DORMANT)} sessions, ms`, page, ""]),
+        detail([`Placing a session beside ${figure(DORMANT)}, ms`, placing, ""]),
+        detail(["`holdfast move`, ms", move, ""]),
+        detail([`\`holdfast store copy\` of ${figure(DORMANT)} sessions and twice as many turns, ms`, copy, ""]),
       ];
     } finally {
       await postgres.remove();

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { deferred } from "../../actors/deferred.js";
 import { medians, repeat, timed } from "./measure.js";
-import { against, apart, figure, QUICK, type Section, scratch } from "./section.js";
+import { against, apart, detail, figure, QUICK, type Section, scratch } from "./section.js";
 
 const SIZES = QUICK ? [50, 200] : [100, 1000];
 const ROUNDS = QUICK ? 60 : 300;
@@ -79,7 +79,7 @@ export const delegation: Section = {
         unsynced.wall,
         against("under 10", unsynced.wall < 10),
       ],
-      ["The CPU time in that (ms)", unsynced.cpu, ""],
+      detail(["The CPU time in that (ms)", unsynced.cpu, ""]),
       ["The same span on disk (ms)", synced.wall, ""],
       [`CPU for each of ${figure(SIZES[0])} children, from spawn to close (ms)`, few, ""],
       [`The same for ${figure(SIZES[1])} (ms)`, many, against("at most 1.5 times that", many <= 1.5 * few)],

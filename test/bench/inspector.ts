@@ -5,7 +5,7 @@ import { createSystem } from "#dist/src/index.js";
 import { CHROMIUM, launch } from "../browser/chromium.js";
 import { ECHO } from "./contenders.js";
 import { median, repeat, sum, timed } from "./measure.js";
-import { against, apart, QUICK, type Section, scratch } from "./section.js";
+import { against, apart, detail, QUICK, type Section, scratch } from "./section.js";
 import { seed } from "./seed.js";
 
 const SESSIONS = 10_000;
@@ -108,12 +108,12 @@ export const inspector: Section = {
     const measure = (name: string, ...args: unknown[]) => apart(import.meta.url, name, args);
     const cost = (what: string, { cpu, wall }, most: number) => [
       [`${what}: more CPU per turn, 20 busy sessions, %`, cpu, against(`at most ${most}`, cpu <= most)],
-      [`${what}: more time per turn, %`, wall, against(`at most ${most}`, wall <= most)],
+      detail([`${what}: more time per turn, %`, wall, against(`at most ${most}`, wall <= most)]),
     ];
     const many = (what: string, [usable, found, cpu]) => [
       [`Page usable, 10,000 ${what} sessions, ms`, usable, against("at most 1,000", usable <= 1000)],
-      ["Its CPU time in the system and the browser, ms", cpu, ""],
-      [`Search among them, ms`, found, ""],
+      detail(["Its CPU time in the system and the browser, ms", cpu, ""]),
+      detail([`Search among them, ms`, found, ""]),
     ];
     return [
       ["Measure", "Result", "Target"],

@@ -84,6 +84,7 @@ export async function measure(size: number) {
 export const interfaces: Section = {
   name: "interfaces",
   title: "Calls, routes and commands",
+  isDetail: true,
   run() {
     const [small, large] = [SMALL, LARGE].map((size) => apart(import.meta.url, "measure", [size]));
     const heading = ["Call", ...[SMALL, LARGE].map((size) => `${figure(size)} sessions, ms`)];

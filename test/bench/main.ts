@@ -1,4 +1,4 @@
-// `npm run bench -- [--quick | --write] [SECTION...]` prints the tables of docs/performance.md. Linux only.
+// `npm run bench -- [--quick | --write] [SECTION...]` prints every figure. docs/performance.md has the main ones. Linux only.
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { cpus, tmpdir, totalmem } from "node:os";
@@ -15,7 +15,7 @@ if (values.quick && values.write) throw new Error("A quick run is too rough to b
 if (values.quick) process.env.BENCH_QUICK = "1";
 
 // Loaded only now, since their sizes depend on that variable.
-const { markdown, NODE } = await import("./section.js");
+const { markdown, NODE, withoutDetails } = await import("./section.js");
 const SECTIONS = [
   (await import("./turns.js")).turns,
   (await import("./send.js")).send,
@@ -49,9 +49,9 @@ const node = execFileSync(NODE, ["--version"], { encoding: "utf8" }).trim();
 console.log(`Measured on Linux with ${hardware}, Node ${node} and ${ACPX}${values.quick ? ", in a quick run" : ""}.`);
 for (const section of SECTIONS) {
   if (positionals.length > 0 && !positionals.includes(section.name)) continue;
-  const table = markdown(await section.run());
-  console.log(`\n## ${section.title}\n\n${table}`);
-  if (values.write) writeDown(section, table);
+  const table = await section.run();
+  console.log(`\n## ${section.title}\n\n${markdown(table)}`);
+  if (values.write && !section.isDetail) writeDown(section, markdown(withoutDetails(table)));
 }
 
 /** Replaces the table in the part of the page that opens with the section's name, or adds such a part. */

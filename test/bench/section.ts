@@ -13,8 +13,20 @@ export interface Section {
   /** What selects it: `npm run bench -- NAME`. */
   name: string;
   title: string;
+  /** The whole table is only printed, as a `detail` row is. */
+  isDetail?: boolean;
   run(): Table | Promise<Table>;
 }
+
+const details = new WeakSet<Table[number]>();
+
+/** Marks a row that is printed, and that `--write` leaves off the page: one for developers rather than users. */
+export function detail(row: Table[number]) {
+  details.add(row);
+  return row;
+}
+
+export const withoutDetails = (table: Table) => table.filter((row) => !details.has(row));
 
 /** `--quick`: fewer repeats and smaller sizes, to see that everything runs. */
 export const QUICK = Boolean(process.env.BENCH_QUICK);

@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { openTerminal } from "../terminal/pty.js";
 import { configure, HOLDFAST, runIn } from "./daemon.js";
 import { median, ownCpu, repeat } from "./measure.js";
-import { against, apart, QUICK, type Section, scratch } from "./section.js";
+import { against, apart, detail, QUICK, type Section, scratch } from "./section.js";
 import { seed } from "./seed.js";
 
 const ECHO_AGENT = fileURLToPath(new URL("../fakes/echo-agent.mjs", import.meta.url));
@@ -57,9 +57,9 @@ export const terminal: Section = {
     return [
       ["Measure", "Result", "Target"],
       ["Dashboard: CPU to the first frame, 1,000 sessions, ms", dashboard, against("at most 200", dashboard <= 200)],
-      ["The same, 10,000 sessions, ms", tenfold.dashboard, ""],
+      detail(["The same, 10,000 sessions, ms", tenfold.dashboard, ""]),
       ["Chat: CPU to the first frame, 1,000 sessions and 10,000 turns, ms", chat, against("at most 200", chat <= 200)],
-      ["The same, 10,000 sessions, ms", tenfold.chat, ""],
+      detail(["The same, 10,000 sessions, ms", tenfold.chat, ""]),
       ["Idle dashboard, 1,000 sessions, % of a core", share, against("under 1", share < 1)],
       ["Its resident memory, MB", memory, ""],
     ];

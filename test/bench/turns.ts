@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { alternate, COMPARISON, CONTENDERS, compare, ECHO, type Prompt, toFirstChunk } from "./contenders.js";
 import { median, repeat, timed } from "./measure.js";
-import { apart, QUICK, type Section, scratch } from "./section.js";
+import { apart, detail, QUICK, type Section, scratch } from "./section.js";
 
 const WINDOW = QUICK ? 2000 : 5000;
 const WARM_TURNS = 10_000;
@@ -70,9 +70,9 @@ export const turns: Section = {
     return [
       COMPARISON,
       compare("CPU per turn, 20 sessions, ms", results, "twenty", { target: 8 }),
-      compare("CPU per turn, 1 session, ms", results, "single"),
+      detail(compare("CPU per turn, 1 session, ms", results, "single")),
       compare("Prompt to first chunk, ms", results, "firstChunk", { target: 2 }),
-      compare("The same, net of one disk sync, ms", results, "netOfSync"),
+      detail(compare("The same, net of one disk sync, ms", results, "netOfSync")),
       compare("Chunks per second, to the last chunk", results, "chunks", { target: 2.5, higherIsBetter: true }),
     ];
   },

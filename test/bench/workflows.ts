@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { acpxFile, ECHO } from "./contenders.js";
 import { runIn } from "./daemon.js";
 import { childrenCpu, heapBytes, idleShare, median, timed } from "./measure.js";
-import { against, apart, figure, QUICK, type Section, scratch } from "./section.js";
+import { against, apart, detail, figure, QUICK, type Section, scratch } from "./section.js";
 
 const [MANY, LONG] = QUICK ? [1000, 1000] : [10_000, 10_000];
 /** As many steps as take each contender a few seconds. */
@@ -141,8 +141,8 @@ export const workflows: Section = {
       ["CPU for step 100 of a run (ms)", early, "", ""],
       [`CPU for step ${figure(LONG)} (ms)`, late, "", against("within a fifth of step 100", late <= 1.2 * early)],
       [`CPU while ${figure(MANY)} runs wait for timers (% of a core)`, idle, "", against("under 0.1", idle < 0.1)],
-      ["Heap for each (kB)", kilobytes, "", ""],
-      ["A start with them stored (ms)", restart, "", ""],
+      detail(["Heap for each (kB)", kilobytes, "", ""]),
+      detail(["A start with them stored (ms)", restart, "", ""]),
     ];
   },
 };
