@@ -28,6 +28,7 @@ import type { ProcessLoan } from "./process.js";
 import { ProcessPool, type ProcessPoolDependencies } from "./process-pool.js";
 import { digestsOf, type Reattachment, SurvivingLoans } from "./survivors.js";
 import { adoptFromFiles } from "./transport/files.js";
+import { isUnderForeignAgent } from "./transport/foreign-agents.js";
 import { readLineage } from "./transport/process-table.js";
 import { leftoversOf } from "./transport/process-tree.js";
 import type { AdoptedTransport } from "./transport/transport.js";
@@ -173,7 +174,7 @@ class AgentPool implements Pool {
     const agent = this.#processes.processes.find(({ transport }) => lineage.some((row) => transport.tree.has(row)));
     const sessionsOf = (loans: Set<ProcessLoan>) =>
       [...loans].map(({ session }) => session).filter((id) => this.#loans.has(id));
-    if (!agent) return undefined;
+    if (!agent) return (await isUnderForeignAgent(lineage, this.deps.owner)) ? [] : undefined;
     const working = sessionsOf(agent.occupants);
     return working.length > 0 ? working : sessionsOf(agent.loans);
   }

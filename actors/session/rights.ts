@@ -42,7 +42,7 @@ export const rightsOf = (services: SessionServices, record: SessionRecord): Righ
 /** The caller that may be an agent, but acts for no session. */
 export const UNKNOWN_AGENT: AgentCaller = { kind: "agent", sessions: [] };
 
-/** Nothing unless the process is in the tree of one of this host's agents. */
+/** Nothing unless the process is in the tree of an agent. One of another host acts for no session. */
 export async function agentBehind(services: SessionServices, pid: number): Promise<AgentCaller | undefined> {
   const ids = await services.pool.sessionsBehind(pid);
   if (!ids) return undefined;

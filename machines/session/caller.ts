@@ -2,7 +2,7 @@ import { HoldfastError } from "../errors.js";
 import type { Answerer } from "./answerer.js";
 import { excessOf, isUnlimited, type Rights } from "./rights.js";
 
-/** A process in the tree of an agent. One that is shared may act for several sessions, and one that is left, for none. */
+/** A process in the tree of an agent. One that is shared may act for several sessions, and one that is left or is another host's, for none. */
 export interface AgentCaller {
   kind: "agent";
   sessions: { id: string; name: string; rights: Rights }[];
@@ -20,8 +20,10 @@ export function answererOf(caller: Caller): Answerer {
   return caller.kind === "agent" ? { kind: "agent", session: namesOf(caller) } : caller;
 }
 
-const refusal = (caller: AgentCaller, deed: string) =>
-  new HoldfastError("forbidden", `The agent of ${namesOf(caller)} cannot ${deed}. A person has to do that.`);
+function refusal(caller: AgentCaller, deed: string) {
+  const agent = caller.sessions.length > 0 ? `The agent of ${namesOf(caller)}` : "An agent that has no session here";
+  return new HoldfastError("forbidden", `${agent} cannot ${deed}. A person has to do that.`);
+}
 
 /** Whether the caller is an agent that could gain by what it asks for. */
 export const isLimited = (caller: Caller): caller is AgentCaller =>
@@ -35,6 +37,7 @@ export function assertNoAgent(caller: Caller, deed: string): void {
 /** For what can grant any access, or run any command. */
 export function assertUnlimited(caller: Caller, deed: string): void {
   if (!isLimited(caller)) return;
+  if (caller.sessions.length === 0) throw refusal(caller, deed);
   const isSandboxed = caller.sessions.some(({ rights }) => rights.sandbox);
   throw refusal(caller, `${deed} ${isSandboxed ? "from a sandbox" : "without full access"}`);
 }

@@ -38,6 +38,8 @@ export function createHome(
   const [stateDir, cwd] = [join(root, folder), join(root, "work")];
   for (const directory of [stateDir, cwd]) mkdirSync(directory, { recursive: true });
   const env: Record<string, string> = { PATH: process.env.PATH, HOME: root, HOLDFAST_HOME: stateDir };
+  // A daemon has to know if an agent runs these tests, or it takes their commands for a stranger's.
+  if (process.env.HOLDFAST_AGENT) env.HOLDFAST_AGENT = process.env.HOLDFAST_AGENT;
   const started = [];
   const configure = (text: string | Buffer) => writeFileSync(join(stateDir, "holdfast.toml"), text);
   if (toml !== undefined) configure(toml);

@@ -156,6 +156,24 @@ test("an agent gives no session or schedule more access than it has", async () =
   expect(await run(curl("PATCH sessions/eager", { access: "edit" }))).toContain("forbidden");
 });
 
+test("an agent of another host, as of `holdfast run`, is no person to this one", async () => {
+  const [daemon, other] = [await eagerAgent("ask"), await eagerAgent("read-only")];
+  const question = await questionOf(await daemon.eager.send("ask true"));
+  const refused = [
+    daemon.curl(`POST sessions/eager/questions/${question}/approve`),
+    daemon.curl("PUT sessions/new", { cwd: daemon.cwd, access: "full" }),
+    `env -i ${daemon.curl("POST inspector")}`,
+  ];
+  for (const call of refused) expect(await other.run(call)).toMatch(/An agent that has no session here cannot .* 403/);
+  expect(await daemon.eager.deny(question)).toBe(true);
+});
+
+test("a daemon that an agent starts for itself obeys that agent", async () => {
+  const { run, elsewhere } = await eagerAgent("full");
+  const own = `HOLDFAST_HOME=${elsewhere} HOLDFAST_DEMO_HOME=${elsewhere}/demo ${holdfast}`;
+  expect(await run(`${own} send demo hello --access full && ${own} shutdown`)).toMatch(/hello.*exit 0/s);
+});
+
 test("each answer says who gave it, in its event, the history and the log", async () => {
   const onPermission = ({ session }) => session === "handled" || undefined;
   const { system, cwd, socket, run } = await eagerAgent("full", { onPermission });
