@@ -14,6 +14,7 @@ import { guardedStateDirectories } from "../state-directories.js";
 import { type Invocation, type SandboxPlan, sandboxFolder } from "./sandbox.js";
 import { findBubblewrap, NAMESPACES } from "./sandbox-bubblewrap.js";
 import { allowCommits, checkoutOf, protectGit } from "./sandbox-git.js";
+import { roomForLocks } from "./sandbox-git-locks.js";
 import { existing, homesOf, inHomes, secretPlaces } from "./sandbox-hidden.js";
 import { Mounts } from "./sandbox-mounts.js";
 
@@ -61,7 +62,10 @@ function mountsFor(plan: SandboxPlan, invocation: Invocation): Mounts {
     source && contains(workspace, path) ? join(source, relative(workspace, path)) : [],
   );
   for (const path of existing([...plan.hide, ...originals])) mounts.cover(path);
-  if (checkout?.linked && !plan.isReadOnly) allowCommits(mounts, checkout.linked, isOwnWorktree);
+  if (checkout?.linked && !plan.isReadOnly) {
+    allowCommits(mounts, checkout.linked, isOwnWorktree);
+    if (!written.includes(checkout.linked.common)) mounts.additions.push(...roomForLocks(checkout.linked, stateDir));
+  }
   protectGit(mounts, workspace, checkout, written);
   for (const path of inHomes(env, STARTUP_PLACES)) if (!written.includes(path)) mounts.protect(path);
 

@@ -8,6 +8,8 @@ type View = "read" | "write" | "hidden" | "private";
 /** What a sandbox sees at each canonical path. The nearest folder above with a rule decides, and `/` can be read. */
 export class Mounts {
   readonly #views = new Map<string, View>();
+  /** Arguments for places that exist only in the sandbox. They apply after the rules. */
+  readonly additions: string[] = [];
 
   viewOf(path: string): View {
     return this.#views.get(path) ?? (path === "/" ? "read" : this.viewOf(dirname(path)));
@@ -41,7 +43,7 @@ export class Mounts {
     const sealed = others.flatMap(([flag, path = ""]) =>
       flag === "--tmpfs" && views.get(path) === "hidden" ? ["--remount-ro", path] : [],
     );
-    return [...root, "--dev", "/dev", "--proc", "/proc", ...others.flat(), ...sealed];
+    return [...root, "--dev", "/dev", "--proc", "/proc", ...others.flat(), ...this.additions, ...sealed];
   }
 
   /** A mount cannot be renamed. Otherwise a folder could be moved aside with the rules below it, and made anew. */

@@ -149,7 +149,7 @@ test.each([[[]], [["holdfast"]]])(
   },
 );
 
-test("in a worktree, what git cannot do loses nothing, and a cherry-pick is merged", async () => {
+test("in a worktree, what git cannot do loses nothing, and a cherry-pick and a rebase come to their end", async () => {
   const { cwd, open } = await sandboxed(["work/file"]);
   repository(cwd);
   git(cwd, "switch", "-qc", "side");
@@ -161,9 +161,16 @@ test("in a worktree, what git cannot do loses nothing, and a cherry-pick is merg
   await expectOnly(
     session,
     ["git cherry-pick side", "echo more >> file"],
-    ["git stash", "git fetch", "git branch other", "git tag one", "git commit --amend -m Other"],
+    ["git stash", "git fetch", "git branch other", "git tag one", "git branch -D side", "git pack-refs --all"],
   );
-  await expectOnly(session, ['rm "$(git rev-parse --git-path CHERRY_PICK_HEAD)"', "git commit --amend -m Other"], []);
+  await expectOnly(session, ["git commit -a --amend -m Other"], []);
+  git(cwd, "commit", "-q", "--allow-empty", "-m", "Later");
+  git(cwd, "gc", "-q");
+  await expectOnly(
+    session,
+    ['test -z "$(git rebase -q main 2>&1)"', "git commit --amend -m Rebased", "git log --oneline | grep Later"],
+    ["git rev-parse --verify CHERRY_PICK_HEAD", "git branch -D side"],
+  );
   await session.merge();
   expect(readFileSync(join(cwd, "file"), "utf8")).toBe("words\nmore\n");
 });
