@@ -266,8 +266,10 @@ export class LiveRun {
 
   #act({ actions }: Advance) {
     const fail = (error: RunError) => {
-      const { id: run, workflow } = this.#journal.run;
+      const { id: run, workflow, ending } = this.#journal.run;
       if (this.#isRunning) this.#fail(error);
+      else if (ending === "done")
+        this.#store({ run: { ending: "failed", error: this.#masked(error), hasFinished: true } });
       else this.scope.log.warn({ workflow, run, cause: error.message }, "An action of a workflow threw");
     };
     const thrown = performActions(actions, this.scope.log, this.#journal.run);
@@ -284,7 +286,11 @@ export class LiveRun {
   }
 
   #fail(error: RunError) {
-    this.#finish({ ending: "failed", error: { ...error, message: this.services.secrets.mask(error.message) } });
+    this.#finish({ ending: "failed", error: this.#masked(error) });
+  }
+
+  #masked(error: RunError): RunError {
+    return { ...error, message: this.services.secrets.mask(error.message) };
   }
 
   #finish(verdict: Verdict) {

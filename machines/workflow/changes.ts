@@ -121,6 +121,11 @@ export function changeFor(
 
 /** A failed run goes on where it stood. A step that had finished keeps its result, and any other gets a new key. */
 export function changeForRetry({ run, steps }: StoredRun, now: number): RunChange {
+  if (run.hasFinished)
+    return {
+      run: { state: "stopping", ending: "done", error: undefined, endedAt: undefined, countsFrom: now },
+      entry: {},
+    };
   const unfinished = steps.filter(({ result, isAbandoned }) => isAbandoned || result?.ending !== "done");
   const put = unfinished
     .filter(({ isAbandoned }) => !isAbandoned)

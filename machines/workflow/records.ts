@@ -149,6 +149,8 @@ export const RunRecord = RunSummary.extend({
   transitions: z.int(),
   /** What a `stopping` run becomes. */
   ending: RunEnding.optional(),
+  /** The chart has reached its end, and an action of that last move threw. */
+  hasFinished: z.boolean().optional(),
   output: z.unknown().optional(),
 });
 export type RunRecord = z.output<typeof RunRecord>;

@@ -293,6 +293,18 @@ describe("a run that goes wrong harms no other:", () => {
     expect(await host.end("other")).toMatchObject({ state: "done" });
   });
 
+  test.each([
+    ["after a step", { one: prompting("fine", "end") }],
+    ["at its start", {}],
+  ])("an action throws as the chart ends %s, and a retry then only ends the run", async (_, states) => {
+    const host = await hostWith(chart({ states: { ...states, end: { type: "final", entry: never } } }));
+    await host.begin({ kept: true });
+    const error = { reason: "threw", message: expect.stringContaining("broken") };
+    expect(await host.end()).toMatchObject({ state: "failed", error });
+    await host.system.workflows.retry("r");
+    expect(await host.end()).toMatchObject({ state: "done", output: { kept: true } });
+  });
+
   test("an event at which the chart throws is refused, and changes nothing", async () => {
     const add = assign(({ context, event }) => {
       context.list.push("in place");
