@@ -43,7 +43,7 @@ export interface Work {
   /** Each call, in its latest state. */
   tools: Pick<ToolEvent, "id" | "title" | "kind" | "status" | "parent">[];
   /** The files that calls edited, moved or deleted. What a command changes is not among them. */
-  changed: string[];
+  edited: string[];
   /** `parent` is the call whose result the file was. */
   files: (KeptFile & { parent?: string | undefined })[];
 }
@@ -93,7 +93,7 @@ export interface TurnsOptions {
   activity?: boolean | undefined;
   /** Include how each question was answered, and by whom. */
   answers?: boolean | undefined;
-  /** Include each turn's tool calls, the files that it changed, and those that it gave. */
+  /** Include each turn's tool calls, the files that they edited, and those that it gave. */
   work?: boolean | undefined;
 }
 

@@ -21,8 +21,8 @@ async function workIn(output: OutputReader): Promise<Work> {
     }
   }
   const changes = [...calls.values()].filter(({ kind, status }) => status === "completed" && CHANGES.includes(kind));
-  const changed = new Set(changes.flatMap(({ locations = [] }) => locations.map(({ path }) => path)));
-  return { tools: [...calls.values()].map(({ locations: _, ...call }) => call), changed: [...changed], files };
+  const edited = new Set(changes.flatMap(({ locations = [] }) => locations.map(({ path }) => path)));
+  return { tools: [...calls.values()].map(({ locations: _, ...call }) => call), edited: [...edited], files };
 }
 
 /** Adds `work` to those turns of a page that used a tool or gave a file. */

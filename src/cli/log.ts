@@ -59,7 +59,7 @@ export function describeTurn(entry: TurnEntry): string {
     ...(work?.tools ?? []).map(describeTool),
     ...answers.map((answered) => `? ${inertLine(answered.subject)}: ${inertLine(describeAnswer(answered))}`),
     ...refusedUnasked.map((subject) => `? ${inertLine(subject)}: refused by the session's access`),
-    ...(work?.changed ?? []).map((path) => `Changed: ${inertLine(path)}`),
+    ...(work?.edited ?? []).map((path) => `Edited: ${inertLine(path)}`),
     ...(work?.files ?? []).map(describeFile),
     describeUsed(outcome),
   ];

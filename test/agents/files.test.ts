@@ -55,7 +55,7 @@ test.each(chosenAgents())(
     const { diff, input } = calls.findLast(({ kind }) => kind === "edit");
     expect(name === "opencode" ? `+${input.content}` : diff).toContain("+written");
     const turns = await session.turns({ work: true });
-    expect(turns.at(-1).work).toMatchObject({ changed: [file], files: [{ name: "chart.png" }] });
+    expect(turns.at(-1).work).toMatchObject({ edited: [file], files: [{ name: "chart.png" }] });
     const thoughts = await eventsOf(turn, "thought");
     const spoken = thoughts.filter(({ text }) => text.includes("answer-inner"));
     const speakers = spoken.map(({ parent }) => calls.findLast(({ id }) => id === parent).input.prompt);

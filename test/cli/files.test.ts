@@ -51,7 +51,7 @@ test("the log tells what a turn did, and its files can be fetched", async () => 
     "✓ Edit\\n── forged",
     "✗ rm -r build",
     "? rm -r build: refused by the session's access",
-    "Changed: /p/a.ts",
+    "Edited: /p/a.ts",
     `File: ${file.path} (8 bytes)`,
     "Used: 1,234 tokens, 0.0123 USD",
     "reject_once [Report](report.html)",

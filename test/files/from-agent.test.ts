@@ -171,7 +171,7 @@ describe("a tool call", () => {
         locations: [{ path: "/p/a.env", line: 1 }],
       });
     }
-    expect((await session.turns({ work: true }))[0].work.changed).toEqual(["/p/a.env"]);
+    expect((await session.turns({ work: true }))[0].work.edited).toEqual(["/p/a.env"]);
   });
 
   test("is stored at about its size, however often it changes", async () => {
