@@ -11,6 +11,7 @@ import { markSent, wasSent } from "../store/notices.js";
 import type { Scope } from "../supervisor/scope.js";
 import { runShell } from "../workspace/shell.js";
 import type { Notice, Notices } from "./api.js";
+import { type PendingAlert, PendingAlerts } from "./pending-alerts.js";
 
 export interface NotifyServices extends Core<CoreOptions> {
   /** Marks the processes of this state directory. */
@@ -23,16 +24,25 @@ const COMMAND_DEADLINE = 30_000;
 const COMMAND_LANES = 4;
 const DESKTOP = ["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY"];
 
-/** Takes notices to `[notify]`: to its chat exactly once, and to its command at most once. */
+/** Takes notices to `[notify]`: to its chat exactly once, and to its command at least once. */
 export class NoticeSender implements Notices {
   readonly #keys = new Sequences();
   readonly #commands = new Sequences();
+  readonly #pending: PendingAlerts;
   #count = 0;
 
   constructor(
     private readonly scope: Scope,
     private readonly services: NotifyServices,
-  ) {}
+  ) {
+    this.#pending = new PendingAlerts(services.stateDir);
+  }
+
+  /** Gives the command what an earlier host had not finished giving it. */
+  async resume(): Promise<void> {
+    const start = (pending: PendingAlert) => this.#keys.run(pending.key, () => this.#markAndRun(pending));
+    if (this.services.options().notify) await Promise.all(this.#pending.list().map(start));
+  }
 
   async send(notice: Notice): Promise<boolean> {
     const { sessions, options } = this.services;
@@ -63,12 +73,21 @@ export class NoticeSender implements Notices {
   }
 
   #once(key: string, alert: Alert, post?: () => Promise<void>): Promise<void> {
-    const { store } = this.services;
+    const { store, secrets, options } = this.services;
     return this.#keys.run(key, async () => {
       if (await store.read(wasSent(key))) return;
       await post?.();
-      await store.commit(markSent(key, this.scope.clock.now()));
-      void this.#commands.run(`${this.#count++ % COMMAND_LANES}`, () => this.#runCommand(alert));
+      const pending = { key, alert: { ...alert, text: secrets.mask(alert.text) } };
+      if (options().notify?.command) this.#pending.add(pending);
+      await this.#markAndRun(pending);
+    });
+  }
+
+  async #markAndRun({ key, alert }: PendingAlert) {
+    await this.services.store.commit(markSent(key, this.scope.clock.now()));
+    void this.#commands.run(`${this.#count++ % COMMAND_LANES}`, async () => {
+      await this.#runCommand(alert);
+      if (!this.scope.signal.aborted) this.#pending.remove(key);
     });
   }
 
@@ -77,16 +96,15 @@ export class NoticeSender implements Notices {
     const { scope, services } = this;
     const command = services.options().notify?.command;
     if (!command) return;
-    const input = { ...alert, text: services.secrets.mask(alert.text) };
     const env = {
       ...Object.fromEntries(DESKTOP.map((name) => [name, process.env[name]])),
-      HOLDFAST_TITLE: input.title,
-      HOLDFAST_TEXT: input.text,
+      HOLDFAST_TITLE: alert.title,
+      HOLDFAST_TEXT: alert.text,
     };
     const overdue = new AbortController();
     const timer = scope.after(COMMAND_DEADLINE).subscribe(() => overdue.abort());
     const signal = AbortSignal.any([scope.signal, overdue.signal]);
-    const cause = await runShell(services, { command, cwd: services.stateDir, input, env }, signal).then(
+    const cause = await runShell(services, { command, cwd: services.stateDir, input: alert, env }, signal).then(
       ({ ending, tail }) => ending !== 0 && `It ended with ${ending}. ${tail}`.trim(),
       (error) => (overdue.signal.aborted ? "It did not end within 30s." : messageOf(error)),
     );

@@ -21,6 +21,7 @@ export class Notifier implements Notices {
     const { sessions } = services;
     this.#sender = sender;
     this.#options = new BehaviorSubject(services.options().notify);
+    sender.resume().catch(scope.fail);
     const work = (options: NotifyOptions | undefined) =>
       options
         ? merge(
