@@ -27,7 +27,7 @@ export async function addFamilies({ lineage, store }: SessionServices, rows: Ses
 
 interface Tasks {
   waitsFor: string[];
-  stoppedAfter?: unknown;
+  stoppedAfter?: string | undefined;
 }
 
 /** In this order, so that a cancel which empties `waitsFor` is never missed. */
@@ -45,7 +45,7 @@ export function withFamily(sessions: Sessions, record: SessionRecord, status: Se
   const family = defined({
     parent: services.lineage.parentOf(record)?.name,
     waitsFor: waitsFor.length > 0 ? waitsFor : undefined,
-    childrenStopped: status.lastTurn && status.lastTurn.id === stoppedAfter ? true : undefined,
+    childrenStoppedAfter: stoppedAfter,
     childQuestions: childQuestions.length > 0 ? childQuestions : undefined,
     delegate: currentSettings(services, record).delegate,
     budget,

@@ -24,10 +24,13 @@ export async function finalOutcome(session: Session, own: FinalOutcome, options:
   if (own.outcome.kind === "deferred") return own;
   const status = await settledStatus(session, options);
   if (!status) return { ...own, outcome: { kind: "deferred", ...NO_REPLY } };
-  const last = status.lastTurn?.id === own.turn ? own : await lastReport(session, own);
-  if (!(status.waitsFor || status.childrenStopped) || last.outcome.kind !== "completed") return last;
+  const { last, since } =
+    status.lastTurn?.id === own.turn ? { last: own, since: [own.turn] } : await lastReport(session, own);
+  // The cancel may have been meant for another turn of the session, and stops the children all the same.
+  const wasStopped = since.some((turn) => turn === status.childrenStoppedAfter);
+  if (!(status.waitsFor || wasStopped) || last.outcome.kind !== "completed") return last;
   const { text, answer } = last.outcome;
-  const reason = status.childrenStopped ? "cancel" : status.state === "closed" ? "close" : "budget";
+  const reason = wasStopped ? "cancel" : status.state === "closed" ? "close" : "budget";
   return { ...last, outcome: { kind: "cancelled", reason, text, answer } };
 }
 
@@ -56,16 +59,17 @@ async function settledStatus(session: Session, { signal, endsWithBudget }: Final
   return undefined;
 }
 
-/** The reports after a later task are that task's. */
-async function lastReport(session: Session, own: FinalOutcome): Promise<FinalOutcome> {
-  let last = own;
+/** The reports after a later task are that task's. `since` has the ids of the turns from the last report on. */
+async function lastReport(session: Session, own: FinalOutcome) {
+  let [last, since] = [own, [own.turn]];
   for (let after: string | undefined = own.turn; after !== undefined; ) {
     const page = await session.turns({ after });
     for (const { id, outcome } of page) {
-      if (id.startsWith(TASK_TURN)) return last;
-      if ((isReport(id) || id === last.outcome.continuedBy) && outcome) last = { turn: id, outcome };
+      if (id.startsWith(TASK_TURN)) return { last, since };
+      if ((isReport(id) || id === last.outcome.continuedBy) && outcome) [last, since] = [{ turn: id, outcome }, []];
+      since.push(id);
     }
     after = page.at(-1)?.id;
   }
-  return last;
+  return { last, since };
 }

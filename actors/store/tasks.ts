@@ -35,7 +35,7 @@ export const taskReads = {
 
   /** The id of the latest turn after which the session's children were stopped. */
   stoppedAfter: (parent: string) =>
-    query("SELECT stopped_after FROM sessions WHERE id = ?", [parent], ([row]) => row?.stopped_after ?? undefined),
+    query("SELECT stopped_after FROM sessions WHERE id = ?", [parent], ([row]) => row?.stopped_after?.toString()),
 
   /**
    * The sessions of one home that have tasks, or that have closed before a child did. With a plain join, SQLite would

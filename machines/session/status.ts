@@ -86,8 +86,8 @@ export interface SessionStatus extends SessionView {
   budget?: Budget | undefined;
   /** By the session and all its descendants. Missing unless it has a budget or has delegated. */
   spent?: Spending | undefined;
-  /** A cancel stopped the work that it waited for after its last turn, so that turn's answer is not its last word. */
-  childrenStopped?: boolean | undefined;
+  /** The turn that had ended last when a cancel stopped the children's work. Its answer is not the end of that work. */
+  childrenStoppedAfter?: string | undefined;
   /** The open questions of its descendants, if there are any. Its `approve`, `deny` and `answer` take them too. */
   childQuestions?: (OpenQuestion & { session: string; sessionId: string })[] | undefined;
   /** The ids of the waiting turns, in the order in which they will run. */
@@ -156,8 +156,16 @@ const WORDING: Record<Phase, (facts: PhaseFacts) => Wording> = {
   store: ({ timeouts }) => ["the store", timeouts.control, "the session is rebuilt"],
   thinking: (facts) => watchdog("the agent's answer", facts.timeouts.silence, facts),
   tool: (facts) => watchdog(`the tool "${facts.subject}"`, facts.timeouts.toolSilence, facts),
-  permission: ({ subject, timeouts }) => [`permission for "${subject}"`, timeouts.permission, "it is refused"],
-  question: ({ subject, timeouts }) => [`an answer to "${subject}"`, timeouts.permission, "it is declined"],
+  permission: ({ subject, timeouts, delay = timeouts.permission }) => [
+    `permission for "${subject}"`,
+    delay,
+    "it is refused",
+  ],
+  question: ({ subject, timeouts, delay = timeouts.permission }) => [
+    `an answer to "${subject}"`,
+    delay,
+    "it is declined",
+  ],
   cancel: ({ timeouts }) => ["the agent to stop", timeouts.cancelGrace, "its process is ended"],
   force: () => ["the agent's process to end"],
   play: ({ name }) => [`\`holdfast play ${name}\``],

@@ -30,7 +30,7 @@ test("another node sees a tree, answers its questions and cancels its work, and 
   await expect(a.system.move("boss", { node: "a" })).rejects.toThrow("has open children");
   await boss.cancel();
   expect(child.askedToStop).toBe(true);
-  expect(await boss.status()).toMatchObject({ childrenStopped: true });
+  expect(await boss.status()).toMatchObject({ childrenStoppedAfter: expect.any(String) });
   await boss.close();
   expect([await a.system.list(), b.agent.prompts.length]).toEqual([[], 2]);
 });

@@ -1,6 +1,7 @@
 import { settle } from "holdfast/testing";
 import { expect, test } from "vitest";
 import { startHost, temporaryDirectory } from "../session/setup.js";
+import { hostWith, single } from "../workflow/host.js";
 import { REPORT, startTree } from "./setup.js";
 
 /** `boss` and `boss.middle` are idle, and wait for `boss.middle.leaf`, which works. */
@@ -161,6 +162,21 @@ test("a run whose children a person stops is cancelled, not completed", async ()
   const worker = (await host.system.list()).find(({ waitsFor }) => waitsFor);
   await (await host.system.get(worker.id)).cancel();
   expect(await ended()).toMatchObject({ outcome: "cancelled" });
+});
+
+test("a step is cancelled, not completed, if the cancel of another turn stops its children", async () => {
+  const host = await hostWith(single("prompt", { session: "a", text: "hold the baton", delegate: true }));
+  host.agent.when("hold", { hold: true });
+  await host.begin();
+  const conductor = await host.agent.received("baton");
+  await conductor.input.delegate("spawn", { prompt: "hold the child" });
+  conductor.release("I wait.");
+  const session = await host.system.get("r.a");
+  await (await session.send("How is it going?")).outcome;
+  const aside = await session.send("hold on");
+  await host.agent.received("hold on");
+  await aside.cancel();
+  expect((await host.end()).output).toMatchObject({ error: { kind: "cancelled" } });
 });
 
 test("a run fails once its children have spent its budget", async () => {

@@ -84,7 +84,8 @@ async function untilDone(id: string, flags: WaitFlags): Promise<Ending> {
   const { name: session, turn, lastTurn } = status;
   if (hasWork(status)) return { session, turn, needs: needIn(status) };
   const outcome = await lastOutcomeOf(status);
-  if (!status.childrenStopped || outcome?.kind !== "completed") return { session, turn: lastTurn?.id, outcome };
+  const wasStopped = status.childrenStoppedAfter === lastTurn?.id;
+  if (!wasStopped || outcome?.kind !== "completed") return { session, turn: lastTurn?.id, outcome };
   const { text, answer } = outcome;
   return { session, turn: lastTurn?.id, outcome: { kind: "cancelled", reason: "cancel", text, answer } };
 }

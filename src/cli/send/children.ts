@@ -44,10 +44,13 @@ async function awaitChildren(turn: ShownTurn, first: Outcome, screen: Screen, fl
       }
       if (!events.some(({ type }) => type === "synced" || type === "state" || type === "outcome")) continue;
       // First, so that every result that it counts as read is among the turns.
-      const { waitsFor, childrenStopped, state, error } = await whenBack(() => call<SessionStatus>("GET", session));
+      const { waitsFor, childrenStoppedAfter, state, error } = await whenBack(() =>
+        call<SessionStatus>("GET", session),
+      );
       const isSpent = error?.code === "budget_spent";
       const later = await whenBack(() => call<TurnEntry[]>("GET", withQuery(`${session}/turns`, { after })));
       const reports = later.filter((entry) => isReport(entry.id) && (entry.outcome || !isSpent));
+      const wasStopped = [after, ...later.map(({ id }) => id)].some((id) => id === childrenStoppedAfter);
       for (const { id } of reports) {
         const view = new TurnView(screen, { ...turn, id }, !flags.json && !flags.answer);
         outcome = await showEvents(await follow(session + route`/turns/${id}`), view, screen, {
@@ -56,7 +59,7 @@ async function awaitChildren(turn: ShownTurn, first: Outcome, screen: Screen, fl
         });
         [after, isOwed] = [id, false];
       }
-      if (!waitsFor && !isOwed && !(childrenStopped && outcome.kind === "completed")) return outcome;
+      if (!waitsFor && !isOwed && !(wasStopped && outcome.kind === "completed")) return outcome;
       if (isSpent) say(error.message);
       if (!waitsFor || isSpent || state === "closed")
         return { kind: "cancelled", reason: isSpent ? "budget" : "cancel", text: outcome.text, answer: outcome.answer };
