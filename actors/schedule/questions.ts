@@ -4,25 +4,34 @@ import type { Definition } from "../../machines/schedule/options.js";
 import type { RunRecord } from "../../machines/schedule/records.js";
 import type { EventSource } from "../../machines/session/events.js";
 import { isQuestion, type OpenQuestion } from "../../machines/session/question-events.js";
-import type { Session } from "../session/api.js";
+import type { SessionHandle } from "../session/handle.js";
 import { mayBeOpen } from "../session/lookups.js";
-import { refuseInTime, type TimedWork } from "../session/timely-refusal.js";
+import { refuseInTime } from "../session/timely-refusal.js";
 import type { Scope } from "../supervisor/scope.js";
 import type { ScheduleServices } from "./services.js";
 
-export interface AskingRun extends TimedWork {
+export interface AskingRun {
+  /** Until the run's deadline. */
+  timeLeft(): number;
+  /** Aborts when the run ends. */
+  signal: AbortSignal;
   run: RunRecord;
   definition: Definition;
 }
 
 /** Nobody watches an unattended run, so its questions go to its chat or to `[notify]`, or are refused at once. */
-export function hearQuestions(scope: Scope, services: ScheduleServices, session: Session, asking: AskingRun): void {
+export function hearQuestions(
+  scope: Scope,
+  services: ScheduleServices,
+  session: SessionHandle,
+  asking: AskingRun,
+): void {
   const { run, definition, signal } = asking;
 
   async function ask(question: OpenQuestion) {
     const [chat] = definition.notify ?? [];
     const { notify, onPermission } = services.options();
-    if (notify) void refuseInTime(scope, session, question.id, asking);
+    if (notify) refuseInTime(session, question.id, asking.timeLeft());
     if (!chat && (notify || (run.target === "session" && onPermission && !isForm(question)))) return;
     const source: EventSource = { session: session.name, sessionId: session.id, turn: run.turn };
     try {

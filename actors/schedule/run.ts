@@ -11,8 +11,8 @@ import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import { INTERRUPTED } from "../../machines/session/recovery.js";
 import { shifted } from "../clock.js";
-import type { Session } from "../session/api.js";
 import { finalOutcome } from "../session/final-outcome.js";
+import type { SessionHandle } from "../session/handle.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
 import { runShell } from "../workspace/shell.js";
@@ -337,7 +337,7 @@ export class Runner {
     throw new HoldfastError("session_closed", `The session ${run.session} was closed.`);
   }
 
-  #hearQuestions(session: Session, run: RunRecord) {
+  #hearQuestions(session: SessionHandle, run: RunRecord) {
     const { definition } = this.schedule;
     const timeLeft = () => timeLeftOf(this.run, definition.deadline, this.#now);
     hearQuestions(this.scope, this.services, session, { run, definition, timeLeft, signal: this.#over.signal });

@@ -130,6 +130,8 @@ export class Commands {
       case "deny":
       case "answer":
         return live.runs.questions.take(command, answererOf(caller));
+      case "shorten":
+        return live.runs.questions.shorten(command.question, command.deadline);
       case "forget":
         return !live.isClosed && live.update({ remembered: forgetting(record.remembered, command.id) });
       case "edit":

@@ -42,6 +42,7 @@ interface Open {
   /** Masked. */
   question: OpenQuestion;
   since: number;
+  expiresAt: number;
   actor: ChartActor<typeof questionMachine>;
 }
 
@@ -70,7 +71,7 @@ export class Questions {
     private readonly owner: QuestionOwner,
   ) {}
 
-  get open(): readonly { question: OpenQuestion; since: number }[] {
+  get open(): readonly { question: OpenQuestion; since: number; expiresAt: number }[] {
     return this.#open ? [...this.#open.values()] : NONE;
   }
 
@@ -164,6 +165,17 @@ export class Questions {
     return open !== undefined;
   }
 
+  /** False if the question is not open, or expires sooner as it is. */
+  shorten(id: string, deadline: number): boolean {
+    const open = this.#find(id);
+    const expiresAt = this.scope.clock.now() + deadline;
+    if (!open || open.expiresAt <= expiresAt) return false;
+    open.expiresAt = expiresAt;
+    open.actor.send({ type: "shorten", deadline });
+    this.owner.changed();
+    return true;
+  }
+
   withdrawAll(): void {
     for (const id of [...(this.#open?.keys() ?? NONE)]) this.settle(id, WITHDRAWN);
   }
@@ -229,7 +241,7 @@ export class Questions {
     const input = { deadline: Math.max(0, since + deadline - this.scope.clock.now()) };
     const actor = this.scope.spawn(questionMachine, { input, name: `question:${id}`, effects: { settle } });
     this.#open ??= new Map();
-    this.#open.set(id, { request, question, actor, since });
+    this.#open.set(id, { request, question, actor, since, expiresAt: since + deadline });
     withdrawn.addEventListener("abort", () => this.settle(id, WITHDRAWN), { signal: settled.signal });
     this.owner.changed();
     if (!settled.signal.aborted) this.owner.tell(eventOf(question));

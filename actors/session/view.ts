@@ -87,7 +87,10 @@ function waitingOf(
   const { value, context } = snapshot;
   const step = stepOf(snapshot);
   const [asking] = runs.questions.open;
-  if (asking) return { phase: eventOf(asking.question).type, since: asking.since, subject: asking.question.title };
+  if (asking) {
+    const { question, since, expiresAt } = asking;
+    return { phase: eventOf(question).type, since, subject: question.title, delay: expiresAt - since };
+  }
   if (step === "prompting" || step === "cancelling") return waitingForAgent(runs);
   if (step === "checkingOut") return { phase: "checkout" };
   if (step === "settingUp") return { phase: "setup" };

@@ -39,10 +39,9 @@ export async function performPrompt(work: StepWork): Promise<PromptOutput> {
 function limitQuestions(session: SessionHandle, endsAt: number, { scope }: StepWork): () => void {
   const over = new AbortController();
   const signal = AbortSignal.any([over.signal, scope.signal]);
-  const timed = { timeLeft: () => Math.max(0, endsAt - scope.clock.now()), signal };
   async function hear() {
     for await (const event of session.follow({ signal }))
-      if (isQuestion(event)) void refuseInTime(scope, session, event.id, timed);
+      if (isQuestion(event)) refuseInTime(session, event.id, Math.max(0, endsAt - scope.clock.now()));
   }
   // The step's own turn meets the same failure.
   hear().catch(() => {});

@@ -61,6 +61,8 @@ type Request =
   | { type: "edit"; turn: string; prompt: Prompt }
   | { type: "set"; settings: SessionSettings }
   | AnswerCommand
+  /** Has an open question expire in `deadline` milliseconds, unless it would sooner. */
+  | { type: "shorten"; question: string; deadline: number }
   | WorkspaceCommand
   /** Without `id`, all that the session remembers. */
   | { type: "forget"; id?: string | undefined };
@@ -73,7 +75,7 @@ export function parseCommand(command: Command): Command {
     const { type, ...options } = command;
     return { type, ...parse(type === "diff" ? DiffArguments : MergeArguments, options, `${type} options`) };
   }
-  if ("question" in command) return parseAnswer(command);
+  if ("question" in command && command.type !== "shorten") return parseAnswer(command);
   if (command.type !== "send") return command;
   const { type, prompt, seenTurn, ...options } = command;
   return { type, seenTurn, prompt: parse(Prompt, prompt, "prompt"), ...parse(SendArguments, options, "send options") };

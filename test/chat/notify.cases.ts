@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createSystem } from "holdfast";
@@ -96,8 +96,10 @@ test.each([
   const answer = run.ask({ title: "Fetch it", kind: "fetch" });
   await pass("9m");
   expect(texts()).toEqual([expect.stringMatching(/asks for permission.*Fetch it/s)]);
+  const worker = await host.system.get((await host.system.list()).find(({ needs }) => needs).id);
+  expect((await worker.status()).explanation).toContain("in 1m it is refused");
   await pass("2m");
-  expect(texts()).toEqual([expect.stringContaining("Denied")]);
+  expect(texts()).toEqual([expect.stringContaining("Expired")]);
   expect(await answer).toBe(false);
   run.release();
   expect(await host.system.schedules.wait("nightly", id)).toMatchObject({
@@ -253,6 +255,20 @@ test("`command` gets what an agent says as data, once", async () => {
   await host.system.configure({ notify: { command, after: 0 } });
   await pass("1s");
   expect(read("words")).toBe('desk asks for permission|"; $(touch out/x) `id` \\u001b[2J\\u0000');
+});
+
+test("a `command` that a crash cuts off runs again at the next start", async () => {
+  const stateDir = mkdtempSync(join(tmpdir(), "holdfast-notify-"));
+  onTestFinished(() => rmSync(stateDir, { recursive: true }));
+  const command = 'echo "$HOLDFAST_TITLE" >> titles; test -e again || { touch again; sleep 60; }';
+  const { pass, desk, host } = await atTheDesk({}, { stateDir, notify: { command } });
+  await desk.send("work");
+  await pass("5s");
+  await expect.poll(() => readdirSync(stateDir)).toContain("again");
+  host.crash();
+  await host.restart();
+  await expect.poll(() => readdirSync(join(stateDir, "notices"))).toEqual([]);
+  expect(readFileSync(join(stateDir, "titles"), "utf8")).toMatch(/^(desk .+\n)\1$/);
 });
 
 test.each([
