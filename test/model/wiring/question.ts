@@ -22,15 +22,23 @@ export default function wire({ scope, clock, input }) {
   const answers = [];
   questions.ask({ title: "Deploy?", kind: "execute" }, scope.signal).then((answer) => answers.push(answer));
   const [{ id }] = told;
+  let expiresAfter = input.deadline;
   return {
-    moves: { answer: ({ answer }) => expect(questions.settle(id, { answer })).toBe(true) },
+    moves: {
+      answer: ({ answer }) => expect(questions.settle(id, { answer })).toBe(true),
+      shorten({ deadline }) {
+        expect(questions.shorten(id, expiresAfter + 1), "no deadline is put off").toBe(false);
+        expect(questions.shorten(id, deadline)).toBe(true);
+        expiresAfter = deadline;
+      },
+    },
     check({ name, event }) {
-      if (name === "start") return expect(answers).toEqual([]);
+      if (name === "start" || name === "shorten") return expect(answers).toEqual([]);
       const answer = event.answer ?? "expired";
       expect(questions.settle(id, { answer: "allowed" }), "a late answer authorises nothing").toBe(false);
       expect(answers).toEqual([{ answer }]);
       expect(told.slice(1)).toEqual([{ type: "answer", id, answer }]);
-      expect(clock.awake).toBe(answer === "expired" ? input.deadline : 0);
+      expect(clock.awake).toBe(answer === "expired" ? expiresAfter : 0);
     },
   };
 }
