@@ -1,5 +1,6 @@
 import parseDuration from "parse-duration";
 import { z } from "zod";
+import { toDotPath } from "zod/v4/core";
 import { type ErrorCode, HoldfastError } from "./errors.js";
 
 const DURATION_HINT = 'expected a duration such as "5s", "10m" or "1h30m"';
@@ -66,7 +67,7 @@ export function parse<Schema extends z.ZodType>(
 function describeIssue(issue: z.core.$ZodIssue): string {
   const cause = issue.code === "invalid_key" ? (issue.issues[0] ?? issue) : issue;
   const message = cause.message.replace(/^Invalid (input|option): /, "");
-  return issue.path.length > 0 ? `${z.core.toDotPath(issue.path)}: ${message}` : message;
+  return issue.path.length > 0 ? `${toDotPath(issue.path)}: ${message}` : message;
 }
 
 const UNITS = [

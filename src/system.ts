@@ -62,6 +62,7 @@ const STOP_ORDER = [
 /** What a test replaces to run a system on simulated time and storage. */
 export interface Surroundings extends Partial<Omit<World, "log">> {
   openDriver?(stateDir: string): Driver;
+  /** @internal Its type would need the ACP SDK, which is not installed with the package. */
   startPool?: typeof startPool;
   standIns?: StandIns;
   /** Aborting drops everything at once, as a crash would. */

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { toDotPath } from "zod/v4/core";
 import { RunFault } from "./records.js";
 
 /** In characters of JSON, for a context, an input or an output. */
@@ -39,7 +39,7 @@ export function toStored(value: unknown, subject: string): string | undefined {
   const path: PropertyKey[] = [];
   const loss = findLoss(value, path, new Set());
   if (loss) {
-    const place = path.length > 0 ? `its ${z.core.toDotPath(path.slice(0, 20))}` : "it";
+    const place = path.length > 0 ? `its ${toDotPath(path.slice(0, 20))}` : "it";
     throw new RunFault("not_durable", `${subject} can hold only JSON, and ${place} is ${loss}.`);
   }
   const text = JSON.stringify(value);

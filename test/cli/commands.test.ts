@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { createHome, echoAgent } from "./home.js";
@@ -61,7 +61,7 @@ describe("send", () => {
     expect(await done).toMatchObject({ code: 0, stderr: "" });
   });
 
-  test("like the other client commands, loads no package but the argument parser and the path finder", async () => {
+  test("like the other client commands, loads no package and no large chunk", async () => {
     const [hooks, loaded] = [join(home.root, "hooks.mjs"), join(home.root, "loaded.txt")];
     writeFileSync(
       hooks,
@@ -72,8 +72,10 @@ describe("send", () => {
     const both = Promise.all([home.run("send", "light", "hi"), home.run("list")]);
     delete home.env.NODE_OPTIONS;
     expect(await both).toMatchObject([{ stdout: "hi\n" }, { code: 0 }]);
-    const packages = readFileSync(loaded, "utf8").match(/(?<=node_modules\/)[^/]+/g);
-    expect([...new Set(packages)].sort()).toEqual(["commander", "env-paths"]);
+    const files = readFileSync(loaded, "utf8").match(/^file:.*/gm);
+    expect(files.filter((url) => url.includes("node_modules"))).toEqual([]);
+    // Both together. zod alone would add 200 kB.
+    expect(files.reduce((bytes, url) => bytes + statSync(new URL(url)).size, 0)).toBeLessThan(400_000);
   });
 });
 

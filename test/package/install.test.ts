@@ -5,8 +5,11 @@ import { delimiter, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { createHome } from "../cli/home.js";
+import { unusedIn } from "./unused.js";
 
 const INSTALL_TIME = 600_000;
+/** With the dependencies. npm 10 installs `sharp` for both of Linux's C libraries. */
+const MOST_MEGABYTES = 125;
 const checkout = fileURLToPath(new URL("../..", import.meta.url));
 const scratch = mkdtempSync(join(tmpdir(), "holdfast-package-"));
 const repository = join(scratch, "repository");
@@ -69,7 +72,8 @@ test.each(Object.keys(SOURCES))(
     ]);
 
     writeFileSync(join(project, "host.ts"), HOST);
-    const flags = ["--strict", "--skipLibCheck", "--module", "nodenext", "--target", "es2023", "--types", "node"];
+    // Without `--skipLibCheck`, so a declaration that needs a missing file or package fails.
+    const flags = ["--strict", "--module", "nodenext", "--target", "es2023", "--types", "node"];
     run(project, join(checkout, "node_modules/.bin/tsc"), ...flags, "host.ts");
     expect(run(project, process.execPath, "host.js")).toBe("You said: from the library true true\n");
 
@@ -98,5 +102,11 @@ test.each(["10", "11"])(
     expect(await home.run("send", "demo", "hello")).toMatchObject({ code: 0, stdout: "You said: hello\n" });
     expect((await home.run("inspect", "--print")).code).toBe(0);
     expect((await home.run("doctor")).code).toBe(0);
+    // The cron library comes inside the tarball.
+    expect((await home.run("schedule", "add", "nightly", "Go", "--cron", "0 3 * * *")).code).toBe(0);
+
+    const installed = join(prefix, "lib/node_modules/holdfast");
+    expect(unusedIn(installed)).toEqual([]);
+    expect(Number.parseInt(run(installed, "du", "-sm", "."), 10)).toBeLessThanOrEqual(MOST_MEGABYTES);
   },
 );

@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 
-/** Classic lifecycle faults, as edits of the built package, and what the generated histories should say of each. */
+/** Classic lifecycle faults, as edits of the compiled package, and what the generated histories should say of each. */
 const FAULTS = {
   "a second cancel that kills the loop": {
     says: /cancel failed|it crashed|differs from the reference model/,
@@ -57,7 +57,9 @@ const CHECK = `
 test.each(Object.keys(FAULTS))("generated histories alone catch %s", { timeout: 600_000 }, async (name) => {
   const copy = mkdtempSync(join(tmpdir(), "holdfast-planted-"));
   onTestFinished(() => rmSync(copy, { recursive: true }));
-  for (const part of ["dist", "package.json"]) cpSync(part, join(copy, part), { recursive: true });
+  cpSync("package.json", join(copy, "package.json"));
+  // The build's bundles would not see the edits.
+  await promisify(execFile)("node_modules/.bin/tsc", ["--noCheck", "--outDir", join(copy, "dist")]);
   symlinkSync(resolve("node_modules"), join(copy, "node_modules"));
   for (const [file, right, wrong] of FAULTS[name].edits) {
     const source = readFileSync(join(copy, "dist", file), "utf8");

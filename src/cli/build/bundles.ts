@@ -1,41 +1,26 @@
-// Replaces three of the compiler's outputs with bundles, since Node spends most of a start on finding and linking
-// modules. The library and the other commands are not bundled.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+// Replaces the compiler's output with a bundle, for each script that `files` in package.json names.
+// The package then holds only the parts of libraries that run, and a start has few modules to find and link.
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { isBuiltin } from "node:module";
 import { join, relative } from "node:path";
-import { fileURLToPath } from "node:url";
-import { type BuildOptions, build, type Plugin } from "esbuild";
+import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
+import { licencesOf } from "./licences.js";
+import { manifest, ROOT } from "./manifest.js";
 
-const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
-const ENTRIES = join(ROOT, "dist/src/cli/entries");
-const CHUNKS = "chunks";
+/** Installed for their types and for workflows' files. As hundreds of modules, they would slow every start. */
+const ALSO_BUNDLED = ["rxjs", "zod"];
 
-/** What every start loads, apart from native code and from `xstate`, which workflows' files share with the daemon. */
-const BUNDLED = [
-  "@hono/node-server",
-  "@xstate/store",
-  "commander",
-  "env-paths",
-  "hono",
-  "mime",
-  "parse-duration",
-  "pino",
-  "rxjs",
-  "smol-toml",
-  "unbash",
-  "zod",
-];
-
-const { dependencies, peerDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
-const external = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !BUNDLED.includes(name));
+const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
+const external = [manifest.name, ...installed.filter((name) => !ALSO_BUNDLED.includes(name))];
 
 /** An `import` of one of Node's modules reads every export, and so loads what Node itself would put off. */
 const lazyBuiltins: Plugin = {
   name: "lazy-builtins",
   setup(bundler) {
-    bundler.onResolve({ filter: /^[\w:/]+$/ }, ({ path }) =>
-      isBuiltin(path) ? { path, namespace: "builtin" } : undefined,
+    bundler.onResolve({ filter: /^[\w:/]+$/ }, ({ path, importer }) =>
+      // One for each importer, since a shared one would become a chunk of its own.
+      isBuiltin(path) ? { path, namespace: "builtin", suffix: `?${relative(ROOT, importer)}` } : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
       contents: `module.exports = process.getBuiltinModule("${path}")`,
@@ -66,26 +51,25 @@ const noRelativeFiles: Plugin = {
   },
 };
 
-/** These would triple what each `send` has to parse, so they come from the compiler's output when they are needed. */
-const rarePartsOfSend: Plugin = {
-  name: "rare-parts-of-send",
+/** Leaves the matching imports to bundles of their own. */
+const apart = (filter: RegExp): Plugin => ({
+  name: "apart",
   setup(bundler) {
-    bundler.onResolve({ filter: /\/(ask|file-block)\.js$/ }, ({ path, resolveDir }) => ({
+    bundler.onResolve({ filter }, ({ path, resolveDir }) => ({
       path: `#dist/${relative(ROOT, join(resolveDir, path))}`,
       external: true,
     }));
   },
-};
+});
 
-/** Resolves with the files that went into the bundle. */
-async function bundle(name: string, { splitting = false, plugins = [] }: BuildOptions): Promise<string[]> {
+async function bundle(entryPoints: string[], { plugins = [], ...options }: BuildOptions): Promise<Metafile> {
   const { metafile } = await build({
     absWorkingDir: ROOT,
-    entryPoints: [`src/cli/entries/${name}.ts`],
-    outdir: ENTRIES,
-    chunkNames: `${CHUNKS}/${name}-[hash]`,
+    entryPoints,
+    outbase: ".",
+    outdir: "dist",
+    chunkNames: "chunks/[name]-[hash]",
     bundle: true,
-    splitting,
     format: "esm",
     platform: "node",
     target: "node20.19",
@@ -100,23 +84,46 @@ async function bundle(name: string, { splitting = false, plugins = [] }: BuildOp
     legalComments: "none",
     // Without any import or export, a file that holds CommonJS libraries is taken for CommonJS by linters.
     footer: { js: "export {};" },
+    ...options,
     metafile: true,
   });
-  return Object.keys(metafile.inputs);
+  return metafile;
 }
 
-function licenceOf(folder: string): string {
-  const file = readdirSync(join(ROOT, folder)).find((name) => /^licen[cs]e/i.test(name));
-  if (!file) throw new Error(`${folder} is bundled, but has no licence to copy.`);
-  return `${folder.replace(/.*node_modules\//, "")}\n\n${readFileSync(join(ROOT, folder, file), "utf8")}`;
+/** A script that is left out of `files` would work in a checkout, and fail once installed. */
+function assertPackaged(output: string): void {
+  const code = readFileSync(join(ROOT, output), "utf8").replaceAll("\\\n", "");
+  for (const [path] of code.matchAll(/(?<=#)dist\/[\w/-]+\.js/g))
+    if (!manifest.files.includes(path)) throw new Error(`${output} loads ${path}. Add it to "files" in package.json.`);
 }
 
-rmSync(join(ENTRIES, CHUNKS), { recursive: true, force: true });
-// In one file, the daemon would import every platform's library at its start.
-const inputs = [
-  ...(await bundle("send", { plugins: [rarePartsOfSend] })),
-  ...(await bundle("serve", { splitting: true })),
-  ...(await bundle("terminal", { splitting: true })),
-];
-const packages = new Set(inputs.flatMap((file) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
-writeFileSync(join(ENTRIES, "LICENSES.txt"), [...packages].sort().map(licenceOf).join("\n\n"));
+/** Somebody waits for each of these. Sharing code with the other scripts would cut it into many more chunks. */
+const ON_THEIR_OWN: Record<string, BuildOptions> = {
+  "src/cli/main.ts": { plugins: [apart(/\/entries\//)] },
+  // One file, without the parts that would triple what each `send` has to parse.
+  "src/cli/entries/send.ts": { plugins: [apart(/\/(ask|file-block)\.js$/)] },
+  "src/cli/entries/serve.ts": { splitting: true },
+  "src/cli/entries/terminal.ts": { splitting: true },
+};
+
+const sources = manifest.files
+  .flatMap((file) => /^dist\/(.+)\.js$/.exec(file)?.[1]?.concat(".ts") ?? [])
+  .filter((source) => existsSync(join(ROOT, source)));
+
+rmSync(join(ROOT, "dist/chunks"), { recursive: true, force: true });
+const bundles = await Promise.all([
+  ...Object.entries(ON_THEIR_OWN).map(([source, options]) => bundle([source], options)),
+  bundle(
+    sources.filter((source) => !(source in ON_THEIR_OWN)),
+    { splitting: true },
+  ),
+]);
+const outputs = bundles.flatMap((metafile) => Object.entries(metafile.outputs));
+const imported = new Set(outputs.flatMap(([, { imports }]) => imports.map(({ path }) => path)));
+for (const [output] of outputs) {
+  assertPackaged(output);
+  // esbuild writes a chunk even for an `import()` in code that it has left out.
+  if (output.startsWith("dist/chunks/") && !imported.has(output)) rmSync(join(ROOT, output));
+}
+const inputs = outputs.flatMap(([, { inputs }]) => Object.keys(inputs));
+writeFileSync(join(ROOT, "dist/LICENSES.txt"), licencesOf(inputs));
