@@ -6,7 +6,8 @@ import type { SessionStatus } from "../../../machines/session/status.js";
 import { call, route } from "../client.js";
 import { describeQuestion } from "../describe.js";
 import { CliError } from "../failure.js";
-import { inertLine, JSON_FLAG, type JsonFlag, note, print } from "../output.js";
+import { inertLine, type JsonFlag, note, print } from "../output.js";
+import { jsonCommandsOf } from "./flags.js";
 
 const QUESTION_ID = /^[\da-f]{12}$/;
 const OPTION_FLAG = ["--option <id>", "one of the agent's own options"] as const;
@@ -18,11 +19,7 @@ async function post(name: string, path: string, done: string, { json, ...body }:
 }
 
 export function answerCommands(program: Command) {
-  const command = (usage: string, description: string) =>
-    program
-      .command(usage)
-      .description(description)
-      .option(...JSON_FLAG);
+  const command = jsonCommandsOf(program);
   const respond = (verb: string, done: string) => async (name: string, id: string | undefined, flags: JsonFlag) => {
     const question = await openQuestion(name, id);
     return post(

@@ -3,8 +3,9 @@ import type { Command } from "commander";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { call, route } from "../client.js";
 import { CliError } from "../failure.js";
-import { JSON_FLAG, type JsonFlag, print } from "../output.js";
+import { type JsonFlag, print } from "../output.js";
 import { answerCommands } from "./answer.js";
+import { jsonCommandsOf } from "./flags.js";
 import { restartPlatform } from "./platforms.js";
 
 const SIGNALS = {
@@ -20,11 +21,7 @@ async function control(path: string, flags: JsonFlag, body?: object) {
 
 export function controlCommands(program: Command) {
   program.commandsGroup("Control:");
-  const command = (usage: string, description: string) =>
-    program
-      .command(usage)
-      .description(description)
-      .option(...JSON_FLAG);
+  const command = jsonCommandsOf(program);
 
   command("cancel <name> [turn]", "cancel the running turn, or the one with this id").action(
     (name: string, turn: string | undefined, flags: JsonFlag) =>

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import type { PlatformStatus } from "../../../machines/chat/status.js";
 import { shortId } from "../../../machines/session/short-id.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
@@ -12,6 +12,7 @@ import { inertLine, JSON_FLAG, type JsonFlag, localTime, print, table } from "..
 import type { ListFlags } from "../read/list.js";
 import type { LogFlags } from "../read/log.js";
 import type { WaitFlags } from "../read/wait.js";
+import { numberLike } from "./flags.js";
 
 export function readCommands(program: Command) {
   program
@@ -33,7 +34,7 @@ export function readCommands(program: Command) {
   program
     .command("log <name>")
     .description("print a session's turns, oldest first")
-    .option("-n, --last <count>", "only the newest turns", count)
+    .option("-n, --last <count>", "only the newest turns", numberLike(/^[1-9]\d*$/, "a whole number above zero"))
     .option("--turn <id>", "only this turn")
     .option("-f, --follow", "then go on with each turn as it runs")
     .option(...JSON_FLAG)
@@ -55,11 +56,6 @@ export function readCommands(program: Command) {
       // The streams of the other sessions are still open.
       process.stdout.write("", () => process.exit(code));
     });
-}
-
-function count(text: string) {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Expected a whole number above zero.");
 }
 
 async function printDaemon(flags: JsonFlag) {

@@ -4,8 +4,9 @@ import type { ScheduledRun, ScheduleStatus } from "../../../actors/schedule/api.
 import { LARGEST_BODY } from "../../server/limits.js";
 import { call, pages, route, withQuery } from "../client.js";
 import { CliError, EXIT } from "../failure.js";
-import { JSON_FLAG, type JsonFlag, note, print, printPages } from "../output.js";
+import { type JsonFlag, note, print, printPages } from "../output.js";
 import { withInput } from "../send/input.js";
+import { jsonCommandsOf, numberLike, repeated } from "./flags.js";
 import { BUDGET_FLAG } from "./set.js";
 
 const words = () => import("./schedule-words.js");
@@ -24,12 +25,7 @@ interface AddFlags extends JsonFlag {
   replace?: boolean;
 }
 
-const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
-
-function wholeNumber(text: string) {
-  if (/^\d+$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Expected a whole number.");
-}
+const wholeNumber = numberLike(/^\d+$/, "a whole number");
 
 function chatTargets(text: string, earlier: object[] = []) {
   const [platform, chat, thread, ...rest] = text.split(":");
@@ -39,11 +35,7 @@ function chatTargets(text: string, earlier: object[] = []) {
 
 export function scheduleCommands(program: Command) {
   const schedule = program.commandsGroup("Schedules:").command("schedule").description("run prompts at set times");
-  const command = (usage: string, description: string) =>
-    schedule
-      .command(usage)
-      .description(description)
-      .option(...JSON_FLAG);
+  const command = jsonCommandsOf(schedule);
 
   command("list", "list the schedules, each with its next time").action(async (flags: JsonFlag) =>
     printPages(

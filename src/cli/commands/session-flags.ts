@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
+import { repeated } from "./flags.js";
 import { type SettingFlags, withSettingFlags } from "./set.js";
 
 export interface SessionFlags extends SettingFlags {
@@ -17,10 +18,7 @@ export const withSessionFlags = (command: Command) =>
     .option("--cwd <directory>", "the directory of a new session (default: this one)")
     .option("--worktree", "give a new session its own git branch and checkout")
     .option("--setup <command>", "a shell command that prepares the new worktree, such as npm ci")
-    .option("--file <path>", "send a file with the prompt; can be repeated", (path, paths: string[] = []) => [
-      ...paths,
-      path,
-    ]);
+    .option("--file <path>", "send a file with the prompt; can be repeated", repeated);
 
 /** The `session` of a prompt's request: what a session that does not exist yet is made with. */
 export const newSessionFrom = ({ agent, cwd, worktree, setup }: SessionFlags) => ({

@@ -4,6 +4,7 @@ import type { Choices } from "../../../machines/session/choices.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { call, route } from "../client.js";
 import { inertLine, JSON_FLAG, type JsonFlag, print, table } from "../output.js";
+import { repeated } from "./flags.js";
 
 type OptionValues = Record<string, string | null>;
 
@@ -45,11 +46,7 @@ export const withSettingFlags = (command: Command) =>
     .option("--effort <effort>", "how hard the model thinks")
     .option("-o, --option <id=value>", "one of the agent's own options, such as mode=plan; repeatable", addAssignment)
     .addOption(new Option("--access <level>", "what it may do unasked").choices(["read-only", "ask", "edit", "full"]))
-    .option(
-      "--allow-command <command>",
-      "a command that it may run unasked; repeatable",
-      (command: string, earlier: string[] = []) => [...earlier, command],
-    )
+    .option("--allow-command <command>", "a command that it may run unasked; repeatable", repeated)
     .option("--sandbox", "let it write only in its directory, and hide your keys")
     .option("--no-sandbox", "turn that off")
     .option("--delegate", "let it start other sessions, and hear their results")

@@ -3,8 +3,9 @@ import type { Command } from "commander";
 import type { WorkflowEntry, WorkflowRun, WorkflowSummary } from "../../../actors/workflow/api.js";
 import { call, pages, route, withQuery } from "../client.js";
 import { CliError } from "../failure.js";
-import { JSON_FLAG, type JsonFlag, print, printPages } from "../output.js";
+import { type JsonFlag, print, printPages } from "../output.js";
 import { withDaemon } from "../send/reconnect.js";
+import { jsonCommandsOf } from "./flags.js";
 
 const words = () => import("../workflow/words.js");
 const values = () => import("../workflow/values.js");
@@ -21,11 +22,7 @@ export function workflowCommands(program: Command) {
     .commandsGroup("Workflows:")
     .command("workflow")
     .description("run your own statecharts over sessions");
-  const command = (usage: string, description: string) =>
-    workflow
-      .command(usage)
-      .description(description)
-      .option(...JSON_FLAG);
+  const command = jsonCommandsOf(workflow);
 
   command("run <name> [field=value...]", "start a run, show its progress, and print its output")
     .option("--input <json>", "its input as JSON, or - to read that from standard input")

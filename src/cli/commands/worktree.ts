@@ -1,15 +1,11 @@
 import type { Command } from "commander";
-import { JSON_FLAG } from "../output.js";
+import { jsonCommandsOf } from "./flags.js";
 
 const actions = () => import("../worktree.js");
 
 export function worktreeCommands(program: Command) {
   program.commandsGroup("Review:");
-  const command = (usage: string, description: string) =>
-    program
-      .command(usage)
-      .description(description)
-      .option(...JSON_FLAG);
+  const command = jsonCommandsOf(program);
 
   command("diff <name>", "show what a session has changed: committed, uncommitted and new files")
     .option("--stat", "only the files, with their numbers of lines")
