@@ -5,8 +5,8 @@ import { canonical } from "../../actors/paths.js";
 import type { TurnEntry } from "../../actors/session/api.js";
 import type { Choices } from "../../machines/session/choices.js";
 import type { SessionStatus, SessionSummary } from "../../machines/session/status.js";
-import { call, pages, route, withQuery } from "../cli/client.js";
-import { CliError, codeOf } from "../cli/failure.js";
+import { call, route, wholeListing, withQuery } from "../cli/client.js";
+import { CliError, ignoring } from "../cli/failure.js";
 import { withLastingDaemon } from "./daemon.js";
 import { titleOf } from "./options.js";
 
@@ -22,14 +22,7 @@ const pathOf = (session: string) => route`/v1/sessions/${session}`;
 
 export const statusOf = (session: string) => withLastingDaemon(() => call<SessionStatus>("GET", pathOf(session)));
 
-async function find(session: string): Promise<SessionStatus | undefined> {
-  try {
-    return await statusOf(session);
-  } catch (error) {
-    if (codeOf(error) !== "not_found") throw error;
-    return undefined;
-  }
-}
+const find = (session: string) => statusOf(session).catch(ignoring("not_found"));
 
 /** The folder's name as far as a session's may have it, and six random hex digits. */
 function nameFor(cwd: string): string {
@@ -50,13 +43,9 @@ export async function sessionForThread({ session, agent }: AcpFlags, cwd: string
   throw new CliError("identity_conflict", `The session ${name} has the agent ${existing.agent}, not ${agent}.`);
 }
 
-const openSessions = () =>
-  withLastingDaemon(async () => {
-    const all: SessionSummary[] = [];
-    for await (const page of pages<SessionSummary>("/v1/sessions")) all.push(...page);
-    // A declared session that could not be identified has no id.
-    return all.filter(({ id }) => id);
-  });
+/** A declared session that could not be identified has no id. */
+const openSessions = async () =>
+  (await withLastingDaemon(() => wholeListing<SessionSummary>("/v1/sessions"))).filter(({ id }) => id);
 
 /** The sessions that an editor may load, the latest first. */
 export async function listSessions(

@@ -122,14 +122,20 @@ async function readJson<Result>(response: IncomingMessage): Promise<Result> {
 export const call = async <Result>(method: Method, path: string, body?: unknown): Promise<Result> =>
   readJson(await open(method, path, body));
 
-/** Every page of a listing that takes `after`. */
-export async function* pages<Item extends { id: string }>(path: string, query: Query = {}): AsyncGenerator<Item[]> {
+/** Every page of a listing, whose `after` takes the `key` of an item. */
+export async function* pages<Item>(path: string, query: Query = {}, key = "id"): AsyncGenerator<Item[]> {
   let after: string | undefined;
   do {
     const page = await call<Item[]>("GET", withQuery(path, { ...query, after }));
     yield page;
-    after = page.at(-1)?.id;
+    after = Object(page.at(-1))[key];
   } while (after);
+}
+
+export async function wholeListing<Item>(path: string, query?: Query): Promise<Item[]> {
+  const found: Item[] = [];
+  for await (const page of pages<Item>(path, query)) found.push(...page);
+  return found;
 }
 
 /**

@@ -16,6 +16,12 @@ export class CliError extends Error {
 
 export const codeOf = (error: unknown): string | undefined => (error as { code?: string } | undefined)?.code;
 
+/** For a `catch` that takes the errors with this code for "nothing". */
+export const ignoring = (code: string) => (error: unknown) => {
+  if (codeOf(error) !== code) throw error;
+  return undefined;
+};
+
 const USAGE_CODES: unknown[] = ["invalid_options", "invalid_argument", "unknown_agent"];
 
 export const exitCodeOf = (error: unknown) => (USAGE_CODES.includes(codeOf(error)) ? EXIT.usage : EXIT.failure);

@@ -3,7 +3,7 @@ import type { SessionStatus, SessionSummary } from "../../machines/session/statu
 import type { Diff, DiffOptions, Merge, MergeOptions } from "../../machines/workspace/changes.js";
 import { statOf, totalOf } from "../../machines/workspace/wording.js";
 import { call, open, pages, route, withQuery } from "./client.js";
-import { CliError, codeOf } from "./failure.js";
+import { CliError, codeOf, ignoring } from "./failure.js";
 import { inert, inertLine, type JsonFlag, note, print, printPages, shellWord, table, write } from "./output.js";
 import { readLine } from "./send/read-line.js";
 import { withDaemon } from "./send/reconnect.js";
@@ -13,9 +13,9 @@ const withWorktrees = () => pages<SessionSummary>("/v1/sessions", { worktrees: t
 
 /** The open session of that name, or else the closed one whose worktree is kept. With `isStrict`, only if they are not both. */
 async function find(name: string, isStrict = false): Promise<SessionSummary> {
-  const named = await withDaemon(() => call<SessionStatus>("GET", route`/v1/sessions/${name}`)).catch((error) => {
-    if (codeOf(error) !== "not_found") throw error;
-  });
+  const named = await withDaemon(() => call<SessionStatus>("GET", route`/v1/sessions/${name}`)).catch(
+    ignoring("not_found"),
+  );
   if (named && !isStrict) return named;
   const found: SessionSummary[] = [];
   for await (const page of withWorktrees()) found.push(...page.filter((it) => it.name === name));

@@ -1,7 +1,7 @@
 import type { SessionEvent } from "../../machines/session/events.js";
 import type { SessionStatus } from "../../machines/session/status.js";
-import { call, pages, route } from "../cli/client.js";
-import { codeOf } from "../cli/failure.js";
+import { call, route, wholeListing } from "../cli/client.js";
+import { ignoring } from "../cli/failure.js";
 import { arrange, isBusy, type ListedSession, type SessionRow } from "./session-rows.js";
 import { coalesced, keepFollowing, streamOf } from "./streams.js";
 
@@ -95,8 +95,7 @@ export class SessionList {
   }
 
   async #readAll() {
-    const listed: ListedSession[] = [];
-    for await (const page of pages<ListedSession>("/v1/sessions")) listed.push(...page);
+    const listed = await wholeListing<ListedSession>("/v1/sessions");
     const known = this.#sessions;
     for (const session of listed) {
       const before = known?.get(session.id || session.name);
@@ -115,9 +114,7 @@ export class SessionList {
 
   async #readSome(ids: string[]) {
     const read = async (id: string) => {
-      const status = await call<SessionStatus>("GET", route`/v1/sessions/${id}`).catch((error) => {
-        if (codeOf(error) !== "not_found") throw error;
-      });
+      const status = await call<SessionStatus>("GET", route`/v1/sessions/${id}`).catch(ignoring("not_found"));
       if (status && status.state !== "closed") {
         this.#notice(this.#sessions?.get(id), status);
         this.#sessions?.set(id, status);

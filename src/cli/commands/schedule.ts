@@ -40,7 +40,7 @@ export function scheduleCommands(program: Command) {
   command("list", "list the schedules, each with its next time").action(async (flags: JsonFlag) =>
     printPages(
       flags,
-      allSchedules(),
+      pages<ScheduleStatus>("/v1/schedules", {}, "name"),
       (await words()).describeSchedules,
       "No schedules yet. See `holdfast schedule add --help`.",
     ),
@@ -159,15 +159,6 @@ export function scheduleCommands(program: Command) {
 
 async function show(flags: JsonFlag, status: Promise<ScheduleStatus>) {
   await print(flags, await status, (await words()).describeSchedule);
-}
-
-async function* allSchedules() {
-  let after: string | undefined;
-  do {
-    const page = await call<ScheduleStatus[]>("GET", withQuery("/v1/schedules", { after }));
-    yield page;
-    after = page.at(-1)?.name;
-  } while (after);
 }
 
 async function runNow(name: string, flags: JsonFlag & { id?: string; wait: boolean }) {

@@ -8,8 +8,8 @@ import { shortId } from "../../../machines/session/short-id.js";
 import type { SessionSummary } from "../../../machines/session/status.js";
 import { stateDirectory } from "../../config/state-dir.js";
 import type { DaemonStatus } from "../../server/routes/daemon.js";
-import { call, eventsOf, ignoreVersion, open, pages } from "../client.js";
-import { codeOf } from "../failure.js";
+import { call, eventsOf, ignoreVersion, open, wholeListing } from "../client.js";
+import { codeOf, ignoring } from "../failure.js";
 import { inertLine, note } from "../output.js";
 import { endWaitingAgents, mayHaveWaitingAgents } from "./waiting-agents.js";
 
@@ -70,9 +70,7 @@ async function untilIdle() {
   const isAtWork = ({ state, node, agent }: SessionSummary) =>
     node === here && agent !== ASKER && (state === "running" || state === "cancelling");
   for (let said = ""; ; await sleep(IDLE_POLL)) {
-    const names: string[] = [];
-    for await (const page of pages<SessionSummary>("/v1/sessions"))
-      names.push(...page.filter(isAtWork).map(({ name }) => name));
+    const names = (await wholeListing<SessionSummary>("/v1/sessions")).filter(isAtWork).map(({ name }) => name);
     const runs = hasRuns ? await workingRuns() : [];
     if (names.length + runs.length === 0) return;
     const awaited = [
@@ -86,12 +84,8 @@ async function untilIdle() {
 }
 
 async function workingRuns() {
-  const ids: string[] = [];
-  try {
-    for await (const page of pages<WorkflowSummary>("/v1/workflow-runs", { state: "running" }))
-      ids.push(...page.filter(({ isWorking }) => isWorking).map(({ id }) => id));
-  } catch (error) {
-    if (codeOf(error) !== "no_route") throw error;
-  }
-  return ids;
+  const runs = await wholeListing<WorkflowSummary>("/v1/workflow-runs", { state: "running" }).catch(
+    ignoring("no_route"),
+  );
+  return (runs ?? []).filter(({ isWorking }) => isWorking).map(({ id }) => id);
 }

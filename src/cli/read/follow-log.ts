@@ -6,7 +6,7 @@ import { describeOutcome } from "../../../machines/session/outcome-wording.js";
 import { shortId } from "../../../machines/session/short-id.js";
 import { route } from "../client.js";
 import { describeQuestions } from "../describe.js";
-import { codeOf } from "../failure.js";
+import { ignoring } from "../failure.js";
 import { describeFile, describeStart, describeTool, describeTurn, describeUsed } from "../log.js";
 import { inertLine, type JsonFlag, note } from "../output.js";
 import { acrossRestarts, openEvents, whenBack } from "../send/reconnect.js";
@@ -97,9 +97,7 @@ class FollowedLog {
 
   /** A finished worker may be removed, with its turn. */
   #entry(id: string) {
-    return whenBack(() => daemonHistory.turn(this.session, id)).catch((error) => {
-      if (codeOf(error) !== "not_found") throw error;
-    });
+    return whenBack(() => daemonHistory.turn(this.session, id)).catch(ignoring("not_found"));
   }
 
   async #follow(entry: TurnEntry, gap: string) {

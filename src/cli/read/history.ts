@@ -1,14 +1,9 @@
-import type { SessionSummary } from "../../../machines/session/status.js";
-import { call, pages, route, withQuery } from "../client.js";
+import { call, route, wholeListing, withQuery } from "../client.js";
 import { CliError, codeOf } from "../failure.js";
 import type { History } from "./history-api.js";
 
 export const daemonHistory: History = {
-  async sessions(all) {
-    const found: SessionSummary[] = [];
-    for await (const page of pages<SessionSummary>("/v1/sessions", { all })) found.push(...page);
-    return found;
-  },
+  sessions: (all) => wholeListing("/v1/sessions", { all }),
   session: (name) => call("GET", route`/v1/sessions/${name}`),
   turns: (session, page) =>
     call(

@@ -7,7 +7,7 @@ import { shortId } from "../../../machines/session/short-id.js";
 import type { SessionStatus, SessionSummary } from "../../../machines/session/status.js";
 import { call, lostDaemon, route } from "../client.js";
 import { describeQuestions } from "../describe.js";
-import { CliError, codeOf, EXIT, exitCodeFor } from "../failure.js";
+import { CliError, EXIT, exitCodeFor, ignoring } from "../failure.js";
 import { inertLine, type JsonFlag, note, print } from "../output.js";
 import { acrossRestarts, openEvents, whenBack } from "../send/reconnect.js";
 import { onTimeout } from "../timeout.js";
@@ -124,8 +124,7 @@ async function statusOnceDone(id: string, stopsAtNeed = false): Promise<SessionS
 
 async function lastOutcomeOf({ id, lastTurn }: SessionStatus) {
   // Retention may have removed the turn.
-  const missing = (error: unknown) => (codeOf(error) === "not_found" ? undefined : Promise.reject(error));
-  return lastTurn && (await untilEnded(id, lastTurn.id).catch(missing))?.outcome;
+  return lastTurn && (await untilEnded(id, lastTurn.id).catch(ignoring("not_found")))?.outcome;
 }
 
 async function untilEnded(id: string, turn: string): Promise<Ending> {
