@@ -3,10 +3,10 @@ import type { FollowedEvent } from "../../../machines/session/events.js";
 import { isQuestion, type OpenQuestion } from "../../../machines/session/question-events.js";
 import { questionsInTree } from "../../../machines/session/questions-in-tree.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
-import { call, eventsOf, open, route } from "../client.js";
+import { keepFollowing, streamOf } from "../../terminal/streams.js";
+import { call, route } from "../client.js";
 import { describeAnswering, describeQuestion } from "../describe.js";
 import { askAtTerminal } from "../send/ask.js";
-import { breathe } from "../send/reconnect.js";
 import type { Screen } from "../send/screen.js";
 
 /** Puts the questions of a run's sessions to the person who follows it: in place at a terminal, else as a notice. */
@@ -29,24 +29,21 @@ export class RunQuestions {
       if (this.#listeners.has(name)) continue;
       const listener = new AbortController();
       this.#listeners.set(name, listener);
-      void this.#listen(name, listener.signal);
+      // A step is stored before its session is, and a daemon may be replaced, so a failure only means another try.
+      void keepFollowing(
+        (connected) => this.#follow(name, connected, listener.signal),
+        () => {},
+        listener.signal,
+      );
     }
   }
 
-  /** A step is stored before its session is, and a daemon may be replaced, so a failure only means another try. */
-  async #listen(name: string, signal: AbortSignal) {
-    for (; !signal.aborted; await breathe()) await this.#follow(name, signal).catch(() => {});
-  }
-
-  async #follow(name: string, signal: AbortSignal) {
+  async #follow(name: string, connected: () => void, signal: AbortSignal) {
     const path = route`/v1/sessions/${name}`;
-    const stream = await open("GET", `${path}/events?history=0`, undefined, "text/event-stream");
-    const stop = () => stream.destroy();
     const mine: string[] = [];
-    signal.addEventListener("abort", stop);
     try {
-      signal.throwIfAborted();
-      for await (const events of eventsOf<FollowedEvent>(stream)) {
+      for await (const events of streamOf<FollowedEvent>(`${path}/events?history=0`, signal)) {
+        connected();
         for (const event of events) {
           if (event.type === "answer") this.#asked.get(event.id)?.abort();
           if (!isQuestion(event) || this.#asked.get(event.id)?.signal.aborted === false) continue;
@@ -57,8 +54,6 @@ export class RunQuestions {
         }
       }
     } finally {
-      signal.removeEventListener("abort", stop);
-      stop();
       for (const id of mine) this.#asked.get(id)?.abort();
     }
   }
