@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { contentOf } from "../../machines/chat/edits.js";
 import { Edit } from "../../machines/chat/inbound.js";
 import type { MessageContent } from "../../machines/chat/records.js";
-import { query, type Row, write } from "./driver.js";
+import { query, type Row, unlessDamaged, write } from "./driver.js";
 
 /** A message's row holds its latest edit until that is dealt with, and a digest by which an idle edit is known. */
 export const EDIT_COLUMNS = [
@@ -29,19 +29,11 @@ export interface PendingEdit {
 
 const ONE_MESSAGE = "WHERE platform = ? AND chat = ? AND id = ? AND bot = ?";
 
-export function readEdit(json: unknown): Edit | undefined {
-  try {
-    return Edit.parse(JSON.parse(String(json)));
-  } catch {
-    return undefined;
-  }
-}
-
 const readPending = (row: Row): PendingEdit => ({
   bot: String(row.bot),
   chat: String(row.chat),
   id: String(row.id),
-  edit: readEdit(row.edit),
+  edit: unlessDamaged(Edit, row.edit),
   json: String(row.edit),
   sessionId: row.session_id?.toString(),
 });

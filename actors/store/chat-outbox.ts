@@ -1,6 +1,6 @@
 import { Payload } from "../../machines/chat/records.js";
 import type { OutboxMessage, OutboxStatus, WaitingMessage } from "../../machines/chat/status.js";
-import { query, type Row, write } from "./driver.js";
+import { query, type Row, unlessDamaged, write } from "./driver.js";
 
 export const OUTBOX_TABLES = [
   // `state` is pending, delivered, failed, dropped, or reserved until it is released.
@@ -52,14 +52,6 @@ export interface PendingPart extends Part {
   inFlight: boolean;
 }
 
-function readPayload(row: Row): Payload | undefined {
-  try {
-    return Payload.parse(JSON.parse(String(row.letter)));
-  } catch {
-    return undefined;
-  }
-}
-
 const lastMessageOf = (key: string) =>
   `SELECT message_id FROM chat_outbox WHERE platform = ? AND name = ${key} ORDER BY part DESC LIMIT 1`;
 
@@ -83,7 +75,7 @@ export const outboxReads = {
         row && {
           key: String(row.name),
           part: Number(row.part),
-          payload: readPayload(row),
+          payload: unlessDamaged(Payload, row.letter),
           editing: row.editing?.toString(),
           isReplaced: Number(row.replaced) > 0,
           inFlight: Number(row.in_flight) > 0,
@@ -100,7 +92,7 @@ export const outboxReads = {
           key: String(row.name),
           chat: String(row.chat),
           sessionId: row.session_id?.toString(),
-          payload: readPayload(row),
+          payload: unlessDamaged(Payload, row.letter),
         })),
     ),
 

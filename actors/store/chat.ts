@@ -1,12 +1,12 @@
 import { edited } from "../../machines/chat/edits.js";
-import type { Address, InboundMessage } from "../../machines/chat/inbound.js";
+import { type Address, Edit, type InboundMessage } from "../../machines/chat/inbound.js";
 import type { Cursors } from "../../machines/chat/port.js";
 import { Received, type Route } from "../../machines/chat/records.js";
 import { messageOf } from "../../machines/errors.js";
 import { parse } from "../../machines/values.js";
-import { digestOf, EDIT_COLUMNS, readEdit } from "./chat-edits.js";
+import { digestOf, EDIT_COLUMNS } from "./chat-edits.js";
 import { OUTBOX_COLUMNS, OUTBOX_TABLES, outboxWrites } from "./chat-outbox.js";
-import { query, type Row, write } from "./driver.js";
+import { json, query, type Row, unlessDamaged, write } from "./driver.js";
 import { readSession } from "./sessions.js";
 
 export const CHAT_TABLES = [
@@ -162,9 +162,9 @@ function readReceived(row: Row): InboxRow {
   try {
     const columns = { ...known, sessionId: row.session_id?.toString(), reruns: Number(row.reruns) };
     const retires = row.retires?.toString();
-    const record = parse(Received, { ...columns, retires, message: JSON.parse(String(row.message)) }, "message");
+    const record = parse(Received, { ...columns, retires, message: json(row.message) }, "message");
     // So that an edit which came with its message, as after downtime, is in time whatever the session is doing.
-    const edit = row.edit && !record.sessionId ? readEdit(row.edit) : undefined;
+    const edit = row.edit && !record.sessionId ? unlessDamaged(Edit, row.edit) : undefined;
     return edit ? { ...record, message: edited(record.message, edit.id, edit) } : record;
   } catch (error) {
     return { ...known, message: { chat: String(row.chat), id: String(row.id) }, damage: messageOf(error) };

@@ -1,3 +1,6 @@
+import type { z } from "zod";
+import { attempt } from "../paths.js";
+
 export type Value = string | number | null;
 export type Row = Record<string, unknown>;
 
@@ -18,6 +21,12 @@ export const query = <Result>(sql: string, params: Value[], read: (rows: Row[]) 
   params,
   read,
 });
+
+export const json = (column: unknown): unknown => JSON.parse(String(column));
+
+/** What a column of JSON holds. Nothing if it is damaged. */
+export const unlessDamaged = <Schema extends z.ZodType>(schema: Schema, column: unknown) =>
+  attempt(() => schema.parse(json(column)));
 
 /** All that differs between databases. */
 export interface Driver {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Offers } from "../../machines/agent/offers.js";
-import { query, write } from "./driver.js";
+import { query, unlessDamaged, write } from "./driver.js";
 
 /** Apart from the session's row, which is written at every turn and read for every list. */
 export const OFFER_TABLES = ["CREATE TABLE offers (session_id TEXT PRIMARY KEY, offers TEXT NOT NULL)"];
@@ -10,13 +10,7 @@ const StoredOffers = Offers.extend({ agent: z.string() });
 export type StoredOffers = z.output<typeof StoredOffers>;
 
 /** The agent lists them again at its next connection, so damaged ones are merely unknown. */
-function readOffers(text: unknown): StoredOffers | undefined {
-  try {
-    return StoredOffers.parse(JSON.parse(String(text)));
-  } catch {
-    return undefined;
-  }
-}
+const readOffers = (text: unknown) => unlessDamaged(StoredOffers, text);
 
 export const offersOf = (session: string) =>
   query("SELECT offers FROM offers WHERE session_id = ?", [session], ([row]) => row && readOffers(row.offers));

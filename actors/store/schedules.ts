@@ -2,7 +2,7 @@ import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { type Definition, ScheduleOptions } from "../../machines/schedule/options.js";
 import { RunRecord, Standing } from "../../machines/schedule/records.js";
 import { parse } from "../../machines/values.js";
-import { query, type Row, write } from "./driver.js";
+import { json, query, type Row, write } from "./driver.js";
 
 export const SCHEDULE_TABLES = [
   "CREATE TABLE schedules (name TEXT PRIMARY KEY, declared BIGINT NOT NULL, definition TEXT NOT NULL, standing TEXT NOT NULL)",
@@ -32,8 +32,6 @@ export interface DamagedSchedule {
 }
 
 export type ScheduleRow = StoredSchedule | DamagedSchedule;
-
-const json = (value: unknown): unknown => JSON.parse(String(value));
 
 function readSchedule(row: Row): ScheduleRow {
   const identity = { name: String(row.name), declared: Number(row.declared) === 1 };

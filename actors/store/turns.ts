@@ -11,7 +11,7 @@ import type { StoredEvent } from "../../machines/session/tool-output.js";
 import { parse } from "../../machines/values.js";
 import { LONGEST_JSON, MORE_HEAP, OUTPUT_ROOM } from "../heap.js";
 import type { TurnEntry, TurnsOptions } from "../session/api.js";
-import { query, type Row, write } from "./driver.js";
+import { json, query, type Row, write } from "./driver.js";
 
 export const TURN_TABLES = [
   // `state` is queued, dispatched, ended, or pruned when only the id and the verdict are left.
@@ -31,7 +31,6 @@ export interface StoredTurn extends TurnEntry {
   seq: number;
 }
 
-const json = (value: unknown): unknown => JSON.parse(String(value));
 const damaged = (error: unknown): Verdict => ({
   kind: "failed",
   reason: "record_damaged",

@@ -2,7 +2,7 @@ import { messageOf } from "../../machines/errors.js";
 import { newRun } from "../../machines/workflow/changes.js";
 import { HistoryEntry, RunRecord, RunSummary, StepRecord, type StoredRun } from "../../machines/workflow/records.js";
 import { summaryOf } from "../../machines/workflow/status.js";
-import { query, type Row, write } from "./driver.js";
+import { json, query, type Row, unlessDamaged, write } from "./driver.js";
 
 export const WORKFLOW_TABLES = [
   // `summary` repeats what a list needs of `record`, which holds the whole context.
@@ -19,8 +19,6 @@ export const WORKFLOW_TABLES = [
 /** Entries of its history that a run keeps. */
 const HISTORY = 1000;
 const BATCH = 200;
-
-const json = (value: unknown): unknown => JSON.parse(String(value));
 
 /** A run that cannot be read counts as failed, so that it is shown and never stepped. */
 function damaged(row: Row, error: unknown): RunRecord {
@@ -50,14 +48,8 @@ function readSummary(row: Row): RunSummary {
   }
 }
 
-function readEntry({ entry }: Row): HistoryEntry[] {
-  try {
-    return [HistoryEntry.parse(json(entry))];
-  } catch {
-    // Nothing rests on the history.
-    return [];
-  }
-}
+/** Nothing rests on the history, so a damaged entry is left out. */
+const readEntry = ({ entry }: Row) => unlessDamaged(HistoryEntry, entry) ?? [];
 
 interface Page {
   workflow?: string | undefined;

@@ -11,6 +11,7 @@ import {
   originValidationResponse,
 } from "@modelcontextprotocol/server";
 import { z } from "zod";
+import { attempt } from "../../actors/paths.js";
 import type { Secrets } from "../../actors/secrets.js";
 import type { AgentTools } from "../../actors/session/services.js";
 import type { Scope } from "../../actors/supervisor/scope.js";
@@ -47,18 +48,10 @@ function sessionOf(address: Address, { headers }: Request): string | undefined {
   return isGenuine ? session : undefined;
 }
 
-function readAddress(file: string): Address {
-  try {
-    return Address.parse(JSON.parse(readFileSync(file, "utf8")));
-  } catch {
-    return newAddress();
-  }
-}
-
 /** Serves the tools of every session that delegates on one loopback port, until the scope closes. */
 export async function serveTools(scope: Scope, host: Host) {
   const file = join(host.stateDir, "mcp.json");
-  let address = readAddress(file);
+  let address = attempt(() => Address.parse(JSON.parse(readFileSync(file, "utf8")))) ?? newAddress();
   const handler = createMcpHandler(({ authInfo }) => toolsOf(scope, host, authInfo?.clientId ?? ""));
   scope.defer(() => handler.close());
   function fetch(request: Request) {

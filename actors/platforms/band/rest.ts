@@ -9,6 +9,7 @@ import {
   readRefusal,
   readRetryAfter,
 } from "../../../machines/platforms/band/frames.js";
+import { attempt } from "../../paths.js";
 import { networkError, serverError } from "../common/http.js";
 import { request } from "../common/network.js";
 
@@ -111,13 +112,7 @@ export class BandRest {
   }
 }
 
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+export const parseJson = (text: string): unknown => attempt(() => JSON.parse(text));
 
 export function read<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
   const result = schema.safeParse(value);
