@@ -2,8 +2,8 @@ import { findName } from "../../machines/chat/routing.js";
 import { codeBlock, literal } from "../../machines/chat/split.js";
 import { HoldfastError } from "../../machines/errors.js";
 import type { Caller } from "../../machines/session/caller.js";
+import { describeValue } from "../../machines/state-value.js";
 import type { Starter } from "../../machines/workflow/records.js";
-import { describeValue } from "../../machines/workflow/status.js";
 import type { HostedWorkflows, WorkflowRun, WorkflowSummary } from "../workflow/api.js";
 
 const MOST_LISTED = 10;

@@ -1,4 +1,4 @@
-import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition, StateValue } from "xstate";
+import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from "xstate";
 import { formatDuration } from "../../machines/values.js";
 
 export interface ChartTransition {
@@ -57,15 +57,6 @@ export function eventLabel(type: string): string {
   const delay = /^\d+$/.test(name) ? formatDuration(Number(name)) : name;
   return kind === "after" ? `after ${delay}` : kind === "init" ? "spawned" : (kind ?? type);
 }
-
-/** The innermost active states, as in `work.running.prompting`. */
-export const leavesOf = (value: StateValue = {}): string[] =>
-  typeof value === "string"
-    ? [value]
-    : Object.entries(value).flatMap(([key, inner]) => {
-        const leaves = leavesOf(inner);
-        return leaves.length > 0 ? leaves.map((leaf) => `${key}.${leaf}`) : [key];
-      });
 
 function describeState(node: AnyStateNode): ChartState {
   const states = Object.values(node.states).map(describeState);

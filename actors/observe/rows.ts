@@ -1,6 +1,7 @@
 import type { SessionView } from "../../machines/session/status.js";
+import { leavesOf } from "../../machines/state-value.js";
 import type { ActorView, Condition, TreeRow } from "./api.js";
-import { delayOf, leavesOf } from "./chart.js";
+import { delayOf } from "./chart.js";
 import type { TreeNode } from "./recorder.js";
 import { SESSIONS } from "./timeline.js";
 

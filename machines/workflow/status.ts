@@ -1,4 +1,3 @@
-import type { StateValue } from "xstate";
 import {
   keyOf,
   type RunRecord,
@@ -66,18 +65,6 @@ export const statusOf = ({ run, steps }: StoredRun): RunStatus => ({
   timers: run.timers.map(({ event, dueAt }) => ({ event: event.type, dueAt })),
   sessions: Object.fromEntries(run.sessions.map(({ name, id }) => [name, id])),
 });
-
-/** `a.b, c` for a nested state and one beside it. */
-export function describeValue(value: StateValue): string {
-  const leaves = (value: StateValue | undefined): string[] =>
-    typeof value === "string"
-      ? [value]
-      : Object.entries(value ?? {}).flatMap(([key, rest]) => {
-          const below = leaves(rest);
-          return below.length > 0 ? below.map((leaf) => `${key}.${leaf}`) : key;
-        });
-  return leaves(value).join(", ");
-}
 
 /** XState names an invoke without an id by its place, as in `0.(machine).testing`. */
 export const stepName = (id: string) => id.replace(/^\d+\.[^.]+\./, "");

@@ -67,6 +67,14 @@ export function localTime(at: number): string {
   return shifted.toISOString().slice(0, 19).replace("T", " ");
 }
 
+/** In its largest unit. */
+export function duration(ms: number): string {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  if (seconds < 60) return `${seconds}s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)}m`;
+  return seconds < 86_400 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;
+}
+
 /** One word of a command that the person may paste into a shell. */
 export const shellWord = (word: string) =>
   /^[\p{L}\p{N}_./:@-]+$/u.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

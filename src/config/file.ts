@@ -34,6 +34,13 @@ export function loadConfiguration(stateDir: string): Configuration {
 
 const invalid = (file: string, problem: string) => new HoldfastError("invalid_options", `${file}: ${problem}`);
 
+/** Says in which file a wrong option is. */
+export const blame = (file: string | undefined) => (error: unknown) => {
+  throw file && error instanceof HoldfastError && error.code === "invalid_options"
+    ? invalid(file, error.message)
+    : error;
+};
+
 function readTable(file: string): Table | undefined {
   try {
     const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));

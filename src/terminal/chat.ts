@@ -6,6 +6,7 @@ import type { SessionStatus } from "../../machines/session/status.js";
 import { usageFigures } from "../../machines/session/usage-wording.js";
 import { call, route } from "../cli/client.js";
 import { describePrompt } from "../cli/log.js";
+import { duration } from "../cli/output.js";
 import { gapBlock, remarkBlock, replyBlock } from "./blocks.js";
 import { completionsOf } from "./commands.js";
 import { FollowedConversation } from "./conversation.js";
@@ -16,7 +17,7 @@ import { QuestionBox } from "./questions.js";
 import { problemText, type Screens } from "./screens.js";
 import { activityText, folderOf, isBusy, type ListedSession, stateText } from "./session-rows.js";
 import { bold, dim, green, red, yellow } from "./style.js";
-import { duration, type Hint, hints, oneLine, plural, shortPath, spread } from "./text.js";
+import { type Hint, hints, oneLine, plural, shortPath, spread } from "./text.js";
 import { TranscriptWindow } from "./transcript.js";
 
 const QUEUE_SHOWN = 3;

@@ -3,8 +3,9 @@ import type { Need, SessionStatus, SessionSummary } from "../../machines/session
 import { asTree } from "../../machines/session/tree.js";
 import { byUrgency } from "../../machines/session/urgency.js";
 import { usageFigures } from "../../machines/session/usage-wording.js";
+import { duration } from "../cli/output.js";
 import { bold, cyan, dim, green, red, yellow } from "./style.js";
-import { cell, duration, oneLine, widthOf } from "./text.js";
+import { cell, oneLine, widthOf } from "./text.js";
 
 /** A row of the list, with what its status adds once that has been read. */
 export type ListedSession = SessionSummary & Pick<SessionStatus, "turn" | "wait" | "error">;

@@ -7,7 +7,7 @@ import { revealedLine } from "../../machines/session/question-parts.js";
 import type { ToolEvent } from "../../machines/session/tool-output.js";
 import { usageFigures } from "../../machines/session/usage-wording.js";
 import { describeFile, describePrompt } from "../cli/log.js";
-import { clip } from "../cli/output.js";
+import { clip, duration } from "../cli/output.js";
 import {
   type Block,
   gapBlock,
@@ -21,7 +21,6 @@ import {
 } from "./blocks.js";
 import { cutPiece } from "./markdown-pieces.js";
 import { dim, red, yellow } from "./style.js";
-import { duration } from "./text.js";
 
 /** One turn's events as blocks. Without an entry, it holds what happens between turns. */
 export class ShownTurn {

@@ -82,13 +82,5 @@ export function hints(all: (Hint | false | undefined)[], width: number): string 
 
 export const plural = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-/** In its largest unit. */
-export function duration(ms: number): string {
-  const seconds = Math.max(0, Math.floor(ms / 1000));
-  if (seconds < 60) return `${seconds}s`;
-  if (seconds < 3600) return `${Math.floor(seconds / 60)}m`;
-  return seconds < 86_400 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;
-}
-
 export const shortPath = (path: string) =>
   oneLine(`${path}/`.startsWith(`${homedir()}/`) ? `~${path.slice(homedir().length)}` : path);

@@ -5,8 +5,9 @@ import { join } from "node:path";
 import { machines } from "holdfast/machines";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createMachine } from "xstate";
-import { chartOf, configOf, eventLabel, leavesOf, statesOf, transitionsOf } from "../../actors/observe/chart.js";
+import { chartOf, configOf, eventLabel, statesOf, transitionsOf } from "../../actors/observe/chart.js";
 import { activeNodes } from "../../machines/active-nodes.js";
+import { leavesOf } from "../../machines/state-value.js";
 import { drawCharts } from "../../src/inspector/build/charts.js";
 import { simulate } from "../../src/inspector/page/simulation.js";
 

@@ -3,7 +3,7 @@ import { isatty } from "node:tty";
 import { destination, type Logger, levels, pino, stdTimeFunctions } from "pino";
 import { HoldfastError, messageOf } from "../../../machines/errors.js";
 import type { ListenOptions } from "../../api.js";
-import { isTable, loadConfiguration } from "../../config/file.js";
+import { blame, isTable, loadConfiguration } from "../../config/file.js";
 import { parseOptions, type SystemOptions } from "../../config/options.js";
 import { stateDirectory } from "../../config/state-dir.js";
 import { withWorkflowFiles } from "../../config/workflow-files.js";
@@ -126,12 +126,6 @@ async function start(stateDir: string, handlers: ListenOptions) {
   if (!file && !process.send) note(welcome());
   return { system, logger, reload };
 }
-
-/** Says in which file a wrong option is. */
-const blame = (file: string | undefined) => (error: unknown) => {
-  if (!file || codeOf(error) !== "invalid_options") throw error;
-  throw new HoldfastError("invalid_options", `${file}: ${messageOf(error)}`);
-};
 
 function createLogger(stateDir: string): Logger {
   const level = process.env.HOLDFAST_LOG?.toLowerCase() || "info";

@@ -3,7 +3,7 @@ import type { SessionSummary } from "../../../machines/session/status.js";
 import { asTree } from "../../../machines/session/tree.js";
 import { byUrgency } from "../../../machines/session/urgency.js";
 import { usageFigures } from "../../../machines/session/usage-wording.js";
-import { clip, type JsonFlag, note, print, table } from "../output.js";
+import { clip, duration, type JsonFlag, note, print, table } from "../output.js";
 import { fromHistory } from "./history.js";
 
 export interface ListFlags extends JsonFlag {
@@ -11,21 +11,11 @@ export interface ListFlags extends JsonFlag {
 }
 
 const LONGEST_TITLE = 40;
-const AGES = [
-  ["d", 86_400_000],
-  ["h", 3_600_000],
-  ["m", 60_000],
-] as const;
 
 export async function list(flags: ListFlags): Promise<void> {
   const [sessions] = await fromHistory((history) => history.sessions(flags.all));
   if (sessions.length === 0 && !flags.json) return note("No sessions yet. `holdfast send NAME TEXT` starts one.");
   await print(flags, sessions.sort(byUrgency), () => describeSessions(sessions, flags.all));
-}
-
-function formatAge(ms: number) {
-  const [unit, size] = AGES.find(([, size]) => ms >= size) ?? ["s", 1000];
-  return `${Math.max(0, Math.floor(ms / size))}${unit}`;
 }
 
 const shortPath = (path: string) =>
@@ -38,7 +28,7 @@ function describeSessions(sessions: SessionSummary[], withIds = false) {
     name: branch + session.name,
     state: session.state === "idle" && session.waitsFor ? "waiting" : session.state,
     needs: session.needs,
-    age: session.since && formatAge(now - session.since),
+    age: session.since && duration(now - session.since),
     last: session.lastTurn?.outcome,
     queued: session.queued || undefined,
     agent: session.agent,

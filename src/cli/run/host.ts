@@ -5,13 +5,11 @@ import { attempt } from "../../../actors/paths.js";
 import { openMemory } from "../../../actors/store/sqlite.js";
 import { worktreesIn } from "../../../actors/workspace/worktree.js";
 import { PRESET_NAMES } from "../../../machines/agent/presets/index.js";
-import { HoldfastError, messageOf } from "../../../machines/errors.js";
-import { isTable, loadConfiguration } from "../../config/file.js";
+import { blame, isTable, loadConfiguration } from "../../config/file.js";
 import type { SystemOptions } from "../../config/options.js";
 import { stateDirectory } from "../../config/state-dir.js";
 import { type System, startSystem } from "../../system.js";
 import { useOwnHost } from "../client.js";
-import { codeOf } from "../failure.js";
 import { note } from "../output.js";
 
 /** How agents are run. The file's sessions, schedules, platforms and store are the daemon's alone. */
@@ -40,10 +38,7 @@ export async function withOwnSystem<Result>(agent: string | undefined, use: (sys
   let system: System | undefined;
   try {
     system = await startSystem({ ...agentOptions(options, agent), stateDir }, { openDriver: openMemory }).catch(
-      (error) => {
-        if (!file || codeOf(error) !== "invalid_options") throw error;
-        throw new HoldfastError("invalid_options", `${file}: ${messageOf(error)}`);
-      },
+      blame(file),
     );
     await system.listen();
     useOwnHost(stateDir);

@@ -1,6 +1,7 @@
 import type { WorkflowEntry, WorkflowRun, WorkflowSummary } from "../../../actors/workflow/api.js";
+import { describeValue } from "../../../machines/state-value.js";
 import { formatDuration } from "../../../machines/values.js";
-import { describeValue, stepName } from "../../../machines/workflow/status.js";
+import { stepName } from "../../../machines/workflow/status.js";
 import { clip, inertLine, localTime, shellWord, table } from "../output.js";
 
 const indented = (text: string) => text.replace(/^/gm, "    ");

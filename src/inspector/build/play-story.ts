@@ -6,9 +6,10 @@ import {
   fromPromise,
   SimulatedClock,
 } from "xstate";
-import { leavesOf, transitionId } from "../../../actors/observe/chart.js";
+import { transitionId } from "../../../actors/observe/chart.js";
 import { activeNodes } from "../../../machines/active-nodes.js";
 import { type MachineId, machines } from "../../../machines/index.js";
+import { leavesOf } from "../../../machines/state-value.js";
 import type { Story } from "../page/drawing.js";
 
 /** An event, the end of the invoked promise, a timer, or the chart's own start. */

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { eventLabel, leavesOf, statesOf } from "../../../actors/observe/chart.js";
+import { eventLabel, statesOf } from "../../../actors/observe/chart.js";
+import { leavesOf } from "../../../machines/state-value.js";
 import { Canvas } from "./canvas.js";
 import { activeLeaves, charts, effectOf, type Moment, takenIn } from "./charts.js";
 import { Empty, Tabs } from "./parts.js";

@@ -1,5 +1,6 @@
 import type { Step } from "../../../actors/observe/api.js";
-import { type ChartTransition, leavesOf, transitionsOf } from "../../../actors/observe/chart.js";
+import { type ChartTransition, transitionsOf } from "../../../actors/observe/chart.js";
+import { leavesOf } from "../../../machines/state-value.js";
 import type { Chart } from "./drawing.js";
 
 /** JSON, put here by the build. */

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { ActorView, Step } from "../../../actors/observe/api.js";
-import { leavesOf } from "../../../actors/observe/chart.js";
+import { leavesOf } from "../../../machines/state-value.js";
 import { Board, Ignores, Side } from "./board.js";
 import { clockTime, countdown, Empty, Tabs } from "./parts.js";
 import { Timeline } from "./timeline.js";

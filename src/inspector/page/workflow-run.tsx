@@ -2,7 +2,7 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import type { WorkflowEntry, WorkflowRun, WorkflowStep } from "../../../actors/workflow/api.js";
 import { revealed } from "../../../machines/session/question-parts.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
-import { describeValue } from "../../../machines/workflow/status.js";
+import { describeValue } from "../../../machines/state-value.js";
 import { type RunAction, useAction } from "./action.js";
 import { Side } from "./board.js";
 import { Canvas } from "./canvas.js";

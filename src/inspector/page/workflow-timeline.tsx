@@ -1,9 +1,9 @@
 import { useState } from "preact/hooks";
-import { eventLabel, leavesOf, transitionsOf } from "../../../actors/observe/chart.js";
+import { eventLabel, transitionsOf } from "../../../actors/observe/chart.js";
 import type { WorkflowEntry } from "../../../actors/workflow/api.js";
 import { revealed } from "../../../machines/session/question-parts.js";
+import { describeValue, leavesOf } from "../../../machines/state-value.js";
 import { formatDuration } from "../../../machines/values.js";
-import { describeValue } from "../../../machines/workflow/status.js";
 import type { Moment } from "./charts.js";
 import type { Chart } from "./drawing.js";
 import { Badge, calendarTime, clockTime, Empty, moveIn, reveal } from "./parts.js";

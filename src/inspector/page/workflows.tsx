@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { WorkflowSummary } from "../../../actors/workflow/api.js";
-import { describeValue } from "../../../machines/workflow/status.js";
+import { describeValue } from "../../../machines/state-value.js";
 import type { RunAction } from "./action.js";
 import { post, route } from "./client.js";
 import { Control } from "./control.js";

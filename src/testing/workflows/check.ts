@@ -1,5 +1,5 @@
 import { messageOf } from "../../../machines/errors.js";
-import { describeValue } from "../../../machines/workflow/status.js";
+import { describeValue } from "../../../machines/state-value.js";
 import { playWorkflow } from "./play.js";
 import type { WorkflowHistory, WorkflowPlay, WorkflowScenario } from "./scenario.js";
 
