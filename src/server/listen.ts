@@ -18,7 +18,6 @@ export type { ListenOptions };
 export interface Listener {
   /** The path of the owner-only socket. */
   socket: string;
-  app: Hono;
 }
 
 /** How long clients get to read their last events once the scope closes. */
@@ -30,8 +29,7 @@ export async function listen(scope: Scope, system: System, options: ListenOption
   if (await answers(findSocket(stateDir))) {
     throw new HoldfastError("state_locked", `Another Holdfast already serves ${stateDir}. Stop it: holdfast shutdown`);
   }
-  const app = createApp(system, { ...options, scope });
-  const server = serveApp(scope, app);
+  const server = serveApp(scope, createApp(system, { ...options, scope }));
   const lock = new HeldFile(lockPath(stateDir));
   let bound = await bind(server, stateDir);
 
@@ -47,7 +45,7 @@ export async function listen(scope: Scope, system: System, options: ListenOption
     unwatch();
     if (bound.file.isInPlace) removeSocket(stateDir);
   });
-  return { socket: bound.socket, app };
+  return { socket: bound.socket };
 }
 
 async function bind(server: Server, stateDir: string) {

@@ -5,7 +5,7 @@ import { HoldfastError } from "../../machines/errors.js";
 import { parse } from "../../machines/values.js";
 import { callerOf } from "./caller.js";
 import type { System } from "./host.js";
-import { LONGEST_PAGE } from "./limits.js";
+import { LONGEST_PAGE, LONGEST_WAIT } from "./limits.js";
 
 /** The JSON body, validated. An empty one counts as `{}`. */
 export async function readBody<Schema extends z.ZodType>(c: Context, schema: Schema): Promise<z.output<Schema>> {
@@ -27,6 +27,9 @@ export const readQuery = <Schema extends z.ZodType>(c: Context, schema: Schema) 
 export const SeenTurn = z.string().nullable().optional();
 
 export const Flag = z.stringbool().optional();
+
+/** How many milliseconds a request may wait for news. */
+export const Waiting = z.strictObject({ wait: z.coerce.number().min(0).max(LONGEST_WAIT).default(0) });
 
 export const Page = z.strictObject({
   after: z.string().optional(),

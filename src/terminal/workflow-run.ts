@@ -4,8 +4,7 @@ import { noticeOf } from "../../machines/workflow/notice.js";
 import { hasEnded } from "../../machines/workflow/records.js";
 import { call, route, withQuery } from "../cli/client.js";
 import { whenBack } from "../cli/send/reconnect.js";
-
-const LONGEST_WAIT = 60_000;
+import { LONGEST_WAIT } from "../server/limits.js";
 
 /** Tells, in Markdown, where a run asks a question and how it ends, until `signal` aborts. */
 export async function followWorkflowRun(id: string, tell: (text: string) => void, signal: AbortSignal): Promise<void> {

@@ -1,4 +1,5 @@
 import type { WorkflowEntry, WorkflowRun } from "../../../actors/workflow/api.js";
+import { LONGEST_WAIT } from "../../server/limits.js";
 import { call, route, withQuery } from "../client.js";
 import { CliError, codeOf, EXIT } from "../failure.js";
 import { type JsonFlag, print, shellWord } from "../output.js";
@@ -6,8 +7,6 @@ import { breathe, whenBack } from "../send/reconnect.js";
 import { Screen } from "../send/screen.js";
 import { RunQuestions } from "./questions.js";
 import { describeEntry, describeOutput, explainRun } from "./words.js";
-
-const LONGEST_WAIT = 60_000;
 
 const goesOn = ({ state }: Pick<WorkflowRun, "state">) => state === "running" || state === "stopping";
 

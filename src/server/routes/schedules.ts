@@ -3,10 +3,8 @@ import type { ScheduleOptions } from "../../../actors/schedule/api.js";
 import { CancelArguments } from "../../../machines/schedule/options.js";
 import { callerOf } from "../caller.js";
 import type { Routes } from "../host.js";
-import { Flag, Page, readBody, readQuery } from "../request.js";
+import { Flag, Page, readBody, readQuery, Waiting } from "../request.js";
 import { Directory } from "./sessions.js";
-
-const LONGEST_WAIT = 60_000;
 
 /** `system.schedules` validates the rest. */
 const Definition = z.looseObject({ cwd: Directory.optional() });
@@ -18,7 +16,6 @@ const Runs = Page.extend({
   newest: Flag,
   limit: z.coerce.number().default(100),
 });
-const Waiting = z.strictObject({ wait: z.coerce.number().min(0).max(LONGEST_WAIT).default(0) });
 
 export const scheduleRoutes: Routes = (app, { system: { schedules } }) => {
   app.get("/v1/schedules", async (c) => c.json(await schedules.list(readQuery(c, Page))));

@@ -27,12 +27,14 @@ const Diffing = z.strictObject({ stat: Flag });
 const Renaming = z.strictObject({ name: z.string() });
 
 export const sessionRoutes: Routes = (app, { system }) => {
-  /** Answers with the status that the change left. */
-  const control = (change: (session: SessionHandle, c: Context) => Promise<unknown>) => async (c: Context) => {
-    const session = await namedSession(c, system);
-    await change(session, c);
-    return c.json(await session.status());
-  };
+  /** Adds a route that changes a session, and answers with the status that the change left. */
+  function control(path: string, change: (session: SessionHandle, c: Context) => Promise<unknown>, method = "POST") {
+    app.on(method, `/v1/sessions/:name${path}`, async (c) => {
+      const session = await namedSession(c, system);
+      await change(session, c);
+      return c.json(await session.status());
+    });
+  }
 
   app.get("/v1/sessions", async (c) => c.json(await system.list(readQuery(c, Listing))));
 
@@ -43,29 +45,20 @@ export const sessionRoutes: Routes = (app, { system }) => {
     return c.json(await session.status());
   });
 
-  app.patch(
-    "/v1/sessions/:name",
-    control(async (session, c) => session.set(await readBody(c, SetArguments))),
-  );
+  control("", async (session, c) => session.set(await readBody(c, SetArguments)), "PATCH");
 
   app.post("/v1/sessions/:name/adopt", async (c) => {
     const session = await system.adopt(c.req.param("name"), await readBody(c, Adoption), callerOf(c));
     return c.json(await session.status());
   });
 
-  app.post(
-    "/v1/sessions/:name/rename",
-    control(async (session, c) => session.rename((await readBody(c, Renaming)).name)),
-  );
+  control("/rename", async (session, c) => session.rename((await readBody(c, Renaming)).name));
 
   for (const signal of ["cancel", "pause", "play", "restart", "reset", "close"] as const) {
-    app.post(
-      `/v1/sessions/:name/${signal}`,
-      control(async (session, c) => {
-        const { turn } = await readBody(c, Signalling);
-        await session.command({ type: signal, seenTurn: turn });
-      }),
-    );
+    control(`/${signal}`, async (session, c) => {
+      const { turn } = await readBody(c, Signalling);
+      await session.command({ type: signal, seenTurn: turn });
+    });
   }
 
   app.get("/v1/sessions/:name/diff", async (c) =>
@@ -76,10 +69,7 @@ export const sessionRoutes: Routes = (app, { system }) => {
     c.json(await (await namedSession(c, system)).merge(await readBody(c, MergeArguments))),
   );
 
-  app.post(
-    "/v1/sessions/:name/discard",
-    control((session) => session.discard()),
-  );
+  control("/discard", (session) => session.discard());
 
   const ANSWERS = {
     approve: async (session, id, c) => session.approve(id, await readBody(c, ApproveArguments)),
@@ -87,20 +77,14 @@ export const sessionRoutes: Routes = (app, { system }) => {
     answer: async (session, id, c) => session.answer(id, (await readBody(c, Answering)).values),
   } satisfies Record<string, (session: Session, id: string, c: Context) => Promise<boolean>>;
   for (const [verb, answer] of Object.entries(ANSWERS)) {
-    app.post(
-      `/v1/sessions/:name/questions/:id/${verb}`,
-      control(async (session, c) => {
-        if (await answer(session, c.req.param("id") ?? "", c)) return;
-        throw new HoldfastError(
-          "question_expired",
-          "That question was answered already, or is no longer asked. This answer changed nothing.",
-        );
-      }),
-    );
+    control(`/questions/:id/${verb}`, async (session, c) => {
+      if (await answer(session, c.req.param("id") ?? "", c)) return;
+      throw new HoldfastError(
+        "question_expired",
+        "That question was answered already, or is no longer asked. This answer changed nothing.",
+      );
+    });
   }
 
-  app.post(
-    "/v1/sessions/:name/forget",
-    control(async (session, c) => session.forget((await readBody(c, Forgetting)).id)),
-  );
+  control("/forget", async (session, c) => session.forget((await readBody(c, Forgetting)).id));
 };

@@ -2,16 +2,13 @@ import { z } from "zod";
 import { RunState } from "../../../machines/workflow/records.js";
 import { callerOf } from "../caller.js";
 import type { Routes } from "../host.js";
-import { Page, readBody, readQuery } from "../request.js";
+import { Page, readBody, readQuery, Waiting } from "../request.js";
 import { Directory } from "./sessions.js";
-
-const LONGEST_WAIT = 60_000;
 
 /** `system.workflows` validates the rest. */
 const NewRun = z.strictObject({ id: z.string().optional(), input: z.unknown().optional(), cwd: Directory.optional() });
 const ChartEvent = z.looseObject({ type: z.string() });
 const Listing = Page.extend({ workflow: z.string().optional(), state: RunState.optional() });
-const Waiting = z.strictObject({ wait: z.coerce.number().min(0).max(LONGEST_WAIT).default(0) });
 const History = Waiting.extend({ after: z.coerce.number().optional() });
 
 export const workflowRoutes: Routes = (app, { system: { workflows } }) => {
