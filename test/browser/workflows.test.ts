@@ -34,18 +34,6 @@ export default setup({ actors: steps }).createMachine({
 });
 `;
 
-/** With SHOTS set to a folder, the page is pictured there. */
-async function picture(page, name: string) {
-  if (!process.env.SHOTS) return;
-  for (const [size, viewport] of Object.entries({ phone: [390, 844], desktop: [1440, 900] }))
-    for (const colorScheme of ["dark", "light"]) {
-      await page.setViewportSize({ width: viewport[0], height: viewport[1] });
-      await page.emulateMedia({ colorScheme });
-      await page.waitForTimeout(500);
-      await page.screenshot({ path: join(process.env.SHOTS, `${name}-${size}-${colorScheme}.png`) });
-    }
-}
-
 test("a failed run is found from the first screen, drawn, retried and answered, and another is cancelled", async () => {
   const home = createHome(`${echoAgent()}[workflows.ship]\nfile = "ship.mjs"\n`);
   writeFileSync(join(home.stateDir, "ship.mjs"), SHIP);
@@ -54,16 +42,13 @@ test("a failed run is found from the first screen, drawn, retried and answered, 
   const { page, url, lit, marked, text, click } = await openTab(home);
   await page.goto(url);
   await expect.poll(text("[aria-label=Workflows]")).toMatch(/one.*failed.*No such file/s);
-  await picture(page, "first");
 
   await page.locator("[aria-label=Workflows] a").click();
   await expect.poll(lit, { timeout: 90_000 }).toContain("ship.checking.tests.working");
-  await picture(page, "failed");
   writeFileSync(join(home.cwd, "passed"), "");
   await click("Retry");
   await expect.poll(lit).toEqual(["ship", "ship.asking"]);
   await expect.poll(text(".open-step")).toMatch(/ask.*one\.question-\d.*Ship it\?/s);
-  await picture(page, "asking");
 
   await page.getByRole("option").filter({ hasText: "implement done" }).click();
   await expect.poll(marked).toEqual(["ship.implementing|xstate.done.actor.implement|0"]);
@@ -73,7 +58,6 @@ test("a failed run is found from the first screen, drawn, retried and answered, 
   await expect.poll(lit).toContain("ship.<i>done</i>");
   await click("Details", "tab");
   await expect.poll(text(".run-details")).toContain("<b>shipped</b>");
-  await picture(page, "done");
   await click("author", "link");
   await expect.poll(text("h1")).toBe("one.author");
 
@@ -83,7 +67,6 @@ test("a failed run is found from the first screen, drawn, retried and answered, 
   const [id] = /ship-\w+/.exec(body.reply);
   await click("Workflows", "link");
   await expect.poll(text("[aria-label=Runs]")).toMatch(new RegExp(`${id}running.*asking.*onedone`, "s"));
-  await picture(page, "list");
   await page.locator(`[aria-label="${id}"] a`).click();
   await click("Cancel");
   await expect.poll(text(".subject .badge")).toBe("cancelled");

@@ -74,19 +74,30 @@ export function Ignores({ moment }: { moment: Moment | undefined }) {
   );
 }
 
-/** The panels beside a chart. Once opened they stay mounted, so that a half-written prompt survives a look at another. */
-export function Side({ panels }: { panels: Record<string, ComponentChildren> }) {
+/** A chart with panels beside it. Once opened they stay mounted, so that a half-written prompt survives a look at another. */
+export function WithPanels({
+  panels,
+  children,
+}: {
+  panels: Record<string, ComponentChildren>;
+  children: ComponentChildren;
+}) {
   const names = Object.keys(panels).filter((name) => panels[name]);
   const [chosen = names[0], choose] = useState<string>();
   const opened = useRef(new Set<string | undefined>()).current.add(chosen);
   return (
-    <aside class="side">
-      <Tabs name="Panels" tabs={names.map((id) => ({ id, label: id }))} {...{ chosen, choose }} />
-      {names.map((name) => (
-        <div key={name} class="panel" role="tabpanel" aria-label={name} hidden={name !== chosen}>
-          {opened.has(name) && panels[name]}
-        </div>
-      ))}
-    </aside>
+    <div class="stage">
+      <section class="board" aria-label="Statechart">
+        {children}
+      </section>
+      <aside class="side">
+        <Tabs name="Panels" tabs={names.map((id) => ({ id, label: id }))} {...{ chosen, choose }} />
+        {names.map((name) => (
+          <div key={name} class="panel" role="tabpanel" aria-label={name} hidden={name !== chosen}>
+            {opened.has(name) && panels[name]}
+          </div>
+        ))}
+      </aside>
+    </div>
   );
 }

@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { Board, EventName, Ignores, Side } from "./board.js";
+import { Board, EventName, Ignores, WithPanels } from "./board.js";
 import { charts, effectOf, takenIn } from "./charts.js";
 import type { Chart } from "./drawing.js";
 import { linkTo } from "./hooks.js";
@@ -99,12 +99,9 @@ function Simulation({ chart }: { chart: Chart }) {
           Click an outlined label, or an event in the list. You decide each guard and timer, and nothing runs.
         </p>
       </header>
-      <div class="stage">
-        <section class="board" aria-label="Statechart">
-          <Board moment={position} {...{ offered, take }} />
-        </section>
-        <Side panels={{ Events: events, Ignored: <Ignores moment={position} /> }} />
-      </div>
+      <WithPanels panels={{ Events: events, Ignored: <Ignores moment={position} /> }}>
+        <Board moment={position} {...{ offered, take }} />
+      </WithPanels>
     </main>
   );
 }

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { ActorView, Step } from "../../../actors/observe/api.js";
 import { leavesOf } from "../../../machines/state-value.js";
-import { Board, Ignores, Side } from "./board.js";
+import { Board, Ignores, WithPanels } from "./board.js";
 import { clockTime, countdown, Empty, Tabs } from "./parts.js";
 import { Timeline } from "./timeline.js";
 
@@ -57,36 +57,33 @@ export function Stage({ actors, steps, first, now, absence = "It has no actor.",
   }));
 
   return (
-    <div class="stage">
-      <section class="board" aria-label="Statechart">
-        {tabs.length > 0 && <Tabs name="Actors" tabs={tabs} chosen={actor?.path} choose={setPath} />}
-        {pinned && (
-          <p class="past">
-            As it was at {clockTime(pinned.at)}
-            <button type="button" onClick={() => pin(undefined)}>
-              {now === undefined ? "Go to the end" : "Back to live"}
-            </button>
-          </p>
-        )}
-        {moment ? (
-          <Board moment={moment}>
-            {deadline && now !== undefined && (
-              <span class="event timer">
-                {deadline.name} in {countdown(deadline.at, now)}
-              </span>
-            )}
-          </Board>
-        ) : (
-          <Empty>{actor ? "Nothing is recorded of it from that time." : absence}</Empty>
-        )}
-      </section>
-      <Side
-        panels={{
-          Timeline: <Timeline {...{ steps, pinned, pin, labelOf }} />,
-          Transcript: transcript,
-          Ignored: <Ignores moment={moment} />,
-        }}
-      />
-    </div>
+    <WithPanels
+      panels={{
+        Timeline: <Timeline {...{ steps, pinned, pin, labelOf }} />,
+        Transcript: transcript,
+        Ignored: <Ignores moment={moment} />,
+      }}
+    >
+      {tabs.length > 0 && <Tabs name="Actors" tabs={tabs} chosen={actor?.path} choose={setPath} />}
+      {pinned && (
+        <p class="past">
+          As it was at {clockTime(pinned.at)}
+          <button type="button" onClick={() => pin(undefined)}>
+            {now === undefined ? "Go to the end" : "Back to live"}
+          </button>
+        </p>
+      )}
+      {moment ? (
+        <Board moment={moment}>
+          {deadline && now !== undefined && (
+            <span class="event timer">
+              {deadline.name} in {countdown(deadline.at, now)}
+            </span>
+          )}
+        </Board>
+      ) : (
+        <Empty>{actor ? "Nothing is recorded of it from that time." : absence}</Empty>
+      )}
+    </WithPanels>
   );
 }

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { Board, EventName, Ignores, Side } from "./board.js";
+import { Board, EventName, Ignores, WithPanels } from "./board.js";
 import type { Story } from "./drawing.js";
 import { reveal } from "./parts.js";
 
@@ -49,12 +49,9 @@ export function StoryView({ story: { title, beats } }: { story: Story }) {
           {beat.sentence}
         </p>
       </header>
-      <div class="stage">
-        <section class="board" aria-label="Statechart">
-          <Board moment={beat} />
-        </section>
-        <Side panels={{ "So far": told, Ignored: <Ignores moment={beat} /> }} />
-      </div>
+      <WithPanels panels={{ "So far": told, Ignored: <Ignores moment={beat} /> }}>
+        <Board moment={beat} />
+      </WithPanels>
     </main>
   );
 }

@@ -1,15 +1,13 @@
+import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Step } from "../../../actors/observe/api.js";
 import { EventName } from "./board.js";
 import { effectOf } from "./charts.js";
-import { Badge, calendarTime, clockTime, conditionOfOutcome, Empty, moveIn, reveal } from "./parts.js";
+import { Badge, conditionOfOutcome, Empty } from "./parts.js";
+import { type Pinning, StepList } from "./step-list.js";
 
-const PAGE = 60;
-
-interface Props {
+interface Props extends Pinning<Step> {
   steps: Step[];
-  pinned: Step | undefined;
-  pin(step: Step | undefined): void;
   labelOf(path: string): string;
 }
 
@@ -18,7 +16,6 @@ const isFailure = ({ outcome }: Step) => !!outcome && conditionOfOutcome(outcome
 
 /** Newest first. It holds still while a moment is chosen. */
 export function Timeline({ steps, pinned, pin, labelOf }: Props) {
-  const [length, setLength] = useState(PAGE);
   const [search, setSearch] = useState("");
   const all = useMemo(() => steps.toReversed(), [pinned ? undefined : steps]);
   const newestFirst = useMemo(() => {
@@ -28,41 +25,6 @@ export function Timeline({ steps, pinned, pin, labelOf }: Props) {
   }, [all, search]);
   const failures = newestFirst.filter(isFailure);
   const index = newestFirst.findIndex(({ id }) => id === pinned?.id);
-  const shown = Math.max(length, index + 2);
-  const onKeyDown = (event: KeyboardEvent) => {
-    const next = moveIn(newestFirst, index, event);
-    if (next || event.key === "Escape") pin(next);
-  };
-  const labels = newestFirst.slice(0, shown).map(({ path }) => labelOf(path));
-  const rows = useMemo(
-    () =>
-      newestFirst.slice(0, shown).map((step, index) => {
-        const { kind, words } = effectOf(step);
-        const isPinned = step.id === pinned?.id;
-        return (
-          // biome-ignore lint/a11y/useKeyWithClickEvents: the list takes the keys
-          // biome-ignore lint/a11y/useFocusableInteractive: the list holds the focus
-          <div
-            key={step.id}
-            id={`step-${step.id}`}
-            class={`step ${kind} ${isFailure(step) ? "failure" : ""}`}
-            role="option"
-            aria-selected={isPinned}
-            ref={isPinned ? reveal : undefined}
-            onClick={() => pin(isPinned ? undefined : step)}
-          >
-            <EventName {...step} />
-            <span class="effect">{words}</span>
-            {step.outcome && <Badge condition={conditionOfOutcome(step.outcome.kind)}>{outcomeOf(step)}</Badge>}
-            <span class="origin">
-              {labels[index]}
-              <time title={calendarTime(step.at)}>{clockTime(step.at)}</time>
-            </span>
-          </div>
-        );
-      }),
-    [newestFirst, labels.join(), pinned],
-  );
   if (all.length === 0) return <Empty>No transition is recorded.</Empty>;
   const nextFailure = newestFirst.slice(index + 1).find(isFailure) ?? failures[0];
   return (
@@ -80,26 +42,21 @@ export function Timeline({ steps, pinned, pin, labelOf }: Props) {
           Next failure <span class={`count ${nextFailure ? "attention" : ""}`}>{failures.length}</span>
         </button>
       </div>
-      <div class="scroll">
-        {rows.length === 0 && <Empty>No transition has those words.</Empty>}
-        <div
-          class="timeline"
-          role="listbox"
-          aria-label="Transitions, newest first"
-          tabIndex={0}
-          aria-activedescendant={pinned && `step-${pinned.id}`}
-          onKeyDown={onKeyDown}
-        >
-          {rows}
-        </div>
-        {shown < newestFirst.length && (
-          <button type="button" class="more" onClick={() => setLength(shown + PAGE)}>
-            Show earlier transitions
-          </button>
-        )}
-      </div>
+      <StepList {...{ newestFirst, pinned, pin, draw }} idOf={({ id }) => id} originOf={({ path }) => labelOf(path)} />
     </>
   );
+}
+
+function draw(step: Step): [string, ComponentChildren] {
+  const { kind, words } = effectOf(step);
+  const content = (
+    <>
+      <EventName {...step} />
+      <span class="effect">{words}</span>
+      {step.outcome && <Badge condition={conditionOfOutcome(step.outcome.kind)}>{outcomeOf(step)}</Badge>}
+    </>
+  );
+  return [`${kind} ${isFailure(step) ? "failure" : ""}`, content];
 }
 
 /** Names an actor by its path beneath `base`, with sessions by name. */

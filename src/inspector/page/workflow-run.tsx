@@ -4,7 +4,7 @@ import { revealed } from "../../../machines/session/question-parts.js";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { describeValue } from "../../../machines/state-value.js";
 import { type RunAction, useAction } from "./action.js";
-import { Side } from "./board.js";
+import { WithPanels } from "./board.js";
 import { Canvas } from "./canvas.js";
 import { route } from "./client.js";
 import type { Chart } from "./drawing.js";
@@ -68,64 +68,61 @@ export function WorkflowRunView({ id }: { id: string }) {
         ))}
         {open.length > STEPS_SHOWN && <Sentence text={`${open.length - STEPS_SHOWN} more steps are open.`} />}
       </header>
-      <div class="stage">
-        <section class="board" aria-label="Statechart">
-          {pinned && (
-            <p class="past">
-              As it was at {clockTime(pinned.at)}
-              <button type="button" onClick={() => pin(undefined)}>
-                Back to live
-              </button>
-            </p>
-          )}
-          {chart ? (
-            <Canvas key={shape} chart={chart} moment={momentOf(chart, shown ?? run, entries)} />
-          ) : (
-            <Empty>{undrawn ?? "The chart is being drawn."}</Empty>
-          )}
-          <footer class="caption">
-            {shown && <span class="event">{eventWords(shown)}</span>}
-            <span class="moved position">→ {describeValue((shown ?? run).value)}</span>
-            <span class="actions" />
-            {timer && (
-              <span class="event timer">
-                {eventWords(timer)} in {countdown(timer.dueAt, Date.now())}
-              </span>
-            )}
-          </footer>
-        </section>
-        <Side
-          panels={{
-            Timeline: <RunTimeline {...{ entries, pinned, pin }} />,
-            Details: (
-              <dl class="scroll parts run-details">
-                {Object.keys(sessions).length > 0 && (
-                  <div>
-                    <dt>sessions</dt>
-                    <dd class="buttons">
-                      {Object.entries(sessions).map(([name, session]) => (
-                        <a key={name} class="button" href={linkTo("sessions", session)}>
-                          {name}
-                        </a>
-                      ))}
+      <WithPanels
+        panels={{
+          Timeline: <RunTimeline {...{ entries, pinned, pin }} />,
+          Details: (
+            <dl class="scroll parts run-details">
+              {Object.keys(sessions).length > 0 && (
+                <div>
+                  <dt>sessions</dt>
+                  <dd class="buttons">
+                    {Object.entries(sessions).map(([name, session]) => (
+                      <a key={name} class="button" href={linkTo("sessions", session)}>
+                        {name}
+                      </a>
+                    ))}
+                  </dd>
+                </div>
+              )}
+              {Object.entries({ output, context })
+                .filter(([, value]) => value !== undefined)
+                .map(([name, value]) => (
+                  <div key={name}>
+                    <dt>{name}</dt>
+                    <dd>
+                      <pre>{revealed(typeof value === "string" ? value : JSON.stringify(value, null, 2))}</pre>
                     </dd>
                   </div>
-                )}
-                {Object.entries({ output, context })
-                  .filter(([, value]) => value !== undefined)
-                  .map(([name, value]) => (
-                    <div key={name}>
-                      <dt>{name}</dt>
-                      <dd>
-                        <pre>{revealed(typeof value === "string" ? value : JSON.stringify(value, null, 2))}</pre>
-                      </dd>
-                    </div>
-                  ))}
-              </dl>
-            ),
-          }}
-        />
-      </div>
+                ))}
+            </dl>
+          ),
+        }}
+      >
+        {pinned && (
+          <p class="past">
+            As it was at {clockTime(pinned.at)}
+            <button type="button" onClick={() => pin(undefined)}>
+              Back to live
+            </button>
+          </p>
+        )}
+        {chart ? (
+          <Canvas key={shape} chart={chart} moment={momentOf(chart, shown ?? run, entries)} />
+        ) : (
+          <Empty>{undrawn ?? "The chart is being drawn."}</Empty>
+        )}
+        <footer class="caption">
+          {shown && <span class="event">{eventWords(shown)}</span>}
+          <span class="moved position">→ {describeValue((shown ?? run).value)}</span>
+          <span class="actions" />
+          {timer && (
+            <span class="event timer">
+              {eventWords(timer)} in {countdown(timer.dueAt, Date.now())}
+            </span>
+          )}
+        </footer>
+      </WithPanels>
     </main>
   );
 }
