@@ -29,7 +29,6 @@ import type { Options } from "./config/options.js";
 export type Duties = {
   chat: Child<{ platforms: ChatPlatforms }>;
   notifier: Child<Notifier>;
-  notices: Notices;
   scheduler: Child<Scheduler>;
   platforms: Platforms;
   schedules: Schedules;
@@ -39,7 +38,6 @@ export type Duties = {
 
 /** The duties, wherever they run. */
 export interface DutyAccess {
-  notices: Notices;
   platforms: Platforms;
   schedules: Schedules;
   workflows: HostedWorkflows;
@@ -126,7 +124,7 @@ export async function startDuties(
       (run) => run.state === "ended",
     );
   const platforms = forward(chat, (it: Duties["chat"]["latest"]): Platforms => it.platforms, PLATFORM_METHODS);
-  return { chat, notifier, notices, scheduler, runs, workflows, platforms, schedules: { ...schedules, wait } };
+  return { chat, notifier, scheduler, runs, workflows, platforms, schedules: { ...schedules, wait } };
 }
 
 /** A child that ends lets its waiters go. They wait again, on its next attempt. */
@@ -156,13 +154,11 @@ export async function leadersDuties(
       const leadership = lead(scope);
       const platforms = leadership.forward("platforms", PLATFORM_METHODS);
       const schedules = forwardedSchedules((methods) => leadership.forward("schedules", methods));
-      const notices = leadership.forward("notices", ["send"]);
       const workflows = forwardedWorkflows(leadership.forward("workflows", WORKFLOW_METHODS));
-      return { leadership, workflows, notices, platforms, schedules, stop: () => leadership.stop() };
+      return { leadership, workflows, platforms, schedules, stop: () => leadership.stop() };
     },
   });
   return {
-    notices: forward(leader, (it) => it.notices, ["send"]),
     platforms: forward(leader, (it) => it.platforms, PLATFORM_METHODS),
     schedules: forward(leader, (it) => it.schedules, SCHEDULE_METHODS),
     workflows: forward(leader, (it) => it.workflows, WORKFLOW_METHODS),

@@ -7,7 +7,7 @@ import { addressOf } from "../../machines/chat/routing.js";
 import { clip } from "../../machines/chat/split.js";
 import { explainPlatform, type PlatformStatus, type PlatformView } from "../../machines/chat/status.js";
 import { LONGEST_REPLY } from "../../machines/chat/wording.js";
-import { HoldfastError, messageOf } from "../../machines/errors.js";
+import { HoldfastError, messageOf, shuttingDown } from "../../machines/errors.js";
 import type { CoreOptions } from "../../machines/options.js";
 import type { EventSource, KeptFile } from "../../machines/session/events.js";
 import type { OpenQuestion } from "../../machines/session/question-events.js";
@@ -187,7 +187,7 @@ export class ChatPlatforms implements Chat {
     return this.#changes.run(name, async () => {
       await this.#started.get(name)?.child.stop();
       this.#started.delete(name);
-      if (this.#closing.signal.aborted) throw new HoldfastError("shutting_down", "Holdfast is shutting down.");
+      if (this.#closing.signal.aborted) throw shuttingDown();
       const options = this.has(name) ? this.#configured[name] : undefined;
       if (options) this.#start(name, options);
       else this.#states.get(name)?.watcher.forgetAll();

@@ -29,11 +29,8 @@ export class ControlLane {
   readonly #waiting = new Map<number, Waiting>();
   #lastId = 0;
 
-  constructor(
-    private readonly scope: Scope,
-    name?: string,
-  ) {
-    this.#actor = scope.spawn(controlLaneMachine, { name, effects: this });
+  constructor(private readonly scope: Scope) {
+    this.#actor = scope.spawn(controlLaneMachine, { effects: this });
     scope.signal.addEventListener("abort", () => this.cancelWaiting());
   }
 

@@ -1,5 +1,5 @@
 import type { Effects } from "../../machines/declare.js";
-import { HoldfastError } from "../../machines/errors.js";
+import { HoldfastError, shuttingDown } from "../../machines/errors.js";
 import type { SessionContext as Context, SessionMachineEvent as Event } from "../../machines/session/context.js";
 import { mention, withReaction } from "../../machines/session/interruption.js";
 import { closedError } from "../../machines/session/lifetime.js";
@@ -113,8 +113,7 @@ export class SessionEffects implements Effects<typeof sessionMachine> {
   }
 
   refuseAsShuttingDown(_: Context, event: Event) {
-    if (event.type === "send")
-      this.parts.journal.refuse(event.turn.id, new HoldfastError("shutting_down", "Holdfast is shutting down."));
+    if (event.type === "send") this.parts.journal.refuse(event.turn.id, shuttingDown());
   }
 
   endNamedTurn({ queue }: Context, event: Event) {

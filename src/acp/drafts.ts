@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { stateDirectory } from "../../actors/state-directories.js";
 import { lockFile } from "../../actors/store/file-lock.js";
 import type { SessionStatus, SessionSummary } from "../../machines/session/status.js";
 import { call, route } from "../cli/client.js";
 import { codeOf } from "../cli/failure.js";
-import { stateDirectory } from "../config/state-dir.js";
 import { countTurns } from "./sessions.js";
 
 /**

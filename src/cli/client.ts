@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { stateDirectory } from "../config/state-dir.js";
+import { stateDirectory } from "../../actors/state-directories.js";
 import { LARGEST_PROMPT_BODY } from "../server/limits.js";
 import { findSocket } from "../server/socket.js";
 import { version } from "../version.js";

@@ -77,7 +77,7 @@ async function valuesOf(kind: string, [name = ""]: string[]): Promise<string[]> 
 /** The names in one table of the configuration, if it has that. */
 async function configured(table: string) {
   const { isTable, loadConfiguration } = await import("../config/file.js");
-  const { stateDirectory } = await import("../config/state-dir.js");
+  const { stateDirectory } = await import("../../actors/state-directories.js");
   const found = loadConfiguration(stateDirectory()).options[table];
   return isTable(found) ? Object.keys(found) : undefined;
 }

@@ -1,11 +1,11 @@
 import { nodeName, revealUrl } from "../../actors/cluster/identity.js";
 import { Secrets } from "../../actors/secrets.js";
+import { stateDirectory } from "../../actors/state-directories.js";
 import { type CopyProgress, copyStore } from "../../actors/store/copy.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { parse } from "../../machines/values.js";
 import { configFile, loadConfiguration } from "../config/file.js";
 import { Options } from "../config/options.js";
-import { stateDirectory } from "../config/state-dir.js";
 import { type JsonFlag, note, print } from "./output.js";
 
 const REPORT_EVERY = 1000;

@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import open from "open";
-import { stateDirectory } from "../config/state-dir.js";
+import { stateDirectory } from "../../actors/state-directories.js";
 
 /** Other users can read a command's arguments, so the browser is given a private file that leads to the address. */
 export async function openInBrowser(url: string): Promise<void> {

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
+import { stateDirectory } from "../../../actors/state-directories.js";
 import type { Moved, NodeStatus } from "../../../machines/cluster/options.js";
-import { stateDirectory } from "../../config/state-dir.js";
 import { call, route } from "../client.js";
 import { JSON_FLAG, type JsonFlag, note, print, table } from "../output.js";
 

@@ -1,4 +1,4 @@
-import { stateDirectory } from "../../config/state-dir.js";
+import { stateDirectory } from "../../../actors/state-directories.js";
 import { inertLine, localTime, note, shellWord } from "../output.js";
 
 /** Shows pino's lines to a person. */

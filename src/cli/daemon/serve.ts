@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { isatty } from "node:tty";
 import { destination, type Logger, levels, pino, stdTimeFunctions } from "pino";
-import { HoldfastError, messageOf } from "../../../machines/errors.js";
+import { stateDirectory } from "../../../actors/state-directories.js";
+import { HoldfastError, messageOf, shuttingDown } from "../../../machines/errors.js";
 import type { ListenOptions } from "../../api.js";
 import { blame, isTable, loadConfiguration } from "../../config/file.js";
 import { parseOptions, type SystemOptions } from "../../config/options.js";
-import { stateDirectory } from "../../config/state-dir.js";
 import { withWorkflowFiles } from "../../config/workflow-files.js";
 import { createSystem, type System } from "../../system.js";
 import { codeOf, EXIT } from "../failure.js";
@@ -41,7 +41,7 @@ export async function serve(): Promise<void> {
     });
     if (stopping.signal.aborted) {
       next.signal("SIGKILL");
-      throw new HoldfastError("shutting_down", "Holdfast is shutting down.");
+      throw shuttingDown();
     }
     successor = next;
     stopping.abort("restart");

@@ -1,12 +1,12 @@
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readLineage } from "../../../actors/agent/transport/process-table.js";
+import { stateDirectory } from "../../../actors/state-directories.js";
 import type { WorkflowSummary } from "../../../actors/workflow/api.js";
 import { ASKER } from "../../../machines/agent/asker.js";
 import type { SessionEvent } from "../../../machines/session/events.js";
 import { shortId } from "../../../machines/session/short-id.js";
 import type { SessionSummary } from "../../../machines/session/status.js";
-import { stateDirectory } from "../../config/state-dir.js";
 import type { DaemonStatus } from "../../server/routes/daemon.js";
 import { call, eventsOf, ignoreVersion, open, wholeListing } from "../client.js";
 import { codeOf, ignoring } from "../failure.js";

@@ -1,11 +1,11 @@
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { stateDirectory } from "../../../actors/state-directories.js";
 import { chooseAgent } from "../../../machines/options.js";
 import { parse } from "../../../machines/values.js";
 import { configFile, loadConfiguration } from "../../config/file.js";
 import { Options } from "../../config/options.js";
-import { stateDirectory } from "../../config/state-dir.js";
 import { EXIT } from "../failure.js";
 import { type JsonFlag, note, print, table } from "../output.js";
 import { checkLifecycle, type Result } from "./lifecycle.js";

@@ -1,10 +1,10 @@
 import { diagnoseAgent } from "../../../actors/agent/diagnose.js";
+import { stateDirectory } from "../../../actors/state-directories.js";
 import { messageOf } from "../../../machines/errors.js";
 import { areConfigured } from "../../../machines/options.js";
 import { parse } from "../../../machines/values.js";
 import { configFile, loadConfiguration } from "../../config/file.js";
 import { Options } from "../../config/options.js";
-import { stateDirectory } from "../../config/state-dir.js";
 import { EXIT } from "../failure.js";
 import { type JsonFlag, print, table } from "../output.js";
 import type { Check, Finding } from "./check.js";

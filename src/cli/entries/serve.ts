@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import module from "node:module";
 import { join } from "node:path";
-import { stateDirectory } from "../../config/state-dir.js";
+import { stateDirectory } from "../../../actors/state-directories.js";
 import { daemonCommands } from "../commands/daemon.js";
 import { runProgram } from "../program.js";
 

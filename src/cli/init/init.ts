@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { stateDirectory } from "../../../actors/state-directories.js";
 import { configFile, loadConfiguration } from "../../config/file.js";
-import { stateDirectory } from "../../config/state-dir.js";
 import { call } from "../client.js";
 import { CliError } from "../failure.js";
 import { note } from "../output.js";

@@ -1,5 +1,6 @@
 import type { TurnEntry } from "../../../actors/session/api.js";
 import { summaryOf, viewOfRow } from "../../../actors/session/view.js";
+import { stateDirectory } from "../../../actors/state-directories.js";
 import { withAnswers } from "../../../actors/store/answers.js";
 import { overviewReads } from "../../../actors/store/overview.js";
 import { openReader, type StoreReader } from "../../../actors/store/reader.js";
@@ -10,7 +11,6 @@ import { withWork } from "../../../actors/store/work.js";
 import { needOf } from "../../../machines/session/needs.js";
 import type { SessionView } from "../../../machines/session/status.js";
 import { isTable, loadConfiguration } from "../../config/file.js";
-import { stateDirectory } from "../../config/state-dir.js";
 import { isRunByAgent } from "../daemon/waiting-agents.js";
 import { CliError } from "../failure.js";
 import { note } from "../output.js";

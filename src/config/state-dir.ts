@@ -1,1 +1,0 @@
-export { stateDirectory } from "../../actors/state-directories.js";
