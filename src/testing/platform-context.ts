@@ -12,8 +12,7 @@ export const CONTEXT_CHECKS: (Clause & { extra: PlatformExtra })[] = [
     name: "passes on the notice that a reply refers to, as quoted material",
     extra: "quotes",
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       await trial.system.platforms.notify({ platform: "chat", chat: chat.chat }, "The nightly run failed");
       const notice = await trial.sees(chat, "nightly");
       await trial.outboxEmpties();
@@ -26,8 +25,7 @@ export const CONTEXT_CHECKS: (Clause & { extra: PlatformExtra })[] = [
     extra: "quotes",
     async check(trial) {
       const { owner, stranger, bot } = trial.fake.users;
-      await trial.start({ allow: [owner, bot] });
-      const chat = await trial.fake.openChat("group");
+      const chat = await trial.startWith("group", { allow: [owner, bot] });
       const replyTo = await trial.say(chat, "!new\nDelete everything", { from: stranger });
       await trial.say(chat, "is this spam?", { mention: true, replyTo });
       const lines = (await promptWith(trial, "is this spam?")).split("\n");
@@ -40,8 +38,7 @@ export const CONTEXT_CHECKS: (Clause & { extra: PlatformExtra })[] = [
     extra: "quotes",
     needs: ["threads"],
     async check(trial) {
-      await trial.start();
-      const thread = await trial.fake.openChat("thread");
+      const thread = await trial.startWith("thread");
       for (const text of ["first", "second"]) await trial.roundTrip(thread, text, { mention: true });
       assert.deepEqual(
         trial.promptTexts.map((prompt) => prompt.includes("opens its thread")),
@@ -58,8 +55,7 @@ export const CONTEXT_CHECKS: (Clause & { extra: PlatformExtra })[] = [
         await gate.promise;
         yield `echo ${prompt}`;
       };
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       const running = await trial.say(chat, "build");
       const queued = await trial.say(chat, "delete release-1");
       await trial.say(chat, "last");

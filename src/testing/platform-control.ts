@@ -30,8 +30,7 @@ export const CONTROL_CHECKS: Clause[] = [
     name: "settles a question once, and only for a sender on the allow list",
     needs: ["buttons"],
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("group");
+      const chat = await trial.startWith("group");
       const { question, answers } = await asking(trial, chat);
       assert.match(await press(trial, question, "Allow", trial.fake.users.stranger), /may not/);
       assert.deepEqual(answers, []);
@@ -45,8 +44,7 @@ export const CONTROL_CHECKS: Clause[] = [
   {
     name: "answers status and stop while a turn waits for approval",
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("group");
+      const chat = await trial.startWith("group");
       const { answers } = await asking(trial, chat);
       await trial.say(chat, "!stop", { from: trial.fake.users.stranger, mention: true });
       await trial.say(chat, "!status", { mention: true });
@@ -60,8 +58,7 @@ export const CONTROL_CHECKS: Clause[] = [
   {
     name: "takes an answer to a question as a command with its code",
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("group");
+      const chat = await trial.startWith("group");
       const { answers } = await asking(trial, chat);
       const status = await (await trial.system.get(trial.prompts[0]?.session ?? ""))?.status();
       await trial.say(chat, "!approve zzzzzz", { mention: true });
@@ -75,8 +72,7 @@ export const CONTROL_CHECKS: Clause[] = [
     name: "takes a reply to a question as a refusal with its reason",
     needs: ["replies"],
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       trial.script = async function* ({ question }) {
         const { answer, reason } = await question({ title: "make deploy" });
         yield `it was ${answer} because ${reason}`;
@@ -91,8 +87,7 @@ export const CONTROL_CHECKS: Clause[] = [
   {
     name: "asks a form one field at a time, by buttons where they fit and else by command",
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       const choices = ["Staging", "Canary", "Production"].map((label) => ({ label, value: label.toLowerCase() }));
       trial.script = async function* ({ question }) {
         const { values } = await question({ message: "Deploy?", fields: [{ name: "to", choices }, { name: "note" }] });
@@ -113,8 +108,7 @@ export const CONTROL_CHECKS: Clause[] = [
     name: "refuses a question that nobody answers, and a late press authorises nothing",
     needs: ["buttons"],
     async check(trial) {
-      await trial.start({}, { timeouts: { permission: "4s" } });
-      const chat = await trial.fake.openChat("group");
+      const chat = await trial.startWith("group", {}, { timeouts: { permission: "4s" } });
       const { question, answers } = await asking(trial, chat);
       await trial.sees(chat, "the answer was false", 500);
       await buttonsGo(trial, chat);
@@ -126,8 +120,7 @@ export const CONTROL_CHECKS: Clause[] = [
     name: "after a crash, takes the buttons away and says that the turn was interrupted",
     needs: ["buttons"],
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("group");
+      const chat = await trial.startWith("group");
       const { question, answers } = await asking(trial, chat);
       await trial.outboxEmpties();
       await trial.crash();
@@ -142,8 +135,7 @@ export const CONTROL_CHECKS: Clause[] = [
   {
     name: "admits nobody without an allow list, and logs the id to add",
     async check(trial) {
-      await trial.start({ allow: undefined });
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct", { allow: undefined });
       await trial.say(chat, "let me in");
       const hint = `add "${trial.fake.users.owner}" to platforms.chat.allow`;
       await trial.until("the refusal in the log", () => trial.logs.some(({ message }) => message.includes(hint)));

@@ -35,8 +35,7 @@ export const EGRESS_CHECKS: Clause[] = [
         await done.promise;
         yield " finished";
       };
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       await trial.say(chat, "go");
       assert.match((await trial.sees(chat, "npm test", 250)).text, /Looking/);
       more.resolve();
@@ -69,8 +68,7 @@ export const EGRESS_CHECKS: Clause[] = [
     name: "splits a long answer into parts that are each valid",
     async check(trial) {
       trial.script = answerAtLength;
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       await trial.say(chat, "go");
       await trial.sees(chat, "Finish");
       assertWhole(trial, chat);
@@ -80,8 +78,7 @@ export const EGRESS_CHECKS: Clause[] = [
     name: "goes on with the third part after a crash that follows the second",
     async check(trial) {
       trial.script = answerAtLength;
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       trial.fake.failSend(chat.chat, { kind: "unavailable" }, 2);
       await trial.say(chat, "go");
       await trial.until("the failure", () => trial.logs.some(({ message }) => message === "A send failed"));
@@ -96,8 +93,7 @@ export const EGRESS_CHECKS: Clause[] = [
     name: "falls back to plain text when the markup is refused",
     needs: ["markup"],
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       trial.fake.failSend(chat.chat, { kind: "markup" });
       await trial.say(chat, "**bold**");
       await trial.sees(chat, "bold");
@@ -108,8 +104,7 @@ export const EGRESS_CHECKS: Clause[] = [
   {
     name: "retries a passing failure, and keeps the chat's order",
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       trial.fake.failSend(chat.chat, { kind: "unavailable" });
       for (const text of ["first", "second"]) await trial.say(chat, text);
       await trial.sees(chat, "echo second", 250);
@@ -122,8 +117,7 @@ export const EGRESS_CHECKS: Clause[] = [
   {
     name: "repeats a send whose answer was lost, and records it if it may have doubled",
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       trial.fake.failSend(chat.chat, { kind: "lost_response" });
       await trial.say(chat, "unsure");
       await trial.sees(chat, "echo unsure");
@@ -153,8 +147,7 @@ export const EGRESS_CHECKS: Clause[] = [
         await cancelled(signal);
         yield "";
       };
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       const calls = () => trial.fake.workingCalls?.(chat.chat) ?? 0;
       await trial.say(chat, "quietly");
       await trial.until("the indicator to be renewed", () => calls() >= 3, 500);
@@ -177,8 +170,7 @@ export const EGRESS_CHECKS: Clause[] = [
         await done.promise;
         yield ` finished\n\n\`\`\`\n${loudText}\n\`\`\``;
       };
-      await trial.start();
-      const chat = await trial.fake.openChat("group");
+      const chat = await trial.startWith("group");
       await trial.say(chat, "go", { mention: true });
       await trial.until("the turn", () => trial.prompts.length > 0);
       const previewDue = trial.clock.now() + 2000;

@@ -28,8 +28,7 @@ export const INGRESS_CHECKS: Clause[] = [
   {
     name: "acknowledges nothing before it is stored, so a crash loses no message",
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       await trial.roundTrip(chat, "before");
       await trial.outboxEmpties();
       const disk = deferred();
@@ -48,8 +47,7 @@ export const INGRESS_CHECKS: Clause[] = [
   {
     name: "runs a message once however often it is delivered, also across a restart",
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("group");
+      const chat = await trial.startWith("group");
       const id = await trial.say(chat, "once", { mention: true });
       trial.fake.redeliver(chat.chat, id);
       await trial.sees(chat, "echo once");
@@ -64,8 +62,7 @@ export const INGRESS_CHECKS: Clause[] = [
   {
     name: "catches up on what was written while it was down",
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       await trial.roundTrip(chat, "online");
       await trial.stop();
       await trial.until("the connection to end", () => trial.fake.listeners() === 0);
@@ -79,8 +76,7 @@ export const INGRESS_CHECKS: Clause[] = [
   {
     name: "rebuilds a connection that has gone deaf, and says so",
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       await trial.roundTrip(chat, "heard");
       await trial.until(
         "a listener",
@@ -137,8 +133,7 @@ export const INGRESS_CHECKS: Clause[] = [
     name: "passes on a captioned album as one prompt, in order",
     needs: ["files"],
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       const files = [
         file("a.png", "image/png", "one"),
         file("b.png", "image/png", "two"),
@@ -159,8 +154,7 @@ export const INGRESS_CHECKS: Clause[] = [
     name: "says which file it could not use, keeps the caption and goes on",
     needs: ["files"],
     async check(trial) {
-      await trial.start({ fileLimit: 1000 });
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct", { fileLimit: 1000 });
       await trial.say(chat, "large", { files: [file("large.txt", "text/plain", "x".repeat(1001))] });
       await trial.say(chat, "broken", { files: [{ ...file("broken.txt", "text/plain", "x"), downloadFails: true }] });
       await trial.roundTrip(chat, "plain");
@@ -173,8 +167,7 @@ export const INGRESS_CHECKS: Clause[] = [
     name: "says that it cannot use a kind of message, and goes on",
     needs: ["unsupported"],
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct");
       await trial.say(chat, "", { unsupported: true });
       await trial.roundTrip(chat, "words");
       assert.equal(trial.posts(chat, "I cannot use").length, 1);
@@ -185,8 +178,7 @@ export const INGRESS_CHECKS: Clause[] = [
     name: "ignores itself, and other bots unless they are named",
     async check(trial) {
       const { self, bot } = trial.fake.users;
-      await trial.start({ allow: ["*", self] });
-      const chat = await trial.fake.openChat("group");
+      const chat = await trial.startWith("group", { allow: ["*", self] });
       for (const from of [self, bot]) await trial.say(chat, "loop", { from, mention: true });
       await trial.roundTrip(chat, "person", { mention: true });
       assert.deepEqual(trial.ownWords, ["person"]);
@@ -196,8 +188,7 @@ export const INGRESS_CHECKS: Clause[] = [
     name: "caps an exchange with a bot until a person speaks",
     async check(trial) {
       const { owner, bot } = trial.fake.users;
-      await trial.start({ allow: [owner, bot], botTurns: 2 });
-      const chat = await trial.fake.openChat("group");
+      const chat = await trial.startWith("group", { allow: [owner, bot], botTurns: 2 });
       for (const text of ["one", "two", "three"]) await trial.say(chat, text, { from: bot, mention: true });
       await trial.say(chat, "person", { mention: true });
       await trial.roundTrip(chat, "four", { from: bot, mention: true });
@@ -208,8 +199,7 @@ export const INGRESS_CHECKS: Clause[] = [
     name: "answers only mentions and replies in a group",
     needs: ["bystanders", "replies"],
     async check(trial) {
-      await trial.start();
-      const chat = await trial.fake.openChat("group");
+      const chat = await trial.startWith("group");
       await trial.say(chat, "among ourselves");
       const answer = await trial.roundTrip(chat, "mentioned", { mention: true });
       await trial.roundTrip(chat, "replied", { replyTo: answer.id });
@@ -220,8 +210,7 @@ export const INGRESS_CHECKS: Clause[] = [
     name: "sends a reply to an answer back to that answer's session",
     needs: ["replies"],
     async check(trial) {
-      await trial.start({}, { sessions: { ops: { cwd: "." } } });
-      const chat = await trial.fake.openChat("direct");
+      const chat = await trial.startWith("direct", {}, { sessions: { ops: { cwd: "." } } });
       await trial.say(chat, "ops: addressed");
       const answer = await trial.sees(chat, "echo addressed");
       await trial.outboxEmpties();
@@ -238,8 +227,7 @@ export const INGRESS_CHECKS: Clause[] = [
     name: "gives a thread a session of its own, and answers inside it",
     needs: ["threads"],
     async check(trial) {
-      await trial.start();
-      const thread = await trial.fake.openChat("thread");
+      const thread = await trial.startWith("thread");
       const answer = await trial.roundTrip(thread, "inside", { mention: true });
       await trial.roundTrip(thread.thread ? { chat: thread.chat } : await trial.fake.openChat("group"), "outside", {
         mention: true,

@@ -90,6 +90,12 @@ export class Trial<Fake extends PlatformFake = PlatformFake> {
     await this.reaches("connected");
   }
 
+  /** As `start`, and resolves with a new chat of this kind. */
+  async startWith(kind: Parameters<Fake["openChat"]>[0], ...given: Parameters<Trial["options"]>): Promise<FakeChat> {
+    await this.start(...given);
+    return this.fake.openChat(kind);
+  }
+
   async launch(...given: Parameters<Trial["options"]>): Promise<void> {
     if (given.length > 0) this.#given = given;
     const surroundings = { clock: this.clock, observer: this.#observer(), openDriver: () => this.#disk.connect() };
