@@ -3,6 +3,7 @@ import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { lastsOneTurn, ONE_TURN_ORIGINS } from "../../machines/session/lifetime.js";
 import { Block, type LastTurn, QueueState, SessionRecord } from "../../machines/session/records.js";
 import { parse } from "../../machines/values.js";
+import type { ListOptions } from "../session/api.js";
 import { query, type Row, write } from "./driver.js";
 import { readLastTurn } from "./last-turn.js";
 import { HAS_WORKTREE, worktreeWrites } from "./worktrees.js";
@@ -106,12 +107,7 @@ export const sessionReads = {
       ([row]) => row?.name?.toString(),
     ),
 
-  page: (options: {
-    all?: boolean | undefined;
-    worktrees?: boolean | undefined;
-    after?: string | undefined;
-    limit?: number | undefined;
-  }) =>
+  page: (options: ListOptions) =>
     query(
       `SELECT * FROM sessions WHERE ${options.worktrees ? HAS_WORKTREE : options.all ? "1 = 1" : "queue <> 'closed'"}
        ${options.after ? "AND (name, id) > (SELECT name, id FROM sessions WHERE id = ?)" : ""}

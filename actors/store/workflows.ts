@@ -2,6 +2,7 @@ import { messageOf } from "../../machines/errors.js";
 import { newRun } from "../../machines/workflow/changes.js";
 import { HistoryEntry, RunRecord, RunSummary, StepRecord, type StoredRun } from "../../machines/workflow/records.js";
 import { summaryOf } from "../../machines/workflow/status.js";
+import type { WorkflowListOptions } from "../workflow/api.js";
 import { json, query, type Row, unlessDamaged, write } from "./driver.js";
 
 export const WORKFLOW_TABLES = [
@@ -51,12 +52,7 @@ function readSummary(row: Row): RunSummary {
 /** Nothing rests on the history, so a damaged entry is left out. */
 const readEntry = ({ entry }: Row) => unlessDamaged(HistoryEntry, entry) ?? [];
 
-interface Page {
-  workflow?: string | undefined;
-  state?: string | undefined;
-  after?: string | undefined;
-  limit: number;
-}
+type Page = WorkflowListOptions & { limit: number };
 
 export const workflowReads = {
   /** One statement, so that no commit comes between the run and its steps. */

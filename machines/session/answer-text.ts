@@ -1,5 +1,5 @@
-import type { Values } from "../agent/form.js";
 import type { Answerer } from "./answerer.js";
+import type { AnswerRecord } from "./question-events.js";
 
 const NAMES = {
   library: "the host program",
@@ -17,17 +17,15 @@ function describe(by: Answerer): string {
   return by.kind === "agent" ? `the agent of ${by.session}` : NAMES[by.kind];
 }
 
-interface Described {
-  answer: string;
-  by?: Answerer | undefined;
-  option?: { label: string } | undefined;
-  remember?: boolean | undefined;
-  reason?: string | undefined;
-  values?: Values | undefined;
-}
-
 /** "allowed by the command line", "denied by the inspector: Too risky", or "expired". */
-export function describeAnswer({ answer, by, option, remember, reason, values = {} }: Described): string {
+export function describeAnswer({
+  answer,
+  by,
+  option,
+  remember,
+  reason,
+  values = {},
+}: Omit<AnswerRecord, "id">): string {
   const how = [answer, remember && "for this session", by && `by ${describe(by)}`].filter(Boolean).join(" ");
   const given = Object.entries(values).map(([name, value]) => `${name} = ${JSON.stringify(value)}`);
   const what = [option?.label, reason, ...given].filter(Boolean).join("; ");
