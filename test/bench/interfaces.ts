@@ -1,4 +1,5 @@
 import { finished } from "node:stream/promises";
+import { fileURLToPath } from "node:url";
 import { findSocket } from "#dist/src/server/socket.js";
 import { httpClient } from "../server/http.js";
 import { ECHO } from "./contenders.js";
@@ -14,6 +15,7 @@ const OPTIONS = {
   defaultAgent: "echo",
   agents: { echo: ECHO, demo: { preset: "demo" } },
   schedules: { yearly: { cron: "0 0 1 7 *", prompt: "hello", cwd: "/" } },
+  workflows: { approval: { file: fileURLToPath(new URL("approval.mjs", import.meta.url)) } },
 };
 
 /** `prepare` is not timed. */

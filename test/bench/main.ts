@@ -30,6 +30,7 @@ const SECTIONS = [
   (await import("./workflows.js")).workflows,
   (await import("./delegation.js")).delegation,
   (await import("./interfaces.js")).interfaces,
+  (await import("./jobs/section.js")).jobsSection,
   (await import("./inspector.js")).inspector,
   (await import("./terminal.js")).terminal,
   (await import("./cluster.js")).cluster,
