@@ -1,4 +1,3 @@
-import { distinctUntilChanged, map } from "rxjs";
 import { type SnapshotFrom, waitFor } from "xstate";
 import type { Prompt } from "../../machines/agent/content.js";
 import { contentOf, editWithdrew, REDIRECTED } from "../../machines/chat/edits.js";
@@ -307,11 +306,9 @@ export class ChatMessage extends StoredMessage {
   async #follow() {
     const { scope } = this.owner;
     const reply = new Reply(scope, this.platform, () => this.owner.deliveries(), this, this.#session);
-    const states = this.platform.watcher.runningTurn(this.#session).pipe(
-      map((turn) => (turn === this.turnId ? "running" : "queued")),
-      distinctUntilChanged(),
-    );
-    const subscription = states.subscribe((type) => this.send({ type }));
+    const subscription = this.platform.watcher
+      .isRunning(this.#session, this.turnId)
+      .subscribe((isRunning) => this.send({ type: isRunning ? "running" : "queued" }));
     const outcome = await reply
       .follow(() => this.is({ accepted: "running" }))
       .finally(() => subscription.unsubscribe());

@@ -1,9 +1,10 @@
-import { BehaviorSubject, type Observable } from "rxjs";
+import { defer, type Observable, startWith } from "rxjs";
 import { answerOf, noticeText, warning } from "../../machines/chat/wording.js";
 import { isReport } from "../../machines/delegation/turn-ids.js";
 import { messageOf } from "../../machines/errors.js";
 import type { FollowedEvent, SessionEvent } from "../../machines/session/events.js";
 import { isQuestion } from "../../machines/session/question-events.js";
+import { Channels } from "../session/channels.js";
 import type { SessionHandle } from "../session/handle.js";
 import type { Sessions } from "../session/sessions.js";
 import { type Conductor, conductorReads, conductorWrites } from "../store/chat-conductors.js";
@@ -22,7 +23,17 @@ interface Watch {
   kept?: Conductor<Origin> | undefined;
   /** Of the time since that turn. */
   files: FilePosts;
-  running: BehaviorSubject<string | undefined>;
+  running?: string | undefined;
+  /** By turn id, so that a change does not visit every message of a long queue. */
+  isRunning: Channels<boolean>;
+}
+
+function noteRunning(watch: Watch, turn: string | undefined) {
+  const before = watch.running;
+  if (turn === before) return;
+  watch.running = turn;
+  if (before) watch.isRunning.publish(before, false);
+  if (turn) watch.isRunning.publish(turn, true);
 }
 
 /** Follows the sessions that concern a platform's chats, for their state, answers and words between turns. */
@@ -66,8 +77,10 @@ export class SessionWatcher {
     for (const watch of this.#watches.values()) Object.assign(watch, { origins: new Map(), latest: undefined });
   }
 
-  runningTurn(session: SessionHandle): Observable<string | undefined> {
-    return this.#watch(session).running;
+  /** Whether the turn runs: now, and at each change. */
+  isRunning(session: SessionHandle, turn: string): Observable<boolean> {
+    const watch = this.#watch(session);
+    return defer(() => watch.isRunning.of(turn).pipe(startWith(watch.running === turn)));
   }
 
   #watch(session: SessionHandle, kept?: Watch["kept"]): Watch {
@@ -78,7 +91,7 @@ export class SessionWatcher {
       latest: kept?.origin,
       origins: new Map(kept && [[kept.turn, kept.origin]]),
       files: new FilePosts(),
-      running: new BehaviorSubject<string | undefined>(undefined),
+      isRunning: new Channels<boolean>(),
     };
     this.#watches.set(session.id, watch);
     this.#follow(session, watch).catch(this.scope.fail);
@@ -111,7 +124,7 @@ export class SessionWatcher {
   async #hear(session: SessionHandle, watch: Watch, event: FollowedEvent) {
     // A turn that reads children's results carries on the one before it.
     const origin = event.turn && !isReport(event.turn) ? watch.origins.get(event.turn) : watch.latest;
-    if (event.type === "state") watch.running.next(event.turn);
+    if (event.type === "state") noteRunning(watch, event.turn);
     // A turn that could not connect may never be seen to start.
     if (event.type === "started" || (event.type === "outcome" && event.outcome.kind === "failed"))
       watch.latest = origin;

@@ -7,7 +7,7 @@ export const inRunningOrder = (turns: readonly PendingTurn[]) =>
   turns.toSorted((a, b) => a.rank - b.rank || a.seq - b.seq);
 
 export const enqueue = (queue: readonly PendingTurn[], turn: PendingTurn) =>
-  turn.rank === RANK.queued ? [...queue, turn] : inRunningOrder([...queue, turn]);
+  turn.rank === RANK.queued ? queue.concat(turn) : inRunningOrder([...queue, turn]);
 
 /** A turn that was taken and has to run again goes before everything else. */
 export const hold = (turn: PendingTurn): PendingTurn => ({ ...turn, rank: RANK.held });

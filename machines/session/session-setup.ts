@@ -99,8 +99,8 @@ export const sessionSetup = setup({
     }),
     dropQueuedTurns: assign({ queue: [] }),
     takeNextTurn: assign(({ context }) => {
-      const [turn, ...queue] = context.queue;
-      return { queue, run: turn && { turn, joined: [], cancelled: [], canSteer: false } };
+      const [turn] = context.queue;
+      return { queue: context.queue.slice(1), run: turn && { turn, joined: [], cancelled: [], canSteer: false } };
     }),
     joinNextSteer: assign(({ context: { run, queue } }) => ({
       queue: queue.slice(1),
