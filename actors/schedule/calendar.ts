@@ -32,7 +32,7 @@ const cronOf = recent(
   8,
 );
 
-/** Nothing if it matches no date. Throws if it is no expression. Small enough to keep, so a listing parses nothing. */
+/** Nothing if it matches no date. Throws if it is no expression. Small enough to keep, so a second listing parses nothing. */
 const wordsFor = recent((pattern) => {
   const cron = cronOf(pattern, "UTC");
   if (!cron.nextRun(new Date(0))) return undefined;
@@ -187,6 +187,12 @@ export function inWords(time: number, timezone: string, now: number): string {
   return `${when} at ${clock} (in ${formatDuration(time - now)})`;
 }
 
+/** Expressions that are all valid just if this one is. Many share them, so a start parses few. */
+function partsOf(cron: string): string[] {
+  const [minute, hour, ...date] = cron.split(/\s+/);
+  return date.length === 3 ? [`${minute} * * * *`, `* ${hour} * * *`, `* * ${date.join(" ")}`] : [cron];
+}
+
 /** The field of a trigger that cannot be used, and why. */
 export function faultOfTrigger({ cron, timezone }: Definition): [field: string, message: string] | undefined {
   if (timezone && !isZone(timezone))
@@ -195,7 +201,7 @@ export function faultOfTrigger({ cron, timezone }: Definition): [field: string, 
   const refuse = (cause: string): [string, string] => ["cron", `"${cron}" ${cause}`];
   if (cron.includes(":")) return refuse("is not a cron expression; for a single time, use `at`");
   try {
-    if (!wordsFor(cron)) return refuse("matches no date");
+    if (!partsOf(cron).every((part) => wordsFor(part))) return refuse("matches no date");
   } catch (error) {
     return refuse(`is not a cron expression (${messageOf(error).replace(/^Cron\w+: /, "")})`);
   }

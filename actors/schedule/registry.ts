@@ -3,10 +3,11 @@ import { HoldfastError } from "../../machines/errors.js";
 import type { Definition } from "../../machines/schedule/options.js";
 import type { RunRecord } from "../../machines/schedule/records.js";
 import { Sequences } from "../sequence.js";
-import { type ScheduleRow, scheduleReads, scheduleWrites } from "../store/schedules.js";
+import { type ScheduleRow, type StoredSchedule, scheduleReads, scheduleWrites } from "../store/schedules.js";
 import { type Child, Failure } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
+import { DeferredStarts } from "./deferred-starts.js";
 import { checkTarget, standingFor, storedForm } from "./definition.js";
 import { LiveSchedule } from "./schedule.js";
 import type { ScheduleServices, SchedulesOptions } from "./services.js";
@@ -15,7 +16,8 @@ export interface Entry {
   declared: boolean;
   /** In its stored form. Missing when the record is damaged. */
   definition: Definition | undefined;
-  child: Child<LiveSchedule>;
+  /** Missing while its start is deferred. */
+  child?: Child<LiveSchedule>;
 }
 
 /** A declaration that differs from what is stored, with the session that it is bound to. */
@@ -25,20 +27,22 @@ interface Change {
   sessionId: string | undefined;
 }
 
-/** Keeps a supervised actor for each stored schedule, and the store in step with the configuration. */
+/** Keeps a supervised actor for each stored schedule that needs one, and the store in step with the configuration. */
 export class ScheduleRegistry {
   readonly entries = new Map<string, Entry>();
   /** By name: whatever changes a schedule, in order. */
   readonly changes = new Sequences();
   readonly supervisor: Supervisor;
+  readonly deferred: DeferredStarts;
 
   constructor(
     private readonly scope: Scope,
     private readonly services: ScheduleServices,
   ) {
     this.supervisor = new Supervisor(scope, "together");
+    this.deferred = new DeferredStarts(scope, (name) => this.supervisor.isRunning && this.childOf(name));
     scope.clock.onWake(() => {
-      for (const { child } of this.entries.values()) child.value?.send({ type: "wake", now: scope.clock.now() });
+      for (const { child } of this.entries.values()) child?.value?.send({ type: "wake", now: scope.clock.now() });
     });
   }
 
@@ -53,10 +57,25 @@ export class ScheduleRegistry {
     const unfinished = new Map<string, RunRecord[]>();
     for (const run of await store.read(scheduleReads.unfinishedRuns()))
       unfinished.set(run.schedule, [...(unfinished.get(run.schedule) ?? []), run]);
-    const started = [...rows].map((row) => this.#supervise(row, unfinished.get(row.name) ?? []));
-    await Promise.all(started.map(hasTriedToStart));
+    const idle: StoredSchedule[] = [];
+    for (const row of rows) {
+      this.entries.set(row.name, { declared: row.declared, definition: row.definition });
+      if (row.damage || unfinished.has(row.name)) this.#supervise(row, unfinished.get(row.name) ?? []);
+      else idle.push(row);
+    }
+    this.deferred.hold(idle);
+    await Promise.all([...this.entries.values()].flatMap(({ child }) => (child ? hasTriedToStart(child) : [])));
     // Not awaited: a run that is being cancelled may take its time.
     this.#removeUndeclared().catch(() => {});
+  }
+
+  /** Starts the schedule's actor, if that was deferred. */
+  childOf(name: string): Child<LiveSchedule> | undefined {
+    const row = this.deferred.get(name);
+    if (!row) return this.entries.get(name)?.child;
+    const child = this.#supervise(row, []);
+    this.deferred.release(name);
+    return child;
   }
 
   /** The declarations of these options that are new or changed. Rejects if one of them cannot be used. */
@@ -92,7 +111,7 @@ export class ScheduleRegistry {
     const { store } = this.services;
     const { name } = change;
     const before = this.entries.get(name);
-    await before?.child.stop();
+    await this.childOf(name)?.stop();
     try {
       await store.commit(this.#write(change, declared, await store.read(scheduleReads.byName(name))));
     } catch (error) {
@@ -105,8 +124,8 @@ export class ScheduleRegistry {
   async remove(name: string): Promise<void> {
     const { store } = this.services;
     const entry = this.entries.get(name);
-    if (!entry) return;
-    const { child } = entry;
+    const child = this.childOf(name);
+    if (!entry || !child) return;
     if (child.value) {
       child.value.send({ type: "remove" });
       await child.until((snapshot) => !snapshot.matches("running"));

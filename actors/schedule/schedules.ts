@@ -22,7 +22,7 @@ import { type Entry, ScheduleRegistry } from "./registry.js";
 import { authorizeSchedule } from "./rights.js";
 import type { LiveSchedule } from "./schedule.js";
 import type { ScheduleServices, SchedulesDependencies, SchedulesOptions } from "./services.js";
-import { parkedStatus, statusOf } from "./status.js";
+import { factsOfActor, factsOfRow, parkedStatus, statusOf } from "./status.js";
 import { withDelivery } from "./view.js";
 
 const nameOf = (input: string) => parse(Name, input, "schedule name");
@@ -203,7 +203,8 @@ export class Scheduler implements Schedules {
 
   /** An actor that is down gets another try at once. */
   async #live(name: string): Promise<LiveSchedule> {
-    const { child } = this.#entry(name);
+    const child = this.#registry.childOf(name);
+    if (!child) throw unknown(name);
     await child.until((snapshot) => !snapshot.matches("releasing"));
     this.#registry.supervisor.assertRunning();
     if (!child.value) child.revive();
@@ -216,8 +217,10 @@ export class Scheduler implements Schedules {
 
   #statusOf(name: string, count: number): ScheduleStatus {
     const { child, declared } = this.#entry(name);
-    if (child.value) return statusOf(child.value, declared, count);
-    const cause = child.actor.getSnapshot().context.fault?.message ?? "it is being started or stopped.";
+    if (child?.value) return statusOf(factsOfActor(child.value), declared, count);
+    const row = this.#registry.deferred.get(name);
+    if (row) return statusOf(factsOfRow(row, this.scope.clock.now()), declared, count);
+    const cause = child?.actor.getSnapshot().context.fault?.message ?? "it is being started or stopped.";
     return parkedStatus(name, declared, this.#services.secrets.mask(cause));
   }
 

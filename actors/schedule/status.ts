@@ -1,14 +1,33 @@
+import type { RunRecord } from "../../machines/schedule/records.js";
 import { describeTarget, explainSchedule, type ScheduleStatus } from "../../machines/schedule/status.js";
+import type { StoredSchedule } from "../store/schedules.js";
 import { calendarOf, inWords } from "./calendar.js";
 import type { LiveSchedule } from "./schedule.js";
 
-export function statusOf(live: LiveSchedule, declared: boolean, count: number): ScheduleStatus {
-  const { name, now, current, snapshot } = live;
-  const { standing, queued } = snapshot.context;
-  const { mcpServers: _, ...definition } = snapshot.context.definition;
+interface Facts extends Pick<StoredSchedule, "name" | "definition" | "standing"> {
+  now: number;
+  /** Missing once no further time is awaited. */
+  timer: "waiting" | "paused" | undefined;
+  current?: RunRecord | undefined;
+  queued?: RunRecord | undefined;
+}
+
+export function factsOfActor({ name, now, current, snapshot }: LiveSchedule): Facts {
+  const timer = (["waiting", "paused"] as const).find((state) => snapshot.matches({ open: { timer: state } }));
+  return { ...snapshot.context, name, now, current, timer };
+}
+
+/** For a schedule whose start is deferred. */
+export function factsOfRow({ name, definition, standing }: StoredSchedule, now: number): Facts {
+  const timer = standing.paused ? "paused" : "waiting";
+  return { name, definition, standing, now, timer: standing.nextAt === undefined ? undefined : timer };
+}
+
+export function statusOf(facts: Facts, declared: boolean, count: number): ScheduleStatus {
+  const { name, now, standing, timer, current, queued } = facts;
+  const { mcpServers: _, ...definition } = facts.definition;
   const { timezone, last, failures } = standing;
   const calendar = calendarOf(definition, standing);
-  const timer = (["waiting", "paused"] as const).find((state) => snapshot.matches({ open: { timer: state } }));
 
   const next: ScheduleStatus["next"] = [];
   for (let at = timer === "waiting" ? standing.nextAt : undefined; at !== undefined; at = calendar.after(at)) {
