@@ -14,7 +14,10 @@ function read(page: string) {
   marked.walkTokens(marked.lexer(readFileSync(page, "utf8")), (token) => {
     if ((token.type === "link" || token.type === "image") && !/^\w+:/.test(token.href)) links.push(token.href);
     if (token.type !== "heading") return;
-    const slug = token.text.toLowerCase().replace(/[^\p{L}\p{N} _-]/gu, "").replaceAll(" ", "-");
+    const slug = token.text
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N} _-]/gu, "")
+      .replaceAll(" ", "-");
     let anchor = slug;
     for (let repeat = 1; anchors.includes(anchor); repeat++) anchor = `${slug}-${repeat}`;
     anchors.push(anchor);
