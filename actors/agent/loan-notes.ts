@@ -104,6 +104,8 @@ export class LoanNotes {
         const answer = await listener.ask(...question);
         if (this.hasLeft) return never();
         this.#questions.delete(open);
+        // The session has kept the answer, which may hold a secret.
+        this.recording.eraseAtNextWrite(this.session);
         this.#refresh();
         return answer;
       },

@@ -1,5 +1,14 @@
 import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -30,6 +39,11 @@ async function hosts(options = {}) {
     ...{ folder, cwd, pid, session, settings, agents },
     system: () => system,
     file: (name: string) => join(agents, readdirSync(agents)[0], name),
+    note: () =>
+      join(
+        agents,
+        readdirSync(agents, { recursive: true }).find((name) => name.endsWith(".note")),
+      ),
     touch: (file: string) => writeFileSync(join(cwd, file), ""),
     has: (file: string) => expect.poll(() => existsSync(join(cwd, file))).toBe(true),
     heard: () => readFileSync(join(cwd, "heard"), "utf8").trim().split("\n").slice(1),
@@ -87,6 +101,43 @@ describe.runIf(process.platform === "linux")("an agent on files", () => {
     expect(outcome.kind).toBe("completed");
     expect(outcome.text.split(/\s+/)).toEqual(["reject_once", "heard", ""]);
     expect(host.heard()).toEqual([prompt, expect.stringContaining(reason)]);
+  });
+
+  test("is handed over twice after a kill has cut short a write to its note", async () => {
+    const host = await hosts();
+    const session = await host.session();
+    const { id } = await begin(session, "say:half await:go ask:deploy say:rest");
+    await host.leave();
+    appendFileSync(host.note(), '[{"agentName":"ste');
+    const turn = await (await host.start()).turn(id);
+    host.touch("go");
+    const question = await firstEvent(turn, "permission");
+    await host.leave();
+    const resumed = await host.start();
+    await expect.poll(() => resumed.approve(question.id)).toBe(true);
+    expect(await (await resumed.turn(id)).outcome).toMatchObject({ kind: "completed", answer: "allow_once rest " });
+  });
+
+  test("leaves no secret answer in its note once the turn is stored", async () => {
+    const host = await hosts();
+    const session = await host.session();
+    const turn = await session.send("login await:go say:in");
+    await session.answer((await firstEvent(turn, "question")).id, { password: "correct-horse" });
+    expect(readFileSync(host.note(), "utf8")).toContain("correct-horse");
+    host.touch("go");
+    await turn.outcome;
+    await expect.poll(() => readFileSync(host.note(), "utf8")).not.toContain("correct-horse");
+  });
+
+  test("keeps its note small over many turns", async () => {
+    const host = await hosts();
+    const session = await host.session();
+    const sizes = [];
+    while (sizes.length < 2 || (sizes.at(-1) > sizes.at(-2) && sizes.at(-1) < 1_000_000)) {
+      await outcomeOf(session, "pid");
+      sizes.push(statSync(host.note()).size);
+    }
+    expect(Math.max(...sizes)).toBeLessThan(200_000);
   });
 
   test("keeps its files private, and its output only until the turn is stored", async () => {

@@ -19,6 +19,10 @@ const STEPS = {
     const { outcome } = await request("session/request_permission", { sessionId, toolCall, options: OPTIONS });
     say(sessionId, `${outcome.optionId ?? outcome.outcome} `);
   },
+  login(sessionId) {
+    const requestedSchema = { type: "object", properties: { password: { type: "string", format: "password" } } };
+    return request("elicitation/create", { sessionId, mode: "form", message: "Log in", requestedSchema });
+  },
   start(sessionId, file) {
     writeFileSync(file, `${spawn("sleep", ["60"], { detached: true, stdio: "ignore" }).pid}`);
     update(sessionId, { sessionUpdate: "tool_call", toolCallId: file, title: "sleep", status: "completed" });

@@ -8,6 +8,8 @@ const FORMAT = 1;
 const PRIVATE = { mode: 0o600 };
 export const SYSTEM_PATH = `/usr/bin:/bin:${process.env.PATH}`;
 const NOTE = ".note";
+/** In characters: how much of its earlier versions a note's file may hold. */
+const MOST_OUTDATED = 64_000;
 const OFFSET_DIGITS = 16;
 const IN_LINE = "+";
 /** With less than this free, an agent's write may have failed. */
@@ -40,12 +42,24 @@ export class DiskFull extends Error {
 
 const asLine = (value: unknown) => `${JSON.stringify(value)}\n`;
 
+function readLatestVersion(file: string): unknown[] {
+  const texts = fs.readFileSync(file, "utf8").split("\n");
+  const unfinished = texts.pop() ?? "";
+  // A version that a kill has cut short had no effect yet. It must not run into the next line.
+  if (unfinished.startsWith("[")) fs.truncateSync(file, Buffer.byteLength(texts.join("\n")) + 1);
+  else if (unfinished) texts.push(unfinished);
+  const latest = texts.findLastIndex((text) => text.startsWith("["));
+  return texts.slice(Math.max(0, latest)).flatMap((text) => JSON.parse(text));
+}
+
 /**
  * The files of one agent process: `input` (a FIFO), `output`, `errors`, `process.json`, `read` and the notes.
  * Nothing is synced, since whatever loses the kernel's copy also ends the agent.
  */
 export class AgentDirectory {
   #read: number | undefined;
+  /** By note: how much has been added to its file by `writeNote`. Without an entry, the file is replaced next. */
+  readonly #added = new Map<string, number>();
 
   constructor(readonly path: string) {}
 
@@ -92,10 +106,23 @@ export class AgentDirectory {
     return z.int().parse(Number.parseInt(fs.readFileSync(this.file("read"), "utf8"), 10));
   }
 
+  /** A new version is usually appended, as one line with an array. Replacing the file costs as much as a whole turn. */
   writeNote(name: string, lines: readonly unknown[]): void {
+    const added = this.#added.get(name) ?? MOST_OUTDATED;
+    if (added < MOST_OUTDATED) {
+      const version = asLine(lines);
+      fs.appendFileSync(this.#note(name), version, PRIVATE);
+      this.#added.set(name, added + version.length);
+      return;
+    }
     const draft = join(this.path, "draft");
     fs.writeFileSync(draft, lines.map(asLine).join(""), PRIVATE);
     fs.renameSync(draft, this.#note(name));
+    this.#added.set(name, 0);
+  }
+
+  eraseAtNextWrite(name: string): void {
+    this.#added.delete(name);
   }
 
   appendToNote(name: string, line: unknown): void {
@@ -104,13 +131,13 @@ export class AgentDirectory {
 
   removeNote(name: string): void {
     fs.rmSync(this.#note(name), { force: true });
+    this.#added.delete(name);
   }
 
   readNotes(): Map<string, unknown[]> {
-    const read = (file: string) => fs.readFileSync(join(this.path, file), "utf8").trimEnd().split("\n");
     const files = fs.readdirSync(this.path).filter((file) => file.endsWith(NOTE));
     const nameOf = (file: string) => decodeURIComponent(file.slice(0, -NOTE.length));
-    return new Map(files.map((file) => [nameOf(file), read(file).map((line) => JSON.parse(line))]));
+    return new Map(files.map((file) => [nameOf(file), readLatestVersion(join(this.path, file))]));
   }
 
   /** Throws `DiskFull`. */

@@ -78,6 +78,10 @@ abstract class FileTransport implements Transport, Recording {
     this.#record(() => this.directory.appendToNote(note, line));
   }
 
+  eraseAtNextWrite(note: string) {
+    this.directory.eraseAtNextWrite(note);
+  }
+
   remove(note: string) {
     this.#record(() => this.directory.removeNote(note));
     this.needs.delete(note);

@@ -42,7 +42,10 @@ export interface Recording {
   readonly position: number;
   /** Replaces a note. The output from `needs` on is kept for as long as the note is, or until the note gains a line `null`. */
   write(note: string, lines: readonly unknown[], needs?: number): void;
+  /** A line is never an array. */
   append(note: string, line: unknown): void;
+  /** After the note's next `write`, none of its present lines is left on disk. */
+  eraseAtNextWrite(note: string): void;
   remove(note: string): void;
   /** Lets the process go on without this host. Nothing more is read, written or noted. */
   leave(): void;
