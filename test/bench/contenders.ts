@@ -35,9 +35,9 @@ function check(ending: string, wanted: string, details: unknown) {
 
 /** Each with its default settings. */
 export const CONTENDERS: Record<string, (agent: Agent) => Promise<Client>> = {
-  async holdfast(agent) {
+  async holdfast(agent, options) {
     const { createSystem } = await import("#dist/src/index.js");
-    const system = await createSystem({ stateDir: scratch(), agents: { agent } });
+    const system = await createSystem({ stateDir: scratch(), agents: { agent }, ...options });
     return {
       async open(cwd) {
         const session = await system.session(randomUUID(), { agent: "agent", cwd });

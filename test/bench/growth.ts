@@ -73,11 +73,15 @@ const LOADS = {
     if ((await expectEnd(turn)).text.length !== megabytes * MB) throw new Error("The reply is incomplete.");
   },
   prompt: (session, megabytes: number) => complete(session, "x".repeat(megabytes * MB)),
+  /** Gives the heap that the queue holds. The peak rises about as much over as many turns with no queue. */
   async queue(session, length: number) {
     await session.pause();
+    const before = heapBytes();
     const turns = await repeat(length, () => session.send("hello"));
+    const held = (heapBytes() - before) / MB;
     await session.play();
     await Promise.all(turns.map((turn) => expectEnd(turn)));
+    return { held };
   },
 };
 
@@ -87,8 +91,10 @@ export async function load(kind: keyof typeof LOADS, size: number) {
   await repeat(200, () => complete(session));
   const peak = () => process.resourceUsage().maxRSS / 1000;
   const before = peak();
-  const { wall } = await timed(() => LOADS[kind](session, size));
-  const memory = peak() - before;
+  const began = performance.now();
+  const result = await LOADS[kind](session, size);
+  const wall = performance.now() - began;
+  const memory = result?.held ?? peak() - before;
   await system.close();
   return { wall, memory };
 }
@@ -137,7 +143,8 @@ function loadRow(label: string, kind: keyof typeof LOADS, size: number) {
   );
   const show = ({ wall, memory }) => `${figure(wall)} ms, ${figure(memory)} MB`;
   // Half as much again is left for noise. Below 50 MB, peak memory says more of the collector than of the load.
-  const linear = whole.wall <= fifth.wall * 7.5 && whole.memory <= Math.max(50, fifth.memory * 7.5);
+  const noise = kind === "queue" ? 0 : 50;
+  const linear = whole.wall <= fifth.wall * 7.5 && whole.memory <= Math.max(noise, fifth.memory * 7.5);
   return [label, `${show(whole)}; a fifth of it: ${show(fifth)}`, against("linear", linear)];
 }
 

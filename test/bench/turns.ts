@@ -2,7 +2,7 @@ import { closeSync, fsyncSync, openSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { alternate, COMPARISON, CONTENDERS, compare, ECHO, type Prompt, toFirstChunk } from "./contenders.js";
-import { median, repeat, timed } from "./measure.js";
+import { median, medians, repeat, timed } from "./measure.js";
 import { apart, detail, QUICK, type Section, scratch } from "./section.js";
 
 const WINDOW = QUICK ? 2000 : 5000;
@@ -44,8 +44,8 @@ async function diskSync() {
   return median(samples);
 }
 
-export async function measure(contender: string) {
-  const client = await CONTENDERS[contender](ECHO);
+export async function measure(contender: string, options = {}) {
+  const client = await CONTENDERS[contender](ECHO, options);
   const sessions = await repeat(20, () => client.open(scratch()));
   const [one] = sessions;
   await Promise.all(sessions.map((prompt) => prompt("start")));
@@ -67,12 +67,16 @@ export const turns: Section = {
   title: "Turns",
   run() {
     const results = alternate((contender) => apart(import.meta.url, "measure", [contender]));
+    const handingOver = () => apart(import.meta.url, "measure", ["holdfast", { timeouts: { handover: "5m" } }]);
+    const asDaemon = { ...results, holdfast: medians(Array.from({ length: QUICK ? 1 : 3 }, handingOver)) };
     return [
       COMPARISON,
       compare("CPU per turn, 20 sessions, ms", results, "twenty", { target: 8 }),
+      compare("The same with `timeouts.handover`, as in the daemon", asDaemon, "twenty"),
       detail(compare("CPU per turn, 1 session, ms", results, "single")),
       compare("Prompt to first chunk, ms", results, "firstChunk", { target: 2 }),
-      detail(compare("The same, net of one disk sync, ms", results, "netOfSync")),
+      compare("The same with `timeouts.handover`", asDaemon, "firstChunk"),
+      detail(compare("The first of these, net of one disk sync, ms", results, "netOfSync")),
       compare("Chunks per second, to the last chunk", results, "chunks", { target: 2.5, higherIsBetter: true }),
     ];
   },
