@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
@@ -70,9 +70,10 @@ export function planLaunch(
   const { command, args } = commandOf(agent);
   const plan = { name, command, args: [...args, ...mcp.args], env, shared, turnsPerProcess: agent.turnsPerProcess };
   const files = shared ? preset.processWideFiles?.flatMap((file) => findUpwards(cwd, file)) : [];
-  const kind = createHash("sha256")
-    .update(JSON.stringify([plan, agent.preset, access, files, preset.processWideMcp && mcp.forSession]))
-    .digest("hex");
+  const kind = hash(
+    "sha256",
+    JSON.stringify([plan, agent.preset, access, files, preset.processWideMcp && mcp.forSession]),
+  );
   return { ...plan, preset, cwd, kind, mcpServers: mcp.forSession };
 }
 
@@ -93,9 +94,7 @@ export function withSandbox(launch: Launch, settings: Settings, stateDir: string
   return {
     ...launch,
     sandbox,
-    kind: createHash("sha256")
-      .update(JSON.stringify([launch.kind, sandbox]))
-      .digest("hex"),
+    kind: hash("sha256", JSON.stringify([launch.kind, sandbox])),
   };
 }
 

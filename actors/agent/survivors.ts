@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { hasUnsentPrompt, type LoanNote, readNote } from "../../machines/agent/handover.js";
 import type { Loan, LoanRequest, LoanTerms, Survivor, Survivors } from "../../machines/agent/port.js";
 import { deferred } from "../deferred.js";
@@ -7,7 +7,7 @@ import type { Launch } from "./launch.js";
 import type { AgentProcess } from "./process.js";
 import type { AdoptedTransport, ReplayMark } from "./transport/transport.js";
 
-const digest = (value: unknown) => createHash("sha256").update(JSON.stringify(value)).digest("hex");
+const digest = (value: unknown) => hash("sha256", JSON.stringify(value));
 
 /** Output is read by its preset's rules, and can be masked only if the secrets that its agent was given are known. */
 export function digestsOf(launch: Launch, { agent, settings }: LoanTerms, secrets: Secrets) {

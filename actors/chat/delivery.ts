@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { waitFor } from "xstate";
 import { type Attempt, deliveryMachine } from "../../machines/chat/delivery.js";
 import type { Address } from "../../machines/chat/inbound.js";
@@ -139,7 +139,7 @@ export class ChatDelivery {
 
   #call(part: PendingPart, payload: Payload, isSend: boolean): Promise<string | undefined> {
     const { name, adapter } = this.platform;
-    const key = createHash("sha256").update(`${name}/${part.part}/${part.key}`).digest("hex").slice(0, 24);
+    const key = hash("sha256", `${name}/${part.part}/${part.key}`).slice(0, 24);
     if (payload.kind === "file") {
       const to = addressOf({ chat: this.chat, thread: payload.thread });
       // The text that may take the file's place has the same key, and must not pass for a repetition.

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Address } from "../../machines/chat/inbound.js";
 import { mayFollowUp } from "../../machines/chat/reach.js";
 import type { Route } from "../../machines/chat/records.js";
@@ -63,10 +63,7 @@ export class Router {
     if (found) return found;
     const { name, options, core, outbox } = this.platform;
     const { chat, thread } = this.address;
-    const digest = createHash("sha256")
-      .update(joinIds(name, chat, thread))
-      .digest("hex")
-      .slice(0, 12);
+    const digest = hash("sha256", joinIds(name, chat, thread)).slice(0, 12);
     const place = {
       agent: options.agent,
       cwd: options.cwd,

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { PlatformContext } from "./context.js";
 import type { Router } from "./routing.js";
 import type { StoredMessage } from "./stored-message.js";
@@ -26,7 +26,7 @@ export async function reachOfSender(
       const status = await (await router.find(await router.route(), message))?.status();
       // An owner may have brought a session here that the chat's other senders cannot use.
       const isShared = !status || status.origin === "chat" || Object.hasOwn(core.options().sessions, status.name);
-      const digest = createHash("sha256").update(message.turnId).digest("hex").slice(0, 10);
+      const digest = hash("sha256", message.turnId).slice(0, 10);
       return {
         id: `${[...workflow].slice(0, 60).join("")}-${digest}`,
         cwd: status?.cwd ?? options.cwd,

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
@@ -13,9 +13,7 @@ export const nodeName = (options: StoreOptions) => options.node ?? hostname();
 export function instanceOf(stateDir: string): string {
   const file = join(stateDir, "node.id");
   if (!existsSync(file)) writeFileSync(file, randomUUID(), { mode: 0o600 });
-  return createHash("sha256")
-    .update(`${hostname()}\n${stateDir}\n${readFileSync(file, "utf8")}`)
-    .digest("hex");
+  return hash("sha256", `${hostname()}\n${stateDir}\n${readFileSync(file, "utf8")}`);
 }
 
 /** The connection string. From here on its password is masked, and no error quotes any of it. */

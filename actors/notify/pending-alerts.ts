@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Alert } from "../../machines/notify/notice.js";
@@ -33,6 +33,6 @@ export class PendingAlerts {
   }
 
   #fileOf(key: string) {
-    return join(this.#folder, `${createHash("sha256").update(key).digest("hex")}.json`);
+    return join(this.#folder, `${hash("sha256", key)}.json`);
   }
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { PermissionRequest } from "../../machines/agent/content.js";
 import type { Overrides } from "../../machines/agent/options.js";
 import { type Decision, decide, isWithinCeiling } from "../../machines/session/access.js";
@@ -20,7 +20,7 @@ export interface Ruling {
 }
 
 export const digestOf = (request: PermissionRequest, { cwd }: SessionRecord): string =>
-  createHash("sha256").update(identityOf(request, cwd)).digest("hex");
+  hash("sha256", identityOf(request, cwd));
 
 function ceilingOf(services: SessionServices, record: SessionRecord): Overrides {
   if (!record.ancestors) return services.ownerSettings.get(record.id)?.overrides ?? record.given ?? {};

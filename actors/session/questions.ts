@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import { type AgentAnswer, WITHDRAWN } from "../../machines/agent/answer.js";
 import { ASKER } from "../../machines/agent/asker.js";
 import type { PermissionRequest } from "../../machines/agent/content.js";
@@ -54,8 +54,7 @@ const NONE: readonly never[] = [];
 const newId = () => randomBytes(6).toString("hex");
 
 /** A workflow's question has a session to itself, and keeps its id when a later turn asks it again. */
-const idFor = ({ id, agent }: SessionRecord) =>
-  agent === ASKER ? createHash("sha256").update(id).digest("hex").slice(0, 12) : newId();
+const idFor = ({ id, agent }: SessionRecord) => (agent === ASKER ? hash("sha256", id).slice(0, 12) : newId());
 
 /** Answers an agent's permission requests by the access level, and holds every question that needs a person. */
 export class Questions {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Settings } from "../../machines/agent/port.js";
 import {
   type AgentCaller,
@@ -17,7 +17,7 @@ import { currentSettings } from "./connection.js";
 import type { KnownSession } from "./known-session.js";
 import { isDeclared, readFamily, type SessionServices } from "./services.js";
 
-const digest = (value: unknown) => createHash("sha256").update(JSON.stringify(value)).digest("hex");
+const digest = (value: unknown) => hash("sha256", JSON.stringify(value));
 
 export function rightsIn(
   cwd: string,

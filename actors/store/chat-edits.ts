@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { contentOf } from "../../machines/chat/edits.js";
 import { Edit } from "../../machines/chat/inbound.js";
 import type { MessageContent } from "../../machines/chat/records.js";
@@ -12,8 +12,7 @@ export const EDIT_COLUMNS = [
   "CREATE INDEX chat_inbox_edited ON chat_inbox (platform) WHERE edit IS NOT NULL",
 ];
 
-export const digestOf = (content: MessageContent) =>
-  createHash("sha256").update(contentOf(content)).digest("base64url").slice(0, 22);
+export const digestOf = (content: MessageContent) => hash("sha256", contentOf(content), "base64url").slice(0, 22);
 
 export interface PendingEdit {
   bot: string;

@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import { filter, firstValueFrom, merge, NEVER, type Observable, ReplaySubject } from "rxjs";
 import { HoldfastError } from "../../machines/errors.js";
 import { WaitArguments } from "../../machines/schedule/options.js";
@@ -66,7 +66,7 @@ export class WorkflowRuns implements HostedWorkflows {
     const { machine } = definition ?? {};
     if (!definition || !machine) throw this.#unknownWorkflow(workflow);
     const text = refusing(() => toStored(input, "The input"));
-    const inputDigest = createHash("sha256").update(`${workflow} ${text}`).digest("hex");
+    const inputDigest = hash("sha256", `${workflow} ${text}`);
     return this.#beginnings.run(id, async () => {
       const earlier = await this.services.store.read(workflowReads.run(id));
       if (earlier?.inputDigest === inputDigest) return this.#shown(earlier);

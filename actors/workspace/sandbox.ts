@@ -1,5 +1,5 @@
 import type { ChildProcess } from "node:child_process";
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { constants } from "node:os";
 import { join, resolve } from "node:path";
 import type { Environment } from "../../machines/agent/environment.js";
@@ -36,7 +36,7 @@ export function withAbsolutePaths({ write, hide }: Sandbox, cwd: string): Sandbo
 
 /** Holds the uploads of the sandboxed sessions in one directory, since they may share a process. */
 export const sandboxFolder = (stateDir: string, cwd: string) =>
-  join(stateDir, "sandboxes", createHash("sha256").update(cwd).digest("hex").slice(0, 24));
+  join(stateDir, "sandboxes", hash("sha256", cwd).slice(0, 24));
 
 /** The agent's `own` folder serves only if no link, which the agent could have made, leads the upload elsewhere. */
 export function uploadFolder({ stateDir, cwd, ownState = [] }: SandboxPlan, own: string | undefined): string {

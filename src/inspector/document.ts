@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { HttpError } from "../server/errors.js";
@@ -6,7 +6,7 @@ import { HttpError } from "../server/errors.js";
 const ICON =
   "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 24 24' fill='none' stroke='%232f6bed' stroke-width='2.4' stroke-linecap='round'%3E%3Ccircle cx='12' cy='5' r='2.5'/%3E%3Cpath d='M12 8v13M4 13a8 8 0 0 0 16 0M8.5 11h7'/%3E%3C/svg%3E";
 
-const hashOf = (text: string) => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
+const hashOf = (text: string) => `'sha256-${hash("sha256", text, "base64")}'`;
 
 /** One document that loads nothing. Its policy admits its own script and style, and no text as markup. */
 export async function readPage(): Promise<{ html: string; policy: string }> {

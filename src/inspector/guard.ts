@@ -1,4 +1,4 @@
-import { createHash, timingSafeEqual } from "node:crypto";
+import { hash, timingSafeEqual } from "node:crypto";
 import type { Hono } from "hono";
 
 /** Any port, so that a tunnel works. A rebound domain name cannot be one of these. */
@@ -20,7 +20,7 @@ const WITHOUT_TOKEN = `<!doctype html><html lang="en"><meta charset="utf-8"><tit
 <p>Run <code>holdfast inspect</code> to open the inspector, or <code>holdfast inspect --print</code> for its whole address.</p>
 </html>`;
 
-const digest = (text: string) => createHash("sha256").update(text).digest();
+const digest = (text: string) => hash("sha256", text, "buffer");
 const refuse = (status: number, code: string, message: string) =>
   Response.json({ error: { code, message } }, { status });
 

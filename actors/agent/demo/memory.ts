@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import envPaths from "env-paths";
@@ -9,7 +9,7 @@ export interface Line {
 }
 
 const home = process.env.HOLDFAST_DEMO_HOME ?? join(envPaths("holdfast", { suffix: "" }).cache, "demo");
-const folderOf = (cwd: string) => join(home, createHash("sha256").update(cwd).digest("hex").slice(0, 16));
+const folderOf = (cwd: string) => join(home, hash("sha256", cwd).slice(0, 16));
 const fileOf = (cwd: string, id: string) => join(folderOf(cwd), `${basename(id)}.jsonl`);
 
 export function remember(cwd: string, id: string, line?: Line): void {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import {
   type APIMessage,
   ButtonStyle,
@@ -108,7 +108,7 @@ const deliveryOf = ({ replyTo, silent }: Pick<Outgoing, "replyTo" | "silent">, k
   ({
     flags: MessageFlags.SuppressEmbeds | (silent ? MessageFlags.SuppressNotifications : 0),
     message_reference: replyTo && { message_id: replyTo.message, fail_if_not_exists: false },
-    nonce: createHash("sha256").update(key).digest("base64url").slice(0, LONGEST_NONCE),
+    nonce: hash("sha256", key, "base64url").slice(0, LONGEST_NONCE),
     enforce_nonce: true,
   }) satisfies RESTPostAPIChannelMessageJSONBody;
 

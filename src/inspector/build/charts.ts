@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { chartOf } from "../../../actors/observe/chart.js";
@@ -19,12 +19,7 @@ export async function drawCharts(): Promise<Record<string, Chart>> {
   const charts: Record<string, Chart> = {};
   for (const [id, machine] of Object.entries(machines)) {
     const root = chartOf(machine);
-    const file = new URL(
-      createHash("sha256")
-        .update(JSON.stringify([version, sources, root]))
-        .digest("hex"),
-      CACHE,
-    );
+    const file = new URL(hash("sha256", JSON.stringify([version, sources, root])), CACHE);
     if (!existsSync(file)) {
       const draft = new URL(`draft-${process.pid}`, CACHE);
       writeFileSync(draft, JSON.stringify(draw(await layOut(root))));
