@@ -51,6 +51,8 @@ export class HoldfastError extends Error {
 
 export const shuttingDown = () => new HoldfastError("shutting_down", "Holdfast is shutting down.");
 
+export const isShutdown = (error: unknown) => error instanceof HoldfastError && error.code === "shutting_down";
+
 /** `part` is a supervised child, such as `sessions`. */
 export const restarting = (part: string) =>
   new HoldfastError("restarting", `Holdfast is restarting its ${part} after a failure. Try again.`);

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { EDIT_TOO_LATE, EDIT_USED, editFailed, editWithdrew, REDIRECTED } from "../../machines/chat/edits.js";
 import type { Edit } from "../../machines/chat/inbound.js";
 import { addressOf, joinIds } from "../../machines/chat/routing.js";
-import { HoldfastError } from "../../machines/errors.js";
+import { HoldfastError, isShutdown } from "../../machines/errors.js";
 import type { SessionHandle } from "../session/handle.js";
 import { turnEntry } from "../session/lookups.js";
 import { digestOf, editWrites, type PendingEdit } from "../store/chat-edits.js";
@@ -93,8 +93,6 @@ async function withdraw(session: SessionHandle, turn: string, why: string): Prom
   await session.command({ type: "cancel", turn });
   return editWithdrew(why);
 }
-
-const isShutdown = (error: unknown) => error instanceof HoldfastError && error.code === "shutting_down";
 
 /** After any other error, the edit is taken up again at the next start. */
 function explain(error: unknown): string {

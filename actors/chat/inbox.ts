@@ -4,7 +4,7 @@ import type { ControlSignal } from "../../machines/chat/port.js";
 import type { Received } from "../../machines/chat/records.js";
 import { divides, isControl, isSetting } from "../../machines/chat/routing.js";
 import { waitingText, warning } from "../../machines/chat/wording.js";
-import { HoldfastError, messageOf } from "../../machines/errors.js";
+import { isShutdown, messageOf } from "../../machines/errors.js";
 import { ControlLane } from "../session/control-lane.js";
 import { routeWrites } from "../store/chat.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
@@ -280,5 +280,3 @@ export class Inbox implements MessageOwner {
     return earlier.some(({ session }) => session?.id === status.id);
   }
 }
-
-const isShutdown = (error: unknown) => error instanceof HoldfastError && error.code === "shutting_down";

@@ -1,5 +1,5 @@
 import { type SnapshotFrom, waitFor } from "xstate";
-import { HoldfastError, messageOf, restarting, shuttingDown } from "../../machines/errors.js";
+import { isShutdown, messageOf, restarting, shuttingDown } from "../../machines/errors.js";
 import type { BackoffPolicy } from "../../machines/supervisor/backoff.js";
 import {
   type ChildContext,
@@ -107,7 +107,7 @@ export class Child<Value extends object = object> {
       return await action(this.latest);
     } catch (error) {
       // What a lost attempt held cannot tell its end from a shutdown.
-      const isMistaken = error instanceof HoldfastError && error.code === "shutting_down" && attempt?.isLost;
+      const isMistaken = isShutdown(error) && attempt?.isLost;
       throw isMistaken && this.actor.isActive ? restarting(this.#spec.id) : error;
     }
   }

@@ -9,15 +9,11 @@ import { describeField } from "../../machines/session/form-text.js";
 import { choicesOf, lasts, type PermissionChoice } from "../../machines/session/permission-options.js";
 import type { FormQuestion, OpenQuestion, Question } from "../../machines/session/question-events.js";
 import { partsOf, revealedLine } from "../../machines/session/question-parts.js";
+import { answerOfChoice, REFUSAL, type TypedAnswer } from "../../machines/session/typed-answer.js";
 import { describePart, describeQuestion } from "../cli/describe.js";
 import { diffContent, fenced, textContent, toolKind } from "./content.js";
 import type { Editor } from "./editor.js";
 import { buttonSteps, schemaOf } from "./forms.js";
-
-export interface EditorAnswer {
-  type: "approve" | "deny" | "answer";
-  body?: object;
-}
 
 interface Button<Meaning> {
   label: string;
@@ -25,7 +21,6 @@ interface Button<Meaning> {
   meaning: Meaning;
 }
 
-const REFUSAL: EditorAnswer = { type: "deny" };
 const DECLINE = { label: "Decline", kind: "reject_once", meaning: REFUSAL } as const;
 
 /** A question as ACP shows one: as a tool call. Nothing is cut short, since the person approves exactly this. */
@@ -54,23 +49,24 @@ export class Asking {
   ) {}
 
   /** Nothing if the editor cannot ask it, or has put it away unanswered. `problem` is what was wrong the last time. */
-  answer(problem?: string): Promise<EditorAnswer | undefined> {
+  answer(problem?: string): Promise<TypedAnswer | undefined> {
     const { question } = this;
     return isForm(question) ? this.#fill(question, problem) : this.#permit(question);
   }
 
   #permit(question: Question) {
-    const buttons = choicesOf(question).map((choice) => {
-      const { label, type, option, remember } = choice;
-      return { label, kind: kindOf(choice, question), meaning: { type, body: { option, remember } } };
-    });
-    return this.#choose<EditorAnswer>(buttons);
+    const buttons = choicesOf(question).map((choice) => ({
+      label: choice.label,
+      kind: kindOf(choice, question),
+      meaning: answerOfChoice(choice),
+    }));
+    return this.#choose<TypedAnswer>(buttons);
   }
 
-  async #fill({ message, fields, url }: FormQuestion, problem?: string): Promise<EditorAnswer | undefined> {
+  async #fill({ message, fields, url }: FormQuestion, problem?: string): Promise<TypedAnswer | undefined> {
     if (fields.length === 0) {
       const label = url ? "I will open it" : "Agree";
-      return this.#choose<EditorAnswer>([{ label, kind: "allow_once", meaning: { type: "approve" } }, DECLINE]);
+      return this.#choose<TypedAnswer>([{ label, kind: "allow_once", meaning: { type: "approve" } }, DECLINE]);
     }
     const { client, sessionId, capabilities } = this.editor;
     const requestedSchema = capabilities.elicitation?.form && schemaOf(fields);
@@ -85,12 +81,12 @@ export class Asking {
     return { type: "answer", body: { values: ("content" in response && response.content) || {} } };
   }
 
-  async #fillByButtons(steps: ReturnType<typeof buttonSteps>): Promise<EditorAnswer | undefined> {
+  async #fillByButtons(steps: ReturnType<typeof buttonSteps>): Promise<TypedAnswer | undefined> {
     const values: Values = {};
     for (const { field, buttons } of steps ?? []) {
       const offered = buttons.map((button) => ({ label: button.label, kind: "allow_once" as const, meaning: button }));
       const title = describeField(field)[0];
-      const pressed = await this.#choose<(typeof buttons)[number] | EditorAnswer>([...offered, DECLINE], title);
+      const pressed = await this.#choose<(typeof buttons)[number] | TypedAnswer>([...offered, DECLINE], title);
       if (!pressed || "type" in pressed) return pressed;
       if (pressed.value !== undefined) values[field.name] = pressed.value;
     }

@@ -1,7 +1,7 @@
 import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { LONGEST_JSON } from "../../actors/heap.js";
-import { HoldfastError, messageOf } from "../../machines/errors.js";
+import { HoldfastError, isShutdown, messageOf } from "../../machines/errors.js";
 import { version } from "../version.js";
 import { identifyCaller } from "./caller.js";
 import { asRefusal, HttpError } from "./errors.js";
@@ -53,7 +53,7 @@ export function createApp(system: System, options: Omit<Host, "system">): Hono {
     throw new HttpError(404, "no_route", `There is no route ${c.req.method} ${c.req.path}.`);
   });
   app.onError((error, c) => {
-    const isPassing = error instanceof HoldfastError && error.code === "shutting_down" && system.isHandingOver();
+    const isPassing = isShutdown(error) && system.isHandingOver();
     const refusal = asRefusal(
       isPassing ? new HoldfastError("restarting", "Holdfast is restarting. Try again.") : error,
     );
