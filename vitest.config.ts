@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -9,6 +10,41 @@ const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const apart = ["agents", "browser", "cluster", "soak", "package"];
 const suite = process.env.SUITE;
 
+const files = readdirSync(source("test"), { recursive: true, encoding: "utf8" })
+  .filter((file) => file.endsWith(".test.ts"))
+  .filter((file) => (suite ? file.startsWith(`${suite}/`) : !apart.some((folder) => file.startsWith(`${folder}/`))))
+  .map((file) => `test/${file}`);
+
+/** These start first, so that no worker is left alone with one at the end. */
+const LONG = /^test\/(band\/band|chat\/chat|cli\/(heap|restart)|platforms\/platforms|workspace\/workspace)\.test/;
+
+/** A mock replaces only a module that its process has not loaded yet. */
+const needsOwnProcess = (file: string) =>
+  LONG.test(file) || /\bvi\.(mock|doMock)\(/.test(readFileSync(source(file), "utf8"));
+
+/** Loading the source takes longer than most files' tests do, so the other files share their workers. */
+const projects = [
+  { extends: true as const, test: { name: "isolated", include: files.filter(needsOwnProcess) } },
+  {
+    extends: true as const,
+    test: { name: "shared", include: files.filter((file) => !needsOwnProcess(file)), isolate: false },
+  },
+];
+
+const quick = {
+  projects,
+  // One more than the cores, since many tests wait for a process.
+  maxWorkers: 3,
+  // No core is free for the collector's helper threads.
+  execArgv: ["--single-threaded-gc", "--min-semi-space-size=16"],
+  env: {
+    // The demo agent keeps its conversations in the cache folder.
+    HOLDFAST_DEMO_HOME: join(tmpdir(), "holdfast-test-demo"),
+    // Each Node.js process would parse these certificates at its start.
+    NODE_EXTRA_CA_CERTS: "",
+  },
+};
+
 export default defineConfig({
   resolve: {
     alias: [
@@ -19,12 +55,8 @@ export default defineConfig({
     ],
   },
   test: {
-    include: [`test/${suite ? `${suite}/` : ""}**/*.test.ts`],
-    exclude: suite ? [] : apart.map((folder) => `test/${folder}/**`),
-    // The demo agent keeps its conversations in the cache folder.
-    env: suite ? {} : { HOLDFAST_DEMO_HOME: join(tmpdir(), "holdfast-test-demo") },
+    ...(suite ? { include: files, maxWorkers: 2 } : quick),
     pool: "forks",
-    maxWorkers: 2,
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 10 } },

@@ -2,11 +2,12 @@ import { SimulatedClock, settle } from "holdfast/testing";
 import { expect, test, vi } from "vitest";
 import { silentLogger } from "../../actors/observe/log.js";
 import { AgentError } from "../../machines/agent/port.js";
+import { runs } from "../sample.js";
 import { greeting, SimulatedTransport, simulatedPool } from "./simulated-transport.js";
 
 vi.mock("node:fs/promises", () => ({ stat: async () => ({ isDirectory: () => true }) }));
 
-const SEEDS = Number(process.env.POOL_SEEDS ?? 15);
+const SEEDS = runs({ sample: 5, full: 15 });
 const SESSIONS = 6;
 const TURNS = 8;
 

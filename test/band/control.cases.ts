@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { deferred } from "../../actors/deferred.js";
+import { isFull } from "../sample.js";
 import { onBand, poll } from "./harness.js";
 
 const queueOf = async (band, room = band.room) => (await (await band.sessionOf(room)).status()).state;
@@ -89,7 +90,7 @@ describe("stop and play", () => {
     expect(await outcomesOf(band)).toEqual(["completed", "completed"]);
   });
 
-  test("an agent-wide stop of 100 stubborn rooms takes one grace period", async () => {
+  test.runIf(isFull)("an agent-wide stop of 100 stubborn rooms takes one grace period", async () => {
     const band = await onBand({ rooms: 100 });
     band.agent.when("", { hold: true, stubborn: true });
     for (const room of band.rooms) band.say("work", room);

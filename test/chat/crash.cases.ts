@@ -2,11 +2,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ECHO_AGENT } from "../cli/home.js";
+import { isFull } from "../sample.js";
 import { homeWithPhone, kill } from "./daemon.js";
 
 const [KILLS, EACH] = [Number(process.env.KILLS ?? 1), 10];
 
-test(
+test.runIf(isFull)(
   "a daemon that is killed in the middle of a burst answers every message once and in order",
   async () => {
     const journal = (home) => join(home.root, "journal");

@@ -4,6 +4,7 @@ import { expect, test, vi } from "vitest";
 import { openSqlite } from "../../actors/store/sqlite.js";
 import { openStore } from "../../actors/store/store.js";
 import { turnWrites } from "../../actors/store/turns.js";
+import { isFull } from "../sample.js";
 import { createHome } from "./home.js";
 
 /** In megabytes. A small heap is quick to fill. */
@@ -33,41 +34,50 @@ cancelGrace = "${process.env.HEAP ? "5s" : "500ms"}"`);
 test("agents that never stop fail their own turns only, and a command that repeats its output completes", async () => {
   const { send, expectAlive, pid } = await startDaemon();
   // KINDS=letters,nothings takes far longer: the agents need a million events to reach the limit.
-  const kinds = process.env.KINDS?.split(",") ?? ["text", "text", "thoughts", "line", "calls", "inputs"];
+  const usual = isFull ? ["text", "text", "thoughts", "line", "calls", "inputs"] : ["text", "line"];
+  const kinds = process.env.KINDS?.split(",") ?? usual;
   const outcomes = await Promise.all(kinds.map((kind, index) => send(`loud${index}`, kind)));
   expect(outcomes.map(({ reason }) => reason)).toEqual(kinds.map(() => "reply_too_large"));
   // The updates of the command add up to more than the heap.
-  expect(await send("quiet", `print 2500 ${process.env.WIDTH ?? 40}`)).toMatchObject({ kind: "completed" });
+  const print = () => send("quiet", `print 2500 ${process.env.WIDTH ?? 40}`);
+  if (isFull) expect(await print()).toMatchObject({ kind: "completed" });
   await expectAlive(pid);
 });
 
-test("what a larger heap left in the store does not stop a start, and long prompts wait on disk", async () => {
-  const { home, send, expectAlive } = await startDaemon();
-  await send("old", "Hello");
-  const { id } = await home.json("status", "old");
-  await home.run("shutdown");
+test.runIf(isFull)(
+  "what a larger heap left in the store does not stop a start, and long prompts wait on disk",
+  { timeout: 180_000 },
+  async () => {
+    const { home, send, expectAlive } = await startDaemon();
+    await send("old", "Hello");
+    const { id } = await home.json("status", "old");
+    await home.run("shutdown");
 
-  const store = await openStore(openSqlite(home.stateDir));
-  const text = (share) => `ы${"x".repeat(HEAP * 1_000_000 * share)}`;
-  const accept = (seq, prompt = "Go") => turnWrites.accept(id, { id: `t${seq}`, seq, prompt, mode: "queue" }, 0);
-  const say = (seq, share) => turnWrites.append(id, seq, [{ type: "text", text: text(share) }]);
-  await store.commit(accept(2), turnWrites.end(id, 2, { kind: "completed", text: text(0.2), answer: "" }, Date.now()));
-  await store.commit(accept(3), turnWrites.dispatch(id, 3, undefined), say(3, 0.2));
-  for (let part = 0; part < 5; part++) await store.commit(say(3, 0.02));
-  await store.commit(accept(4, text(0.2)));
-  for (let seq = 5; seq < 19; seq++) await store.commit(accept(seq, text(0.04)));
-  await store.close();
+    const store = await openStore(openSqlite(home.stateDir));
+    const text = (share) => `ы${"x".repeat(HEAP * 1_000_000 * share)}`;
+    const accept = (seq, prompt = "Go") => turnWrites.accept(id, { id: `t${seq}`, seq, prompt, mode: "queue" }, 0);
+    const say = (seq, share) => turnWrites.append(id, seq, [{ type: "text", text: text(share) }]);
+    await store.commit(
+      accept(2),
+      turnWrites.end(id, 2, { kind: "completed", text: text(0.2), answer: "" }, Date.now()),
+    );
+    await store.commit(accept(3), turnWrites.dispatch(id, 3, undefined), say(3, 0.2));
+    for (let part = 0; part < 5; part++) await store.commit(say(3, 0.02));
+    await store.commit(accept(4, text(0.2)));
+    for (let seq = 5; seq < 19; seq++) await store.commit(accept(seq, text(0.04)));
+    await store.close();
 
-  await home.serve();
-  const { pid } = await home.daemon();
-  await send("old", "After them");
-  const outcome = async (turn) => (await home.http.get(`/v1/sessions/old/turns/${turn}`)).body.outcome;
-  expect(await outcome("t2")).toMatchObject({ message: expect.stringContaining("--max-old-space-size") });
-  expect(await outcome("t3")).toMatchObject({ kind: "interrupted", message: expect.stringContaining("incomplete") });
-  expect(await outcome("t4")).toMatchObject({ kind: "failed", reason: "record_damaged" });
-  expect(await outcome("t18")).toMatchObject({ text: `Read ${text(0.04).length} characters.` });
-  await expectAlive(pid);
-});
+    await home.serve();
+    const { pid } = await home.daemon();
+    await send("old", "After them");
+    const outcome = async (turn) => (await home.http.get(`/v1/sessions/old/turns/${turn}`)).body.outcome;
+    expect(await outcome("t2")).toMatchObject({ message: expect.stringContaining("--max-old-space-size") });
+    expect(await outcome("t3")).toMatchObject({ kind: "interrupted", message: expect.stringContaining("incomplete") });
+    expect(await outcome("t4")).toMatchObject({ kind: "failed", reason: "record_damaged" });
+    expect(await outcome("t18")).toMatchObject({ text: `Read ${text(0.04).length} characters.` });
+    await expectAlive(pid);
+  },
+);
 
 test("an in-process agent gets as much of its latest history as fits, also after a restart", async () => {
   const { stateDir, cwd } = createHome();

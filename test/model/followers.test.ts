@@ -4,9 +4,10 @@ import { expect, test } from "vitest";
 import { finish } from "../../src/testing/histories/play.js";
 import { histories } from "../../src/testing/histories/steps.js";
 import { World } from "../../src/testing/histories/world.js";
+import { runs } from "../sample.js";
 import "./quiet.js";
 
-const { SEED = 1, SEED_PATH = "", RUNS = 30 } = process.env;
+const { SEED = 1, SEED_PATH = "" } = process.env;
 
 /** Follows one session through every life of the host, each time from the cursor of the last event. */
 class Story {
@@ -71,6 +72,11 @@ async function playFollowed({ steers, steps }) {
 }
 
 test("a follower that resumes from its cursor tells the same story as the store", { timeout: 180_000 }, async () => {
-  const options = { numRuns: Number(RUNS), seed: Number(SEED), path: SEED_PATH, includeErrorInReport: true };
+  const options = {
+    numRuns: runs({ sample: 8, full: 30 }),
+    seed: Number(SEED),
+    path: SEED_PATH,
+    includeErrorInReport: true,
+  };
   await expect(fc.assert(fc.asyncProperty(histories(60), playFollowed), options)).resolves.toBeUndefined();
 });

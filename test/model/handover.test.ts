@@ -4,6 +4,7 @@ import { expect, test, vi } from "vitest";
 import { startPool } from "../../actors/agent/pool.js";
 import { LIMITS, Reference } from "../../src/testing/histories/reference.js";
 import { histories } from "../../src/testing/histories/steps.js";
+import { runs, STRIDE } from "../sample.js";
 import { Machine } from "./surviving-agent.js";
 import "./quiet.js";
 
@@ -13,7 +14,8 @@ vi.mock("node:fs/promises", async (original) => ({
   stat: async () => ({ isDirectory: () => true }),
 }));
 
-const { SEED = 1, RUNS = 40 } = process.env;
+const { SEED = 1 } = process.env;
+const RUNS = runs({ sample: 8, full: 40 });
 const CONTROLS = ["cancel", "pause", "play", "restart", "reset"];
 const AGENTS = ["say", "ask", "end"];
 
@@ -203,32 +205,33 @@ const STORIES = {
   ],
 };
 
-/** Plays the steps once for each commit boundary, with a crash there. Returns the number of agents in each play. */
+/** Plays the steps once for each commit boundary, with a crash there. Counts the agents of each play, by boundary. */
 async function crashAtEachBoundary(steps, steers: boolean) {
   const undisturbed = new Handovers(steers);
   await undisturbed.play(steps);
+  const { boundaries } = undisturbed;
   const agents = [];
-  for (let crashAt = 1; crashAt <= undisturbed.boundaries; crashAt++) {
+  for (let crashAt = 1; crashAt <= boundaries; crashAt += STRIDE) {
     const run = Object.assign(new Handovers(steers), { crashAt });
     await run
       .play(steps)
       .catch((error) =>
         expect.fail(`At boundary ${crashAt}: ${error.message}\n${JSON.stringify([error.actual, error.expected])}`),
       );
-    agents.push(run.machine.processes.length);
+    agents.push({ crashAt, count: run.machine.processes.length });
   }
-  return agents;
+  return { boundaries, agents };
 }
 
 test("turns and their agent do not notice a crash before or after any commit", async () => {
-  const agents = await crashAtEachBoundary(UNSTOPPED, false);
-  expect(agents.length).toBeGreaterThan(30);
+  const { boundaries, agents } = await crashAtEachBoundary(UNSTOPPED, false);
+  expect(boundaries).toBeGreaterThan(30);
   // The first two commits accept the first prompt and store its conversation.
-  expect(new Set(agents.slice(4))).toEqual(new Set([1]));
+  expect(new Set(agents.filter(({ crashAt }) => crashAt > 4).map(({ count }) => count))).toEqual(new Set([1]));
 });
 
 test.each(Object.keys(STORIES))("%s end as they would have without a crash at any commit", async (name) => {
-  expect((await crashAtEachBoundary(STORIES[name], true)).length).toBeGreaterThan(10);
+  expect((await crashAtEachBoundary(STORIES[name], true)).boundaries).toBeGreaterThan(10);
 });
 
 const isPlayed = ({ do: kind, as, on = "a" }) =>
@@ -247,7 +250,7 @@ test("generated histories agree with the reference model after a crash at any co
       steers,
     );
   });
-  await fc.assert(holds, { numRuns: Number(RUNS) / 8, seed: Number(SEED), includeErrorInReport: true });
+  await fc.assert(holds, { numRuns: Math.ceil(RUNS / 8), seed: Number(SEED), includeErrorInReport: true });
 });
 
 test("generated histories with handovers agree with the reference model", { timeout: 180_000 }, async () => {
@@ -262,7 +265,7 @@ test("generated histories with handovers agree with the reference model", { time
       ),
   );
   await fc.assert(holds, {
-    numRuns: Number(RUNS),
+    numRuns: RUNS,
     seed: Number(SEED),
     includeErrorInReport: true,
     interruptAfterTimeLimit: 40_000,

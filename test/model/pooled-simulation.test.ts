@@ -1,5 +1,6 @@
 import { checkHistories } from "holdfast/testing";
 import { expect, test, vi } from "vitest";
+import { runs } from "../sample.js";
 import { asSharedProcesses, PooledAgent, processes } from "./pooled-agent.js";
 import "./quiet.js";
 
@@ -16,10 +17,10 @@ vi.mock("node:fs/promises", async (original) => {
 });
 
 // To replay a failure: SEED=… SEED_PATH=… npx vitest run test/model/pooled-simulation
-const { SEED = 1, SEED_PATH, RUNS = 40 } = process.env;
+const { SEED = 1, SEED_PATH } = process.env;
 
 test("generated histories keep the guarantees on shared processes", { timeout: 180_000 }, async () => {
-  const { steps } = await checkHistories({ runs: Number(RUNS), seed: Number(SEED), path: SEED_PATH });
+  const { steps } = await checkHistories({ runs: runs({ sample: 12, full: 40 }), seed: Number(SEED), path: SEED_PATH });
   const { moves, shares, violations } = processes;
   expect(violations).toEqual([]);
   if (!SEED_PATH) expect(Math.min(moves, shares), "sessions shared processes and moved").toBeGreaterThan(0);

@@ -1,8 +1,14 @@
 import { expect, test } from "vitest";
+import { isFull, sampleOf } from "../sample.js";
 import { replayInSystem } from "./session-paths.js";
 import "./quiet.js";
 
-test.each(["session", "runLoop"])(
+test.skipIf(isFull).each(["session", "runLoop"])(
+  "a sample of the transitions of %s keeps the guarantees in the whole system",
+  (id) => expect(replayInSystem(id, false, sampleOf)).resolves.toBeDefined(),
+);
+
+test.runIf(isFull).each(["session", "runLoop"])(
   "every transition of %s keeps the guarantees in the whole system",
   { timeout: 180_000 },
   async (id) => {

@@ -9,7 +9,7 @@ import { SCRIPTS, scriptedPaths } from "../../src/testing/paths/index.js";
 const INCIDENTAL = / on (update|configure|progress)/;
 
 /** Replays a chart's paths through the public interface of the whole system. Returns what was never taken. */
-export async function replayInSystem(id, thorough = false) {
+export async function replayInSystem(id, thorough = false, pick = (paths) => paths) {
   const { machine } = SCRIPTS[id].model;
   const ignored = nodesOf(machine.root)
     .flatMap(declaredIn)
@@ -18,7 +18,7 @@ export async function replayInSystem(id, thorough = false) {
   const fixed = new Set(transitionsOf(machine).filter(isFixed));
   const paths = scriptedPaths(SCRIPTS[id], thorough);
   const covered = new Set();
-  for (const path of paths) {
+  for (const path of pick(paths)) {
     const story = path.moves.map(({ name }) => name).join(" > ");
     const taken = await replayOne(id, path).catch((error) => expect.fail(`${story}\n${error.message}`));
     const planned = path.moves.flatMap(({ transitions }) => transitions).filter((one) => fixed.has(one));

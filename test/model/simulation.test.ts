@@ -1,16 +1,22 @@
 import { checkHistories, collisions, playHistory } from "holdfast/testing";
 import { expect, test } from "vitest";
+import { runs, sampleOf } from "../sample.js";
 import "./quiet.js";
 
 // To replay a failure: SEED=… SEED_PATH=… npx vitest run test/model/simulation
 const { SEED = 1, SEED_PATH, LONGEST = 60 } = process.env;
 
 test("generated histories keep the guarantees and agree with the reference model", { timeout: 180_000 }, async () => {
-  const { steps } = await checkHistories({ runs: 100, seed: Number(SEED), path: SEED_PATH, longest: Number(LONGEST) });
+  const { steps } = await checkHistories({
+    runs: runs({ sample: 25, full: 100 }),
+    seed: Number(SEED),
+    path: SEED_PATH,
+    longest: Number(LONGEST),
+  });
   expect(steps).toBeGreaterThan(0);
   console.log(`Simulated ${steps} steps`);
 });
 
 test("every pair of calls in the same tick keeps the guarantees", async () => {
-  for (const history of collisions()) await expect(playHistory(history)).resolves.toBeUndefined();
+  for (const history of sampleOf(collisions())) await expect(playHistory(history)).resolves.toBeUndefined();
 });

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { runs } from "../sample.js";
 import { NOTIFY, scheduled } from "./harness.js";
 
 const START = Date.parse("2030-01-01T00:00Z");
@@ -113,5 +114,5 @@ test("random histories keep every occurrence, worker and notice accounted for", 
     const history = await audit(world);
     expect(history.filter(({ manual }) => !manual).length).toBeGreaterThanOrEqual(passed);
   });
-  await fc.assert(property, { seed: Number(process.env.SEED ?? 7), numRuns: Number(process.env.RUNS ?? 12) });
+  await fc.assert(property, { seed: Number(process.env.SEED ?? 7), numRuns: runs({ sample: 4, full: 12 }) });
 }, 600_000);

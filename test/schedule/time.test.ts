@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { createSystemClock } from "../../actors/clock.js";
 import { calendarOf } from "../../actors/schedule/calendar.js";
+import { isFull } from "../sample.js";
 import { iso, scheduled } from "./harness.js";
 
 afterEach(() => vi.unstubAllEnvs());
@@ -13,20 +14,27 @@ const inBerlin = new Intl.DateTimeFormat("sv-SE", {
 });
 
 describe("the calendar", () => {
-  test("a year across both clock changes runs each day's occurrence exactly once, at its local time", async () => {
+  const SKIPPED = "2030-03-31 03:00";
+  const REPEATED = "2030-10-27T00:30Z";
+  const YEAR = ["a year across both clock changes", "2029-12-31", 365, [SKIPPED], REPEATED] as const;
+  test.each([
+    ["twelve days across the spring's clock change", "2030-03-24", 12, [SKIPPED], "2030-03-31T01:00Z"] as const,
+    ["twelve days across the autumn's clock change", "2030-10-20", 12, [], REPEATED] as const,
+    ...(isFull ? [YEAR] : []),
+  ])("in %s, each day's occurrence runs exactly once, at its local time", async (_, eve, days, moved, atChange) => {
     const berlin = { cron: "30 2 * * *", timezone: "Europe/Berlin", session: "ops" };
-    const { agent, clock, host, runs } = await scheduled(berlin, { retention: "400d", start: "2029-12-31T23:45Z" });
+    const { agent, clock, host, runs } = await scheduled(berlin, { retention: "400d", start: `${eve}T23:45Z` });
     // The host is awake for the hours in which 02:30 can fall, which spares the test a year of hourly housekeeping.
-    for (let day = 1; day <= 365; day++) {
+    for (let day = 1; day <= days; day++) {
       await clock.advance("3h");
       await clock.suspend("21h");
-      if (day % 60 === 0) await host.restart();
+      if (day % Math.floor(days / 6) === 0) await host.restart();
     }
     const local = agent.journal.map(({ at }) => inBerlin.format(at));
-    expect(new Set(local.map((time) => time.slice(0, 10))).size).toBe(365);
-    expect(local).toHaveLength(365);
-    expect(local.filter((time) => !time.endsWith("02:30"))).toEqual(["2030-03-31 03:00"]);
-    expect(agent.journal.map(({ at }) => iso(at))).toContain("2030-10-27T00:30Z");
+    expect(new Set(local.map((time) => time.slice(0, 10))).size).toBe(days);
+    expect(local).toHaveLength(days);
+    expect(local.filter((time) => !time.endsWith("02:30"))).toEqual(moved);
+    expect(agent.journal.map(({ at }) => iso(at))).toContain(atChange);
     expect((await runs()).map(({ dueAt }) => dueAt)).toEqual(agent.journal.map(({ at }) => at));
   });
 

@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createHome, echoAgent } from "../cli/home.js";
+import { isFull } from "../sample.js";
 import { killDuringRun } from "./kills.js";
 
 const SHIP = `import { steps } from "holdfast/workflow";
@@ -91,6 +92,6 @@ test("a workflow's file outside any npm project is run, fails, is retried and an
   );
 });
 
-test("a run that is killed has the right output, and sends no prompt twice", async () => {
+test.runIf(isFull)("a run that is killed has the right output, and sends no prompt twice", async () => {
   expect(await killDuringRun(12, 3, 1)).toMatchObject({ kills: 3 });
 });
