@@ -94,7 +94,7 @@ describe("stop and play", () => {
     const band = await onBand({ rooms: 100 });
     band.agent.when("", { hold: true, stubborn: true });
     for (const room of band.rooms) band.say("work", room);
-    await poll(() => band.agent.running).toHaveLength(100);
+    await poll(() => band.agent.running.length).toBe(100);
     band.fake.signal("stop");
     await applied(band, 1);
     const states = async () => new Set(await Promise.all(band.rooms.map((room) => queueOf(band, room))));

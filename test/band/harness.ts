@@ -30,7 +30,7 @@ export class SignalDisk extends MemoryDisk {
   }
 }
 
-export const poll = (look) => expect.poll(look, { interval: 4, timeout: 15_000 });
+export const poll = (look) => expect.poll(look, { interval: 4 });
 
 /** A fake Band on a clock that stands still. Sockets and requests are real. */
 export async function startBand() {
