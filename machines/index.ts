@@ -1,4 +1,5 @@
 import { loanMachine } from "./agent/loan.js";
+import { poolReviewMachine } from "./agent/pool-review.js";
 import { processMachine } from "./agent/process.js";
 import { deliveryMachine } from "./chat/delivery.js";
 import { inboxMachine } from "./chat/inbox.js";
@@ -32,6 +33,7 @@ export const machines = {
   question: questionMachine,
   process: processMachine,
   loan: loanMachine,
+  poolReview: poolReviewMachine,
   sweeper: sweeperMachine,
   node: nodeMachine,
   leader: leaderMachine,

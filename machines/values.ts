@@ -40,6 +40,19 @@ export const LongDuration = durationSchema(true).refine((ms) => ms > 0, ABOVE_ZE
 
 export const PositiveDuration = Duration.refine((ms) => ms > 0, ABOVE_ZERO);
 
+const MEMORY_TEXT = /^\s*(\d+(?:\.\d+)?)\s*([kmgt])(i?b?)\s*$/i;
+const MEMORY_HINT = 'expected an amount of at least 1 MB, with its unit, such as "2GB" or "512MB"';
+
+/** Bytes. "2GB" is decimal. "2GiB" is binary, and so is "2G", as for Docker and systemd. */
+export const MemorySize = z.union([z.number(), z.string()], MEMORY_HINT).transform((value, check) => {
+  const [, count, prefix = "", ending = ""] = MEMORY_TEXT.exec(String(value).toLowerCase()) ?? [];
+  const unit = (ending === "b" ? 1000 : 1024) ** ("kmgt".indexOf(prefix) + 1);
+  const bytes = typeof value === "number" ? value : Number(count) * unit;
+  if (bytes >= 1_000_000) return Math.round(bytes);
+  check.addIssue({ code: "custom", message: MEMORY_HINT });
+  return z.NEVER;
+});
+
 export const SecretReference = z.strictObject({ env: z.string().min(1) });
 export const Secret = z.union([z.string(), SecretReference], 'expected a string or { env = "NAME" }');
 export type Secret = z.output<typeof Secret>;

@@ -1,9 +1,6 @@
 import type { UpdateTranslator } from "./acp/translator.js";
+import type { ConversationProcesses } from "./conversation-processes.js";
 import type { AgentProcess } from "./process.js";
-import type { ProcessRow } from "./transport/process-table.js";
-
-const START_TIME_PRECISION = 20;
-const SHELL = /^-?(ba|z|da|k|fi|tc|c)?sh$/;
 
 /** Finds out whether something that a conversation's tools started is still running. */
 export class BackgroundWork {
@@ -14,6 +11,7 @@ export class BackgroundWork {
 
   constructor(
     private readonly process: AgentProcess,
+    private readonly processes: ConversationProcesses,
     private readonly tools: UpdateTranslator,
     private readonly toolSilence: number,
   ) {}
@@ -22,6 +20,21 @@ export class BackgroundWork {
   get since(): number | undefined {
     const since = this.#unchecked?.since;
     return since === undefined ? undefined : Date.now() - (performance.now() - since);
+  }
+
+  /** Its tools have been used since a look last found nothing. */
+  get isPossible(): boolean {
+    return this.#unchecked !== undefined && (this.#unchecked.usedTools || this.tools.usedTools);
+  }
+
+  get hasRunningTool(): boolean {
+    return this.tools.hasRunningTool(this.toolSilence);
+  }
+
+  /** What may have been started since then, and still runs. */
+  async commands(): ReturnType<ConversationProcesses["commands"]> {
+    const since = this.#attributable?.since;
+    return since === undefined ? { own: [], unclear: [] } : this.processes.commands(since);
   }
 
   /** Takes over what an earlier host had not ruled out. */
@@ -42,8 +55,7 @@ export class BackgroundWork {
 
   async look(): Promise<boolean> {
     const turns = this.#unchecked;
-    const found =
-      this.process.phase !== "ending" && (this.tools.hasRunningTool(this.toolSilence) || (await this.#hasProcess()));
+    const found = this.process.phase !== "ending" && (this.hasRunningTool || (await this.#hasProcess()));
     if (turns !== this.#unchecked) return true;
     if (!found) this.#unchecked = undefined;
     this.wasFound = found;
@@ -52,19 +64,11 @@ export class BackgroundWork {
 
   /** What a shared process started since a turn without tools is some other session's. */
   get #attributable() {
-    return this.#unchecked?.usedTools || !this.process.shared ? this.#unchecked : undefined;
+    return this.isPossible || !this.process.shared ? this.#unchecked : undefined;
   }
 
   async #hasProcess() {
-    const since = this.#attributable?.since;
-    if (since === undefined) return false;
-    const { transport, launch } = this.process;
-    const oldest = performance.now() - since + START_TIME_PRECISION;
-    const members = await transport.tree.scan();
-    if (!members) return true;
-    const isAgent = ({ pid, group }: ProcessRow) => (launch.preset.detachesCommands ? group : pid) === transport.pid;
-    const isIdleShell = ({ name, pid }: ProcessRow) =>
-      SHELL.test(name) && !members.some(({ parent }) => parent === pid);
-    return members.some((row) => row.age <= oldest && !isAgent(row) && !isIdleShell(row));
+    const commands = await this.commands();
+    return !commands || commands.own.length + commands.unclear.length > 0;
   }
 }

@@ -75,6 +75,11 @@ export class LoanNotes {
     this.#describe = undefined;
   }
 
+  /** The prompt of a loan that has ended runs no longer, although its process does. */
+  forget(): void {
+    if (!this.hasLeft) this.recording.remove(this.session);
+  }
+
   /** False if no successor could go on from the note. */
   leave(isPrompting: boolean): boolean {
     const isSent = this.#entries.includes("sent") || !isPrompting;

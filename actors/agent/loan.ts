@@ -3,6 +3,8 @@ import type { Access } from "../../machines/agent/access.js";
 import type { Prompt } from "../../machines/agent/content.js";
 import type { LoanNote, LoanState } from "../../machines/agent/handover.js";
 import { loanMachine } from "../../machines/agent/loan.js";
+import { overdueError } from "../../machines/agent/overdue-loan.js";
+import { type LoanFacts, OVERLAP_LASTS } from "../../machines/agent/pool-facts.js";
 import {
   AgentError,
   type Handover,
@@ -12,12 +14,11 @@ import {
   type PromptResult,
 } from "../../machines/agent/port.js";
 import type { Timeouts } from "../../machines/options.js";
-import { formatDuration } from "../../machines/values.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import { Scope } from "../supervisor/scope.js";
 import type { AcpClient } from "./acp/client.js";
 import type { AcpConversation } from "./acp/conversation.js";
-import { BackgroundWork } from "./background-work.js";
+import { HeldConversation } from "./held-conversation.js";
 import type { Launch } from "./launch.js";
 import type { LoanNotes } from "./loan-notes.js";
 import type { AgentProcess, ProcessLoan } from "./process.js";
@@ -30,7 +31,7 @@ export interface LoanPurpose {
   conversation?: string | undefined;
   keepAlive?: boolean | undefined;
   waiting?(wait: PoolWait | undefined): void;
-  /** Runs once the loan has a process. A discovery does all its work here, and opens no conversation. */
+  /** Runs once the loan has a process, and after each move. A discovery does all its work here, and opens nothing. */
   open(client: AcpClient, process: AgentProcess): Promise<AcpConversation | undefined>;
   /** Set by `open`, if the process can outlive the host. */
   noting?: { notes: LoanNotes; terms: Omit<LoanState, "conversation" | "state"> } | undefined;
@@ -40,15 +41,23 @@ export interface LoanPurpose {
 
 /** What a loan needs of its pool. */
 export interface LoanOwner {
-  /** One of a process's turns has become free. */
-  vacated(): void;
+  /** A loan has opened its conversation, given up its turn, or begun to leave. */
+  loanChanged(): void;
+  /** Whether memory is too short for a turn to get a process to itself. */
+  mustShare(launch: Launch): boolean;
   reviewWait(loan: AcpLoan): void;
   /** Has every process of a kind make way for a new one, once its turns have ended. */
   replace(kind: string): void;
 }
 
-/** An agent that cannot close conversations keeps each in memory, so its process is replaced after this many. */
-const MOST_UNRELEASED = 64;
+const ACTIVITIES: Record<string, LoanFacts["activity"]> = {
+  opening: "opening",
+  claimed: "turn",
+  resting: "resting",
+  moving: "moving",
+};
+
+const ignore = () => {};
 
 /** Performs the loan chart: a session's way into an agent process, its turns there, and its way out. */
 export class AcpLoan implements Loan, ProcessLoan {
@@ -57,7 +66,13 @@ export class AcpLoan implements Loan, ProcessLoan {
   readonly actor: ChartActor<typeof loanMachine>;
   /** Set once the pool has chosen one. */
   process: AgentProcess | undefined;
-  #open: { process: AgentProcess; conversation: AcpConversation; work: BackgroundWork } | undefined;
+  /** When one of its turns last ran beside another session's. */
+  overlappedAt: number | undefined;
+  hasReturned: boolean;
+  lastUsed: number;
+  #open: HeldConversation | undefined;
+  /** Where a move leads. */
+  #destination: AgentProcess | undefined;
   /** What failed the opening, or the narrowing of access. A turn that is then stopped has this as its real cause. */
   #failure: unknown;
   handover: Handover | undefined;
@@ -68,6 +83,8 @@ export class AcpLoan implements Loan, ProcessLoan {
     readonly timeouts: Timeouts,
     private readonly owner: LoanOwner,
   ) {
+    this.hasReturned = purpose.conversation !== undefined;
+    this.lastUsed = parent.clock.now();
     const scope: Scope = new Scope(parent.world, `${parent.path}/${purpose.session}`, (error) => {
       this.#failure ??= error?.cause;
       void scope.close();
@@ -77,7 +94,8 @@ export class AcpLoan implements Loan, ProcessLoan {
       scope.defer(() => {
         disown();
         purpose.earlier?.ready();
-        this.process?.loans.delete(this);
+        this.#open?.processes.stopWatching();
+        for (const process of [this.process, this.#destination]) process?.loans.delete(this);
         this.#vacate();
         resolve();
       });
@@ -91,6 +109,7 @@ export class AcpLoan implements Loan, ProcessLoan {
         // A turn that is given up on the way out stays taken until the loan has ended.
         if (snapshot.hasTag("occupying")) this.process?.occupy(this, true);
         else if (this.#isHeld) this.#vacate();
+        else if (this.activity === "leaving") owner.loanChanged();
       },
       complete: () => {
         withdraw();
@@ -116,8 +135,30 @@ export class AcpLoan implements Loan, ProcessLoan {
     return this.actor.getSnapshot().hasTag("background") ? "background" : "turn";
   }
 
+  get activity(): LoanFacts["activity"] {
+    const { status, value } = this.actor.getSnapshot();
+    if (status !== "active" || typeof value === "string") return value === "waiting" ? "opening" : "leaving";
+    const state = "held" in value ? value.held : Object.keys(value)[0];
+    // A tool can also begin between turns.
+    if (typeof state !== "string" || (state === "resting" && this.#open?.work.hasRunningTool)) return "background";
+    return ACTIVITIES[state] ?? "leaving";
+  }
+
+  get hasOverlapped() {
+    return this.overlappedAt !== undefined && this.parent.clock.now() - this.overlappedAt < OVERLAP_LASTS;
+  }
+
+  get cwd() {
+    return this.purpose.launch.cwd;
+  }
+
+  get mayHaveCommands() {
+    return this.#open?.work.isPossible ?? false;
+  }
+
+  /** A session gets its loan only once this is known. */
   get conversation() {
-    return this.#held.conversation.id;
+    return this.purpose.conversation ?? "";
   }
 
   get canSteer() {
@@ -130,34 +171,53 @@ export class AcpLoan implements Loan, ProcessLoan {
 
   placeIn(process: AgentProcess): void {
     this.process = process;
+    this.#join(process);
+    this.actor.send({ type: "placed" });
+  }
+
+  /** The loan counts for its new process at once, so that nothing else is moved there. */
+  moveTo(process: AgentProcess): void {
+    this.parent.log.debug({ session: this.session, process: process.id }, "Moving an idle session");
+    this.#destination = process;
+    this.process?.loans.delete(this);
+    this.#join(process);
+    this.#endNotes();
+    this.actor.send({ type: "move" });
+  }
+
+  #join(process: AgentProcess) {
     process.admit(this);
     const { path, world } = this.parent;
     world.observer?.placed?.(`${path}/${this.session}`, `${path}/${process.id}`);
-    this.actor.send({ type: "placed" });
   }
 
   /** Resolves once the conversation is open. Otherwise it rejects, when nothing is held any more. */
   async opened(signal: AbortSignal): Promise<void> {
     await waitFor(this.actor, (snapshot) => snapshot.matches("held"), { signal }).catch(() => {});
-    if (this.#isHeld && !signal.aborted) return;
+    if (this.#isHeld && !signal.aborted) return this.owner.loanChanged();
     await this.release();
     signal.throwIfAborted();
     throw this.#heeded(this.#whyUnopened());
   }
 
-  async check(): Promise<Health> {
-    const { process, conversation } = this.#held;
+  async check(signal?: AbortSignal): Promise<Health> {
+    if (this.activity === "moving") await this.actor.until((snapshot) => !snapshot.matches("moving"), signal);
+    signal?.throwIfAborted();
+    if (!this.#open) return { state: "recalled" };
+    const { process, conversation, processes } = this.#open;
     if (process.transport.isDying) process.send({ type: "exited" });
     if (process.phase === "ending" && process.ending !== "dismissed") {
       await process.gone;
       return { state: "dead", cause: process.fault().message };
     }
-    const hasRoom = process.phase === "running" && process.turns < process.turnLimit;
-    const mayStay = process.occupants.has(this) ? process.phase !== "ending" : hasRoom;
+    const hasRoom = () => process.turns < process.turnLimit || this.owner.mustShare(this.purpose.launch);
+    const mayStay = process.occupants.has(this) ? process.phase !== "ending" : process.phase === "running" && hasRoom();
     if (!mayStay || !this.#isHeld || conversation.isTooWide || this.purpose.earlier?.isCurrent === false)
       return { state: "recalled" };
+    this.hasReturned = true;
     this.actor.send({ type: "claim" });
-    if (!(await conversation.wasShutDown())) return { state: "ready" };
+    const isLost = processes.hasOwnProcess && (await processes.hasLostOwnProcess());
+    if (!isLost && !(await conversation.wasShutDown())) return { state: "ready" };
     return { state: "dead", cause: `Agent ${process.launch.name} shut the conversation down.` };
   }
 
@@ -166,11 +226,14 @@ export class AcpLoan implements Loan, ProcessLoan {
   }
 
   async #runTurn(run: (conversation: AcpConversation) => Promise<PromptResult>) {
-    const { process, conversation, work } = this.#held;
+    const held = this.#held;
+    const { process, conversation, work } = held;
     process.forgetDiagnostics();
     work.beginTurn();
     try {
-      return { ...(await run(conversation)), diagnostics: () => process.diagnostics() };
+      const result = run(conversation);
+      held.answered = result.then(ignore, ignore);
+      return { ...(await result), diagnostics: () => process.diagnostics() };
     } catch (error) {
       throw this.#heeded(this.#failure ?? error);
     } finally {
@@ -186,16 +249,19 @@ export class AcpLoan implements Loan, ProcessLoan {
   }
 
   cancel(how?: "regardless") {
-    if (!this.hasLeft) this.#held.conversation.cancel(how);
+    if (!this.hasLeft) this.#open?.conversation.cancel(how);
   }
 
   restrict(access: Access) {
+    // The session asks for another loan before its next prompt anyway.
+    if (this.activity === "moving" || this.activity === "leaving") return this.release();
     return this.#held.conversation.restrict(access).catch(this.#fail);
   }
 
   rest() {
     this.#notes?.rest();
-    this.actor.send({ type: "rest", hasBackgroundWork: this.#held.work.wasFound });
+    this.lastUsed = this.parent.clock.now();
+    this.actor.send({ type: "rest", hasBackgroundWork: this.#open?.work.wasFound ?? false });
   }
 
   async hasBackgroundWork() {
@@ -205,16 +271,17 @@ export class AcpLoan implements Loan, ProcessLoan {
   release() {
     if (this.hasLeft) return Promise.resolve();
     this.#endNotes();
-    this.actor.send({ type: this.#open?.conversation.isPrompting ? "discard" : "release" });
+    const isPrompting = this.#open?.conversation.isPrompting;
+    this.actor.send(isPrompting ? { type: "discard", isAlone: this.#canEndAlone } : { type: "release" });
     return this.ended;
   }
 
   async discard() {
     if (this.hasLeft) return;
     this.#endNotes();
-    const sparesOthers = this.#mustSpareOthers;
+    const sparesOthers = this.#mustSpareOthers && !this.#open?.processes.hasOwnProcess;
     if (sparesOthers) this.process?.send({ type: "drain" });
-    this.actor.send({ type: sparesOthers ? "release" : "discard" });
+    this.actor.send(sparesOthers ? { type: "release" } : { type: "discard", isAlone: this.#canEndAlone });
     await this.ended;
     if (this.process?.survivors) throw this.process.survivors;
   }
@@ -232,10 +299,20 @@ export class AcpLoan implements Loan, ProcessLoan {
     const opening = process.connected().then((client) => this.purpose.open(client, process));
     const conversation = await opening.catch(this.#fail);
     if (!conversation) return;
-    const work = new BackgroundWork(process, conversation.translator, this.timeouts.toolSilence);
-    this.#open = { process, conversation, work };
+    this.purpose.conversation = conversation.id;
+    const held = new HeldConversation(process, conversation, this, this.timeouts.toolSilence);
+    this.#open = held;
+    if (process.shared) await held.processes.watchOwnProcess();
+    if (!this.actor.isActive) held.processes.stopWatching();
     const since = this.purpose.earlier?.note.workSince;
-    if (since !== undefined) await work.restore(since);
+    if (since !== undefined) await held.work.restore(since);
+  }
+
+  async reopenConversation(signal: AbortSignal) {
+    this.#open?.processes.stopWatching();
+    [this.process, this.#destination, this.#open, this.handover] = [this.#destination, undefined, undefined, undefined];
+    await this.openConversation();
+    if (!signal.aborted) await this.applySettings();
   }
 
   async applySettings() {
@@ -248,16 +325,13 @@ export class AcpLoan implements Loan, ProcessLoan {
     this.#open?.conversation.detach();
     if (!process.shared) process.send({ type: "stop" });
     if (!process.shared || process.phase === "ending") return process.gone;
-    if (!this.#open) return;
-    const sessionId = this.conversation;
-    process.unreleased.add(sessionId);
-    // Nothing outlives its session, and only the end of the process is sure to end background work.
-    if (await this.#open.work.look()) process.send({ type: "drain" });
-    const client = await process.connected();
-    if (client.capabilities.sessionCapabilities?.close) {
-      await client.request("session/close", { sessionId });
-      process.unreleased.delete(sessionId);
-    } else if (process.unreleased.size >= MOST_UNRELEASED) process.send({ type: "drain" });
+    await this.#open?.close();
+  }
+
+  async endConversation() {
+    this.#held.conversation.detach();
+    await this.#held.end();
+    this.#notes?.forget();
   }
 
   async endProcess() {
@@ -273,7 +347,7 @@ export class AcpLoan implements Loan, ProcessLoan {
     return this.purpose.noting?.notes;
   }
 
-  #beginNotes({ conversation, work }: { conversation: AcpConversation; work: BackgroundWork }) {
+  #beginNotes({ conversation, work }: HeldConversation) {
     const { noting, earlier } = this.purpose;
     if (!noting) return;
     const { notes, terms } = noting;
@@ -313,8 +387,16 @@ export class AcpLoan implements Loan, ProcessLoan {
 
   /** Only a prompt that will not stop is worth the turns of other sessions. */
   get #mustSpareOthers(): boolean {
-    if (!this.process || this.process.phase === "ending" || this.#open?.conversation.isPrompting) return false;
-    return [...this.process.occupants].some((loan) => loan !== this);
+    return !this.#open?.conversation.isPrompting && this.#hasCompany(this.process?.occupants);
+  }
+
+  /** A process that is worth keeping for others is ended only if the conversation cannot be ended without it. */
+  get #canEndAlone(): boolean {
+    return this.#hasCompany(this.#open?.processes.hasOwnProcess ? this.process?.loans : this.process?.occupants);
+  }
+
+  #hasCompany(loans: Iterable<ProcessLoan> = []): boolean {
+    return this.process?.phase !== "ending" && [...loans].some((loan) => loan !== this);
   }
 
   readonly #fail = (error: unknown): never => {
@@ -333,18 +415,11 @@ export class AcpLoan implements Loan, ProcessLoan {
     const { overdue } = this.actor.getSnapshot().context;
     const { name } = this.purpose.launch;
     if (!overdue) return this.#failure ?? new AgentError("agent_exited", `Agent ${name} was stopped.`);
-    if (overdue === "waiting") {
-      const cause = `background work holds every agent process, and the wait passed ${formatDuration(this.timeouts.pool)}`;
-      const fix = "End the work of an idle session with `holdfast restart NAME`, or raise pool.maxProcesses";
-      return new AgentError("agent_unavailable", `Agent ${name} cannot start: ${cause} (timeouts.pool). ${fix}.`);
-    }
-    const task = overdue === "loading" ? "open the conversation" : "apply the mode and model";
-    const limit = `${formatDuration(this.timeouts.start)} (timeouts.start)`;
-    return new AgentError("start_timeout", `Agent ${name} did not ${task} within ${limit}.`);
+    return overdueError(name, overdue, this.timeouts);
   }
 
   #vacate() {
     this.process?.occupy(this, false);
-    this.owner.vacated();
+    this.owner.loanChanged();
   }
 }

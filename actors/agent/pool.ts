@@ -5,6 +5,7 @@ import {
   AgentError,
   type FoundConversation,
   type Loan,
+  type LoanListener,
   type LoanRequest,
   type LoanTerms,
   type Pool,
@@ -13,6 +14,7 @@ import {
 import { presetOf } from "../../machines/agent/presets/index.js";
 import { shellWord } from "../../machines/agent/updates.js";
 import { messageOf } from "../../machines/errors.js";
+import { withChosen } from "../../machines/session/choices.js";
 import { sandboxOf } from "../../machines/workspace/sandbox.js";
 import { SessionFiles } from "../files/session-files.js";
 import type { Secrets } from "../secrets.js";
@@ -104,14 +106,23 @@ class AgentPool implements Pool {
     return this.#open(this.#processes.lend(this.#purposeOf(request, launch)), signal);
   }
 
-  #purposeOf(request: LoanRequest, launch: Launch, earlier?: Reattachment): LoanPurpose {
-    const { session, agentName, cwd, settings } = request;
-    const digests = () => digestsOf(launch, request, this.deps.secrets);
+  #purposeOf(given: LoanRequest, launch: Launch, earlier?: Reattachment): LoanPurpose {
+    const { session, agentName, cwd, settings } = given;
+    const digests = () => digestsOf(launch, latest, this.deps.secrets);
+    // A move opens the conversation with what has been chosen and charged since.
+    const changed: LoanListener["changed"] = (change) => {
+      const { title: _, charged = latest.charged, ...chosen } = change;
+      latest = { ...latest, charged, settings: withChosen(latest.settings, chosen) };
+      given.listener.changed(change);
+    };
+    let latest: LoanRequest = { ...given, listener: { ...given.listener, changed } };
     const purpose: LoanPurpose = {
-      ...request,
+      ...given,
       launch,
       earlier: earlier && { ...earlier, isCurrent: earlier.note.terms === digests().terms },
       async open(client: AcpClient, { transport: { recording }, shared }) {
+        const request = { ...latest, conversation: purpose.conversation };
+        purpose.noting = undefined;
         if (!recording || !client.greeting) return openConversation(client, launch, request);
         const note = earlier?.note;
         const notes = new LoanNotes(recording, session, note);
@@ -175,6 +186,9 @@ class AgentPool implements Pool {
     const sessionsOf = (loans: Set<ProcessLoan>) =>
       [...loans].map(({ session }) => session).filter((id) => this.#loans.has(id));
     if (!agent) return (await isUnderForeignAgent(lineage, this.deps.owner)) ? [] : undefined;
+    // A command can forge its own mark, but not that of the conversation's process, which is the agent's child.
+    const own = lineage.find(({ parent }) => parent === agent.transport.pid)?.session();
+    if (own && agent.launch.preset.processPerConversation && sessionsOf(agent.loans).includes(own)) return [own];
     const working = sessionsOf(agent.occupants);
     return working.length > 0 ? working : sessionsOf(agent.loans);
   }

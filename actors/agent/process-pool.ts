@@ -1,8 +1,10 @@
+import type { Saving } from "../../machines/agent/memory.js";
+import { movesBeforeRetiring } from "../../machines/agent/moves.js";
 import {
+  type Caps,
   describeWait,
-  isContended,
   isSurplus,
-  overlaps,
+  mustShare,
   place,
   type WaitReason,
   wantsSpare,
@@ -15,31 +17,38 @@ import { Supervisor } from "../supervisor/supervisor.js";
 import type { AcpClient } from "./acp/client.js";
 import type { Launch } from "./launch.js";
 import { AcpLoan, type LoanOwner, type LoanPurpose } from "./loan.js";
-import { AgentProcess, type ProcessOwner } from "./process.js";
+import { PoolReview, type ReviewedPool } from "./pool-review.js";
+import { AgentProcess, type ProcessLoan, type ProcessOwner } from "./process.js";
 import { StartedOnFiles } from "./transport/files.js";
 import { PipeTransport } from "./transport/pipes.js";
 import { newMarker, type Ownership } from "./transport/process-tree.js";
 import type { Transport } from "./transport/transport.js";
+import { defaultBudget, measureTrees } from "./transport/tree-memory.js";
 
 export interface ProcessPoolDependencies extends Ownership {
   options(): CoreOptions;
   stateDir: string;
   /** Files or pipes, unless given. `marker` goes into the agent's environment. */
   transport?(launch: Launch, marker: string): Transport;
+  /** Reads the system's process table, unless given. */
+  measure?: typeof measureTrees;
 }
 
 /** Longer than all the steps of a process's own stop together. */
 const STOP_DEADLINE = 10_000;
 const ADOPTED = "adopted-";
+const PAUSE_AFTER_FAILURE = 10_000;
 
 /** The agent processes, and the loans that wait for one. `machines/agent/placement.ts` has the rules. */
-export class ProcessPool implements ProcessOwner, LoanOwner {
+export class ProcessPool implements ProcessOwner, LoanOwner, ReviewedPool {
   processes: readonly AgentProcess[] = [];
   readonly #supervisor: Supervisor;
   /** In order of arrival, each with what its session was last told. */
   readonly #waiting = new Map<AcpLoan, { cause?: string; deadline: number }>();
-  /** For each kind of shared process that lives, when a turn last began beside another. */
-  readonly #overlappedAt = new Map<string, number>();
+  readonly #review: PoolReview;
+  readonly #defaultBudget = defaultBudget();
+  /** By kind: when a process last ended by itself. No other is started ahead of its need for a while. */
+  readonly #failedAt = new Map<string, number>();
   #serial = 0;
 
   constructor(
@@ -47,6 +56,16 @@ export class ProcessPool implements ProcessOwner, LoanOwner {
     private readonly deps: ProcessPoolDependencies,
   ) {
     this.#supervisor = new Supervisor(scope, "together");
+    this.#review = new PoolReview(scope, this, deps.measure ?? measureTrees);
+  }
+
+  get caps(): Caps {
+    const { pool } = this.deps.options();
+    return { ...pool, memory: pool.memory ?? this.#defaultBudget };
+  }
+
+  get hasWaitingLoans() {
+    return this.#waiting.size > 0;
   }
 
   get log() {
@@ -62,7 +81,7 @@ export class ProcessPool implements ProcessOwner, LoanOwner {
     const loan = new AcpLoan(this.scope, purpose, this.deps.options().timeouts, this);
     this.#waiting.set(loan, { deadline: this.now() + loan.timeouts.pool });
     void loan.ended.then(() => this.#waiting.delete(loan));
-    this.#placeWaitingLoans();
+    this.placeWaitingLoans();
     return loan;
   }
 
@@ -79,6 +98,7 @@ export class ProcessPool implements ProcessOwner, LoanOwner {
   }
 
   async stop(): Promise<void> {
+    this.#review.stop();
     for (const process of this.processes) process.leaveIfWanted();
     const stopping = this.#supervisor.stop();
     for (const loan of this.#waiting.keys()) void loan.release();
@@ -89,12 +109,14 @@ export class ProcessPool implements ProcessOwner, LoanOwner {
     for (const process of this.processes) if (process.kind === kind) process.send({ type: "drain" });
   }
 
-  vacated() {
-    this.#placeWaitingLoans();
+  loanChanged() {
+    this.#review.noteChange();
+    this.placeWaitingLoans();
   }
 
   phaseChanged() {
-    this.#placeWaitingLoans();
+    this.#review.noteChange();
+    this.placeWaitingLoans();
   }
 
   /** A running turn has deadlines of its own, and background work has none. */
@@ -103,50 +125,79 @@ export class ProcessPool implements ProcessOwner, LoanOwner {
       phase !== "ending" && turns > 0 && [...occupants].every(({ work }) => work === "background");
     if (this.processes.every(isHeldByWork)) return loan.actor.send({ type: "starved" });
     this.#waiting.set(loan, { deadline: this.now() + loan.timeouts.pool });
-    this.#placeWaitingLoans();
+    this.placeWaitingLoans();
   }
 
-  turnBegan({ kind }: AgentProcess) {
-    if (overlaps(this.processes, kind)) this.#overlappedAt.set(kind, this.now());
+  noteTurns({ kind, shared }: AgentProcess) {
+    if (!shared) return;
+    const running = this.processes
+      .flatMap((process) => (process.kind === kind ? [...process.occupants] : []))
+      .filter(({ work }) => work === "turn");
+    if (running.length > 1) for (const loan of running) loan.overlappedAt = this.now();
+  }
+
+  mustShare({ name: agent, kind }: Launch) {
+    return mustShare({ agent, kind }, this.processes, this.caps);
   }
 
   askForSpare(process: AgentProcess) {
-    if (this.#waiting.size > 0 || !isContended(this.#overlappedAt.get(process.kind), this.now())) return;
-    if (!process.kind.startsWith(ADOPTED) && wantsSpare(process, this.processes, this.deps.options().pool))
-      this.#start(process.launch);
+    if (!this.hasWaitingLoans && wantsSpare(process, this.processes, this.caps)) this.startAhead(process);
+  }
+
+  startAhead({ kind, launch }: AgentProcess) {
+    const hasJustFailed = this.now() - (this.#failedAt.get(kind) ?? Number.NEGATIVE_INFINITY) < PAUSE_AFTER_FAILURE;
+    if (hasJustFailed || kind.startsWith(ADOPTED) || !this.#supervisor.isRunning) return false;
+    this.#start(launch);
+    return true;
   }
 
   offerToRetire(process: AgentProcess) {
-    if (isSurplus(process, this.processes)) process.send({ type: "stop" });
+    if (!isSurplus(process, this.processes)) return;
+    const moves = movesBeforeRetiring<ProcessLoan, AgentProcess>(process, this.processes);
+    for (const { loan, to } of moves) loan.moveTo(to);
+    // A conversation is closed before its process stops, so that is left to the next offer.
+    if (moves.length === 0) process.send({ type: "stop" });
   }
 
-  #placeWaitingLoans() {
-    if (this.#waiting.size === 0 || !this.#supervisor.isRunning) return;
-    const caps = this.deps.options().pool;
+  save(saving: Saving<AgentProcess>) {
+    if (saving.step === "evict") saving.process.send({ type: "stop" });
+    else void saving.loan.release();
+  }
+
+  placeWaitingLoans() {
+    if (!this.hasWaitingLoans || !this.#supervisor.isRunning) return;
+    const { caps } = this;
     let promised = 0;
-    let isFull = false;
+    /** Once every process is busy, or the memory is taken, no loan gets ahead of the first. */
+    let forAll: WaitReason | undefined;
+    const kindsAwaitingStarts = new Set<string>();
     for (const [loan, told] of this.#waiting) {
       if (!loan.actor.isActive) continue;
       const { launch, conversation, waiting } = loan.purpose;
-      // Once every process is busy, no loan gets ahead of the first.
-      const next = isFull ? undefined : place({ kind: launch.kind, conversation }, this.processes, caps, promised);
-      if (next?.step === "join" || next?.step === "start") {
+      const { name: agent, kind } = launch;
+      const known = forAll ?? (kindsAwaitingStarts.has(kind) ? "starts" : undefined);
+      const next = known
+        ? ({ step: "wait", reason: known } as const)
+        : place({ agent, kind, conversation }, this.processes, caps, promised);
+      if (next.step === "join" || next.step === "share" || next.step === "start") {
         this.#waiting.delete(loan);
-        loan.placeIn(next.step === "join" ? next.process : this.#start(launch));
+        loan.placeIn(next.step === "start" ? this.#start(launch) : next.process);
         if (told.cause) waiting?.(undefined);
         continue;
       }
-      const reason: WaitReason = next?.step === "evict" ? "ending" : (next?.reason ?? "processes");
+      const reason = next.step === "wait" ? next.reason : "ending";
       if (reason === "ending") promised++;
-      if (reason === "processes") isFull = true;
+      else if (reason === "starts") kindsAwaitingStarts.add(kind);
+      else forAll = reason;
       const cause = describeWait(reason, caps);
       if (cause !== told.cause) {
         told.cause = cause;
         waiting?.({ cause, deadline: told.deadline });
       }
-      // The change of that process's phase calls this method again.
-      if (next?.step === "evict") return next.process.send({ type: "stop" });
+      // The change of that process or loan calls this method again.
+      if (next.step === "evict" || next.step === "close") return this.save(next);
     }
+    if (forAll === "measuring") this.#review.hurry();
   }
 
   #transportFor(launch: Launch): Transport {
@@ -168,7 +219,8 @@ export class ProcessPool implements ProcessOwner, LoanOwner {
 
   #start(launch: Launch, transport = this.#transportFor(launch), greeting?: AcpClient["greeting"]): AgentProcess {
     const { timeouts, pool } = this.deps.options();
-    const turnLimit = launch.shared ? (launch.turnsPerProcess ?? pool.turnsPerProcess) : 1;
+    const turns = launch.turnsPerProcess ?? pool.turnsPerProcess ?? launch.preset.processPerConversation?.turns;
+    const turnLimit = (launch.shared && turns) || 1;
     const policy = { startDeadline: timeouts.start, retireAfter: Math.min(pool.retireAfter, timeouts.idle) };
     const process = new AgentProcess(
       `${launch.name}-${++this.#serial}`,
@@ -201,7 +253,8 @@ export class ProcessPool implements ProcessOwner, LoanOwner {
     // What kept the tree from being ended, such as a lack of file descriptors, may have passed by shutdown.
     if (process.survivors) this.scope.defer(() => process.transport.tree.end());
     this.processes = this.processes.filter((other) => other !== process);
-    if (!this.processes.some(({ kind }) => kind === process.kind)) this.#overlappedAt.delete(process.kind);
-    this.#placeWaitingLoans();
+    if (process.ending !== "dismissed") this.#failedAt.set(process.kind, this.now());
+    if (!this.processes.some(({ kind }) => kind === process.kind)) this.#failedAt.delete(process.kind);
+    this.phaseChanged();
   }
 }

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { accountFault, classify, missingCommand } from "../../machines/agent/faults.js";
-import type { ProcessFacts } from "../../machines/agent/placement.js";
+import type { LoanFacts, ProcessFacts } from "../../machines/agent/pool-facts.js";
 import { AgentError, type PoolHolder, SurvivorsError } from "../../machines/agent/port.js";
 import { type ProcessEvent, type ProcessPolicy, processMachine } from "../../machines/agent/process.js";
 import { messageOf } from "../../machines/errors.js";
@@ -16,10 +16,14 @@ import { DiskFull, Overrun } from "./transport/agent-directory.js";
 import type { Transport } from "./transport/transport.js";
 
 /** What a process knows of a loan on it. */
-export interface ProcessLoan extends PoolHolder {
-  readonly keepAlive: boolean | undefined;
+export interface ProcessLoan extends PoolHolder, LoanFacts {
+  readonly cwd: string;
+  readonly mayHaveCommands: boolean;
   /** It has been left to the next host. */
   readonly hasLeft: boolean;
+  overlappedAt: number | undefined;
+  moveTo(process: AgentProcess): void;
+  release(): Promise<void>;
 }
 
 /** What a process needs of its pool. */
@@ -27,7 +31,8 @@ export interface ProcessOwner {
   readonly log: Logger;
   now(): number;
   phaseChanged(): void;
-  turnBegan(process: AgentProcess): void;
+  /** Called after a turn has begun, and before one ends. */
+  noteTurns(process: AgentProcess): void;
   askForSpare(process: AgentProcess): void;
   offerToRetire(process: AgentProcess): void;
 }
@@ -37,7 +42,8 @@ const DIAGNOSTICS_KEPT = 16_000;
 const DIAGNOSTICS_SHOWN = 1500;
 
 /** Performs the process chart: one agent process, with its transport, its client and the loans on it. */
-export class AgentProcess implements ProcessFacts {
+export class AgentProcess implements ProcessFacts<ProcessLoan> {
+  readonly agent: string;
   readonly kind: string;
   readonly shared: boolean;
   readonly loans = new Set<ProcessLoan>();
@@ -50,6 +56,7 @@ export class AgentProcess implements ProcessFacts {
   readonly gone = this.#gone.promise;
   phase: ProcessFacts["phase"] = "starting";
   lastUsed: number;
+  measured: ProcessFacts["measured"];
   /** Set if the tree could not be ended. */
   survivors: SurvivorsError | undefined;
   #actor: ChartActor<typeof processMachine> | undefined;
@@ -75,6 +82,7 @@ export class AgentProcess implements ProcessFacts {
     /** What the agent answered to an earlier host's handshake. */
     private readonly greeting?: AcpClient["greeting"],
   ) {
+    this.agent = launch.name;
     this.kind = launch.kind;
     this.shared = launch.shared;
     this.lastUsed = owner.now();
@@ -84,12 +92,12 @@ export class AgentProcess implements ProcessFacts {
     return this.occupants.size;
   }
 
-  get loanCount() {
-    return this.loans.size;
+  get hasServedSeveral() {
+    return this.#sessions.size > 1;
   }
 
-  get isKept() {
-    return [...this.loans].some(({ keepAlive }) => keepAlive);
+  get canClose() {
+    return Boolean(this.#client?.capabilities.sessionCapabilities?.close);
   }
 
   /** Why the process is ending, if it is. */
@@ -163,8 +171,8 @@ export class AgentProcess implements ProcessFacts {
   occupy(loan: ProcessLoan, isOccupying: boolean): void {
     if (this.occupants.has(loan) === isOccupying) return;
     if (isOccupying) this.occupants.add(loan);
-    else this.occupants.delete(loan);
-    if (isOccupying && this.shared) this.owner.turnBegan(this);
+    this.owner.noteTurns(this);
+    if (!isOccupying) this.occupants.delete(loan);
     this.lastUsed = this.owner.now();
     this.#reportUse();
   }
@@ -174,7 +182,7 @@ export class AgentProcess implements ProcessFacts {
     const text = stripVTControlCharacters(this.#diagnostics).trim();
     // From the start of a line, so that no secret is cut in two.
     const words = text.length <= DIAGNOSTICS_SHOWN ? text : text.slice(-DIAGNOSTICS_SHOWN).replace(/^(.*\n|\S*)/, "…");
-    if (!words || !this.#client?.greeting || this.#sessions.size < 2) return words;
+    if (!words || !this.#client?.greeting || !this.hasServedSeveral) return words;
     this.owner.log.warn({ agent: this.launch.name, pid: this.transport.pid, words }, "A shared agent process wrote");
     return "something that is only in Holdfast's log, because other sessions have used its process.";
   }

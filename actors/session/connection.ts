@@ -134,7 +134,7 @@ export class AgentConnection {
     const loan = this.#wantedLoan(context);
     if (!loan) return { state: "unusable" };
     if (loan.speaksLate || this.#spokeLateAt !== undefined) await this.#quietPeriod(check.signal);
-    const health = await loan.check();
+    const health = await loan.check(check.signal);
     if (health.state === "recalled") return { state: "unusable" };
     const { uptime } = this;
     return health.state === "ready" ? { ...health, canSteer: loan.canSteer, uptime } : { ...health, uptime };

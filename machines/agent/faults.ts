@@ -60,8 +60,14 @@ export function accountFault(complaint: Complaint, { name, preset }: Speaker, no
   return undefined;
 }
 
-export const classify = (complaint: Complaint, speaker: Speaker, now: number, otherwise: AgentFault = "agent_error") =>
-  accountFault(complaint, speaker, now) ?? new AgentError(otherwise, `Agent ${speaker.name}: ${causeOf(complaint)}`);
+export function classify(complaint: Complaint, speaker: Speaker, now: number, otherwise: AgentFault = "agent_error") {
+  const { name, preset } = speaker;
+  const cause = causeOf(complaint);
+  // The agent's own words advise a new session, which is not needed.
+  if (preset.processPerConversation?.lost.test(cause))
+    return new AgentError("agent_exited", `Agent ${name} lost the process of this conversation.`);
+  return accountFault(complaint, speaker, now) ?? new AgentError(otherwise, `Agent ${name}: ${cause}`);
+}
 
 const SPAN = /(?:again|retry|resets?)\w* (?:in|after) ((?:[\d.]+ ?(?:ms|[dhms])[a-z]*[, ]*(?:and )?)+)/i;
 const SECONDS = /retry[_-]?after"?:? ?"?(\d+)\b/i;

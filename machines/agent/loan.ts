@@ -16,11 +16,16 @@ export type LoanEvent =
   | { type: "starved" }
   | { type: "claim" }
   | { type: "rest"; hasBackgroundWork: boolean }
+  /** The pool has a better process for a resting session. */
+  | { type: "move" }
   | { type: "release" }
-  | { type: "discard" };
+  /** `isAlone`: the conversation is to be ended without its process, if it can be. */
+  | { type: "discard"; isAlone: boolean };
 
 const RELEASE_DEADLINE = 5000;
 const WORK_CHECK_INTERVAL = 5000;
+
+const discarded = [{ guard: "isAlone", target: "#loan.endingAlone" }, { target: "#loan.revoking" }] as const;
 
 /**
  * A session's use of an agent process. While it is tagged `occupying` it takes one of the
@@ -39,10 +44,15 @@ export const loanMachine = setup({
     applySettings: fromPromise(async () => {}),
     hasBackgroundWork: fromPromise(async () => false),
     closeConversation: fromPromise(async () => {}),
+    reopenConversation: fromPromise(async () => {}),
+    endConversation: fromPromise(async () => {}),
     endProcess: fromPromise(async () => {}),
   },
   actions: { reviewWait: effect(), recordOverdue: assign((_, overdue: LoanContext["overdue"]) => ({ overdue })) },
-  guards: { foundWork: (_, found: boolean) => found },
+  guards: {
+    foundWork: (_, found: boolean) => found,
+    isAlone: ({ event }) => event.type === "discard" && event.isAlone,
+  },
   delays: {
     startDeadline: ({ context }) => context.startDeadline,
     poolDeadline: ({ context }) => context.poolDeadline,
@@ -53,7 +63,7 @@ export const loanMachine = setup({
   id: "loan",
   context: ({ input }) => ({ ...input, overdue: undefined }),
   initial: "waiting",
-  on: ignore("it is in line no longer", "starved"),
+  on: { ...ignore("it is in line no longer", "starved"), ...ignore("only a resting session moves", "move") },
   states: {
     waiting: {
       description: "In line for a process, which a turn that ends or a start that finishes will free.",
@@ -125,15 +135,44 @@ export const loanMachine = setup({
             },
           },
         },
-        resting: { id: "resting", ...rests("the session gives it up when it has been idle for long enough") },
+        resting: {
+          id: "resting",
+          ...rests("the session gives it up when it has been idle for long enough"),
+          on: { move: "#loan.moving" },
+        },
       },
       on: {
         claim: ".claimed",
         release: "releasing",
-        discard: "revoking",
+        discard: discarded,
         ...ignore("it has its process", "placed"),
         ...ignore("no turn is running", "rest"),
       },
+    },
+    moving: {
+      description: "An idle session changes its process. If that fails, its next turn takes out a new loan.",
+      initial: "leaving",
+      states: {
+        leaving: {
+          invoke: { src: "closeConversation", onDone: "arriving", onError: "#loan.revoking" },
+          after: { releaseDeadline: "#loan.revoking" },
+        },
+        arriving: {
+          invoke: { src: "reopenConversation", onDone: "#resting", onError: "#loan.releasing" },
+          after: { startDeadline: "#loan.revoking" },
+        },
+      },
+      on: {
+        release: { target: "revoking", description: "A request that is under way cannot be taken back." },
+        discard: "revoking",
+        ...ignore("a turn waits for the end of the move", "placed", "claim", "rest"),
+      },
+    },
+    endingAlone: {
+      description: "The conversation and its commands are ended, and the process's other turns go on.",
+      invoke: { src: "endConversation", onDone: "closed", onError: "revoking" },
+      after: { releaseDeadline: "revoking" },
+      on: ignore("it is being ended", "placed", "claim", "rest", "release", "discard"),
     },
     releasing: {
       invoke: { src: "closeConversation", onDone: "closed", onError: "revoking" },

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { DelegateOption } from "../delegation/options.js";
 import { Budget } from "../session/budget.js";
-import { Name, PositiveDuration, Secret } from "../values.js";
+import { MemorySize, Name, PositiveDuration, Secret } from "../values.js";
 import { SandboxOption } from "../workspace/sandbox.js";
 import { Access } from "./access.js";
 import type { InProcessRun } from "./in-process.js";
@@ -69,8 +69,10 @@ export const PoolOptions = z
   .strictObject({
     maxProcesses: z.int().positive().default(32),
     maxStarting: z.int().positive().default(4),
-    /** Turns that a shared process runs at once. A crash or a forced stop ends them all. */
-    turnsPerProcess: z.int().positive().default(1),
+    /** What all agent processes together may use. Without it, the machine's memory decides. */
+    memory: MemorySize.optional(),
+    /** Turns that a shared process runs at once, which its crash ends together. Without it, the preset decides. */
+    turnsPerProcess: z.int().positive().optional(),
     /** Warm another shared process while none is free, if turns have lately overlapped. */
     spare: z.boolean().default(true),
     /** How long a shared process that nobody needs is kept. */

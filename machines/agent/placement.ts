@@ -1,99 +1,128 @@
+import { describeSize } from "../files/size.js";
+import { hasRoomForProcess, hasUnmeasured, isFull, nextSaving, type Saving } from "./memory.js";
 import type { PoolOptions } from "./options.js";
+import {
+  contendersIn,
+  contends,
+  countIn,
+  isIdle,
+  isKept,
+  type ProcessFacts,
+  sharedOfKind,
+  stayingLoans,
+} from "./pool-facts.js";
 
-/** What the pool knows of one process. */
-export interface ProcessFacts {
-  /** Equal for processes that can stand in for each other. */
-  readonly kind: string;
-  readonly shared: boolean;
-  readonly phase: "starting" | "running" | "draining" | "ending";
-  /** Loans that run a turn or background work. */
-  readonly turns: number;
-  readonly turnLimit: number;
-  readonly loanCount: number;
-  /** One of the process's sessions has `keepAlive`. */
-  readonly isKept: boolean;
-  /** Conversations that the process could not close, and of which it has an outdated copy. */
-  readonly unreleased: ReadonlySet<string>;
-  readonly lastUsed: number;
+/** The pool's options, with the budget filled in. */
+export type Caps = Pick<PoolOptions, "maxProcesses" | "maxStarting" | "spare"> & { memory: number };
+
+export interface Need extends Pick<ProcessFacts, "agent" | "kind"> {
+  conversation?: string | undefined;
 }
 
-export interface Need {
-  kind: string;
-  conversation: string | undefined;
-}
+/** `ending`: for a process that is on its way out. `starts`, `processes` and `memory` name the cap that was reached. */
+export type WaitReason = "ending" | "measuring" | "starts" | "processes" | "memory";
 
-/** `ending`: for a process that is on its way out. `starts` and `processes` name the cap that was reached. */
-export type WaitReason = "ending" | "starts" | "processes";
-
-export type Placement<P> =
-  | { step: "join"; process: P }
-  | { step: "start" }
-  | { step: "evict"; process: P }
-  | { step: "wait"; reason: WaitReason };
-
-const hasRoom = (process: ProcessFacts) =>
-  process.shared && (process.phase === "running" || process.phase === "starting") && process.turns < process.turnLimit;
+export type Placement<P extends ProcessFacts> =
+  /** `share` is `join` beyond the process's `turnLimit`. */
+  { step: "join" | "share"; process: P } | { step: "start" } | Saving<P> | { step: "wait"; reason: WaitReason };
 
 /** Warm before starting, then the fullest, so that the others empty and retire. */
-const freeProcesses = <P extends ProcessFacts>(processes: readonly P[], kind: string) =>
-  processes
-    .filter((process) => process.kind === kind && hasRoom(process))
-    .sort((a, b) => Number(a.phase === "starting") - Number(b.phase === "starting") || b.loanCount - a.loanCount);
+const freeProcesses = <P extends ProcessFacts>(processes: readonly P[], { kind, conversation }: Omit<Need, "agent">) =>
+  sharedOfKind(processes, kind, conversation)
+    .filter(({ turns, turnLimit }) => turns < turnLimit)
+    .sort((a, b) => Number(a.phase === "starting") - Number(b.phase === "starting") || b.loans.size - a.loans.size);
 
-const count = (processes: readonly ProcessFacts[], phase: ProcessFacts["phase"]) =>
-  processes.filter((process) => process.phase === phase).length;
+/** Those in which a turn keeps no contending session from its own. */
+export const unclaimedProcesses = <P extends ProcessFacts>(processes: readonly P[], need: Omit<Need, "agent">) =>
+  freeProcesses(processes, need).filter((process) => contendersIn(process) < process.turnLimit);
 
-const worth = ({ loanCount, isKept }: ProcessFacts) => Math.sign(loanCount) + Number(isKept);
+const isWanted = (process: ProcessFacts) => contendersIn(process) > 0 || isKept(process);
+
+const worth = (process: ProcessFacts) =>
+  Math.sign(process.loans.size) + Math.sign(contendersIn(process)) + 2 * Number(isKept(process));
+
+const wait = (reason: WaitReason) => ({ step: "wait", reason }) as const;
 
 /** The next step for one waiting session. `promised` ending processes make room for those ahead of it. */
 export function place<P extends ProcessFacts>(
   need: Need,
   processes: readonly P[],
-  caps: PoolOptions,
+  caps: Caps,
   promised = 0,
 ): Placement<P> {
-  const { kind, conversation } = need;
-  const process = freeProcesses(processes, kind).find(
-    ({ unreleased }) => !conversation || !unreleased.has(conversation),
-  );
-  if (process) return { step: "join", process };
-  if (processes.length < caps.maxProcesses) {
-    return count(processes, "starting") < caps.maxStarting ? { step: "start" } : { step: "wait", reason: "starts" };
-  }
-  if (count(processes, "ending") > promised) return { step: "wait", reason: "ending" };
-  const [idlest] = processes
-    .filter(({ phase, turns }) => phase !== "ending" && turns === 0)
-    .sort((a, b) => worth(a) - worth(b) || a.lastUsed - b.lastUsed);
-  return idlest ? { step: "evict", process: idlest } : { step: "wait", reason: "processes" };
+  const next = choose(need, processes, caps, promised);
+  if ((next.step !== "join" && next.step !== "share") || !isFull(processes, caps.memory)) return next;
+  // A conversation needs memory of its own, wherever it is opened.
+  if (countIn(processes, "ending") > promised) return wait("ending");
+  if (hasUnmeasured(processes)) return wait("measuring");
+  return nextSaving(processes) ?? wait("memory");
 }
 
-/** How long after two turns last ran at once another such pair is expected. */
-const CONTENTION_LASTS = 600_000;
+/** Whether a turn has to run beside others, for lack of memory. Its session then stays in the process that it is in. */
+export const mustShare = (need: Need, processes: readonly ProcessFacts[], caps: Caps): boolean =>
+  unclaimedProcesses(processes, need).length === 0 &&
+  !hasRoomForProcess(need.agent, processes, caps.memory, true) &&
+  !processes.some((process) => isIdle(process) && !isWanted(process));
 
-/** Whether sessions of this kind are being served at the same time. */
-export const overlaps = (processes: readonly ProcessFacts[], kind: string): boolean =>
-  processes.reduce((turns, process) => turns + (process.kind === kind ? process.turns : 0), 0) > 1;
+function choose<P extends ProcessFacts>(
+  need: Need,
+  processes: readonly P[],
+  caps: Caps,
+  promised: number,
+): Placement<P> {
+  const [unclaimed] = unclaimedProcesses(processes, need);
+  if (unclaimed) return { step: "join", process: unclaimed };
 
-/** Sessions that are used one after another never need a second process, which would cost hundreds of megabytes. */
-export const isContended = (overlappedAt: number | undefined, now: number): boolean =>
-  overlappedAt !== undefined && now - overlappedAt < CONTENTION_LASTS;
+  const [leastBusy] = sharedOfKind(processes, need.kind, need.conversation).sort((a, b) => a.turns - b.turns);
+  // A budget that is too small for one process still serves one.
+  const fits = processes.length === 0 || hasRoomForProcess(need.agent, processes, caps.memory, !!leastBusy);
+  if (fits && processes.length < caps.maxProcesses)
+    return countIn(processes, "starting") < caps.maxStarting ? { step: "start" } : wait("starts");
+  if (countIn(processes, "ending") > promised) return wait("ending");
+  if (!fits && hasUnmeasured(processes)) return wait("measuring");
 
-/** A spare never displaces anything. */
-export const wantsSpare = (process: ProcessFacts, processes: readonly ProcessFacts[], caps: PoolOptions): boolean =>
-  caps.spare &&
-  process.shared &&
-  place({ kind: process.kind, conversation: undefined }, processes, caps).step === "start";
+  const [idlest] = processes.filter(isIdle).sort((a, b) => worth(a) - worth(b) || a.lastUsed - b.lastUsed);
+  if (idlest && !isWanted(idlest)) return { step: "evict", process: idlest };
+  const [claimed] = freeProcesses(processes, need);
+  if (claimed) return { step: "join", process: claimed };
+  if (!fits && leastBusy) return { step: "share", process: leastBusy };
+  if (idlest) return { step: "evict", process: idlest };
+  return fits ? wait("processes") : (nextSaving(processes) ?? wait("memory"));
+}
 
-/** One free process of a kind stays for as long as any session uses that kind. */
+/** Whether a process can be started ahead of its need, which never displaces anything. */
+export const hasRoomAhead = (agent: string, processes: readonly ProcessFacts[], caps: Caps): boolean =>
+  processes.length < caps.maxProcesses &&
+  countIn(processes, "starting") < caps.maxStarting &&
+  hasRoomForProcess(agent, processes, caps.memory, true);
+
+const loansOfKind = (processes: readonly ProcessFacts[], kind: string) =>
+  processes.filter((process) => process.kind === kind && process.phase !== "ending").flatMap(stayingLoans);
+
+/** Sessions that are used in turn need no second process, and those that contend have their own. */
+export function wantsSpare(process: ProcessFacts, processes: readonly ProcessFacts[], caps: Caps): boolean {
+  const loans = loansOfKind(processes, process.kind);
+  return (
+    caps.spare &&
+    process.shared &&
+    loans.some(({ hasOverlapped }) => hasOverlapped) &&
+    !loans.every(contends) &&
+    unclaimedProcesses(processes, process).length === 0 &&
+    hasRoomAhead(process.agent, processes, caps)
+  );
+}
+
+/** A session whose turns overlap with others' stays where it is. One free process stays for the other sessions. */
 export function isSurplus(process: ProcessFacts, processes: readonly ProcessFacts[]): boolean {
-  const inUse = processes.some(
-    ({ kind, loanCount, phase }) => kind === process.kind && loanCount > 0 && phase !== "ending",
-  );
-  return !process.isKept && (!inUse || freeProcesses(processes, process.kind)[0] !== process);
+  if (isKept(process) || stayingLoans(process).some(({ hasOverlapped }) => hasOverlapped)) return false;
+  return loansOfKind(processes, process.kind).every(contends) || unclaimedProcesses(processes, process)[0] !== process;
 }
 
-export function describeWait(reason: WaitReason, caps: PoolOptions): string {
+export function describeWait(reason: WaitReason, caps: Caps): string {
+  const budget = `pool.memory is ${describeSize(caps.memory)}`;
   if (reason === "ending") return "an idle agent process to make room";
   if (reason === "starts") return `other agents to start (pool.maxStarting is ${caps.maxStarting})`;
+  if (reason === "measuring") return `other agents to start, which shows how much memory is left (${budget})`;
+  if (reason === "memory") return `memory (busy agents hold it, and ${budget})`;
   return `a free agent process (all are busy, and pool.maxProcesses is ${caps.maxProcesses})`;
 }

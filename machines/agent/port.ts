@@ -143,8 +143,11 @@ export interface Loan {
   readonly speaksLate: boolean;
   /** Only if the agent can outlive the host. */
   readonly handover?: Handover | undefined;
-  /** Claims the loan for a turn, within the call. A loan fresh from `acquire` is claimed already, and is not checked. */
-  check(): Promise<Health>;
+  /**
+   * Claims the loan for a turn: within the call, unless it is moving, and never once `signal` has aborted.
+   * A loan fresh from `acquire` is claimed already, and is not checked.
+   */
+  check(signal?: AbortSignal): Promise<Health>;
   /** One at a time. All of the turn's output has reached the listener when this settles. */
   prompt(prompt: Prompt): Promise<PromptResult>;
   /** Resolves to false only if the agent definitely did not take the prompt. */
@@ -159,7 +162,7 @@ export interface Loan {
   hasBackgroundWork(): Promise<boolean>;
   /** Hands back a loan that runs no prompt. Resolves once the conversation is free; never rejects. */
   release(): Promise<void>;
-  /** Ends the process tree, whatever it is doing. Resolves once it is gone, or rejects with a `SurvivorsError`. */
+  /** Ends the conversation and its commands, if need be with the whole process tree. May reject with a `SurvivorsError`. */
   discard(): Promise<void>;
 }
 

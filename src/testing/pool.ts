@@ -116,9 +116,9 @@ export class Connection implements Loan {
     this.request.listener.output(typeof output === "string" ? { type: "text", text: output } : output);
   }
 
-  async check(): Promise<Health> {
+  async check(signal?: AbortSignal): Promise<Health> {
     await this.pool.hooks.check?.(this);
-    return this.health ?? this.loan.check();
+    return this.health ?? this.loan.check(signal);
   }
 
   prompt(prompt: Prompt): Promise<PromptResult> {

@@ -10,6 +10,7 @@ vi.mock("node:fs/promises", () => ({ stat: async () => ({ isDirectory: () => tru
 const SEEDS = runs({ sample: 5, full: 15 });
 const SESSIONS = 6;
 const TURNS = 8;
+const MB = 1_000_000;
 
 function seeded(seed: number) {
   let state = seed * 2654435761;
@@ -122,10 +123,21 @@ async function simulate(seed: number) {
   const violations = [];
   machine = { clock, random, closes: random() < 0.7, live: new Set(), lengths: new Map(), violations };
   const caps = { maxProcesses: upTo(5), maxStarting: upTo(2), turnsPerProcess: random() < 0.7 ? 1 : 2 };
-  const options = { pool: caps, timeouts: { start: "5s" } };
+  // Too little memory makes turns share processes.
+  const memory = random() < 0.3 ? upTo(6) * 100 * MB : undefined;
+  const turnLimit = memory ? SESSIONS : caps.turnsPerProcess;
+  const measure = async (trees) => (happens(0.05) ? Promise.reject(new Error("Unreadable")) : trees.map(() => 90 * MB));
+  const options = { pool: { ...caps, memory: memory ?? "100GB" }, timeouts: { start: "5s" } };
   const log = { ...silentLogger, error: (fields, message) => violations.push(`${message}: ${fields.cause}`) };
   const onFailure = (error) => violations.push(`The pool failed: ${error?.cause}`);
-  const { scope, pool } = await simulatedPool(() => new UnreliableAgent(), { options, clock, random, log, onFailure });
+  const { scope, pool } = await simulatedPool(() => new UnreliableAgent(), {
+    options,
+    clock,
+    random,
+    log,
+    onFailure,
+    measure,
+  });
 
   let working = SESSIONS;
   for (let index = 0; index < SESSIONS; index++) {
@@ -138,7 +150,7 @@ async function simulate(seed: number) {
       settings: { access: "ask" },
       listener: { offered() {} },
     };
-    void behaveAsSession(pool, request, caps.turnsPerProcess)
+    void behaveAsSession(pool, request, turnLimit)
       .catch((error) => violations.push(error.stack))
       .then(() => working--);
   }
@@ -147,8 +159,7 @@ async function simulate(seed: number) {
     await settle();
     const live = [...machine.live];
     if (live.length > caps.maxProcesses) violations.push("Too many processes lived.");
-    if (live.some(({ prompting }) => prompting.size > caps.turnsPerProcess))
-      violations.push("A process ran too many turns.");
+    if (live.some(({ prompting }) => prompting.size > turnLimit)) violations.push("A process ran too many turns.");
     if (random() < 0.005) live[upTo(live.length) - 1]?.crash();
   }
   await scope.close();

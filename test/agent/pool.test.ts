@@ -112,11 +112,10 @@ describe("sharing", () => {
     const first = await pidOf(session);
     const held = await begin(other, HOLD);
     const second = await pidOf(session);
-    const blocker = await begin(await open("three"), HOLD);
+    await session.restart();
     await held.cancel();
     expect(await held.outcome).toMatchObject({ kind: "cancelled", text: String(first) });
     expect([first, second]).not.toContain(await pidOf(session));
-    await blocker.cancel();
   });
 
   test("a forced stop costs no other session its turn or its conversation", async () => {
@@ -153,16 +152,67 @@ describe("sharing", () => {
     expect(fake.journal("start")).toHaveLength(1);
   });
 
-  test("once turns overlap, a spare is warmed while none is free, and surplus processes retire", async () => {
+  test("once turns overlap, a spare is warmed while none is free, and the processes retire after their sessions", async () => {
     const { fake, session, open } = await sharing(CLOSES, { pool: { spare: true, retireAfter: 50 } });
     const sessions = [session, await open("two"), await open("three")];
     const held = [await begin(sessions[0], HOLD), await begin(sessions[1], HOLD)];
     await expect.poll(() => fake.journal("initialize")).toHaveLength(3);
     expect(await pidOf(sessions[2])).toBe(fake.journal("start")[2].pid);
     await Promise.all(held.map((turn) => turn.cancel()));
-    await expect.poll(fake.alive).toHaveLength(1);
     await Promise.all(sessions.map((one) => one.close()));
     await expect.poll(fake.alive).toEqual([]);
+  });
+});
+
+describe("a forced stop in a process that runs several turns", () => {
+  const inCommand = (spawn = {}) => [toolCall("in_progress"), { spawn }, { tell: "pid" }];
+  async function beside(script, ending: object, { cwd = undefined, spawn = {} } = {}) {
+    const parts = await sharing(script, { agent: { turnsPerProcess: 2 }, timeouts: { cancelGrace: 20 } });
+    const neighbour = await parts.open("two", cwd && { cwd: join(parts.folder, cwd) });
+    const held = await begin(neighbour, steps(...inCommand(), { wait: "cancel" }));
+    const stuck = await begin(parts.session, steps(...inCommand(spawn), ending));
+    await stuck.cancel();
+    expect(await stuck.outcome).toMatchObject({ kind: "cancelled", forced: true });
+    const [theirs, own] = parts.fake.journal("spawned").map(({ params }) => params.pid);
+    expect(isAlive(own)).toBe(false);
+    return { ...parts, neighbour, held, theirs };
+  }
+
+  test.each([
+    ["closes the conversation", CLOSES, "close"],
+    ["cannot close it, but answers once the command has ended", {}, "command"],
+  ])("ends only that turn and its commands, if the agent %s", async (_, script, wait) => {
+    const { session, neighbour, held, theirs } = await beside(script, { wait }, { spawn: { deaf: true } });
+    expect(isAlive(theirs)).toBe(true);
+    const next = await pidOf(session);
+    expect(await neighbour.status()).toMatchObject({ state: "running" });
+    await held.cancel();
+    expect(await held.outcome).toMatchObject({ kind: "cancelled", text: expect.not.stringContaining(String(next)) });
+  });
+
+  test.each([
+    ["the agent refuses to close the conversation", { ...CLOSES, "session/close": [{ error: { message: "no" } }] }, {}],
+    ["its command cannot be told from the other's", CLOSES, { cwd: "one" }],
+  ])("ends the whole process if %s", async (_, script, options) => {
+    const { held, theirs } = await beside(script, { wait: "close" }, options);
+    expect(await held.outcome).toMatchObject({ kind: "failed", reason: "agent_exited" });
+    expect(isAlive(theirs)).toBe(false);
+  });
+});
+
+describe("pool.memory", () => {
+  test("a turn that does not fit beside a running one waits, is told why, and then takes the idle agent's place", async () => {
+    const { session, open } = await withFake({ start: [{ take: 150_000_000 }] }, { pool: { memory: "200MB" } });
+    const held = await begin(session, HOLD);
+    const waiter = await open("waiter");
+    const turn = await waiter.send("hello");
+    await expect
+      .poll(async () => (await waiter.status()).explanation)
+      .toMatch(/for memory \(busy agents hold it, and pool\.memory is 200 MB\).*held by one \(a turn\)/);
+    expect(await session.status()).toMatchObject({ state: "running" });
+    await held.cancel();
+    expect(await turn.outcome).toMatchObject({ kind: "completed" });
+    expect(isAlive(Number((await held.outcome).text))).toBe(false);
   });
 });
 

@@ -76,7 +76,10 @@ export class SimulatedTransport {
 }
 
 /** The real pool on such processes. */
-export async function simulatedPool(transport, { options = {}, onFailure = () => {}, ...world } = {}) {
+export async function simulatedPool(
+  transport,
+  { options = {}, onFailure = () => {}, measure = async (trees) => trees.map(() => 0), ...world } = {},
+) {
   const parsed = CoreOptions.parse(options);
   const scope = new Scope(
     { clock: new SimulatedClock(), random: () => 0, log: silentLogger, ...world },
@@ -90,6 +93,7 @@ export async function simulatedPool(transport, { options = {}, onFailure = () =>
     owner: "test",
     epoch: 1,
     transport,
+    measure,
   };
   return { scope, clock: scope.world.clock, pool: await startPool(scope, deps) };
 }

@@ -1,21 +1,34 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
+import { attempt } from "../../actors/paths.js";
 import { PRESETS } from "../../machines/agent/presets/index.js";
 import { begin, outcomeOf } from "../agent/harness.js";
+import { isAlive } from "../fakes/faulty-agent.js";
 import { mcpServer, OTHER_MODEL } from "./launcher.js";
 import { chosenAgents } from "./packages.js";
 import { answering, world } from "./world.js";
 
 const INSTRUCTIONS = ["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
 
-/** A logger that keeps the warnings, and counts the processes. */
+/** A logger that keeps the warnings, and counts the processes and the moves. */
 function recorder() {
-  const seen = { started: 0, warnings: [] };
+  const seen = { started: 0, moved: 0, warnings: [] };
   const warn = (fields, message) => seen.warnings.push({ ...fields, message });
-  const debug = (_, message) => (seen.started += Number(message === "Started an agent process"));
+  function debug(_, message) {
+    seen.started += Number(message === "Started an agent process");
+    seen.moved += Number(message === "Moving an idle session");
+  }
   return { seen, logger: { debug, info() {}, warn, error: warn } };
+}
+
+/** Sends a turn whose command ignores SIGTERM and runs until a file `go` exists. Resolves once that runs. */
+async function inCommand(session, directory: string, name = "pid") {
+  const turn = await session.send(`{{run x trap '' TERM; echo $$ > ${name}; until [ -e go ]; do sleep 0.2; done}}`);
+  const file = join(directory, name);
+  await expect.poll(() => existsSync(file) && readFileSync(file, "utf8"), { timeout: 60_000 }).toMatch(/\n/);
+  return Object.assign(turn, { pid: Number(readFileSync(file, "utf8")) });
 }
 
 describe.each(chosenAgents().filter((name) => PRESETS[name].shared))("%s shares", (name) => {
@@ -38,7 +51,7 @@ describe.each(chosenAgents().filter((name) => PRESETS[name].shared))("%s shares"
       expect(request.model.includes(OTHER_MODEL[name].split("/").at(-1))).toBe(own === "one");
     }
     expect(tokens.size, "equal turns count equal tokens").toBe(1);
-    expect(seen).toEqual({ started: 1, warnings: [] });
+    expect(seen).toEqual({ started: 1, moved: 0, warnings: [] });
   });
 
   test("each session reaches its own MCP server, and no other, even in one directory", async () => {
@@ -72,25 +85,49 @@ describe.each(chosenAgents().filter((name) => PRESETS[name].shared))("%s shares"
     }
   });
 
-  test("a session that moves away and on has its whole history and its mode, and is never taken for dead", async () => {
+  test("a session that moves, in need or while idle, keeps its history, mode and model, and is never taken for dead", async () => {
     const { seen, logger } = recorder();
-    const { open, model, directory } = await world(name, { logger, agent: { access: "read-only" } });
-    const [mover, first, second] = [await open("mover"), await open("first"), await open("second")];
+    const agent = { access: "read-only", turnsPerProcess: 1, model: OTHER_MODEL[name] };
+    const { open, model, directory } = await world(name, { logger, agent });
+    const [mover, stayer, first] = [await open("mover"), await open("stayer"), await open("first")];
     await outcomeOf(mover, "{{say home}}");
+    await outcomeOf(stayer, "{{say stay}}");
     const blockHome = await begin(first, "{{slow hold}}");
     await outcomeOf(mover, "{{say away}}");
-    const blockAway = await begin(second, "{{slow hold}}");
     await blockHome.cancel();
     await blockHome.outcome;
-    expect(await outcomeOf(mover, "{{say back}}")).toMatchObject({ kind: "completed", text: "answer-back" });
-    await outcomeOf(mover, "{{run last touch forbidden}}");
-    await blockAway.cancel();
+    expect(seen.started).toBe(2);
 
-    expect(model.requestFor("back").orders).toEqual(["home", "away", "back"]);
-    expect(model.requestFor("back").text).toMatch(/answer-home.*answer-away/);
-    expect(existsSync(join(directory("mover"), "forbidden"))).toBe(false);
-    // Gemini cannot close a conversation, so there is no way back to its first process.
-    expect(seen).toEqual({ started: name === "gemini" ? 3 : 2, warnings: [] });
+    // `stayer` now contends, and so leaves the first process without being prompted.
+    const blockAway = await begin(mover, "{{slow hold}}");
+    await outcomeOf(stayer, "{{say beside}}");
+    await expect.poll(() => seen.moved, { timeout: 60_000 }).toBe(1);
+    const blockHomeAgain = await begin(first, "{{slow hold}}");
+    expect(await outcomeOf(stayer, "{{say moved}}")).toMatchObject({ kind: "completed", text: "answer-moved" });
+    await outcomeOf(stayer, "{{run last touch forbidden}}");
+    await Promise.all([blockAway.cancel(), blockHomeAgain.cancel()]);
+
+    expect(model.requestFor("away").orders).toEqual(["home", "away"]);
+    expect(model.requestFor("moved").orders).toEqual(["stay", "beside", "moved"]);
+    expect(model.requestFor("moved").text).toMatch(/answer-stay.*answer-beside/);
+    expect(model.requestFor("moved").model).toBe(model.requestFor("stay").model);
+    expect(existsSync(join(directory("stayer"), "forbidden"))).toBe(false);
+    expect(seen.warnings).toEqual([]);
+  });
+
+  test("a forced stop in a process that runs two turns ends one conversation's command, and not the other's", async () => {
+    const { open, directory } = await world(name, {
+      agent: { access: "full", turnsPerProcess: 2 },
+      timeouts: { cancelGrace: 1 },
+    });
+    const [stopped, other] = [await open("stopped"), await open("other")];
+    const turns = [await inCommand(other, directory("other")), await inCommand(stopped, directory("stopped"))];
+    await turns[1].cancel();
+    expect(await turns[1].outcome).toMatchObject({ kind: "cancelled" });
+    expect(await outcomeOf(stopped, "{{say next}}")).toMatchObject({ kind: "completed", text: "answer-next" });
+    await expect.poll(() => turns.map(({ pid }) => isAlive(pid))).toEqual([true, false]);
+    writeFileSync(join(directory("other"), "go"), "");
+    expect(await turns[0].outcome).toMatchObject({ kind: "completed" });
   });
 
   test("a project's .env reaches no other project's commands", async () => {
@@ -104,9 +141,57 @@ describe.each(chosenAgents().filter((name) => PRESETS[name].shared))("%s shares"
 
   test("a command in the background keeps the process to its session", async () => {
     const { seen, logger } = recorder();
-    const { open } = await world(name, { logger, agent: { access: "full" } });
+    const { open } = await world(name, { logger, agent: { access: "full", turnsPerProcess: 1 } });
     await outcomeOf(await open("one"), "{{run one setsid -f sleep 600 >/dev/null 2>&1; sleep 0.5}}");
     await outcomeOf(await open("two"), "{{say two}}");
     expect(seen.started).toBe(2);
+  });
+});
+
+describe.runIf(chosenAgents().includes("claude"))("Claude's turns share an adapter by default", () => {
+  /** Two sessions in one directory, each in a command. */
+  async function twoAtWork(options = {}) {
+    const { seen, logger } = recorder();
+    const { open, directory, processes, model } = await world("claude", {
+      logger,
+      agent: { access: "full" },
+      ...options,
+    });
+    const cwd = directory("common");
+    const [victim, other] = [await open("victim", { cwd }), await open("other", { cwd })];
+    await outcomeOf(victim, "{{say before}}");
+    const [doomed, spared] = [await inCommand(victim, cwd, "a"), await inCommand(other, cwd, "b")];
+    const { id } = await victim.status();
+    const has = (pid, file, text) => attempt(() => readFileSync(`/proc/${pid}/${file}`, "utf8").includes(text));
+    const isOwn = (pid) => has(pid, "environ", `HOLDFAST_AGENT_SESSION=${id}`) && has(pid, "cmdline", "stream-json");
+    async function expectOnlyVictimEnded() {
+      const { message, text } = await outcomeOf(victim, "{{say after}}");
+      expect(message ?? text).toBe("answer-after");
+      expect(model.requestFor("after").orders).toContain("before");
+      expect([isAlive(doomed.pid), isAlive(spared.pid), seen.started]).toEqual([false, true, 1]);
+      writeFileSync(join(cwd, "go"), "");
+      expect(await spared.outcome).toMatchObject({ kind: "completed" });
+    }
+    const child = () => processes().find(isOwn);
+    return { victim, doomed, child, expectOnlyVictimEnded };
+  }
+
+  test("since a conversation that hangs is killed alone, with its command", async () => {
+    const { doomed, child, expectOnlyVictimEnded } = await twoAtWork({ timeouts: { cancelGrace: 500 } });
+    const frozen = child();
+    process.kill(frozen, "SIGSTOP");
+    await doomed.cancel();
+    expect(await doomed.outcome).toMatchObject({ kind: "cancelled", forced: true });
+    expect(isAlive(frozen)).toBe(false);
+    await expectOnlyVictimEnded();
+  });
+
+  test("since one that crashes, in a turn or between two, costs no other turn", async () => {
+    const { victim, doomed, child, expectOnlyVictimEnded } = await twoAtWork();
+    process.kill(child(), "SIGKILL");
+    expect(await doomed.outcome).toMatchObject({ kind: "failed", reason: "agent_exited" });
+    expect(await outcomeOf(victim, "{{say between}}")).toMatchObject({ kind: "completed" });
+    process.kill(child(), "SIGKILL");
+    await expectOnlyVictimEnded();
   });
 });

@@ -17,11 +17,22 @@ const TARGETS = {
 /** For what a contender starts in the background to be up, and so to be counted. */
 const SETTLE = 3000;
 
-export async function measure(contender: string, name: RealAgent) {
-  const model = await startModel();
+/** A contender with a real agent and a mock model. `megabytes` is the memory of all that agent's processes. */
+export async function withRealAgent(contender: string, name: RealAgent, options?: object) {
+  const model = await startModel({ keepsRequests: false });
   const { command, args = [] } = PRESETS[name];
   const agent = { command, args, ...realAgent(name, scratch(), model.url) };
-  const client = await CONTENDERS[contender](agent);
+  const client = await CONTENDERS[contender](agent, options);
+  const processes = () => memoryByProcess(agent.env.HOME);
+  async function stop() {
+    await client.close();
+    for (const pid of (await processes()).keys()) process.kill(pid, "SIGKILL");
+  }
+  return { client, megabytes: async () => sum((await processes()).values()), stop };
+}
+
+export async function measure(contender: string, name: RealAgent) {
+  const { client, megabytes, stop } = await withRealAgent(contender, name);
   const sessions = [];
   const starts = await repeat(SESSIONS, async (index) => {
     if (index === 1) await sleep(SETTLE);
@@ -31,13 +42,12 @@ export async function measure(contender: string, name: RealAgent) {
     });
   });
   for (const [index, prompt] of sessions.entries()) await prompt(`{{say second${index}}}`);
-  const settledMemory = () => sleep(SETTLE).then(() => sum(memoryByProcess(agent.env.HOME).values()));
+  const settledMemory = () => sleep(SETTLE).then(megabytes);
   const memory = await settledMemory();
   // A real model's turns are slow, which would give the pool time to warm a spare.
   await sessions[0]("{{brief slow}}");
   const afterSlowTurn = await settledMemory();
-  await client.close();
-  for (const pid of memoryByProcess(agent.env.HOME).keys()) process.kill(pid, "SIGKILL");
+  await stop();
   // The first session found nothing warm.
   return { memory, afterSlowTurn, start: median(starts.slice(1)) };
 }

@@ -33,8 +33,8 @@ function check(ending: string, wanted: string, details: unknown) {
   if (ending !== wanted) throw new Error(`The turn did not complete: ${JSON.stringify(details)}`);
 }
 
-/** Each with its default settings. */
-export const CONTENDERS: Record<string, (agent: Agent) => Promise<Client>> = {
+/** Each with its default settings, unless Holdfast is given `options`. */
+export const CONTENDERS: Record<string, (agent: Agent, options?: object) => Promise<Client>> = {
   async holdfast(agent, options) {
     const { createSystem } = await import("#dist/src/index.js");
     const system = await createSystem({ stateDir: scratch(), agents: { agent }, ...options });

@@ -21,6 +21,7 @@ const SECTIONS = [
   (await import("./send.js")).send,
   (await import("./restart.js")).restart,
   (await import("./agents.js")).agents,
+  ...(await import("./busy.js")).busySections,
   (await import("./worktree.js")).worktree,
   (await import("./sandbox.js")).sandbox,
   (await import("./growth.js")).growth,

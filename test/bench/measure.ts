@@ -1,4 +1,5 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
+import { readdir, readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export function median(values: number[]): number {
@@ -47,15 +48,15 @@ export const ownCpu = (pid: number) => (ticks(pid)[11] + ticks(pid)[12]) * TICK;
 export const childrenCpu = (pid: number | "self" = "self") => (ticks(pid)[13] + ticks(pid)[14]) * TICK;
 
 /** The proportional memory, in MB, of each other process that has this home directory. */
-export function memoryByProcess(home: string): Map<number, number> {
+export async function memoryByProcess(home: string): Promise<Map<number, number>> {
   const found = new Map();
-  for (const pid of readdirSync("/proc").map(Number)) {
+  for (const pid of (await readdir("/proc")).map(Number).filter(Boolean)) {
     try {
-      if (pid === process.pid || !readFileSync(`/proc/${pid}/environ`, "utf8").split("\0").includes(`HOME=${home}`))
+      if (pid === process.pid || !(await readFile(`/proc/${pid}/environ`, "utf8")).split("\0").includes(`HOME=${home}`))
         continue;
-      found.set(pid, Number(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8").match(/^Pss: +(\d+)/m)[1]) / 1024);
+      found.set(pid, Number((await readFile(`/proc/${pid}/smaps_rollup`, "utf8")).match(/^Pss: +(\d+)/m)[1]) / 1024);
     } catch {
-      // It is no process, or has just ended.
+      // It has just ended.
     }
   }
   return found;

@@ -17,6 +17,10 @@ const note = (method, params) =>
   appendFileSync(join(folder, "journal.jsonl"), `${JSON.stringify({ pid: process.pid, method, params })}\n`);
 const isHeld = () => JSON.stringify(script()).includes('"wait":"script"');
 const cancels = new Map();
+const closes = new Map();
+/** By conversation: its directory, and the end of its latest command. */
+const [directories, commands] = [new Map(), new Map()];
+const ballast = [];
 let onEnd = () => process.exit();
 
 const OPTIONS = ["allow_always", "allow_once", "reject_always", "reject_once"];
@@ -49,20 +53,30 @@ const STEPS = {
     say(sessionId, JSON.stringify(error?.code ?? result));
   },
   /** Starts a process that outlives this one, and if `deaf` ignores SIGTERM. It is journalled as "spawned". */
-  async spawn({ deaf = false, detached = true, env = process.env }) {
+  async spawn({ deaf = false, detached = true, env = process.env }, id) {
     const command = `${deaf ? "trap '' TERM;" : ""} echo; exec sleep 600`;
-    const child = spawn("/bin/sh", ["-c", command], { detached, env, stdio: ["ignore", "pipe", "ignore"] });
+    const child = spawn("/bin/sh", ["-c", command], {
+      detached,
+      env,
+      cwd: directories.get(id),
+      stdio: ["ignore", "pipe", "ignore"],
+    });
+    commands.set(id, new Promise((resolve) => child.once("exit", () => resolve())));
     await new Promise((resolve) => child.stdout.once("data", resolve));
     note("spawned", { pid: child.pid });
   },
-  /** Waits for a "cancel", for another "script", for "ever", or for a number of milliseconds. */
+  /** Holds this many more bytes. */
+  take: (bytes) => void ballast.push(Buffer.alloc(bytes, 1)),
+  /** Waits for a "cancel", a "close", the end of its "command", for another "script", for "ever", or for a number of milliseconds. */
   async wait(until, id) {
     if (typeof until === "number") return pause(until);
     if (until === "script") {
       while (isHeld()) await pause(5);
       return;
     }
-    return new Promise((resolve) => until === "cancel" && cancels.set(id, () => resolve({ stopReason: "cancelled" })));
+    if (until === "command") return commands.get(id);
+    const waiters = { cancel: cancels, close: closes }[until];
+    return new Promise((resolve) => waiters?.set(id, () => resolve({ stopReason: "cancelled" })));
   },
   /** Says "0 ", "1 " and so on, this many milliseconds apart, for as long as a wait for another script would last. */
   async count(every, id) {
@@ -94,11 +108,15 @@ const usually = {
     agentCapabilities: { loadSession: true, ...script().capabilities },
     _meta: { steering: { supported: "_session/steering" in script() } },
   }),
-  "session/new": () => ({ sessionId: randomUUID(), ...script().offers }),
+  "session/new"({ cwd }) {
+    const sessionId = randomUUID();
+    directories.set(sessionId, cwd);
+    return { sessionId, ...script().offers };
+  },
   "session/load": () => script().offers,
   "session/resume": () => script().offers,
   "session/list": () => ({ sessions: [] }),
-  "session/close": () => {},
+  "session/close": ({ sessionId }) => closes.get(sessionId)?.(),
   "session/set_mode": () => {},
   "session/set_model": () => {},
   "session/set_config_option": () => {},

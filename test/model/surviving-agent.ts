@@ -31,6 +31,7 @@ export class Machine {
     const { signal } = this.#life;
     return {
       epoch: 1,
+      measure: async (trees) => trees.map(() => 0),
       transport: () => {
         const process = new SurvivingAgent(this);
         this.processes.push(process);

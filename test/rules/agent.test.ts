@@ -247,8 +247,26 @@ describe("an agent's options", () => {
     expect(() => parse(AgentOptions, agent, "agent")).toThrow(problem);
   });
 
+  test.each([
+    ["2GB", 2e9],
+    [" 1.5 gb", 1.5e9],
+    ["512MB", 512e6],
+    ["2GiB", 2 ** 31],
+    ["2G", 2 ** 31],
+    ["512Mi", 2 ** 29],
+    [2e9, 2e9],
+  ])("give the pool %j of memory", (memory, bytes) => {
+    expect(PoolOptions.parse({ memory }).memory).toBe(bytes);
+  });
+
+  test.each([2048, "2048", "2 gigs", "50%", "-1GB", "0GB", "1,5GB"])("do not take %j as memory", (memory) => {
+    expect(() => parse(PoolOptions, { memory }, "pool")).toThrow(
+      'memory: expected an amount of at least 1 MB, with its unit, such as "2GB"',
+    );
+  });
+
   test("leave the pool with the manual's defaults", () => {
-    const defaults = { maxProcesses: 32, maxStarting: 4, turnsPerProcess: 1, spare: true, retireAfter: 30_000 };
+    const defaults = { maxProcesses: 32, maxStarting: 4, spare: true, retireAfter: 30_000 };
     expect(PoolOptions.parse(undefined)).toEqual(defaults);
   });
 });

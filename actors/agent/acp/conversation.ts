@@ -29,10 +29,12 @@ export async function openConversation(client: AcpClient, planned: Launch, reque
     ...planned,
     mcpServers: fittingServers(planned.mcpServers, request, client.capabilities.mcpCapabilities ?? {}),
   };
-  const reopened = known && (await reopen(client, launch, known).catch(client.explain));
+  const { conversationMeta } = launch.preset;
+  const _meta = conversationMeta && JSON.parse(JSON.stringify(conversationMeta).replace("{session}", request.session));
+  const reopened = known && (await reopen(client, launch, known, _meta).catch(client.explain));
   if (reopened) return new AcpConversation(known, client, launch, request, reopened);
   const answer = await client
-    .request("session/new", { cwd, mcpServers: launch.mcpServers, _meta: launch.preset.conversationMeta })
+    .request("session/new", { cwd, mcpServers: launch.mcpServers, _meta })
     .catch(client.explain);
   const opened = Opened.parse(answer);
   const id = opened.sessionId;
@@ -42,13 +44,18 @@ export async function openConversation(client: AcpClient, planned: Launch, reque
 }
 
 /** Nothing, if the conversation is definitely lost. Any doubt is an error, so that its identity is kept. */
-async function reopen(client: AcpClient, launch: Launch, sessionId: string): Promise<Opened | undefined> {
+async function reopen(
+  client: AcpClient,
+  launch: Launch,
+  sessionId: string,
+  _meta: unknown,
+): Promise<Opened | undefined> {
   const { preset, cwd, mcpServers } = launch;
   const { loadSession, sessionCapabilities } = client.capabilities;
   const method = sessionCapabilities?.resume ? "session/resume" : loadSession ? "session/load" : undefined;
   if (!method) return undefined;
   try {
-    return Opened.parse(await client.request(method, { sessionId, cwd, mcpServers, _meta: preset.conversationMeta }));
+    return Opened.parse(await client.request(method, { sessionId, cwd, mcpServers, _meta }));
   } catch (error) {
     if (!(error instanceof RpcError)) throw error;
     if (isForgotten(error, preset)) return undefined;

@@ -1,13 +1,16 @@
 import { execFile } from "node:child_process";
-import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
-import { readdir } from "node:fs/promises";
+import { closeSync, existsSync, openSync, readFileSync, readlinkSync, readSync } from "node:fs";
+import { readdir, readFile } from "node:fs/promises";
 import { uptime } from "node:os";
 import { basename } from "node:path";
 import { setImmediate as nextTask } from "node:timers/promises";
 import { promisify } from "node:util";
+import { attempt } from "../../paths.js";
 
 /** The variable that every agent process inherits, and hands on to its commands. */
 export const MARKER = "HOLDFAST_AGENT";
+/** Likewise for the process of one conversation, where an agent has such. */
+const SESSION_MARKER = "HOLDFAST_AGENT_SESSION";
 
 export interface ProcessRow {
   pid: number;
@@ -19,6 +22,12 @@ export interface ProcessRow {
   /** Milliseconds since it started. */
   age: number;
   marker(): string | undefined;
+  session(): string | undefined;
+  directory(): string | undefined;
+  /** Bytes in memory. */
+  resident(): number;
+  /** The same, with shared pages divided among the processes that share them, where the system tells. */
+  proportional(): Promise<number>;
 }
 
 /** Files of /proc are read between tasks, this many at a time, since the thread pool would cost far more CPU. */
@@ -41,8 +50,11 @@ export async function* scanProcesses(): AsyncGenerator<ProcessRow> {
 }
 
 const TICK = 10;
-const MARKER_IN_ENVIRON = new RegExp(`(?:^|\0)${MARKER}=([^\0]*)`);
-const MARKER_IN_PS = new RegExp(` ${MARKER}=(\\S*)`);
+const KILOBYTE = 1024;
+const inEnviron = (variable: string) => new RegExp(`(?:^|\0)${variable}=([^\0]*)`);
+const inPs = (variable: string) => new RegExp(` ${variable}=(\\S*)`);
+const [MARKER_IN_ENVIRON, SESSION_IN_ENVIRON] = [inEnviron(MARKER), inEnviron(SESSION_MARKER)];
+const [MARKER_IN_PS, SESSION_IN_PS] = [inPs(MARKER), inPs(SESSION_MARKER)];
 
 const GONE_OR_FOREIGN = ["ENOENT", "ESRCH", "EACCES", "EPERM"];
 
@@ -62,6 +74,12 @@ function readProcRow(pid: number, sinceBoot: number): ProcessRow | undefined {
   const [state, parent, group, ...rest] = stat.slice(nameEnd + 2).split(" ", 20);
   if (!stat || state === "Z" || state === "X") return undefined;
   const started = Number(rest.at(-1));
+  let environ: string | undefined;
+  function variable(pattern: RegExp) {
+    environ ??= readIfThere(`/proc/${pid}/environ`);
+    return environ.match(pattern)?.[1];
+  }
+  const resident = () => Number(readIfThere(`/proc/${pid}/status`).match(/^VmRSS:\s*(\d+)/m)?.[1] ?? 0) * KILOBYTE;
   return {
     pid,
     parent: Number(parent),
@@ -69,7 +87,14 @@ function readProcRow(pid: number, sinceBoot: number): ProcessRow | undefined {
     name: stat.slice(stat.indexOf("(") + 1, nameEnd),
     identity: `${pid}@${started}`,
     age: sinceBoot - started * TICK,
-    marker: () => readIfThere(`/proc/${pid}/environ`).match(MARKER_IN_ENVIRON)?.[1],
+    marker: () => variable(MARKER_IN_ENVIRON),
+    session: () => variable(SESSION_IN_ENVIRON),
+    directory: () => attempt(() => readlinkSync(`/proc/${pid}/cwd`)),
+    resident,
+    async proportional() {
+      const rollup = await readFile(`/proc/${pid}/smaps_rollup`, "utf8").catch(() => "");
+      return Number(rollup.match(/^Pss:\s*(\d+)/m)?.[1]) * KILOBYTE || resident();
+    },
   };
 }
 
@@ -116,13 +141,17 @@ export class ExitWatch {
 
 /** `flags` select every process, with its environment after its command. */
 export async function readPs(flags = "-axEww"): Promise<ProcessRow[]> {
-  const { stdout } = await promisify(execFile)("/bin/ps", [flags, "-o", "pid=,ppid=,pgid=,state=,lstart=,command="], {
-    timeout: 10_000,
-    env: { LC_ALL: "C", TZ: "UTC" },
-    maxBuffer: Number.POSITIVE_INFINITY,
-  });
-  const rows = stdout.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(\w+ \w+ +\d+ [\d:]+ \d+) +(\S+)(.*)$/gm);
-  return [...rows].map(([, pid, parent, group, started, command = "", rest = ""]) => ({
+  const { stdout } = await promisify(execFile)(
+    "/bin/ps",
+    [flags, "-o", "pid=,ppid=,pgid=,rss=,state=,lstart=,command="],
+    {
+      timeout: 10_000,
+      env: { LC_ALL: "C", TZ: "UTC" },
+      maxBuffer: Number.POSITIVE_INFINITY,
+    },
+  );
+  const rows = stdout.matchAll(/^ *(\d+) +(\d+) +(\d+) +(\d+) +[^Z ]\S* +(\w+ \w+ +\d+ [\d:]+ \d+) +(\S+)(.*)$/gm);
+  return [...rows].map(([, pid, parent, group, resident, started, command = "", rest = ""]) => ({
     pid: Number(pid),
     parent: Number(parent),
     group: Number(group),
@@ -131,5 +160,9 @@ export async function readPs(flags = "-axEww"): Promise<ProcessRow[]> {
     // `ps` rounds down to the second.
     age: Math.max(0, Date.now() - Date.parse(`${started} UTC`) - 999),
     marker: () => rest.match(MARKER_IN_PS)?.[1],
+    session: () => rest.match(SESSION_IN_PS)?.[1],
+    directory: () => undefined,
+    resident: () => Number(resident) * KILOBYTE,
+    proportional: async () => Number(resident) * KILOBYTE,
   }));
 }

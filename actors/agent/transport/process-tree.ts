@@ -63,6 +63,12 @@ export class ProcessTree {
     return this.lastSeen;
   }
 
+  /** The members in a table that has been read for several trees. */
+  membersIn(table: readonly ProcessRow[]): ProcessRow[] {
+    const rows = new Map(table.map((row) => [row.pid, row]));
+    return withDescendants(new Set(table.filter((row) => this.has(row))), rows);
+  }
+
   has(row: ProcessRow): boolean {
     return this.#known.has(row.identity) || this.isMarked(row);
   }
@@ -102,17 +108,10 @@ export class ProcessTree {
       ended.delete(row.identity);
       if (this.has(row)) members.add(row);
     }
-    // An agent may have started this very host, which then carries the agent's marker.
-    for (let row = rows.get(process.pid); row; row = rows.get(row.parent)) {
-      rows.delete(row.pid);
-      members.delete(row);
-    }
-    // A set also visits what is added while it is walked.
-    for (const { pid } of members)
-      for (const row of rows.values()) if (row.parent === pid || row.group === pid) members.add(row);
+    const all = withDescendants(members, rows);
     for (const identity of ended) this.#known.delete(identity);
-    for (const { identity } of members) this.#known.add(identity);
-    return [...members];
+    for (const { identity } of all) this.#known.add(identity);
+    return all;
   }
 
   /** With the sign -1, its whole group. Once the root has exited, its number may be another process's. */
@@ -120,6 +119,19 @@ export class ProcessTree {
     const { pid, exitCode, signalCode } = this.root?.() ?? {};
     if (pid && exitCode === null && signalCode === null) signalQuietly(sign * pid, name);
   }
+}
+
+/** Adds what the members have started, and leaves out this host with its parents. Changes both arguments. */
+function withDescendants(members: Set<ProcessRow>, rows: Map<number, ProcessRow>): ProcessRow[] {
+  // An agent may have started this very host, which then carries the agent's marker.
+  for (let row = rows.get(process.pid); row; row = rows.get(row.parent)) {
+    rows.delete(row.pid);
+    members.delete(row);
+  }
+  // A set also visits what is added while it is walked.
+  for (const { pid } of members)
+    for (const row of rows.values()) if (row.parent === pid || row.group === pid) members.add(row);
+  return [...members];
 }
 
 function signalQuietly(pid: number, name: NodeJS.Signals) {

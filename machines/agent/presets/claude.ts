@@ -14,8 +14,13 @@ export const claude: Preset = {
   modeNeeds: { plan: "read-only", default: "ask", dontAsk: "ask", acceptEdits: "full", auto: "full" },
   unlistedModels: /claude-|^(opus|sonnet|haiku|fable)/i,
   blockedNotice: /^(\w+ operation blocked|Operation stopped) by hook/,
-  // Only its SDK's result tells a turn that a tool's hook ended from one that is done.
-  conversationMeta: { claudeCode: { emitRawSDKMessages: [{ type: "result" }] } },
+  conversationMeta: {
+    claudeCode: {
+      // Only its SDK's result tells a turn that a tool's hook ended from one that is done.
+      emitRawSDKMessages: [{ type: "result" }],
+      options: { env: { HOLDFAST_AGENT_SESSION: "{session}" } },
+    },
+  },
   blockedExtension: /"terminal_reason":"hook_stopped"/,
   errorText: /^API Error: /,
   subAgentMeta: /"parentToolUseId":"([^"]+)/,
@@ -23,4 +28,5 @@ export const claude: Preset = {
   keepsCost: true,
   detachesCommands: true,
   shared: true,
+  processPerConversation: { turns: 8, lost: /process exited unexpectedly|session has ended|Session not found$/ },
 };

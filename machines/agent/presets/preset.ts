@@ -74,7 +74,7 @@ export interface Preset {
   failureMeta?: RegExp;
   /** A notice that says that a hook refused the prompt. */
   blockedNotice?: RegExp;
-  /** Sent as `_meta` when a conversation is opened. */
+  /** Sent as `_meta` when a conversation is opened, with the session's id for `{session}`. */
   conversationMeta?: Record<string, unknown>;
   /** A notification outside ACP whose parameters match says that a hook ended the turn. */
   blockedExtension?: RegExp;
@@ -116,6 +116,11 @@ export interface Preset {
 
   /** One process can hold many sessions, and they can move between processes. */
   shared?: boolean;
+  /**
+   * The agent runs each conversation in a process of its own, which `conversationMeta` marks with the session's id.
+   * So a process takes `turns` at once. An error that matches `lost` says that the conversation's process has ended.
+   */
+  processPerConversation?: { turns: number; lost: RegExp };
   /** Variables that make the agent let go of a closed conversation. If the user sets one, processes are not shared by default. */
   sharingEnv?: Record<string, string>;
   /** Variables that show a delegating session's tools without a search. They replace those of `sharingEnv`. */

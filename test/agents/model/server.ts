@@ -10,7 +10,7 @@ import { type Action, callsFor, offeredTools } from "./tools.js";
  *
  *   {{say one}}              "answer-one"
  *   {{slow one}}             "answer-one", then a word every 100 ms for a minute
- *   {{brief one}}            the same, for two seconds
+ *   {{brief one}}            the same, for two seconds, or for as many words as follow the tag
  *   {{run one touch x}}      "I will look.", a call of the agent's shell tool, then "answer-one"
  *   {{write one /dir/file}}  the same with another action of tools.ts: also read, edit, plan and mcp
  *   {{play one}}             the steps that were given to `script("one", steps)`
@@ -84,7 +84,7 @@ async function* speak(text: string, more: number) {
   }
 }
 
-export async function startModel() {
+export async function startModel({ keepsRequests = true } = {}) {
   /** Only the requests of a turn; those for titles and the like offer no tools, or ask for JSON. */
   const requests: ModelRequest[] = [];
   const scripts = new Map<string, Step[]>();
@@ -103,7 +103,8 @@ export async function startModel() {
     const isTurn = offeredTools(body).length > 1 && !body.text?.format;
     const orders = isTurn ? readOrders(body) : [];
     const order = orders.at(-1);
-    if (order) requests.push({ orders: orders.map(({ tag }) => tag), text: JSON.stringify(body), model });
+    if (order && keepsRequests)
+      requests.push({ orders: orders.map(({ tag }) => tag), text: JSON.stringify(body), model });
     if (order?.verb === "fail") {
       const [status, ...words] = order.argument.split(" ");
       return send(Number(status), {
@@ -114,7 +115,7 @@ export async function startModel() {
 
     const steps = order ? (scripts.get(order.tag) ?? stepsOf(order)) : [{ say: "Untitled" }];
     const { say, calls } = nextStep(steps, order?.results ?? 0, body);
-    const words = speak(say, { slow: 600, brief: 20 }[order?.verb ?? ""] ?? 0);
+    const words = speak(say, { slow: 600, brief: Number(order?.argument) || 20 }[order?.verb ?? ""] ?? 0);
     const reply = { id: `${Date.now()}x${serial++}`, model, words, calls };
     if (!body.stream && !pathname.includes(":stream")) return send(200, dialect.whole(say, reply));
 

@@ -9,7 +9,8 @@ export default chartModel(machines.loan, {
     claim: [{}],
     rest: [{ hasBackgroundWork: true }, { hasBackgroundWork: false }],
     release: [{}],
-    discard: [{}],
+    move: [{}],
+    discard: [{ isAlone: true }, { isAlone: false }],
   },
   outputs: { hasBackgroundWork: [true, false] },
 });

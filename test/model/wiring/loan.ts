@@ -1,3 +1,4 @@
+import { settle } from "holdfast/testing";
 import { expect, vi } from "vitest";
 import { AcpLoan } from "../../../actors/agent/loan.js";
 import { pendingCalls } from "../stage.js";
@@ -5,34 +6,43 @@ import { pendingCalls } from "../stage.js";
 export default function wire({ scope, input }) {
   const [connect, open, applySettings, scan, ending] = Array.from({ length: 5 }, pendingCalls);
   const request = vi.fn(() => ending());
-  const client = { capabilities: { sessionCapabilities: { close: {} } }, request };
-  const process = {
-    // Without a conversation, only an unshared process takes time to hand back.
-    get shared() {
-      return applySettings.calls.length > 0;
-    },
-    get gone() {
-      return ending();
-    },
-    phase: "running",
-    loans: new Set(),
-    occupants: new Set(),
-    unreleased: new Set(),
-    connected: async () => (connect.calls.length > 0 ? client : connect()),
-    send: vi.fn(),
-    admit: (loan) => process.loans.add(loan),
-    occupy: (loan, isOccupying) => process.occupants[isOccupying ? "add" : "delete"](loan),
-  };
+  const client = { request };
+  const processes = [];
+  function newProcess() {
+    const process = {
+      // Without a conversation, only an unshared process takes time to hand back.
+      get shared() {
+        return applySettings.calls.length > 0 && (process === processes[0] || process.hasConversation);
+      },
+      get gone() {
+        return ending();
+      },
+      hasConversation: false,
+      canClose: true,
+      phase: "running",
+      launch: { preset: {} },
+      loans: new Set(),
+      occupants: new Set(),
+      unreleased: new Set(),
+      connected: async () => (connect.calls.length > 0 ? client : connect()),
+      send: vi.fn(),
+      admit: (loan) => process.loans.add(loan),
+      occupy: (loan, isOccupying) => process.occupants[isOccupying ? "add" : "delete"](loan),
+    };
+    processes.push(process);
+    return process;
+  }
   const conversation = { id: "c", applySettings, detach: vi.fn(), translator: { hasRunningTool: () => false } };
   const timeouts = { start: input.startDeadline, pool: input.poolDeadline };
-  const owner = { vacated() {}, reviewWait() {} };
+  const owner = { loanChanged() {}, reviewWait() {} };
   const loan = Object.assign(new AcpLoan(scope, { session: "s", open }, timeouts, owner), { hasBackgroundWork: scan });
   let hasEnded = false;
   void loan.ended.then(() => (hasEnded = true));
   const failure = new Error("It failed.");
   return {
     moves: {
-      placed: () => loan.placeIn(process),
+      placed: () => loan.placeIn(newProcess()),
+      move: () => loan.moveTo(newProcess()),
       release: () => void loan.release(),
       "done:awaitProcess": () => connect.resolve(),
       "error:awaitProcess": () => connect.reject(failure),
@@ -44,25 +54,42 @@ export default function wire({ scope, input }) {
       "error:hasBackgroundWork": () => scan.reject(failure),
       "done:closeConversation": () => ending.resolve(),
       "error:closeConversation": () => ending.reject(failure),
+      async "done:reopenConversation"() {
+        open.resolve(conversation);
+        await settle();
+        loan.process.hasConversation = true;
+        applySettings.resolve();
+      },
+      "error:reopenConversation": () => open.reject(failure),
+      "done:endConversation": () => ending.resolve(),
+      "error:endConversation": () => ending.reject(failure),
       "done:endProcess": () => ending.resolve(),
       "error:endProcess": () => ending.reject(failure),
     },
     check({ snapshot }, trail) {
       const reached = (state) => trail.some((move) => move.snapshot.matches(state));
       const isOver = snapshot.matches("closed");
+      const latest = processes.at(-1);
+      const where = (set: string) => processes.filter((process) => process[set].has(loan));
       expect(hasEnded).toBe(isOver);
-      expect(process.loans.has(loan)).toBe(reached("opening") && !isOver);
-      if (snapshot.hasTag("occupying")) expect(process.occupants.has(loan)).toBe(true);
-      if (snapshot.matches({ held: "resting" }) || isOver) expect(process.occupants.has(loan)).toBe(false);
-      expect(process.send.mock.calls.some(([{ type }]) => type === "terminate")).toBe(reached("revoking"));
+      expect(where("loans")).toEqual(reached("opening") && !isOver ? [latest] : []);
+      if (snapshot.hasTag("occupying")) expect(where("occupants")).toEqual([latest]);
+      if (snapshot.matches({ held: "resting" }) || snapshot.matches("moving") || isOver)
+        expect(where("occupants")).toEqual([]);
+      // Only the process that may hold the conversation is ended.
+      const ended = processes.filter(({ send }) => send.mock.calls.some(([{ type }]) => type === "terminate"));
+      expect(ended).toEqual(reached("revoking") ? [loan.process] : []);
       const wasOpened = trail.some(({ name }) => name === "done:openConversation");
-      expect(conversation.detach.mock.calls.length > 0).toBe(
-        wasOpened && (reached("releasing") || reached("revoking")),
+      const hasLeft = ["releasing", "revoking", "endingAlone", "moving"].some(reached);
+      expect(conversation.detach.mock.calls.length > 0).toBe(wasOpened && hasLeft);
+      // A conversation counts as still open in a process until the agent has confirmed otherwise.
+      const confirmed = trail.filter(({ name }) => ["done:closeConversation", "done:endConversation"].includes(name));
+      expect(processes.some(({ unreleased }) => unreleased.has("c"))).toBe(
+        request.mock.calls.length > confirmed.length,
       );
-      // A conversation counts as still open in the process until the agent has confirmed otherwise.
-      const isConfirmed = trail.some(({ name }) => name === "done:closeConversation");
-      expect(process.unreleased.has("c")).toBe(request.mock.calls.length > 0 && !isConfirmed);
     },
-    close: () => Object.defineProperty(process, "gone", { value: undefined }),
+    close() {
+      for (const process of processes) Object.defineProperty(process, "gone", { value: undefined });
+    },
   };
 }
