@@ -1,8 +1,7 @@
 import { waitFor } from "xstate";
 import type { Access } from "../../machines/agent/access.js";
 import type { Prompt } from "../../machines/agent/content.js";
-import type { LoanNote, LoanState } from "../../machines/agent/handover.js";
-import { loanMachine } from "../../machines/agent/loan.js";
+import { activityOf, loanMachine } from "../../machines/agent/loan.js";
 import { overdueError } from "../../machines/agent/overdue-loan.js";
 import { type LoanFacts, OVERLAP_LASTS } from "../../machines/agent/pool-facts.js";
 import {
@@ -16,28 +15,12 @@ import {
 import type { Timeouts } from "../../machines/options.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import { Scope } from "../supervisor/scope.js";
-import type { AcpClient } from "./acp/client.js";
 import type { AcpConversation } from "./acp/conversation.js";
 import { HeldConversation } from "./held-conversation.js";
 import type { Launch } from "./launch.js";
-import type { LoanNotes } from "./loan-notes.js";
+import { beginHandover } from "./loan-handover.js";
+import type { LoanPurpose } from "./loan-purpose.js";
 import type { AgentProcess, ProcessLoan } from "./process.js";
-
-/** What a loan is taken out for. */
-export interface LoanPurpose {
-  session: string;
-  launch: Launch;
-  /** The conversation to continue. */
-  conversation?: string | undefined;
-  keepAlive?: boolean | undefined;
-  waiting?(wait: PoolWait | undefined): void;
-  /** Runs once the loan has a process, and after each move. A discovery does all its work here, and opens nothing. */
-  open(client: AcpClient, process: AgentProcess): Promise<AcpConversation | undefined>;
-  /** Set by `open`, if the process can outlive the host. */
-  noting?: { notes: LoanNotes; terms: Omit<LoanState, "conversation" | "state"> } | undefined;
-  /** For a loan that an earlier host left. `isCurrent` is false if it was opened on other terms than today's. */
-  earlier?: { note: LoanNote; isCurrent: boolean; ready(listen?: () => void): void } | undefined;
-}
 
 /** What a loan needs of its pool. */
 export interface LoanOwner {
@@ -49,13 +32,6 @@ export interface LoanOwner {
   /** Has every process of a kind make way for a new one, once its turns have ended. */
   replace(kind: string): void;
 }
-
-const ACTIVITIES: Record<string, LoanFacts["activity"]> = {
-  opening: "opening",
-  claimed: "turn",
-  resting: "resting",
-  moving: "moving",
-};
 
 const ignore = () => {};
 
@@ -136,12 +112,9 @@ export class AcpLoan implements Loan, ProcessLoan {
   }
 
   get activity(): LoanFacts["activity"] {
-    const { status, value } = this.actor.getSnapshot();
-    if (status !== "active" || typeof value === "string") return value === "waiting" ? "opening" : "leaving";
-    const state = "held" in value ? value.held : Object.keys(value)[0];
+    const activity = activityOf(this.actor.getSnapshot());
     // A tool can also begin between turns.
-    if (typeof state !== "string" || (state === "resting" && this.#open?.work.hasRunningTool)) return "background";
-    return ACTIVITIES[state] ?? "leaving";
+    return activity === "resting" && this.#open?.work.hasRunningTool ? "background" : activity;
   }
 
   get hasOverlapped() {
@@ -203,7 +176,7 @@ export class AcpLoan implements Loan, ProcessLoan {
   async check(signal?: AbortSignal): Promise<Health> {
     if (this.activity === "moving") await this.actor.until((snapshot) => !snapshot.matches("moving"), signal);
     signal?.throwIfAborted();
-    if (!this.#open) return { state: "recalled" };
+    if (!this.#open || this.activity === "leaving") return { state: "recalled" };
     const { process, conversation, processes } = this.#open;
     if (process.transport.isDying) process.send({ type: "exited" });
     if (process.phase === "ending" && process.ending !== "dismissed") {
@@ -311,13 +284,18 @@ export class AcpLoan implements Loan, ProcessLoan {
   async reopenConversation(signal: AbortSignal) {
     this.#open?.processes.stopWatching();
     [this.process, this.#destination, this.#open, this.handover] = [this.#destination, undefined, undefined, undefined];
+    const { conversation } = this;
     await this.openConversation();
+    // The session finds that out for itself, and tells its user.
+    if (this.conversation !== conversation) throw new Error("The agent has lost the conversation.");
     if (!signal.aborted) await this.applySettings();
   }
 
   async applySettings() {
     if (!this.purpose.earlier) await this.#open?.conversation.applySettings().catch(this.#fail);
-    if (this.#open) this.#beginNotes(this.#open);
+    if (!this.#open) return;
+    const canLeave = () => this.#isHeld && this.process?.phase !== "ending";
+    this.handover = beginHandover(this.purpose, this.#open, canLeave, (run) => this.#runTurn(run));
   }
 
   async closeConversation() {
@@ -345,28 +323,6 @@ export class AcpLoan implements Loan, ProcessLoan {
 
   get #notes() {
     return this.purpose.noting?.notes;
-  }
-
-  #beginNotes({ conversation, work }: HeldConversation) {
-    const { noting, earlier } = this.purpose;
-    if (!noting) return;
-    const { notes, terms } = noting;
-    notes.begin(() => ({ ...terms, conversation: conversation.id, state: conversation.state, workSince: work.since }));
-    conversation.onPrompt = (request, wasCommand) => notes.beginPrompt(request, wasCommand);
-    conversation.onTelling = () => notes.beginTelling();
-    const listen = () => earlier?.ready(() => conversation.listen());
-    const sent = earlier?.note.prompt;
-    if (!sent) listen();
-    this.handover = {
-      keep: (fact) => notes.keep(fact),
-      leave: () => this.#isHeld && this.process?.phase !== "ending" && notes.leave(conversation.isPrompting),
-      resume: () => {
-        if (!sent) throw new Error("The loan has no prompt of an earlier host.");
-        const result = this.#runTurn(() => conversation.resume(sent, earlier.note.told));
-        listen();
-        return result;
-      },
-    };
   }
 
   #endNotes() {

@@ -1,5 +1,6 @@
-import { assign, fromPromise, setup } from "xstate";
+import { assign, fromPromise, type SnapshotFrom, setup } from "xstate";
 import { boundedBy, effect, ignore, rests } from "../declare.js";
+import type { LoanFacts } from "./pool-facts.js";
 
 export interface LoanContext {
   /** For each phase of the opening. */
@@ -187,3 +188,11 @@ export const loanMachine = setup({
     closed: { type: "final" },
   },
 });
+
+/** The state, in the pool's words. `matches` would parse its argument at each of the pool's many looks. */
+export function activityOf({ status, value }: SnapshotFrom<typeof loanMachine>): LoanFacts["activity"] {
+  if (status !== "active") return "leaving";
+  if (typeof value === "string") return value === "waiting" ? "opening" : "leaving";
+  if (!("held" in value)) return "moving" in value ? "moving" : "opening";
+  return value.held === "claimed" ? "turn" : value.held === "resting" ? "resting" : "background";
+}
