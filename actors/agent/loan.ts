@@ -4,14 +4,7 @@ import type { Prompt } from "../../machines/agent/content.js";
 import { activityOf, loanMachine } from "../../machines/agent/loan.js";
 import { overdueError } from "../../machines/agent/overdue-loan.js";
 import { type LoanFacts, OVERLAP_LASTS } from "../../machines/agent/pool-facts.js";
-import {
-  AgentError,
-  type Handover,
-  type Health,
-  type Loan,
-  type PoolWait,
-  type PromptResult,
-} from "../../machines/agent/port.js";
+import { AgentError, type Handover, type Health, type Loan, type PromptResult } from "../../machines/agent/port.js";
 import type { Timeouts } from "../../machines/options.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import { Scope } from "../supervisor/scope.js";

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { isAlive, steps } from "../fakes/faulty-agent.js";
-import { begin, outcomeOf, subfolder, withFake } from "./harness.js";
+import { begin, eventsOf, outcomeOf, subfolder, withFake } from "./harness.js";
 
 const CLOSES = { capabilities: { sessionCapabilities: { close: {} } } };
 const HOLD = steps({ tell: "pid" }, { wait: "cancel" });
@@ -161,6 +161,47 @@ describe("sharing", () => {
     await Promise.all(held.map((turn) => turn.cancel()));
     await Promise.all(sessions.map((one) => one.close()));
     await expect.poll(fake.alive).toEqual([]);
+  });
+});
+
+describe("a session that is moved while idle", () => {
+  const modes = { currentModeId: "default", availableModes: ["default", "plan"].map((id) => ({ id, name: id })) };
+  const script = { ...CLOSES, offers: { modes } };
+  const costing = (amount: number) => ({
+    update: { sessionUpdate: "usage_update", used: 1, size: 9, cost: { amount, currency: "USD" } },
+  });
+
+  /** The session takes a follow-up beside another's turn, in a process that holds a third session. */
+  async function contending(script: object) {
+    const parts = await sharing(script, { timeouts: { handover: "1m" } });
+    const { fake, session, open } = parts;
+    await pidOf(await open("third"));
+    const toPlan = { update: { sessionUpdate: "current_mode_update", currentModeId: "plan" } };
+    await outcomeOf(session, steps({ say: "hi" }, toPlan, costing(3)));
+    const held = await begin(session, HOLD);
+    await begin(await open("two"), HOLD);
+    await held.cancel();
+    await expect.poll(() => fake.journal("session/load")).toHaveLength(1);
+    return { ...parts, home: Number((await held.outcome).text) };
+  }
+
+  test("keeps the mode that was chosen inside the agent, and is charged for its next turn alone", async () => {
+    const { fake, session, home } = await contending(script);
+    const { text, usage } = await outcomeOf(session, steps({ tell: "pid" }, costing(4)));
+    expect([Number(text) === home, usage.cost.amount]).toEqual([false, 1]);
+    const there = fake.journal().filter(({ pid }) => pid === Number(text));
+    expect(there.slice(-3)).toMatchObject([
+      { method: "session/load" },
+      { params: { modeId: "plan" } },
+      { method: "session/prompt" },
+    ]);
+  });
+
+  test("says so with its next turn, if the agent has lost the conversation", async () => {
+    const { session } = await contending({ ...script, "session/load": [{ error: { code: -32002, message: "gone" } }] });
+    const turn = await session.send("hello");
+    expect(await eventsOf(turn, "notice")).toMatchObject([{ code: "conversation_lost" }]);
+    expect(await turn.outcome).toMatchObject({ kind: "completed" });
   });
 });
 
