@@ -65,7 +65,9 @@ export async function open(method: Method, path: string, body?: unknown, accept 
       "user-agent": userAgent,
       ...(body !== undefined && { "content-type": "application/json" }),
     };
-    const request = http.request({ socketPath, method, path, headers, agent: false, timeout: ANSWER_DEADLINE });
+    // Without `servername`, Node spends milliseconds on testing whether "localhost" is an IPv6 address.
+    const options = { socketPath, method, path, headers, agent: false, servername: "", timeout: ANSWER_DEADLINE };
+    const request = http.request(options);
     request.on("response", (response) => {
       request.setTimeout(0);
       resolve(response);

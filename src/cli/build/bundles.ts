@@ -51,16 +51,16 @@ const noRelativeFiles: Plugin = {
   },
 };
 
-/** Leaves the matching imports to bundles of their own. */
-const apart = (filter: RegExp): Plugin => ({
-  name: "apart",
+/** These would triple what each `send` has to parse, so they have bundles of their own. */
+const rarePartsOfSend: Plugin = {
+  name: "rare-parts-of-send",
   setup(bundler) {
-    bundler.onResolve({ filter }, ({ path, resolveDir }) => ({
+    bundler.onResolve({ filter: /\/(ask|file-block)\.js$/ }, ({ path, resolveDir }) => ({
       path: `#dist/${relative(ROOT, join(resolveDir, path))}`,
       external: true,
     }));
   },
-});
+};
 
 async function bundle(entryPoints: string[], { plugins = [], ...options }: BuildOptions): Promise<Metafile> {
   const { metafile } = await build({
@@ -99,9 +99,8 @@ function assertPackaged(output: string): void {
 
 /** Somebody waits for each of these. Sharing code with the other scripts would cut it into many more chunks. */
 const ON_THEIR_OWN: Record<string, BuildOptions> = {
-  "src/cli/main.ts": { plugins: [apart(/\/entries\//)] },
-  // One file, without the parts that would triple what each `send` has to parse.
-  "src/cli/entries/send.ts": { plugins: [apart(/\/(ask|file-block)\.js$/)] },
+  "src/cli/main.ts": { external: ["./entries/*"] },
+  "src/cli/entries/send.ts": { plugins: [rarePartsOfSend] },
   "src/cli/entries/serve.ts": { splitting: true },
   "src/cli/entries/terminal.ts": { splitting: true },
 };
