@@ -103,7 +103,7 @@ test.each(["10", "11"])(
     expect((await home.run("inspect", "--print")).code).toBe(0);
     expect((await home.run("doctor")).code).toBe(0);
     // The cron library comes inside the tarball.
-    expect((await home.run("schedule", "add", "nightly", "Go", "--cron", "0 3 * * *")).code).toBe(0);
+    expect((await home.run("schedule", "add", "nightly", "Go", "--cron", "0 3 * * *", "--agent", "demo")).code).toBe(0);
 
     const installed = join(prefix, "lib/node_modules/holdfast");
     expect(unusedIn(installed)).toEqual([]);
