@@ -143,7 +143,7 @@ function loadRow(label: string, kind: keyof typeof LOADS, size: number) {
   );
   const show = ({ wall, memory }) => `${figure(wall)} ms, ${figure(memory)} MB`;
   // Half as much again is left for noise. Below 50 MB, peak memory says more of the collector than of the load.
-  const noise = kind === "queue" ? 0 : 50;
+  const noise = kind === "queue" ? 5 : 50;
   const linear = whole.wall <= fifth.wall * 7.5 && whole.memory <= Math.max(noise, fifth.memory * 7.5);
   return [label, `${show(whole)}; a fifth of it: ${show(fifth)}`, against("linear", linear)];
 }

@@ -77,6 +77,10 @@ export const OVERSIGHT: Job[] = [
     last: closeAll,
   },
   {
+    label: "A new thread in an editor, beside {200} dormant sessions",
+    editor: ({ editor, cwd }) => editor.request("session/new", { cwd, mcpServers: [] }),
+  },
+  {
     label: "`wait` for {20} sessions, until each needs a person",
     first: askingCrowd,
     library: ({ sessions }) => Promise.all(sessions.map((session) => firstOf(session.follow(), ofType("permission")))),

@@ -3,7 +3,7 @@ import { childrenCpu, medians, ownCpu, repeat, timed } from "../measure.js";
 import { apart, figure, QUICK, type Section } from "../section.js";
 import { INTERFACES, type Job } from "./job.js";
 
-const SCALES = [1, 10];
+const SCALES = [1, QUICK ? 2 : 10];
 const SIZE = /\{(\d+)\}/g;
 
 async function jobs(): Promise<Job[]> {
@@ -30,6 +30,12 @@ async function timeOnce(job: Job, place) {
   return result;
 }
 
+/** The median of three, or a single run where that takes over a second. */
+async function time(job: Job, place) {
+  const first = await timeOnce(job, place);
+  return QUICK || first.wall > 1000 ? first : medians([first, ...(await repeat(2, () => timeOnce(job, place)))]);
+}
+
 export async function measure(scale: number) {
   const desk = await (await import("./desk.js")).openDesk(scale);
   const rows = [];
@@ -38,7 +44,7 @@ export async function measure(scale: number) {
     const place = joined(sized, await job.first?.(sized));
     const row = [job.label.replace(SIZE, (_, size) => figure(size * scale))];
     for (const via of INTERFACES) {
-      const times = job[via] && medians(await repeat(QUICK ? 1 : 3, () => timeOnce(job, joined(place, { via }))));
+      const times = job[via] && (await time(job, joined(place, { via })));
       row.push(times ? `${figure(times.wall)} (${figure(times.cpu)})` : "");
     }
     await job.last?.(place);
