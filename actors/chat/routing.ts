@@ -155,7 +155,8 @@ export class Router {
 
   /** The name of the open session that a sender may mean by this word. */
   async existing(typed: string): Promise<string | undefined> {
-    const { data: name } = Name.safeParse(typed);
+    // Most messages name none, and a failed parse builds an error.
+    const name = typed ? Name.safeParse(typed).data : undefined;
     return name && this.platform.core.sessions.nameLike(name);
   }
 

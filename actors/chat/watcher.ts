@@ -1,4 +1,4 @@
-import { defer, type Observable, startWith } from "rxjs";
+import { type Observable, startWith } from "rxjs";
 import { answerOf, noticeText, warning } from "../../machines/chat/wording.js";
 import { isReport } from "../../machines/delegation/turn-ids.js";
 import { messageOf } from "../../machines/errors.js";
@@ -77,10 +77,11 @@ export class SessionWatcher {
     for (const watch of this.#watches.values()) Object.assign(watch, { origins: new Map(), latest: undefined });
   }
 
-  /** Whether the turn runs: now, and at each change. */
+  /** Whether the turn runs, at each change. A turn that runs already begins with true. */
   isRunning(session: SessionHandle, turn: string): Observable<boolean> {
     const watch = this.#watch(session);
-    return defer(() => watch.isRunning.of(turn).pipe(startWith(watch.running === turn)));
+    const changes = watch.isRunning.of(turn);
+    return watch.running === turn ? changes.pipe(startWith(true)) : changes;
   }
 
   #watch(session: SessionHandle, kept?: Watch["kept"]): Watch {
