@@ -1,5 +1,6 @@
 export default {
   testRunner: "vitest",
+  vitest: { configFile: "test/mutation/vitest.config.ts" },
   testFiles: ["test/rules/**/*.test.ts"],
   allowConsoleColors: false,
   mutate: ["machines/**/*.ts"],
