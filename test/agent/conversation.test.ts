@@ -85,11 +85,11 @@ describe("streaming", () => {
   });
 
   test("what the agent says between turns is activity of its own", async () => {
-    const { session } = await withFake();
+    const { fake, session } = await withFake({ hold: [{ wait: "script" }] });
     const late = new Promise((resolve) => session.events.subscribe((event) => event.text === "done" && resolve(event)));
-    expect(await outcomeOf(session, steps({ say: "started" }, { later: [{ say: "done" }] }))).toMatchObject({
-      text: "started",
-    });
+    const prompt = steps({ say: "started" }, { later: [{ wait: "script" }, { say: "done" }] });
+    expect(await outcomeOf(session, prompt)).toMatchObject({ text: "started" });
+    fake.rescript({});
     expect((await late).turn).toBeUndefined();
     expect(await outcomeOf(session, "next")).toMatchObject({ text: "next" });
   });
