@@ -108,15 +108,6 @@ export const OVERSIGHT: Job[] = [
     last: (at) => closeAll(at).then(() => at.system.configure(at.options, { replace: true })),
   },
   {
-    label: "A conductor with a budget, until it has read {3} children's results",
-    before: (place) => connected({ delegate: { width: 100 }, budget: { tokens: 1e9 } })(place),
-    library: delegating((at, prompt) => complete(at.session, prompt)),
-    http: delegating((at, prompt) => at.stream("POST", `${at.path}/turns`, { prompt }, "outcome")),
-    command: delegating((at, prompt) => at.holdfast("send", at.name, prompt)),
-    chat: delegating((at, prompt) => at.chat.say(at.room, prompt, /Finished/)),
-    after: leave,
-  },
-  {
     label: "A workflow of {10} prompts, which keeps their answers",
     before: inNewChat,
     library: runWorkflow,
@@ -155,5 +146,15 @@ export const OVERSIGHT: Job[] = [
       await firstOf(session.follow(), (event) => event.state === "running");
     },
     after: async (at) => (await at.system.get(at.name)).close(),
+  },
+  // Last, since its agents end later, and their CPU time would count for the next job.
+  {
+    label: "A conductor with a budget, until it has read {3} children's results",
+    before: (place) => connected({ delegate: { width: 100 }, budget: { tokens: 1e9 } })(place),
+    library: delegating((at, prompt) => complete(at.session, prompt)),
+    http: delegating((at, prompt) => at.stream("POST", `${at.path}/turns`, { prompt }, "outcome")),
+    command: delegating((at, prompt) => at.holdfast("send", at.name, prompt)),
+    chat: delegating((at, prompt) => at.chat.say(at.room, prompt, /Finished/)),
+    after: leave,
   },
 ];
