@@ -167,6 +167,8 @@ class MemoryTransport {
     this.write(note, [...(this.process.notes.get(note) ?? []), line]);
   }
 
+  eraseAtNextWrite() {}
+
   remove(note: string) {
     if (this.#isHeld) this.process.notes.delete(note);
   }
