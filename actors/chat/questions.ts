@@ -6,7 +6,7 @@ import { type Card, cardOf, type Move, moveFor } from "../../machines/chat/quest
 import type { TextPayload } from "../../machines/chat/records.js";
 import { literal } from "../../machines/chat/split.js";
 import { EXPIRED, FOR_OWNERS, settledText, tooLongToAllow } from "../../machines/chat/wording.js";
-import { messageOf } from "../../machines/errors.js";
+import { HoldfastError, messageOf } from "../../machines/errors.js";
 import type { Answer, EventSource, FollowedEvent } from "../../machines/session/events.js";
 import { maySkip, stepsOf } from "../../machines/session/form-text.js";
 import { expectation } from "../../machines/session/form-values.js";
@@ -24,6 +24,9 @@ const isOpen = (session: SessionHandle, id: string) => mayBeOpen(session, id).ca
 /** The key of its ending. A form past its first field begins again, since the earlier values were not stored. */
 const FIRST_CARD = /^settled:(\w+):0:(\d+)(:copy)?(:owners)?$/;
 
+const questionOf = ({ key }: Reserved) => FIRST_CARD.exec(key)?.[1] ?? "";
+
+const HELD = "Its session is away for now. The answer is passed on once it is back; if the buttons stay, press again.";
 const NOTED = "Noted.";
 const UNCLEAR = "That names none of the choices, so the question is still open.";
 
@@ -66,8 +69,10 @@ export class ChatQuestions {
   readonly asking = new Subject<SessionHandle>();
   /** By `placeOf`. */
   readonly #open = new Map<string, Shown>();
-  /** By key: the endings of cards whose workflow has yet to ask again since this start. */
+  /** By key: the endings of cards whose workflow has yet to ask again since this start, or whose home is down. */
   readonly #awaited = new Map<string, Reserved>();
+  /** By question id: presses that came while its session could not take them. */
+  readonly #held = new Map<string, Press>();
   #recovered: Promise<void> | undefined;
 
   constructor(
@@ -94,7 +99,7 @@ export class ChatQuestions {
     const settle = async (ending: Reserved) => {
       const found = await this.#sessionOf(ending).catch(() => undefined);
       const isShown = found?.open && this.#showAgain(ending, found.session, found.open);
-      const isAwaited = found?.isAskingAgain && !found.open;
+      const isAwaited = found?.mayAskAgain && !found.open;
       if (!found || !(isShown || isAwaited)) return this.outbox.release(ending.key, ending.chat);
       if (isAwaited) this.#awaited.set(ending.key, ending);
       this.asking.next(found.session);
@@ -106,9 +111,10 @@ export class ChatQuestions {
     const [, id] = FIRST_CARD.exec(key) ?? [];
     const session = id && sessionId ? await this.host.findSession(sessionId) : undefined;
     if (!session) return undefined;
-    const { questions, turn, state } = await session.status();
+    const { questions, turn, state, error } = await session.status();
     const open = questions.find((question) => question.id === id);
-    return { session, open: open && { ...open, turn }, isAskingAgain: session.isAsker && state !== "closed" };
+    const mayAskAgain = (session.isAsker && state !== "closed") || error?.code === "node_down";
+    return { session, open: open && { ...open, turn }, mayAskAgain };
   }
 
   #showAgain({ key, chat, payload }: Reserved, session: SessionHandle, open: OpenQuestion & Pick<EventSource, "turn">) {
@@ -128,15 +134,21 @@ export class ChatQuestions {
     return true;
   }
 
-  /** Gives a workflow's question its cards of earlier starts. Without `question`, they end. */
+  /** Gives a question its cards of earlier starts. Without `question`, the session's cards end. */
   #takeAwaited(session: SessionHandle, question?: Shown["question"]) {
     for (const ending of this.#awaited.values()) {
       if (ending.sessionId !== session.id) continue;
-      this.#awaited.delete(ending.key);
-      const isSame = question && FIRST_CARD.exec(ending.key)?.[1] === question.id;
-      if (!isSame || !this.#showAgain(ending, session, question))
-        this.outbox.release(ending.key, ending.chat).catch(this.#logFailure);
+      const isSame = question && questionOf(ending) === question.id;
+      // An agent can have several questions open.
+      if (question && !isSame && !session.isAsker) continue;
+      if (isSame && this.#showAgain(ending, session, question)) this.#awaited.delete(ending.key);
+      else this.#endAwaited(ending);
     }
+  }
+
+  #endAwaited(ending: Reserved) {
+    this.#held.delete(questionOf(ending));
+    if (this.#awaited.delete(ending.key)) this.outbox.release(ending.key, ending.chat).catch(this.#logFailure);
   }
 
   /** A chat shows a question once, whoever asks for it. */
@@ -181,12 +193,15 @@ export class ChatQuestions {
   async hear(session: SessionHandle, event: FollowedEvent): Promise<void> {
     const isClosed = event.type === "state" && event.state === "closed";
     if (isQuestion(event) || isClosed) this.#takeAwaited(session, isQuestion(event) ? event : undefined);
+    if (isQuestion(event) || event.type === "state" || event.type === "synced") this.#pressAgain(session);
     // A restart withdraws a workflow's question only until it is asked again.
     if (session.isAsker && !isClosed && (event.type !== "answer" || event.answer === "withdrawn")) return;
     if (event.type === "answer") return this.#settle(event.id, event.answer, event.option?.label);
     // The question may still be open for the next start.
     if (event.type === "outcome" && event.outcome.kind === "deferred") return;
     if (event.type !== "outcome" && event.type !== "synced" && !isClosed) return;
+    for (const ending of this.#awaited.values())
+      if (ending.sessionId === session.id && !(await isOpen(session, questionOf(ending)))) this.#endAwaited(ending);
     for (const { question } of this.#open.values()) {
       if (question.sessionId !== session.id) continue;
       const { id } = question;
@@ -196,11 +211,28 @@ export class ChatQuestions {
   }
 
   /** The sender has been checked. Resolves with what to tell them. */
-  async press({ chat, data, sender }: Press): Promise<string> {
+  async press(press: Press): Promise<string> {
+    const { chat, data, sender } = press;
     const [, id = "", step, index] = /^choose:(\w+):(\d+):(\d+)$/.exec(data) ?? [];
     const shown = this.#cardsOf(id).find(({ to }) => to.chat === chat);
     const move = shown?.step === Number(step) && shown.card.choices[Number(index)];
-    return move ? this.#apply(shown, move, sender) : EXPIRED;
+    const isAwaited = [...this.#awaited.values()].some((ending) => ending.chat === chat && questionOf(ending) === id);
+    if (!move && (shown || !isAwaited)) return EXPIRED;
+    // Held before the attempt, since the session may come back during it.
+    this.#held.set(id, press);
+    if (!move) return HELD;
+    const words = await this.#apply(shown, move, sender).catch((error) => {
+      if (error instanceof HoldfastError && ["node_down", "session_moved"].includes(error.code)) return HELD;
+      return messageOf(error);
+    });
+    const isTooEarly = words === HELD || (words === EXPIRED && shown.session.isAsker && this.#cardsOf(id).length > 0);
+    if (!isTooEarly && this.#held.get(id) === press) this.#held.delete(id);
+    return isTooEarly ? HELD : words;
+  }
+
+  #pressAgain(session: SessionHandle) {
+    for (const [id, press] of [...this.#held])
+      if (this.#cardsOf(id)[0]?.session.id === session.id) void this.press(press);
   }
 
   /** A bare "approve" could be meant for an earlier question, so `argument` has to begin with the code. */
@@ -210,6 +242,7 @@ export class ChatQuestions {
       [question.id, card.code].includes(code.toLowerCase()),
     );
     if (!shown) return EXPIRED;
+    this.#held.delete(shown.question.id);
     if (word === "deny") return this.#apply(shown, { type: "deny", reason: text }, sender);
     // Words after "approve" may be a condition, which the agent would never hear.
     const move = word === "answer" ? moveFor(shown.card, text) : text ? undefined : { type: word };
@@ -310,6 +343,7 @@ export class ChatQuestions {
   /** Takes the card's buttons away. Where cards have none, only a new message can say that a copy is outdated. */
   #close(shown: Shown, answer: Answer, choice?: string) {
     this.#open.delete(placeOf(shown));
+    this.#held.delete(shown.question.id);
     const { to, card, question, isCopy } = shown;
     const editOnly = !isCopy || card.payload.buttons !== undefined;
     const { payload } = textPost(question.id, to, { text: endingOf(shown, answer, choice), editOnly });

@@ -25,6 +25,10 @@ const DEADLINE = 15_000;
 export const POLL_DEADLINE = 3000;
 const UNCERTAIN = "The call may still have been applied.";
 
+/** Whether a call failed because its node is stopping, starting or gone. */
+export const isAbsence = (error: unknown): error is HoldfastError =>
+  error instanceof HoldfastError && ["node_down", "shutting_down", "restarting", "store_failed"].includes(error.code);
+
 type Handler = (input: never) => unknown;
 
 /** Calls a method on a node. A call to this node is made directly. */

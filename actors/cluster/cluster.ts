@@ -16,7 +16,7 @@ import type { Sessions } from "../session/sessions.js";
 import { clusterReads } from "../store/cluster.js";
 import { type SessionRow, sessionReads } from "../store/sessions.js";
 import type { Scope } from "../supervisor/scope.js";
-import { type Call, POLL_DEADLINE } from "./calls.js";
+import { type Call, isAbsence, POLL_DEADLINE } from "./calls.js";
 import { Deposits } from "./deposits.js";
 import { HandOvers } from "./hand-overs.js";
 import { shareActors } from "./inspection.js";
@@ -25,6 +25,7 @@ import type { ClusterNode } from "./node.js";
 import { RemoteCommands } from "./remote-commands.js";
 import { RemoteFiles } from "./remote-files.js";
 import { shareStreams } from "./remote-follow.js";
+import { RemoteShell } from "./remote-shell.js";
 
 type Activity = Pick<SessionSummary, "id" | "state" | "queued" | "needs" | "since">;
 
@@ -34,6 +35,7 @@ export class Cluster implements Homes {
   readonly #handOvers: HandOvers;
   readonly #remote: RemoteCommands;
   readonly #files: RemoteFiles;
+  readonly #shell: RemoteShell;
   readonly #offer: Call<Wanted, Workspace & { running: number }>;
   readonly #activity: Call<null, Activity[]>;
   /** By node: how many sessions this node has ever placed there. */
@@ -48,6 +50,7 @@ export class Cluster implements Homes {
     this.#handOvers = new HandOvers(node, sessions, () => this.reconcile());
     this.#remote = new RemoteCommands(node, sessions, this.deposits, (id) => this.route(id));
     this.#files = new RemoteFiles(node, sessions, () => this.nodes());
+    this.#shell = new RemoteShell(scope, node, sessions.services, (name) => this.nodesUp(name));
     this.#activity = node.calls.define("activity", () => this.#activityHere());
     const abandon = () => sessions.registry.abandonAll(new Error("This node has lost its lease in PostgreSQL."));
     node.stoppers.add(abandon);
@@ -102,9 +105,14 @@ export class Cluster implements Homes {
     }
     const placedBefore = new Map(this.#placed);
     const asked = await this.nodesUp(wanted.node);
+    const refuse = (error: unknown) => {
+      // A node that is stopping or was killed counts as up for a while, and its caller may want to wait for it.
+      if (wanted.node && isAbsence(error)) throw new HoldfastError("node_down", `node: ${error.message}`);
+      return { refusal: messageOf(error) };
+    };
     const offerOf = async ({ node, sessions }: NodeStatus): Promise<Offer> => ({
       ...{ node, sessions },
-      ...(await this.#offer(node, wanted, POLL_DEADLINE).catch((error) => ({ refusal: messageOf(error) }))),
+      ...(await this.#offer(node, wanted, POLL_DEADLINE).catch(refuse)),
     });
     // The offers do not count what was placed meanwhile, and a burst of new sessions would all go to one node.
     const offers = (await Promise.all(asked.map(offerOf))).map((offer) => {
@@ -183,6 +191,8 @@ export class Cluster implements Homes {
   readonly turn: Homes["turn"] = (...call) => this.#remote.turn(...call);
   readonly fetchFile: Homes["fetchFile"] = (...call) => this.#files.fetch(...call);
   readonly sweepFiles: Homes["sweepFiles"] = (before) => this.#files.sweep(before);
+  readonly reach: Homes["reach"] = (node) => this.#shell.reach(node);
+  readonly runOn: Homes["runOn"] = (...call) => this.#shell.run(...call);
   readonly turns: Homes["turns"] = (...call) => this.deposits.page(...call);
 
   async complete(listed: SessionSummary[]): Promise<SessionSummary[]> {

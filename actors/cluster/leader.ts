@@ -1,14 +1,19 @@
 import { filter, firstValueFrom, takeUntil } from "rxjs";
 import { leaderMachine } from "../../machines/cluster/leader.js";
-import { HoldfastError } from "../../machines/errors.js";
+import { HoldfastError, shuttingDown } from "../../machines/errors.js";
 import type { Store } from "../store/store.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Child } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
+import { isAbsence } from "./calls.js";
 import type { ClusterNode } from "./node.js";
 
 type Method = (...args: unknown[]) => unknown;
+
+/** The duties' methods that change nothing, and so can be repeated on the next leader. */
+const READS = ["list", "status", "wait", "history", "runs", "names", "chart", "delivery"];
+const NEXT_TRY = 200;
 
 interface Term<Duties> {
   duties: Duties;
@@ -19,6 +24,7 @@ interface Term<Duties> {
 export class Leader<Duties extends Record<string, object>> {
   readonly #actor: ChartActor<typeof leaderMachine>;
   #term: Child<Term<Duties>> | undefined;
+  #isStopping = false;
 
   constructor(
     private readonly scope: Scope,
@@ -65,12 +71,29 @@ export class Leader<Duties extends Record<string, object>> {
         const duty = (await this.#started())[name] as Record<string, Method>;
         return duty[method]?.apply(duty, Object.assign([], args));
       });
-      return [method, async (...args: unknown[]) => call(await this.#leader(), { ...args })];
+      const once = async (...args: unknown[]) => call(await this.#leader(), { ...args });
+      return [method, READS.includes(method) ? (...args: unknown[]) => this.#acrossTerms(() => once(...args)) : once];
     };
     return Object.fromEntries(methods.map(forwardOne));
   }
 
+  /** A leader that was killed counts as one until its lease lapses, and the next one then has to start. */
+  async #acrossTerms(read: () => Promise<unknown>) {
+    let givesUpAt: number | undefined;
+    for (; ; await this.scope.sleep(NEXT_TRY)) {
+      try {
+        return await read();
+      } catch (error) {
+        if (!isAbsence(error)) throw error;
+        if (this.#isStopping || this.scope.signal.aborted) throw shuttingDown();
+        givesUpAt ??= this.scope.clock.now() + this.patience;
+        if (this.scope.clock.now() > givesUpAt) throw error;
+      }
+    }
+  }
+
   stop(): Promise<void> {
+    this.#isStopping = true;
     return this.#leave("close");
   }
 
@@ -82,9 +105,11 @@ export class Leader<Duties extends Record<string, object>> {
 
   async #started(): Promise<Duties> {
     const term = this.#term;
-    if (!term?.actor.isActive)
-      throw new HoldfastError("node_down", `The node ${this.node.name} no longer leads. Try again.`);
-    return (await term.started()).duties;
+    // A term that is ending has no duties, and no cause to tell.
+    const ended = (error: unknown) => (term?.cause ? Promise.reject(error) : undefined);
+    const started = term?.actor.isActive && (await term.started().catch(ended));
+    if (started) return started.duties;
+    throw new HoldfastError("node_down", `The node ${this.node.name} no longer leads. Try again.`);
   }
 
   async #leader(): Promise<string> {

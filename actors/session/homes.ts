@@ -5,10 +5,12 @@ import type { Command } from "../../machines/session/commands.js";
 import type { KeptFile } from "../../machines/session/events.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import type { SessionStatus, SessionSummary } from "../../machines/session/status.js";
+import type { Exit } from "../../machines/workspace/shell.js";
 import type { Workspace } from "../../machines/workspace/worktree.js";
 import type { Actors, Step } from "../observe/api.js";
 import { existingDirectory } from "../paths.js";
 import type { SessionRow } from "../store/sessions.js";
+import type { PlainCommand } from "../workspace/shell.js";
 import { planWorktree } from "../workspace/worktree.js";
 import type { TurnEntry, TurnsOptions } from "./api.js";
 import type { Feed } from "./feed.js";
@@ -91,6 +93,10 @@ export interface Homes {
   fetchFile(session: string, id: string): Promise<KeptFile | undefined>;
   /** Applies retention to the files of every node. Resolves to whether there may be more. */
   sweepFiles(before: number, local: () => Promise<boolean>): Promise<boolean>;
+  /** Rejects with `node_down` unless that node can run a command now. */
+  reach(node: string): Promise<void>;
+  /** Runs a shell command on another node. An earlier one there with the same `key` is ended first. */
+  runOn(node: string, key: string, command: PlainCommand, signal: AbortSignal): Promise<Exit>;
   nodes(): Promise<NodeStatus[]>;
   move(name: string, options: MoveOptions): Promise<Moved>;
   /** Lets other nodes inspect this one's actors. Returns the way to inspect any node's. */
@@ -115,6 +121,8 @@ export const singleMachine = (stateDir: string): Homes => ({
   complete: async (listed) => listed,
   fetchFile: async () => undefined,
   sweepFiles: (_before, local) => local(),
+  reach: () => Promise.reject(needsCluster("node")),
+  runOn: () => Promise.reject(needsCluster("node")),
   nodes: async () => [],
   move: () => Promise.reject(needsCluster("move")),
   share: (actors) => (node) => {

@@ -19,13 +19,16 @@ export async function performCommand(work: StepWork): Promise<CommandOutput> {
   }
   const signal = AbortSignal.any([work.signal, scope.signal]);
   signal.throwIfAborted();
-  const place = session === undefined ? plainDirectory(work, cwd) : await workspaceOf(work, session);
+  const { node, ...place } = await (session === undefined ? plainDirectory(work, cwd) : workspaceOf(work, session));
+  const { homes } = services.sessions;
+  const remote = node === homes.here ? undefined : node;
+  // The step waits for a node that is down, and its command has not begun meanwhile.
+  if (remote) await homes.reach(remote);
   if (!repeatable) await journal.note(step, { isBegun: true });
-  const { ending: exit, tail: output } = await (services.standIns?.runShell ?? runShell)(
-    services,
-    { command, args, input, env: { HOLDFAST_STEP: key }, ...place },
-    signal,
-  );
+  const line = { command, args, input, env: { HOLDFAST_STEP: key }, ...place };
+  const { ending: exit, tail: output } = await (remote
+    ? homes.runOn(remote, key, line, signal)
+    : (services.standIns?.runShell ?? runShell)(services, line, signal));
   if (exit === 0) return { output };
   const how = typeof exit === "number" ? `exited with ${exit}` : `was ended by ${exit}`;
   const message = [`The command ${how}.`, output.trim().slice(-SHOWN_TAIL)].filter(Boolean).join("\n");
@@ -33,19 +36,17 @@ export async function performCommand(work: StepWork): Promise<CommandOutput> {
 }
 
 /** It may run what the workflow's agent wrote, so it has that agent's sandbox. */
-function plainDirectory({ services, journal, sessions }: StepWork, cwd: string | undefined) {
+async function plainDirectory({ services, journal, sessions }: StepWork, cwd: string | undefined) {
   const options = services.options();
   const { agent = defaultAgentOf(options), sandbox } = definitionOf(services, journal.run.workflow) ?? {};
   const [only, another] = Object.values(options.agents);
   const chosen = agent === undefined ? (another ? undefined : only) : options.agents[agent];
-  return { cwd: sessions.directory(cwd), sandbox: sandboxOf(chosen?.sandbox, sandbox) };
+  return { node: await sessions.node(), cwd: sessions.directory(cwd), sandbox: sandboxOf(chosen?.sandbox, sandbox) };
 }
 
-async function workspaceOf({ services, sessions, step }: StepWork, name: string) {
+async function workspaceOf({ sessions, step }: StepWork, name: string) {
   if (!(await sessions.find(step, name)))
     throw new HoldfastError("not_found", `The run has no session ${name} yet. A prompt step has to make it first.`);
   const { cwd, node, sandbox } = await (await sessions.turns.run(name, () => sessions.open(step, name, {}))).status();
-  if (node === services.sessions.homes.here) return { cwd, sandbox };
-  const problem = `The session ${name} works on the node ${node}, and commands run on the node that leads the cluster.`;
-  throw new HoldfastError("invalid_argument", problem);
+  return { node, cwd, sandbox };
 }

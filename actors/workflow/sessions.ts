@@ -48,6 +48,13 @@ export class RunSessions {
     return cwd.startsWith("~") ? cwd : resolve(this.journal.run.cwd, cwd);
   }
 
+  /** Where the run's files are: on the node that leads when they are first needed, whichever leads later. */
+  async node(): Promise<string | undefined> {
+    const { here } = this.services.sessions.homes;
+    if (here && !this.journal.run.node) await this.journal.commit({ run: { node: here } });
+    return here && this.journal.run.node;
+  }
+
   hasOpened(name: string | undefined): boolean {
     return name !== undefined && this.#opened.has(name);
   }
@@ -75,7 +82,7 @@ export class RunSessions {
     const found = await this.#usable(step, name);
     const place = found
       ? { cwd: given.cwd && this.directory(given.cwd), node: given.node }
-      : { agent: own.agent ?? agent, cwd: this.directory(cwd), node: own.node ?? sessions.homes.here };
+      : { agent: own.agent ?? agent, cwd: this.directory(cwd), node: own.node ?? (await this.node()) };
     const fullName = found?.name ?? (await this.#freeName(name ?? ownSessionOf(step)));
     const session = (
       await sessions.open(fullName, { ...settings, ...place }, "workflow", this.#caller, this.#budget())

@@ -19,6 +19,9 @@ import { StepFailure, type StepWork } from "./step.js";
 
 const PERFORMERS = { prompt: performPrompt, command: performCommand, question: performQuestion };
 
+/** Short, since a run has to go on soon after its node is back. */
+const OUTAGE_BACKOFF = { ...DEFAULT_BACKOFF, max: 3000 };
+
 const CANCELLED: StepError = { kind: "cancelled", message: "The step was cancelled." };
 
 const hasOwnSession = ({ kind, input }: StepRecord) =>
@@ -91,7 +94,7 @@ export class RunningSteps {
         return await attempt();
       } catch (error) {
         if (!isOutage(error)) throw error;
-        await this.scope.sleep(backoffDelay(DEFAULT_BACKOFF, failures), signal?.aborted ? undefined : signal);
+        await this.scope.sleep(backoffDelay(OUTAGE_BACKOFF, failures), signal?.aborted ? undefined : signal);
       }
     }
   }

@@ -141,7 +141,11 @@ export class WorkflowRuns implements HostedWorkflows {
       await this.#registry.unloaded(id);
       const machine = definitionOf(this.services, failed.run.workflow)?.machine;
       const edited = machine ? refusing(() => callUserCode(() => withEditedInputs(machine, failed))) : failed;
-      const stored = await this.#commit(failed, changeForRetry(edited, this.scope.clock.now()));
+      const change = changeForRetry(edited, this.scope.clock.now());
+      // A node may stay down for good, and the run then has to go on with another's files.
+      const nodes = await this.services.sessions.homes.nodes();
+      const node = nodes.find(({ node, up }) => up && node === failed.run.node)?.node;
+      const stored = await this.#commit(failed, { ...change, run: { ...change.run, node } });
       this.#wake(id);
       return this.#shown(stored);
     });

@@ -32,6 +32,9 @@ interface ShellCommand {
   sandbox?: Sandbox | undefined;
 }
 
+/** One that can be sent to another node. */
+export type PlainCommand = Omit<ShellCommand, "onOutput">;
+
 const LONGEST_TAIL = 20_000;
 
 /**

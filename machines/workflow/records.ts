@@ -137,6 +137,8 @@ export type Starter = z.output<typeof Starter>;
 export const RunRecord = RunSummary.extend({
   /** What relative directories in its steps start from. */
   cwd: z.string(),
+  /** In a cluster, the node whose files it works on, from its first session or command on. */
+  node: z.string().optional(),
   starter: Starter.optional(),
   position: ChartPosition,
   timers: z.array(Timer),

@@ -23,6 +23,8 @@ export interface OpenStep {
 
 export interface RunStatus extends RunSummary {
   cwd: string;
+  /** In a cluster, the node whose files it works on. */
+  node?: string | undefined;
   starter?: Starter | undefined;
   context: unknown;
   /** Of a run that is `done`. */
@@ -53,6 +55,7 @@ function sessionOf(run: string, step: StepRecord): string | undefined {
 export const statusOf = ({ run, steps }: StoredRun): RunStatus => ({
   ...summaryOf(run),
   cwd: run.cwd,
+  node: run.node,
   starter: run.starter,
   context: fromStored(run.position.context),
   output: run.output,

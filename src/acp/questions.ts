@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../machines/errors.js";
 import { describeAnswer } from "../../machines/session/answer-text.js";
 import type { AnswerRecord, OpenQuestion } from "../../machines/session/question-events.js";
@@ -12,11 +13,23 @@ import type { Editor } from "./editor.js";
 
 /** A client that answers by itself would give the same wrong values for ever. */
 const TRIES = 3;
+const NEXT_TRY = 1000;
 
 interface Shown {
   question: OpenQuestion & { session: string; turn?: string | undefined };
   settled: AbortController;
   asking?: Promise<void>;
+}
+
+/** In a cluster, the answer waits for a home that is down, whose agent may still be asking. */
+async function deliver(path: string, body: object | undefined, settled: AbortSignal) {
+  for (; !settled.aborted; await sleep(NEXT_TRY)) {
+    try {
+      return void (await whenBack(() => call("POST", path, body)));
+    } catch (error) {
+      if (codeOf(error) !== "node_down") throw error;
+    }
+  }
 }
 
 /** A session's open questions in the editor. The first answer anywhere counts. */
@@ -78,7 +91,7 @@ export class EditorQuestions {
         const answer = await asking.answer(problem);
         if (!answer) break;
         const path = this.session + route`/questions/${question.id}/${answer.type}`;
-        return void (await whenBack(() => call("POST", path, answer.body)));
+        return await deliver(path, answer.body, signal);
       } catch (error) {
         if (codeOf(error) === "question_expired") return;
         problem = messageOf(error);

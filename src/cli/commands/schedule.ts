@@ -6,6 +6,7 @@ import { call, pages, route, withQuery } from "../client.js";
 import { CliError, EXIT } from "../failure.js";
 import { type JsonFlag, note, print, printPages } from "../output.js";
 import { withInput } from "../send/input.js";
+import { breathe, whenBack } from "../send/reconnect.js";
 import { jsonCommandsOf, numberLike, repeated } from "./flags.js";
 import { BUDGET_FLAG } from "./set.js";
 
@@ -164,8 +165,12 @@ async function show(flags: JsonFlag, status: Promise<ScheduleStatus>) {
 async function runNow(name: string, flags: JsonFlag & { id?: string; wait: boolean }) {
   const path = route`/v1/schedules/${name}/runs`;
   let run = await call<ScheduledRun>("POST", path, { id: flags.id });
-  while (flags.wait && run.state !== "ended")
-    run = await call("GET", withQuery(path + route`/${run.id}`, { wait: 60_000 }));
+  const waiting = withQuery(path + route`/${run.id}`, { wait: 60_000 });
+  while (flags.wait && run.state !== "ended") {
+    run = await whenBack(() => call<ScheduledRun>("GET", waiting), note);
+    // A daemon that is shutting down lets every wait go at once.
+    if (run.state !== "ended") await breathe();
+  }
   await print(flags, run, () => (flags.wait ? (run.output?.trimEnd() ?? "") : run.id));
   if (run.state !== "ended") return;
   if (!flags.json) note((await words()).describeEnd(run));
