@@ -11,9 +11,10 @@ import { forwardedSchedules, SCHEDULE_METHODS } from "../actors/schedule/forward
 import { sweepRuns } from "../actors/schedule/retention.js";
 import { Scheduler } from "../actors/schedule/schedules.js";
 import type { SchedulesHost } from "../actors/schedule/services.js";
+import { sweepSessions } from "../actors/session/retention.js";
 import { sweepWorktrees } from "../actors/session/worktree-retention.js";
 import { CHAT_SWEEPS } from "../actors/store/chat-retention.js";
-import { SESSION_SWEEPS, type Sweep, startSweeper } from "../actors/store/sweeper.js";
+import { type Sweep, startSweeper, TURN_SWEEPS } from "../actors/store/sweeper.js";
 import type { Child, ChildSpec } from "../actors/supervisor/child.js";
 import type { Scope } from "../actors/supervisor/scope.js";
 import type { Supervisor } from "../actors/supervisor/supervisor.js";
@@ -73,7 +74,8 @@ export async function startDuties(
   const sweepAllFiles: Sweep = (store, { before }) =>
     core().sessions.homes.sweepFiles(before, () => sweepFiles(store, core().stateDir, before));
   const sweeps = [
-    ...SESSION_SWEEPS,
+    sweepSessions(() => core().sessions),
+    ...TURN_SWEEPS,
     sweepAllFiles,
     ...CHAT_SWEEPS,
     sweepWorktrees(() => core().sessions),

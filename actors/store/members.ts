@@ -25,6 +25,15 @@ export const childOf = (parent: string, label: string) =>
     ([row]) => row && readSession(row),
   );
 
+/** Each with an ancestor that is still open. */
+export const descendantsClosedBefore = (before: number) =>
+  query(
+    `SELECT a.*, m.session_id FROM sessions s JOIN members m ON m.session_id = s.id JOIN sessions a ON a.id = m.group_id
+     WHERE s.queue = 'closed' AND s.queue_at < ? AND a.queue <> 'closed'`,
+    [before],
+    (rows) => rows.map((row) => ({ id: String(row.session_id), ancestor: readSession(row) })),
+  );
+
 export const joinGroups = (record: SessionRecord) =>
   groupsOf(record).map((group) => {
     const label = group === record.ancestors?.at(-1) ? record.label : undefined;

@@ -18,6 +18,10 @@ const agedTurns = (state: "ended" | "pruned", before: number, condition = "") =>
 /** A session's newest turn keeps its row, so that its number, which cursors hold, is never given again. */
 const HAS_SUCCESSOR = "AND EXISTS (SELECT 1 FROM turns WHERE session_id = t.session_id AND seq > t.seq)";
 
+/** The budget of a workflow's run adds up the records of its sessions, until the run has ended. */
+const COUNTS_FOR_RUN = `EXISTS (SELECT 1 FROM members m, workflow_runs r WHERE m.session_id = s.id AND r.ended_at IS NULL
+  AND substr(m.group_id, 1, length(r.id) + 10) = 'workflow:' || r.id || ':')`;
+
 export const retention = {
   expiredTurns: (before: number) => agedTurns("ended", before),
 
@@ -33,8 +37,8 @@ export const retention = {
 
   expiredSessions: (before: number) =>
     query(
-      `SELECT id FROM sessions s WHERE queue = 'closed' AND queue_at < ? AND NOT ${HAS_WORKTREE} AND NOT EXISTS
-       (SELECT 1 FROM turns WHERE session_id = s.id AND state IN ('queued', 'dispatched')) LIMIT ${BATCH}`,
+      `SELECT id FROM sessions s WHERE queue = 'closed' AND queue_at < ? AND NOT ${HAS_WORKTREE} AND NOT ${COUNTS_FOR_RUN}
+       AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = s.id AND state IN ('queued', 'dispatched')) LIMIT ${BATCH}`,
       [before],
       (rows) => rows.map((row) => String(row.id)),
     ),

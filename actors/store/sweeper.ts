@@ -1,7 +1,6 @@
 import { sweeperMachine } from "../../machines/store/sweeper.js";
 import type { Scope } from "../supervisor/scope.js";
 import { retention } from "./retention.js";
-import { sessionWrites } from "./sessions.js";
 import type { Query, Store, Write } from "./store.js";
 
 /** Clears away one batch of what ended before `before`. Resolves to whether there may be more. */
@@ -19,8 +18,7 @@ export function sweep<Found>(
   };
 }
 
-export const SESSION_SWEEPS: Sweep[] = [
-  sweep(({ before }) => retention.expiredSessions(before), sessionWrites.remove),
+export const TURN_SWEEPS: Sweep[] = [
   sweep(({ before }) => retention.expiredTurns(before), retention.prune),
   sweep(({ now }) => retention.expiredIds(now), retention.forget),
 ];

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
+import { sweepSessions } from "../../actors/session/retention.js";
 import {
   chatReads,
   chatWrites,
@@ -27,7 +28,7 @@ import { scheduleReads, scheduleWrites } from "../../actors/store/schedules.js";
 import { sessionReads, sessionWrites } from "../../actors/store/sessions.js";
 import { openMemory } from "../../actors/store/sqlite.js";
 import { openStore } from "../../actors/store/store.js";
-import { SESSION_SWEEPS } from "../../actors/store/sweeper.js";
+import { TURN_SWEEPS } from "../../actors/store/sweeper.js";
 import { turnReads, turnWrites } from "../../actors/store/turns.js";
 import { workflowReads, workflowWrites } from "../../actors/store/workflows.js";
 import { ScheduleOptions } from "../../machines/schedule/options.js";
@@ -222,7 +223,8 @@ test("every statement runs on PostgreSQL, and each step does there what it does 
   }
   for (const now of [NOW + YEAR, NOW + 2 * YEAR]) {
     for (const store of stores)
-      for (const sweep of [...SESSION_SWEEPS, ...CHAT_SWEEPS]) await sweep(store, { now, before: now });
+      for (const sweep of [sweepSessions(() => undefined), ...TURN_SWEEPS, ...CHAT_SWEEPS])
+        await sweep(store, { now, before: now });
     await expectSameTables("a sweep");
   }
   // A statement without a step above is at least planned, which checks its syntax, names and types.
