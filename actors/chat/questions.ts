@@ -12,6 +12,7 @@ import { maySkip, stepsOf } from "../../machines/session/form-text.js";
 import { expectation } from "../../machines/session/form-values.js";
 import { isQuestion, type OpenQuestion } from "../../machines/session/question-events.js";
 import type { Logger } from "../observe/log.js";
+import { Sequences } from "../sequence.js";
 import type { SessionHandle } from "../session/handle.js";
 import { mayBeOpen } from "../session/lookups.js";
 import { matchesPattern } from "../session/settlement.js";
@@ -73,6 +74,8 @@ export class ChatQuestions {
   readonly #awaited = new Map<string, Reserved>();
   /** By question id: presses that came while its session could not take them. */
   readonly #held = new Map<string, Press>();
+  /** By question id: presses on their way to its session. */
+  readonly #pressing = new Sequences();
   #recovered: Promise<void> | undefined;
 
   constructor(
@@ -206,7 +209,8 @@ export class ChatQuestions {
       if (question.sessionId !== session.id) continue;
       const { id } = question;
       const isOver = event.type === "synced" ? !(await isOpen(session, id)) : isClosed || question.turn === event.turn;
-      if (isOver) this.#settle(id, "withdrawn");
+      // A press that is on its way knows better how the question ended.
+      if (isOver) await this.#pressing.run(id, async () => this.#settle(id, "withdrawn"));
     }
   }
 
@@ -221,11 +225,13 @@ export class ChatQuestions {
     // Held before the attempt, since the session may come back during it.
     this.#held.set(id, press);
     if (!move) return HELD;
-    const words = await this.#apply(shown, move, sender).catch((error) => {
+    const apply = async () => (this.#cardsOf(id).includes(shown) ? this.#apply(shown, move, sender) : EXPIRED);
+    const words = await this.#pressing.run(id, apply).catch((error) => {
       if (error instanceof HoldfastError && ["node_down", "session_moved"].includes(error.code)) return HELD;
       return messageOf(error);
     });
-    const isTooEarly = words === HELD || (words === EXPIRED && shown.session.isAsker && this.#cardsOf(id).length > 0);
+    const isTooEarly =
+      words === HELD || (words === EXPIRED && shown.session.isAsker && this.#cardsOf(id).includes(shown));
     if (!isTooEarly && this.#held.get(id) === press) this.#held.delete(id);
     return isTooEarly ? HELD : words;
   }

@@ -63,7 +63,7 @@ export class RemoteShell {
     try {
       await this.#start(node, { ...named, command }).catch(unlessDown);
       for (;;) {
-        const result = await this.#wait(node, named).catch(unlessDown);
+        const result = await this.#wait(node, named, 2 * POLL_DEADLINE).catch(unlessDown);
         signal.throwIfAborted();
         if (result === "unknown") throw new HoldfastError("node_down", `The node ${node} stopped during the command.`);
         if (result !== "running") return result;
