@@ -8,8 +8,8 @@ import { createHome } from "../cli/home.js";
 import { unusedIn } from "./unused.js";
 
 const INSTALL_TIME = 600_000;
-/** With the dependencies, by npm's version. npm 10 installs `sharp` and `koffi` for every platform. */
-const MOST_MEGABYTES = { 10: 360, 11: 110 };
+/** With the dependencies. Far more means that `optionalDependencies` no longer match those of sharp and koffi. */
+const MOST_MEGABYTES = 135;
 const checkout = fileURLToPath(new URL("../..", import.meta.url));
 const scratch = mkdtempSync(join(tmpdir(), "holdfast-package-"));
 const repository = join(scratch, "repository");
@@ -107,6 +107,6 @@ test.each(["10", "11"])(
 
     const installed = join(prefix, "lib/node_modules/holdfast");
     expect(unusedIn(installed)).toEqual([]);
-    expect(Number.parseInt(run(installed, "du", "-sm", "."), 10)).toBeLessThanOrEqual(MOST_MEGABYTES[version]);
+    expect(Number.parseInt(run(installed, "du", "-sm", "."), 10)).toBeLessThanOrEqual(MOST_MEGABYTES);
   },
 );
