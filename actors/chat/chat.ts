@@ -225,7 +225,7 @@ function stateOf({ child, at }: Started): Omit<PlatformView, "name" | "type" | "
   const shown = (isOutboxParked ? platform?.deliveries : platform?.poller) ?? child;
   const snapshot = shown.actor.getSnapshot();
   const { fault, restarts } = snapshot.context;
-  const facts = { since: platform?.since ?? at, bot: platform?.bot, restarts };
+  const facts = { since: platform?.since ?? at, bot: platform?.bot, refused: platform?.refusedSenders, restarts };
   if (snapshot.matches("running")) return { ...facts, state: "connected" };
   if (snapshot.matches("parked")) return { ...facts, state: "parked", error: fault?.message };
   if (snapshot.matches("backoff"))

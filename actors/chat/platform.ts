@@ -1,6 +1,7 @@
 import type { Press } from "../../machines/chat/inbound.js";
 import { CONNECT_DEADLINE, DISCONNECT_DEADLINE } from "../../machines/chat/poller.js";
 import type { ControlSignal } from "../../machines/chat/port.js";
+import type { RefusedSender } from "../../machines/chat/status.js";
 import type { Child } from "../supervisor/child.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
@@ -10,6 +11,7 @@ import { Inboxes } from "./inboxes.js";
 import { Poller, type Recipient } from "./poller.js";
 
 const ROUTINE = { most: 3, within: 30_000 };
+const REMEMBERED_REFUSALS = 5;
 
 /** A running platform. Its outbox, inbox and poller meet only in the store, so each restarts by itself. */
 export class Platform implements Recipient {
@@ -17,6 +19,7 @@ export class Platform implements Recipient {
   readonly poller: Child<Poller>;
   readonly deliveries: Child<Deliveries>;
   bot: string | undefined;
+  refusedSenders: RefusedSender[] | undefined;
   /** When the poller last changed state. */
   since: number;
   readonly #supervisor: Supervisor;
@@ -69,6 +72,11 @@ export class Platform implements Recipient {
 
   connected(bot: string | undefined): void {
     this.bot = bot;
+  }
+
+  refused(sender: Omit<RefusedSender, "at">): void {
+    const others = this.refusedSenders?.filter(({ id }) => id !== sender.id) ?? [];
+    this.refusedSenders = [{ ...sender, at: this.scope.clock.now() }, ...others].slice(0, REMEMBERED_REFUSALS);
   }
 
   stored(chats: ReadonlySet<string>): void {

@@ -2,6 +2,7 @@ import { Inbound, type InboundMessage, type Press } from "../../machines/chat/in
 import { CONNECT_DEADLINE, pollerMachine } from "../../machines/chat/poller.js";
 import { type ControlSignal, type Cursors, type Link, PlatformError } from "../../machines/chat/port.js";
 import { admits, joinIds } from "../../machines/chat/routing.js";
+import type { RefusedSender } from "../../machines/chat/status.js";
 import type { Effects } from "../../machines/declare.js";
 import { formatDuration } from "../../machines/values.js";
 import { deferred } from "../deferred.js";
@@ -28,6 +29,7 @@ export interface Recipient {
   connected(bot: string | undefined): void;
   /** Messages for these chats are on disk, or were already. */
   stored(chats: ReadonlySet<string>): void;
+  refused(sender: Omit<RefusedSender, "at">): void;
   pressed(press: Press): void;
   left(chat: string): Promise<void>;
   /** Another client has the bot, and is given every message that is not settled. */
@@ -224,6 +226,7 @@ export class Poller {
   #logRefusal({ sender, chat, direct, addressed }: InboundMessage) {
     const { name } = this.platform;
     if (!direct && !addressed) return;
+    this.recipient.refused({ id: sender.id, name: sender.name, chat });
     this.scope.log.warn(
       { platform: name, chat, sender: sender.id, senderName: sender.name },
       `A message was refused. To admit its sender, add ${JSON.stringify(sender.id)} to platforms.${name}.allow`,

@@ -85,7 +85,7 @@ export function statusOf(
     explainFailure(view, now) + explainInterruption(view, now) + explainKept(view) + explainPool(status);
   if (!row.record) return status;
   const { conversation, chosen } = row.record;
-  const { access, model, sandbox } = currentSettings(services, row.record);
+  const { access, allowCommands, model, sandbox } = currentSettings(services, row.record);
   const agent = services.options().agents[row.agent];
   const resumeCommand = agent && conversation ? services.pool.resumeCommand(agent, conversation) : undefined;
   const remembered = row.record.remembered?.map(({ id, subject }) => ({ id, subject }));
@@ -93,6 +93,7 @@ export function statusOf(
     ...status,
     ...(remembered?.length && { remembered }),
     access,
+    ...(allowCommands?.length && { allowCommands }),
     ...(sandbox && { sandbox }),
     model: chosen.model ?? model,
     choices: choicesFor(services, row.record, offers),

@@ -31,9 +31,13 @@ export async function performCommand(work: StepWork): Promise<CommandOutput> {
     : (services.standIns?.runShell ?? runShell)(services, line, signal));
   if (exit === 0) return { output };
   const how = typeof exit === "number" ? `exited with ${exit}` : `was ended by ${exit}`;
-  const message = [`The command ${how}.`, output.trim().slice(-SHOWN_TAIL)].filter(Boolean).join("\n");
+  const message = [`The command ${how}.`, shownTailOf(output.trim())].filter(Boolean).join("\n");
   throw new StepFailure({ kind: "failed", reason: "exit", message, exit, output });
 }
+
+/** Begins with a whole line where there is one, and marks the cut. */
+const shownTailOf = (output: string) =>
+  output.length > SHOWN_TAIL ? `…${output.slice(-SHOWN_TAIL).replace(/^.*(?=\n)/, "")}` : output;
 
 /** It may run what the workflow's agent wrote, so it has that agent's sandbox. */
 async function plainDirectory({ services, journal, sessions }: StepWork, cwd: string | undefined) {

@@ -28,6 +28,13 @@ export interface OutboxStatus {
   waiting: WaitingMessage[];
 }
 
+export interface RefusedSender {
+  id: string;
+  name?: string | undefined;
+  chat: string;
+  at: number;
+}
+
 export interface PlatformView {
   name: string;
   /** `custom` for a host's own adapter. */
@@ -40,6 +47,8 @@ export interface PlatformView {
   retryAt?: number | undefined;
   restarts: number;
   outbox: OutboxStatus;
+  /** The latest senders who wrote to the bot and are not allowed, newest first. A restart of the platform forgets them. */
+  refused?: RefusedSender[] | undefined;
 }
 
 export interface PlatformStatus extends PlatformView {

@@ -74,6 +74,8 @@ export interface SessionView extends SessionSummary {
 
 export interface SessionStatus extends SessionView {
   access?: Access | undefined;
+  /** Missing unless it has some. */
+  allowCommands?: readonly string[] | undefined;
   /** Missing unless it has one. */
   sandbox?: Sandbox | undefined;
   model?: string | undefined;

@@ -91,13 +91,13 @@ export async function list(flags: JsonFlag) {
     const rows = page.map(({ id, name, state, branch, worktree }) => [
       name,
       state === "closed" ? "kept" : state,
+      worktree?.holds,
       branch,
       worktree?.into,
       worktree?.path,
       id,
-      worktree?.holds,
     ]);
-    return table(first ? [["NAME", "STATE", "BRANCH", "FROM", "PATH", "ID", "HOLDS"], ...rows] : rows);
+    return table(first ? [["NAME", "STATE", "HOLDS", "BRANCH", "FROM", "PATH", "ID"], ...rows] : rows);
   };
   await withDaemon(() =>
     printPages(flags, withWorktrees(), describe, "No worktrees. `holdfast send NAME --worktree TEXT` starts one."),

@@ -12,7 +12,6 @@ const SIGNALS = {
   pause: "stop the running turn, and hold it with the queue",
   play: "run a paused or blocked session again",
   reset: "start a fresh conversation",
-  close: "end a session for good, and free its name",
 };
 
 async function control(path: string, flags: JsonFlag, body?: object) {
@@ -35,6 +34,11 @@ export function controlCommands(program: Command) {
       control(route`/v1/sessions/${name}/${signal}`, flags),
     );
   }
+  command("close <names...>", "end sessions for good, and free their names").action(
+    async (names: string[], flags: JsonFlag) => {
+      for (const name of names) await control(route`/v1/sessions/${name}/close`, flags);
+    },
+  );
   command("restart [name]", "reconnect a session to the same conversation, or start a platform or the daemon afresh")
     .option("--platform <name>", "a chat platform, instead of a session")
     .option("--daemon", "the daemon, as the version that is now installed")

@@ -96,6 +96,7 @@ function describeSession(status: SessionStatus) {
     source: status.worktree?.source,
     origin,
     access,
+    commands: status.allowCommands?.join(", "),
     parent: status.parent,
     delegate: status.delegate && `depth ${status.delegate.depth}, ${status.delegate.width} children at once`,
     spent: describeSpending(status),

@@ -47,7 +47,7 @@ export function describeRuns(runs: ScheduledRun[], first: boolean): string {
     const { id, dueAt, duration, usage, delivery, message, output, worktree, missedSince } = run;
     const said = [
       missedSince && `Stands for every time since ${localTime(missedSince)}.`,
-      worktree && `[in ${worktree.path}]`,
+      worktree && (run.session ? `[holdfast diff ${run.session}]` : `[in ${worktree.path}]`),
       clip((message ?? output ?? "").trim().replace(/\s+/g, " "), 80),
     ];
     const detail = said.filter(Boolean).join(" ");

@@ -6,7 +6,7 @@ import { call, pages, route, withQuery } from "../client.js";
 import { CliError, EXIT } from "../failure.js";
 import { type JsonFlag, note, print, printPages } from "../output.js";
 import { withInput } from "../send/input.js";
-import { breathe, whenBack } from "../send/reconnect.js";
+import { breathe, whenBack, withDaemon } from "../send/reconnect.js";
 import { jsonCommandsOf, numberLike, repeated } from "./flags.js";
 import { BUDGET_FLAG } from "./set.js";
 
@@ -100,7 +100,11 @@ export function scheduleCommands(program: Command) {
         // The daemon would hang up on the rest, and its refusal could be lost with it.
         if (Buffer.byteLength(JSON.stringify(body)) > LARGEST_BODY)
           throw new CliError("too_large", `The schedule is larger than ${LARGEST_BODY / 1e6} MB. Shorten its prompt.`);
-        return show({ json }, call("PUT", withQuery(route`/v1/schedules/${name}`, { replace }), body));
+        const path = withQuery(route`/v1/schedules/${name}`, { replace });
+        return show(
+          { json },
+          withDaemon(() => call("PUT", path, body)),
+        );
       },
     );
 
@@ -164,6 +168,8 @@ async function show(flags: JsonFlag, status: Promise<ScheduleStatus>) {
 
 async function runNow(name: string, flags: JsonFlag & { id?: string; wait: boolean }) {
   const path = route`/v1/schedules/${name}/runs`;
+  // Without an id, the request for a run is not harmless to repeat.
+  await withDaemon(() => call("GET", "/v1/daemon"));
   let run = await call<ScheduledRun>("POST", path, { id: flags.id });
   const waiting = withQuery(path + route`/${run.id}`, { wait: 60_000 });
   while (flags.wait && run.state !== "ended") {
@@ -174,5 +180,6 @@ async function runNow(name: string, flags: JsonFlag & { id?: string; wait: boole
   await print(flags, run, () => (flags.wait ? (run.output?.trimEnd() ?? "") : run.id));
   if (run.state !== "ended") return;
   if (!flags.json) note((await words()).describeEnd(run));
+  if (!flags.json && run.worktree && run.session) note(`Review its work with \`holdfast diff ${run.session}\`.`);
   if (run.outcome !== "completed") process.exitCode = run.outcome === "cancelled" ? EXIT.cancelled : EXIT.failure;
 }

@@ -101,9 +101,13 @@ export function setCommand(program: Command) {
     });
 }
 
-function describeSettings({ name, access, model, choices }: SessionStatus, withCommands: boolean): string {
+function describeSettings(
+  { name, access, allowCommands, model, choices }: SessionStatus,
+  withCommands: boolean,
+): string {
   const rows = [
     ["access", access, "read-only, ask, edit, full"],
+    ...(allowCommands ?? []).map((command) => ["allow-command", inertLine(command), ""]),
     ["model", choices?.model ?? model ?? "", choices?.models.join(", ") ?? ""],
     ...(choices?.options ?? []).map(({ id, current = "", values }) => [id, current, values.join(", ")]),
   ];

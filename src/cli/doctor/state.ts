@@ -4,19 +4,38 @@ import { join } from "node:path";
 import { Database } from "../../../actors/store/database.js";
 import { MIGRATIONS } from "../../../actors/store/migrations.js";
 import { assertNoStrayLog, storePath } from "../../../actors/store/store-file.js";
+import { inheritedEnvironment, secretParts } from "../../../machines/agent/environment.js";
+import type { AgentOptions } from "../../../machines/agent/options.js";
+import { presetOf } from "../../../machines/agent/presets/index.js";
 import { messageOf } from "../../../machines/errors.js";
+import { loadConfiguration } from "../../config/file.js";
 import type { DaemonStatus } from "../../server/routes/daemon.js";
 import { version } from "../../version.js";
-import { call } from "../client.js";
+import { call, withQuery } from "../client.js";
 import { codeOf } from "../failure.js";
 import type { Check, Finding } from "./check.js";
 
-export const checkDaemon: Check = async () => {
+/** The names of this shell's keys that an agent would inherit from a daemon started here. */
+function keysInShell(agents: AgentOptions[]): string[] {
+  const inherited = agents.flatMap((agent) =>
+    Object.entries(inheritedEnvironment(process.env, presetOf(agent))).filter(([name]) => !agent.env?.[name]),
+  );
+  const isKey = ([name, value]: [string, string]) => secretParts(name, value).includes(value);
+  return [...new Set(inherited.filter(isKey).map(([name]) => name))];
+}
+
+export const checkDaemon: Check = async ({ stateDir, options }) => {
   const subject = "daemon";
   try {
-    const daemon = await call<DaemonStatus>("GET", "/v1/daemon");
+    // A service is given its own variables on purpose.
+    const keys = loadConfiguration(stateDir).autostart ? keysInShell(Object.values(options.agents)) : [];
+    const daemon = await call<DaemonStatus>("GET", withQuery("/v1/daemon", { variables: keys.join() }));
+    if (daemon.lacks?.length) {
+      const message = `it started without ${daemon.lacks.join(" and ")}, which this shell has; after \`holdfast shutdown --when-idle\`, the next one gets that`;
+      return [{ subject, ok: false, message }];
+    }
     if (daemon.version === version()) return [{ subject, ok: true, message: `running as process ${daemon.pid}` }];
-    const message = `it runs ${daemon.version}, and this command is ${version()}; \`holdfast shutdown\` and start it again`;
+    const message = `it runs ${daemon.version}, and this command is ${version()}; \`holdfast restart --daemon\` starts this one`;
     return [{ subject, ok: false, message }];
   } catch (error) {
     if (codeOf(error) !== "no_daemon") throw error;

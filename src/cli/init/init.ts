@@ -19,13 +19,17 @@ export async function init(flags: InitFlags): Promise<void> {
   const parts = [await agentsStep({ flags, interactive }), await platformsStep({ flags, interactive })];
 
   mkdirSync(stateDir, { recursive: true, mode: 0o700 });
-  if (existsSync(file)) {
+  const isReplacement = existsSync(file);
+  if (isReplacement) {
     const copy = `${file}.${Date.now()}.bak`;
     renameSync(file, copy);
     note(`Kept the old file as ${copy}`);
   }
   writeFileSync(file, `${parts.map((part) => part.trim()).join("\n\n")}\n`, { mode: 0o600, flag: "wx" });
   const running = await call("GET", "/v1/daemon").catch(() => undefined);
+  // A replacement can drop sessions and schedules, so its owner decides when it applies.
+  if (running && !isReplacement && (await call("POST", "/v1/daemon/reload").catch(() => undefined)))
+    return note(`Wrote ${file}, and the daemon has read it.\nNext: holdfast doctor, then holdfast send NAME TEXT`);
   // A platform is heard only while a daemon runs, and no `send` comes to start one.
   const use = "platforms" in loadConfiguration(stateDir).options ? "holdfast serve" : "holdfast send NAME TEXT";
   note(`Wrote ${file}\nNext: holdfast doctor, then ${running ? "holdfast reload" : use}`);

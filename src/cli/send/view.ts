@@ -63,11 +63,8 @@ export class TurnView {
 
   async #remark(event: SessionEvent) {
     switch (event.type) {
-      case "tool": {
-        const line = describeTool(event);
-        if (this.#tools.get(event.id) !== line) this.screen.say(line);
-        return void this.#tools.set(event.id, line);
-      }
+      case "tool":
+        return this.#showTool(event);
       case "file":
         return this.screen.say(describeFile(event));
       case "plan":
@@ -91,6 +88,18 @@ export class TurnView {
         await this.screen.endReply();
         if (event.outcome.kind !== "completed") this.screen.say(describeEnding(event.outcome));
     }
+  }
+
+  #showTool(call: Extract<SessionEvent, { type: "tool" }>) {
+    // While the model still writes a call, its title is a stand-in such as "Terminal".
+    if (call.status === "pending" && call.input === undefined && !call.locations?.length && !call.diff) return;
+    const line = describeTool(call);
+    if (this.#tools.get(call.id) === line) return;
+    this.#tools.set(call.id, line);
+    const isUnderWay = call.status === "pending" || call.status === "in_progress";
+    // A passing line would erase what a person types at a question.
+    if (isUnderWay && this.screen.live && this.#questions.size === 0) this.screen.status(line);
+    else this.screen.say(line);
   }
 
   #queueQuestion(question: OpenQuestion) {

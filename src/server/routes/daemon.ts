@@ -11,6 +11,8 @@ export interface DaemonStatus {
   pid: number;
   stateDir: string;
   startedAt: number;
+  /** Those of the query's `variables` that the daemon's environment lacks. */
+  lacks?: string[] | undefined;
 }
 
 const Restart = z.strictObject({ command: z.array(z.string().min(1)).min(1).optional() });
@@ -21,7 +23,10 @@ const embedded = (what: string) =>
 export const daemonRoutes: Routes = (app, { scope, stateDir, reload, shutdown, restart }) => {
   const status: DaemonStatus = { version: version(), pid: process.pid, stateDir, startedAt: scope.clock.now() };
 
-  app.get("/v1/daemon", (c) => c.json(status));
+  app.get("/v1/daemon", (c) => {
+    const variables = c.req.query("variables")?.split(",");
+    return c.json({ ...status, lacks: variables?.filter((name) => name && !process.env[name]) });
+  });
 
   app.post("/v1/daemon/reload", async (c) => {
     if (!reload) throw embedded("reloads");
