@@ -6,8 +6,11 @@ import { expect, onTestFinished } from "vitest";
 import { CLI } from "../cli/home.js";
 
 /** An editor that has started `holdfast acp`. Its questions wait in `asked` until a test calls their `reply`. */
-export async function openEditor(home, { flags = [] as string[], capabilities = {} } = {}) {
-  const child = spawn(process.execPath, [CLI, "acp", ...flags], { cwd: home.root, env: home.env });
+export async function openEditor(
+  home,
+  { flags = [] as string[], capabilities = {}, command = [process.execPath, CLI, "acp"] } = {},
+) {
+  const child = spawn(command[0], [...command.slice(1), ...flags], { cwd: home.root, env: home.env });
   const exited = once(child, "close");
   onTestFinished(() => void child.kill("SIGKILL"));
   child.stderr.resume();

@@ -15,6 +15,8 @@ import { type Action, callsFor, offeredTools } from "./tools.js";
  *   {{write one /dir/file}}  the same with another action of tools.ts: also read, edit, plan and mcp
  *   {{play one}}             the steps that were given to `script("one", steps)`
  *   {{fail one 401 text}}    that HTTP status and message
+ *
+ * Words that were given to `when(words, steps)` are an order too, for prompts that have to read as a person's.
  */
 const ORDER = /\{\{(say|slow|brief|run|read|write|edit|plan|mcp|play|fail) (\w+) ?([^}]*)\}\}/g;
 const TOOL_RESULT = /"role":"tool"|"(tool_result|function_call_output|functionResponse)"/;
@@ -42,13 +44,14 @@ export interface ModelRequest {
 }
 
 /** Agents put tool results and the next prompt into one message, so each block is looked at alone. */
-function readOrders(body) {
+function readOrders(body, phrases: string[]) {
   const orders: Order[] = [];
   for (const message of [body.messages ?? body.input ?? body.contents ?? []].flat()) {
     for (const block of [message.parts ?? message.content ?? message].flat()) {
       const text = JSON.stringify({ role: message.role, block });
       if (TOOL_RESULT.test(text)) for (const order of orders) order.results++;
       else if (message.role === "user") {
+        for (const tag of phrases) if (text.includes(tag)) orders.push({ verb: "play", tag, argument: "", results: 0 });
         for (const [, verb, tag, argument] of text.matchAll(ORDER)) {
           orders.push({ verb, tag, argument: JSON.parse(`"${argument}"`), results: 0 });
         }
@@ -88,6 +91,7 @@ export async function startModel({ keepsRequests = true } = {}) {
   /** Only the requests of a turn; those for titles and the like offer no tools, or ask for JSON. */
   const requests: ModelRequest[] = [];
   const scripts = new Map<string, Step[]>();
+  const phrases = new Map<string, (request: string) => Step[]>();
   let serial = 0;
 
   async function answer(request: IncomingMessage, response: ServerResponse) {
@@ -101,7 +105,7 @@ export async function startModel({ keepsRequests = true } = {}) {
     const body = await json(request);
     const model = body.model ?? pathname.match(/models\/(.*):/)?.[1];
     const isTurn = offeredTools(body).length > 1 && !body.text?.format;
-    const orders = isTurn ? readOrders(body) : [];
+    const orders = isTurn ? readOrders(body, [...phrases.keys()]) : [];
     const order = orders.at(-1);
     if (order && keepsRequests)
       requests.push({ orders: orders.map(({ tag }) => tag), text: JSON.stringify(body), model });
@@ -113,7 +117,8 @@ export async function startModel({ keepsRequests = true } = {}) {
       });
     }
 
-    const steps = order ? (scripts.get(order.tag) ?? stepsOf(order)) : [{ say: "Untitled" }];
+    const scripted = order && (scripts.get(order.tag) ?? phrases.get(order.tag)?.(JSON.stringify(body)));
+    const steps = scripted ?? (order ? stepsOf(order) : [{ say: "Untitled" }]);
     const { say, calls } = nextStep(steps, order?.results ?? 0, body);
     const words = speak(say, { slow: 600, brief: Number(order?.argument) || 20 }[order?.verb ?? ""] ?? 0);
     const reply = { id: `${Date.now()}x${serial++}`, model, words, calls };
@@ -140,6 +145,8 @@ export async function startModel({ keepsRequests = true } = {}) {
       scripts.set(tag, steps);
       return `{{play ${tag}}}`;
     },
+    /** A prompt with these words gets the steps that `stepsFor` makes of the whole request. */
+    when: (words: string, stepsFor: (request: string) => Step[]) => void phrases.set(words, stepsFor),
     stop() {
       server.closeAllConnections();
       server.close();
