@@ -79,6 +79,11 @@ describe("send", () => {
   });
 });
 
+test("a log of both outputs has each tool on a line of its own", async () => {
+  const { stdout } = await home.shell("holdfast send logged tool --agent demo 2>&1 </dev/null | cat").done;
+  expect(stdout).toMatch(/^I will look\.\n… List.*^✓ List the directory\n\nThis directory/ms);
+});
+
 describe.runIf(process.platform === "linux")("at a terminal", () => {
   test("one blank line follows the tools between two messages", async () => {
     const { stdout } = await home.terminal("send", "terminal", "tool", "--agent", "demo").done;

@@ -1,13 +1,20 @@
+import { fstatSync } from "node:fs";
 import { clip, inertLine, note, write } from "../output.js";
 
 const ERASE_LINE = "\r\x1b[2K";
 
-/** Keeps the reply, the remarks and one passing status line from running into each other on a terminal. */
+/** As after `2>&1`. */
+function areOutputsOneFile(): boolean {
+  const [output, errors] = [fstatSync(1), fstatSync(2)];
+  return output.dev === errors.dev && output.ino === errors.ino;
+}
+
+/** Keeps the reply, the remarks and one passing status line from running into each other, on a terminal or in a log. */
 export class Screen {
   readonly live = process.stderr.isTTY && process.env.TERM !== "dumb";
-  #replyLineOpen = false;
+  readonly #sharesLines = (process.stdout.isTTY && process.stderr.isTTY) || areOutputsOneFile();
   #cursorInReply = false;
-  /** A remark has ended the reply's line on the terminal, in place of the reply's own next line break. */
+  /** A remark has ended the reply's line, in place of the reply's own next line break. */
   #lineWasEnded = false;
   #half = "";
   #status: string | undefined;
@@ -19,8 +26,7 @@ export class Screen {
     const text = this.#half ? joined.slice(0, -1) : joined;
     if (!text) return;
     this.#eraseStatus();
-    this.#replyLineOpen = !text.endsWith("\n");
-    this.#cursorInReply = this.#replyLineOpen && process.stdout.isTTY;
+    this.#cursorInReply = !text.endsWith("\n");
     const shown = this.#lineWasEnded ? text.replace(/^\n/, "") : text;
     this.#lineWasEnded = false;
     await write(shown);
@@ -28,7 +34,7 @@ export class Screen {
 
   /** Ends the reply's last line. */
   async endReply() {
-    if (process.stdout.isTTY ? this.#cursorInReply : this.#replyLineOpen) await this.reply("\n");
+    if (this.#cursorInReply) await this.reply("\n");
   }
 
   say(text: string) {
@@ -45,7 +51,7 @@ export class Screen {
 
   freshLine() {
     this.#eraseStatus();
-    if (!this.#cursorInReply || !process.stderr.isTTY) return;
+    if (!this.#cursorInReply || !this.#sharesLines) return;
     process.stderr.write("\n");
     this.#cursorInReply = false;
     this.#lineWasEnded = true;

@@ -65,7 +65,8 @@ describe.runIf(chosenAgents().includes("claude"))("a new user follows", () => {
     await user.enter("cd ~/shop");
     // A job's log is a pipe, where no line can be taken back.
     const log = await guide.through("Make the tests pass");
-    expect(log.match(/^… .*/gm)).toEqual(["… Read cart.js", "… Edit cart.js", "… npm test"]);
+    expect(log.match(/^✓ .*/gm)).toEqual(["✓ Read cart.js", "✓ Edit cart.js", "✓ npm test"]);
+    expect(log, "a title that stands in for a call").not.toMatch(/(Read File|Terminal)$/m);
     await guide.through("Upgrade the database driver", { code: 3 });
     expect(user.model.requestFor("Review this change").text).toContain("+export const cart = [;");
     expect([read(user.shop, "cart.js"), user.processes()]).toEqual([FILES["cart.js"], []]);
