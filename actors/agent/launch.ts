@@ -58,6 +58,7 @@ export function planLaunch(
   const inherited = inheritedEnvironment(process.env, preset);
   const hasKey = preset.keyLogin?.keys.some((key) => agent.env?.[key] ?? inherited[key]);
   const given = {
+    ...preset.env,
     ...inherited,
     ...(hasKey && preset.keyLogin?.env),
     ...guards,

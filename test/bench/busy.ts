@@ -5,8 +5,8 @@ import { against, apart, QUICK, type Section, type Table } from "./section.js";
 const DAY: Day = { sessions: 6, historyKb: 50, turn: [1, 3], rest: [2, 8], settling: 20, measured: 35 };
 const VARIANTS: [label: string, agent: RealAgent, change: Partial<Day>][] = [
   ["300 KB histories", "claude", { historyKb: 300 }],
-  ["rests of 1 to 2 minutes", "codex", { turn: [10, 40], rest: [60, 120], settling: 120, measured: 180 }],
-  ["30 sessions", "copilot", { sessions: 30, rest: [10, 40], settling: 60, measured: 40 }],
+  ["rests of 1 to 2 minutes", "codex", { turn: [10, 40], rest: [60, 120], settling: 120, measured: 120 }],
+  ["30 sessions", "copilot", { sessions: 30, rest: [10, 40], settling: 60, measured: 35 }],
 ];
 const SLOWEST = 1.25;
 /** Of acpx's memory. Claude needs a process for each conversation. */

@@ -16,6 +16,8 @@ export interface Preset {
   resume?: string;
   /** The host's variables that the agent inherits. A trailing `*` matches any ending. */
   inherits?: string[];
+  /** Variables that the agent gets unless the user sets them. */
+  env?: Record<string, string>;
   /** The agent uses a key in one of `keys` only if `env` tells it to. A login of its own goes first. */
   keyLogin?: { keys: string[]; env: Record<string, string> };
   /** Variables without which the agent would act unasked. They are set for every access but `full`. */
