@@ -39,7 +39,8 @@ export class HeldConversation {
     process.unreleased.add(conversation.id);
     // An agent that has ignored a cancel gets no further turns.
     if (!processes.hasOwnProcess) process.send({ type: "drain" });
-    const isInTool = conversation.isPrompting && work.hasRunningTool;
+    // However long it has been silent, since that is when the watchdog stops it.
+    const isInTool = conversation.isPrompting && conversation.translator.hasRunningTool(Number.POSITIVE_INFINITY);
     const endCommands = async () => {
       const commands = await work.commands();
       return commands && (await processes.end(commands.own)) ? commands.unclear : undefined;

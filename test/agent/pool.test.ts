@@ -239,6 +239,15 @@ describe("a forced stop in a process that runs several turns", () => {
     expect(await held.outcome).toMatchObject({ kind: "failed", reason: "agent_exited" });
     expect(isAlive(theirs)).toBe(false);
   });
+
+  test("leaves no command running that the watchdog has given up on", async () => {
+    const timeouts = { cancelGrace: 20, toolSilence: 300 };
+    const { fake, folder, session, open } = await sharing(CLOSES, { agent: { turnsPerProcess: 2 }, timeouts });
+    const neighbour = await open("two", { cwd: join(folder, "one") });
+    await begin(neighbour, steps(toolCall("completed"), { tell: "pid" }, { wait: "cancel" }));
+    expect(await outcomeOf(session, steps(...inCommand(), { wait: "close" }))).toMatchObject({ kind: "failed" });
+    await expect.poll(() => isAlive(fake.journal("spawned")[0].params.pid), { timeout: 4000 }).toBe(false);
+  });
 });
 
 describe("pool.memory", () => {
