@@ -106,8 +106,8 @@ export class AcpLoan implements Loan, ProcessLoan {
 
   get activity(): LoanFacts["activity"] {
     const activity = activityOf(this.actor.getSnapshot());
-    // A tool can also begin between turns.
-    return activity === "resting" && this.#open?.work.hasRunningTool ? "background" : activity;
+    // A tool can also begin between turns, and the next host expects a loan where its note is.
+    return activity === "resting" && (this.hasLeft || this.#open?.work.hasRunningTool) ? "background" : activity;
   }
 
   get hasOverlapped() {

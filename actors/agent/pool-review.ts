@@ -105,7 +105,11 @@ export class PoolReview {
     abandonedProcess(pool.processes)?.send({ type: "stop" });
     const move = () => nextMove<ProcessLoan, AgentProcess>(pool.processes);
     for (let next = move(); next; next = move()) next.loan.moveTo(next.to);
-    for (let crowded = crowdedProcess(pool.processes); crowded; crowded = crowdedProcess(pool.processes))
-      if (!hasRoomAhead(crowded.agent, pool.processes, pool.caps) || !pool.startAhead(crowded)) return;
+    // Kind by kind, since one that can get no further process must not hold up the others.
+    for (const kind of new Set(pool.processes.map(({ kind }) => kind))) {
+      const next = () => crowdedProcess(pool.processes.filter((process) => process.kind === kind));
+      for (let crowded = next(); crowded; crowded = next())
+        if (!hasRoomAhead(crowded.agent, pool.processes, pool.caps) || !pool.startAhead(crowded)) break;
+    }
   }
 }

@@ -1,5 +1,5 @@
 import type { Saving } from "../../machines/agent/memory.js";
-import { movesBeforeRetiring } from "../../machines/agent/moves.js";
+import { crowdedProcess, movesBeforeRetiring } from "../../machines/agent/moves.js";
 import {
   type Caps,
   describeWait,
@@ -154,6 +154,9 @@ export class ProcessPool implements ProcessOwner, LoanOwner, ReviewedPool {
 
   offerToRetire(process: AgentProcess) {
     if (!isSurplus(process, this.processes)) return;
+    // The session that it was started for may be in a long turn, and the next review would start another.
+    const peers = this.processes.filter((other) => other !== process && other.kind === process.kind);
+    if (process.loans.size === 0 && !process.hasServedSeveral && crowdedProcess(peers)) return;
     const moves = movesBeforeRetiring<ProcessLoan, AgentProcess>(process, this.processes);
     for (const { loan, to } of moves) loan.moveTo(to);
     // A conversation is closed before its process stops, so that is left to the next offer.

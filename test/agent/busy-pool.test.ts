@@ -9,7 +9,7 @@ const [START, LOAD] = [1500, 100];
 const [PROCESS_SIZE, CONVERSATION_SIZE] = [200 * MB, 20 * MB];
 
 /** The real pool on a simulated clock. Its agents take time to start and to load, and memory for each conversation. */
-async function busyPool({ pool: caps = {}, closes = true, startsFail = () => false } = {}) {
+async function busyPool({ pool: caps = {}, closes = true, startsFail = (_agent) => false, isNoted = false } = {}) {
   const live = new Set<SizedAgent>();
   const seen = { started: 0, mostMemory: 0, mostTurns: 0, waits: new Set() };
   const pause = (ms: number) => new Promise((resolve) => clock.setTimeout(resolve, ms));
@@ -17,7 +17,15 @@ async function busyPool({ pool: caps = {}, closes = true, startsFail = () => fal
 
   class SizedAgent extends SimulatedTransport {
     readonly held = new Set<string>();
+    readonly notes = new Set<string>();
+    readonly recording = isNoted
+      ? { write: (note) => this.notes.add(note), remove: (note) => this.notes.delete(note), append() {}, leave() {} }
+      : undefined;
     turns = 0;
+
+    constructor(readonly agent: string) {
+      super();
+    }
 
     get size() {
       return live.has(this) ? PROCESS_SIZE + this.held.size * CONVERSATION_SIZE : 0;
@@ -26,7 +34,7 @@ async function busyPool({ pool: caps = {}, closes = true, startsFail = () => fal
     serve = async (method: string, { sessionId = `conversation-${conversations++}`, prompt }) => {
       if (method === "initialize") {
         seen.started++;
-        if (startsFail()) throw new Error("It has been uninstalled.");
+        if (startsFail(this.agent)) throw new Error("It has been uninstalled.");
         live.add(this);
         return pause(START).then(() => greeting(closes ? { close: {} } : {}));
       }
@@ -51,8 +59,8 @@ async function busyPool({ pool: caps = {}, closes = true, startsFail = () => fal
 
   const agents = new Map<object, SizedAgent>();
   const memory = () => [...live].reduce((sum, { size }) => sum + size, 0);
-  function transport() {
-    const agent = new SizedAgent();
+  function transport({ name }) {
+    const agent = new SizedAgent(name);
     agents.set(agent.tree, agent);
     return agent;
   }
@@ -67,7 +75,7 @@ async function busyPool({ pool: caps = {}, closes = true, startsFail = () => fal
     const waiting = (wait) => wait && seen.waits.add(wait.cause);
     const request = { session: name, agentName: agent, agent: { command: agent, shared: true }, cwd: "/", listener };
     let loan;
-    return async (lasts: number) => {
+    const turn = async (lasts: number) => {
       const began = clock.now();
       if ((await loan?.check())?.state !== "ready") {
         const terms = { conversation: loan?.conversation, settings: { access: "ask" }, waiting };
@@ -78,6 +86,7 @@ async function busyPool({ pool: caps = {}, closes = true, startsFail = () => fal
       loan.rest();
       return delay;
     };
+    return Object.assign(turn, { loan: () => loan });
   }
 
   /** Lets time pass until the work is done. */
@@ -158,6 +167,46 @@ describe("sessions whose turns overlap", () => {
     }
     await run(Promise.all([work(), work(), work()]));
     expect(seen.started).toBeLessThanOrEqual(4);
+  });
+
+  test("do not start and retire a process over and over, while the one that is to move runs a long turn", async () => {
+    const { seen, sessions, run, pass } = await busyPool({ pool: { spare: false } });
+    const [one, two] = await sessions(2);
+    const long = one(9 * MINUTE);
+    await run(two(SECOND));
+    await pass(10 * SECOND);
+    const { started } = seen;
+    await pass(8 * MINUTE);
+    expect(seen.started).toBe(started);
+    await run(long);
+  });
+
+  test("settle although those of another agent cannot", async () => {
+    let fails = false;
+    const { session, run, pass } = await busyPool({
+      pool: { spare: false },
+      startsFail: (agent) => fails && agent === "broken",
+    });
+    const [stuck, all] = ["broken", "coder"].map((agent) => [1, 2, 3].map((n) => session(`${agent}${n}`, agent)));
+    for (const turn of [...stuck, ...all]) await run(turn(10));
+    const overlap = Promise.all([stuck[0](10), stuck[1](10)]);
+    await pass(1);
+    fails = true;
+    await run(overlap);
+    await run(Promise.all([all[0](10), all[1](10)]));
+    await pass(5 * SECOND);
+    expect(await run(Promise.all(all.map((turn) => turn(SECOND))))).toEqual([0, 0, 0]);
+  });
+
+  test("are not moved once they have been left to the next host", async () => {
+    const { live, sessions, run, pass } = await busyPool({ isNoted: true });
+    const [one, two] = await sessions(2);
+    const [home] = live;
+    const turn = one(5 * SECOND);
+    await run(Promise.all([turn, two(SECOND)]));
+    expect(one.loan().handover.leave()).toBe(true);
+    await pass(5 * SECOND);
+    expect([home.held.has(one.loan().conversation), home.notes.has("s0")]).toEqual([true, true]);
   });
 
   test("go on in turn if no further process can start, which is not tried every second", async () => {
