@@ -238,6 +238,7 @@ export async function startSystem(input: SystemOptions, surroundings: Surroundin
           );
         }),
       isHandingOver: () => isHandingOver,
+      gaps: port.gaps,
       close,
       closed: closed.promise,
     };

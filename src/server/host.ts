@@ -1,4 +1,5 @@
 import type { Hono } from "hono";
+import type { Observable } from "rxjs";
 import type { Schedules } from "../../actors/schedule/api.js";
 import type { SessionHandle } from "../../actors/session/handle.js";
 import type { Scope } from "../../actors/supervisor/scope.js";
@@ -22,6 +23,8 @@ export interface System extends PublicSystem {
   agentBehind(pid: number): Promise<AgentCaller | undefined>;
   /** Whether it is closing for a successor, with which clients can go on. */
   isHandingOver(): boolean;
+  /** Emits whenever `events` may have missed some, as when a node has gone down. */
+  gaps: Observable<unknown>;
 }
 
 export interface ListenOptions extends HostHandlers {

@@ -3,6 +3,7 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { openEditor } from "../acp/editor.js";
 import { openPhone } from "../fakes/phone.js";
+import { readEvents } from "../server/http.js";
 import { terminalIn } from "../terminal/desk.js";
 import { KEYS } from "../terminal/pty.js";
 import { childCommand, shipping, upgradeWhileAChildAsks } from "../workflow/upgrade.js";
@@ -107,7 +108,9 @@ test("an editor, a chat, the dashboard and the phone follow another node's sessi
   const question = await editor.nextQuestion();
   await Promise.all([chat.shows("❯ 1. "), board.shows(/far +\? permission/)]);
   const card = await phone.sees("echo made", b);
+  const allSessions = await b.http.open("GET", "/v1/events");
   await a.kill();
+  await readEvents(allSessions, ({ type }) => type === "gap");
   await expect.poll(() => b.json("nodes")).toMatchObject([{ up: false }, { leader: true }]);
   await Promise.all([board.shows(/far +! parked/), chat.shows("the node a, which is down")]);
   phone.say("/sessions");

@@ -1,3 +1,4 @@
+import { map, merge } from "rxjs";
 import { z } from "zod";
 import type { SessionHandle } from "../../../actors/session/handle.js";
 import { formatCursor, isCursor, parseCursor, rewound } from "../../../machines/session/cursor.js";
@@ -10,7 +11,8 @@ import { cursorOf, eventStream, frame } from "../sse.js";
 const Beginning = z.object({ history: z.coerce.number().int().min(0).optional(), watching: Flag });
 
 export const eventRoutes: Routes = (app, { scope, system }) => {
-  const allSessions = new LiveStream(scope, system.events);
+  const gaps = system.gaps.pipe(map(() => ({ type: "gap" })));
+  const allSessions = new LiveStream(scope, merge(system.events, gaps));
 
   app.get("/v1/events", (c) => eventStream(c, (gone) => allSessions.frames(cursorOf(c), gone)));
 
