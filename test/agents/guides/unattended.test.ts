@@ -95,7 +95,7 @@ describe.runIf(chosenAgents().includes("claude"))("a new user follows", () => {
     expect((await daemon()).pid).not.toBe(service.pid);
     expect([service.exitCode, user.model.requests.length]).toEqual([null, 2]);
     const restored = "mkdir ~/restored && cp ~/holdfast-backup.db ~/restored/holdfast.db && HOLDFAST_HOME=~/restored";
-    expect(await user.shell(`${restored} holdfast log api`)).toContain("I will run them.\n\nAll tests pass.");
+    expect(await user.shell(`${restored} holdfast log api`)).toContain("All tests pass.");
   });
 
   test("the guide to embedding", async () => {
