@@ -1,7 +1,7 @@
 import { contains } from "../paths.js";
 import type { AgentProcess, ProcessLoan } from "./process.js";
 import { ExitWatch, type ProcessRow } from "./transport/process-table.js";
-import { ProcessTree } from "./transport/process-tree.js";
+import { isOfSession, ProcessTree } from "./transport/process-tree.js";
 
 const START_TIME_PRECISION = 20;
 const SHELL = /^-?(ba|z|da|k|fi|tc|c)?sh$/;
@@ -66,7 +66,7 @@ export class ConversationProcesses {
     if (commands.length === 0 && !this.hasOwnProcess) return true;
     const identities = new Set(commands.map(({ identity }) => identity));
     const isMarked = (row: ProcessRow) =>
-      this.hasOwnProcess && this.process.transport.tree.has(row) && row.session() === this.loan.session;
+      this.hasOwnProcess && isOfSession(row, this.process.transport.tree, this.loan.session);
     return new ProcessTree((row) => identities.has(row.identity) || isMarked(row)).end();
   }
 
@@ -76,8 +76,8 @@ export class ConversationProcesses {
     if (users.length <= 1 && !this.hasOwnProcess) return [this.loan.session];
     const lineage = [row];
     for (let parent = parentOf(row); parent; parent = parentOf(parent)) lineage.unshift(parent);
-    const [mark] = lineage.flatMap((row) => row.session() ?? []);
-    if (mark) return [mark];
+    const [mark] = this.hasOwnProcess ? lineage.flatMap((row) => row.session() ?? []) : [];
+    if (mark && [...this.process.loans].some(({ session }) => session === mark)) return [mark];
     const directory = lineage[0]?.directory();
     const around = users.filter(({ cwd }) => directory && contains(cwd, directory));
     const innermost = around.filter(({ cwd }) => around.every((other) => contains(other.cwd, cwd)));

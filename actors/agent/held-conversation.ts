@@ -12,6 +12,8 @@ export class HeldConversation {
   readonly work: BackgroundWork;
   /** Resolves once the agent has answered the latest prompt. Never rejects. */
   answered: Promise<unknown> | undefined;
+  /** `end` has been called on a running prompt. If that fails, the process has to end, although the prompt may have. */
+  wasPrompting = false;
 
   constructor(
     readonly process: AgentProcess,
@@ -39,8 +41,7 @@ export class HeldConversation {
     process.unreleased.add(conversation.id);
     // An agent that has ignored a cancel gets no further turns.
     if (!processes.hasOwnProcess) process.send({ type: "drain" });
-    // However long it has been silent, since that is when the watchdog stops it.
-    const isInTool = conversation.isPrompting && conversation.translator.hasRunningTool(Number.POSITIVE_INFINITY);
+    this.wasPrompting ||= conversation.isPrompting;
     const endCommands = async () => {
       const commands = await work.commands();
       return commands && (await processes.end(commands.own)) ? commands.unclear : undefined;
@@ -50,8 +51,8 @@ export class HeldConversation {
     const unclear = await endCommands();
     if (unclear?.length === 0) return;
     // A command that a person has stopped must not run on. Anything else ends with the process, after its turns.
-    process.send({ type: isInTool ? "terminate" : "drain" });
-    if (isInTool) await process.gone;
+    if (this.wasPrompting && conversation.translator.usedTools) throw new Error("Its commands may still run.");
+    process.send({ type: "drain" });
   }
 
   async #askToClose() {

@@ -5,13 +5,20 @@ import type { LoanPurpose } from "./loan-purpose.js";
 /** Starts a loan's note, and takes up what an earlier host's note says. Nothing, unless the process can outlive the host. */
 export function beginHandover(
   { noting, earlier }: LoanPurpose,
-  { conversation, work }: HeldConversation,
+  { conversation, work, processes }: HeldConversation,
   canLeave: () => boolean,
   runTurn: (run: () => Promise<PromptResult>) => Promise<PromptResult>,
 ): Handover | undefined {
   if (!noting) return undefined;
   const { notes, terms } = noting;
-  notes.begin(() => ({ ...terms, conversation: conversation.id, state: conversation.state, workSince: work.since }));
+  const { hasOwnProcess } = processes;
+  notes.begin(() => ({
+    ...terms,
+    hasOwnProcess,
+    conversation: conversation.id,
+    state: conversation.state,
+    workSince: work.since,
+  }));
   conversation.onPrompt = (request, wasCommand) => notes.beginPrompt(request, wasCommand);
   conversation.onTelling = () => notes.beginTelling();
   const listen = () => earlier?.ready(() => conversation.listen());

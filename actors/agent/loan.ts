@@ -286,7 +286,7 @@ export class AcpLoan implements Loan, ProcessLoan {
 
   async applySettings() {
     if (!this.purpose.earlier) await this.#open?.conversation.applySettings().catch(this.#fail);
-    if (!this.#open) return;
+    if (!this.#open || this.activity === "leaving") return;
     const canLeave = () => this.#isHeld && this.process?.phase !== "ending";
     this.handover = beginHandover(this.purpose, this.#open, canLeave, (run) => this.#runTurn(run));
   }
@@ -336,7 +336,8 @@ export class AcpLoan implements Loan, ProcessLoan {
 
   /** Only a prompt that will not stop is worth the turns of other sessions. */
   get #mustSpareOthers(): boolean {
-    return !this.#open?.conversation.isPrompting && this.#hasCompany(this.process?.occupants);
+    const isStopped = this.#open?.conversation.isPrompting || this.#open?.wasPrompting;
+    return !isStopped && this.#hasCompany(this.process?.occupants);
   }
 
   /** A process that is worth keeping for others is ended only if the conversation cannot be ended without it. */

@@ -92,7 +92,9 @@ export class PoolReview {
     const saved = new Set<unknown>();
     for (;;) {
       const staying = pool.processes.filter(({ phase }) => phase !== "ending");
-      const saving = isFull(staying, pool.caps.memory) && !hasUnmeasured(staying) && nextSaving(staying);
+      // A busy process that cannot close conversations would give nothing back.
+      const savable = staying.filter((process) => process.canClose || process.turns === 0);
+      const saving = isFull(staying, pool.caps.memory) && !hasUnmeasured(staying) && nextSaving(savable);
       const subject = saving && (saving.step === "evict" ? saving.process : saving.loan);
       if (!saving || saved.has(subject)) return;
       saved.add(subject);

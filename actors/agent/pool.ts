@@ -50,7 +50,7 @@ export async function startPool(scope: Scope, deps: PoolDependencies): Promise<P
   const adopted: string[] = [];
   scope.defer(() => pool.survivors.endAll());
   for (const transport of await (deps.adopt?.() ?? adoptFromFiles({ ...deps, patience }, refused))) {
-    if (pool.survivors.admit(transport)) adopted.push(transport.marker);
+    if (await pool.survivors.admit(transport)) adopted.push(transport.marker);
     else await transport.tree.end().then(() => transport.close());
   }
   const leftovers = leftoversOf(deps, adopted);

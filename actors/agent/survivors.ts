@@ -1,10 +1,11 @@
 import { hash } from "node:crypto";
-import { hasUnsentPrompt, type LoanNote, readNote } from "../../machines/agent/handover.js";
+import { canEndAlone, hasUnsentPrompt, type LoanNote, readNote } from "../../machines/agent/handover.js";
 import type { Loan, LoanRequest, LoanTerms, Survivor, Survivors } from "../../machines/agent/port.js";
 import { deferred } from "../deferred.js";
 import type { Secrets } from "../secrets.js";
 import type { Launch } from "./launch.js";
 import type { AgentProcess } from "./process.js";
+import { isOfSession, ProcessTree } from "./transport/process-tree.js";
 import type { AdoptedTransport, ReplayMark } from "./transport/transport.js";
 
 const digest = (value: unknown) => hash("sha256", JSON.stringify(value));
@@ -62,6 +63,15 @@ class SurvivingProcess {
     void (this.ending ?? this.transport.replay(this.#marks)).then(this.replayed.resolve);
   }
 
+  /** Ends the process that the agent runs for one conversation. False if that is not gone. */
+  async endAlone(session: string): Promise<boolean> {
+    const { tree, recording } = this.transport;
+    this.#holdsUnwanted = true;
+    const isGone = await new ProcessTree((row) => isOfSession(row, tree, session)).end();
+    if (isGone && !this.ending) recording.remove(session);
+    return isGone;
+  }
+
   end(): Promise<void> {
     this.process?.send({ type: "terminate" });
     this.ending ??= this.process?.gone ?? this.transport.tree.end().then(() => this.transport.close());
@@ -80,18 +90,21 @@ export class SurvivingLoans implements Survivors {
     return [...this.#unclaimed.keys()];
   }
 
-  /** False if any loan on the process is in doubt, or it has none. */
-  admit(transport: AdoptedTransport): boolean {
+  /** False if the process has no loan to take up, or one in doubt that cannot be ended without it. */
+  async admit(transport: AdoptedTransport): Promise<boolean> {
     const notes = new Map<string, LoanNote>();
+    const inDoubt: string[] = [];
     for (const [session, lines] of transport.notes) {
       const note = readNote(lines);
-      if (!note || this.#unclaimed.has(session)) return false;
-      notes.set(session, note);
+      if (note && !this.#unclaimed.has(session)) notes.set(session, note);
+      else if (canEndAlone(lines)) inDoubt.push(session);
+      else return false;
     }
     // Nobody knows whether the line that was left open is the unsent prompt, or another.
     const isUnsent = [...transport.notes.values()].some(hasUnsentPrompt);
     if (notes.size === 0 || (isUnsent && [...notes.values()].some(({ prompt }) => prompt))) return false;
     const process = new SurvivingProcess(transport, notes);
+    for (const session of inDoubt) if (!(await process.endAlone(session))) return false;
     this.#processes.push(process);
     for (const session of notes.keys()) this.#unclaimed.set(session, process);
     return true;
@@ -131,7 +144,9 @@ export class SurvivingLoans implements Survivors {
         return owner.lend(asOpened, { process: surviving.process, launch, note, ready }, signal);
       },
       async end() {
-        if (prompt || !note.shared) void surviving.end();
+        if (prompt && note.hasOwnProcess && surviving.notes.size > 1) {
+          if (!(await surviving.endAlone(session))) void surviving.end();
+        } else if (prompt || !note.shared) void surviving.end();
         else surviving.transport.recording.remove(session);
         surviving.settle(session);
         await surviving.ending;

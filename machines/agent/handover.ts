@@ -48,6 +48,8 @@ export const LoanState = z.object({
   state: ConversationState,
   /** Since when its tools may have left something running. */
   workSince: z.number().optional(),
+  /** The agent runs the conversation in a process that can be ended alone. */
+  hasOwnProcess: z.boolean().optional(),
   prompt: SentPrompt.optional(),
 });
 export type LoanState = z.output<typeof LoanState>;
@@ -77,6 +79,8 @@ export interface LoanNote extends LoanState {
 /** Whether its host ended while writing a prompt, which the agent therefore cannot have read. */
 export const hasUnsentPrompt = ([first, ...rest]: unknown[]) =>
   Object(first).prompt !== undefined && !rest.includes("sent");
+
+export const canEndAlone = ([first]: unknown[]) => LoanState.safeParse(first).data?.hasOwnProcess === true;
 
 /** Nothing, unless a successor can go on from the note. */
 export function readNote(lines: unknown[]): LoanNote | undefined {

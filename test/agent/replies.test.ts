@@ -50,6 +50,13 @@ describe("a reply", () => {
     expect((await reopened.turns()).map(({ outcome }) => outcome)).toMatchObject(wanted);
   });
 
+  test("keeps a sentence whole when a call of Claude's overtakes its last words", async () => {
+    const { session } = await withFake({}, { agent: { preset: "claude" } });
+    const [a, b] = [{ messageId: "a" }, { messageId: "b" }];
+    const script = [say("I will split", a), call("1"), say(" this.", a), say("Next", b), call("2"), say("Done")];
+    expect(await replyTo(session, steps(...script))).toMatchObject({ text: "I will split this.\n\nNext\n\nDone" });
+  });
+
   test("is the same however its messages are cut into pieces", async () => {
     const session = await inProcess(async function* ({ prompt }) {
       yield* JSON.parse(prompt);

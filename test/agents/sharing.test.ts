@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
@@ -152,11 +152,12 @@ describe.runIf(chosenAgents().includes("claude"))("Claude's turns share an adapt
   /** Two sessions in one directory, each in a command. */
   async function twoAtWork(options = {}) {
     const { seen, logger } = recorder();
-    const { open, directory, processes, model } = await world("claude", {
+    const parts = await world("claude", {
       logger,
       agent: { access: "full" },
       ...options,
     });
+    const { open, directory, processes, model } = parts;
     const cwd = directory("common");
     const [victim, other] = [await open("victim", { cwd }), await open("other", { cwd })];
     await outcomeOf(victim, "{{say before}}");
@@ -173,7 +174,7 @@ describe.runIf(chosenAgents().includes("claude"))("Claude's turns share an adapt
       expect(await spared.outcome).toMatchObject({ kind: "completed" });
     }
     const child = () => processes().find(isOwn);
-    return { victim, doomed, child, expectOnlyVictimEnded };
+    return { ...parts, id, cwd, victim, doomed, spared, child, expectOnlyVictimEnded };
   }
 
   test("since a conversation that hangs is killed alone, with its command", async () => {
@@ -185,6 +186,32 @@ describe.runIf(chosenAgents().includes("claude"))("Claude's turns share an adapt
     expect(isAlive(frozen)).toBe(false);
     await expectOnlyVictimEnded();
   });
+
+  test.each(["is in doubt", "does not agree with the store"])(
+    "since the next host ends only the one whose note %s",
+    async (flaw) => {
+      const parts = await twoAtWork({ timeouts: { handover: "1m" } });
+      const { folder, doomed, spared, id, cwd, system, handOver } = parts;
+      await handOver(() => {
+        const agents = join(folder, "state", "agents");
+        const note = join(
+          agents,
+          readdirSync(agents, { recursive: true }).find((file) => file.endsWith(`${id}.note`)),
+        );
+        if (flaw === "is in doubt") appendFileSync(note, '"doubt"\n');
+        else writeFileSync(note, readFileSync(note, "utf8").replaceAll('"agentName":"real"', '"agentName":"gone"'));
+      });
+      const outcomeAfter = async (name, turn) => (await (await system().get(name)).turn(turn.id)).outcome;
+      expect(await outcomeAfter("victim", doomed)).toMatchObject({ kind: "interrupted" });
+      expect([isAlive(doomed.pid), isAlive(spared.pid)]).toEqual([false, true]);
+      expect(await outcomeOf(await system().get("victim"), "{{say after}}")).toMatchObject({ text: "answer-after" });
+      writeFileSync(join(cwd, "go"), "");
+      expect(await outcomeAfter("other", spared)).toMatchObject({
+        kind: "completed",
+        text: "I will look.\n\nanswer-x",
+      });
+    },
+  );
 
   test("since one that crashes, in a turn or between two, costs no other turn", async () => {
     const { victim, doomed, child, expectOnlyVictimEnded } = await twoAtWork();

@@ -42,6 +42,12 @@ export async function world(name: RealAgent, { agent = {}, ...options } = {}) {
     directory: (session: string) => subfolder(parts.folder, session),
     open: (session: string, overrides = {}) =>
       system.session(session, { agent: "real", cwd: subfolder(parts.folder, session), ...overrides }),
+    /** Leaves the agents to a new system. `meanwhile` runs while they have no host. */
+    async handOver(meanwhile: () => void) {
+      await system.close({ handOver: true });
+      meanwhile();
+      system = await openSystem(parts.folder, settings);
+    },
     async restart() {
       await system.close();
       expect(parts.processes()).toEqual([]);

@@ -45,6 +45,8 @@ class TurnSoFar {
   /** The latest chunk, while it may turn out to be the turn's error and no part of the reply. */
   suspect: string | undefined;
   messageId: string | undefined;
+  /** A call has come, perhaps before the last words of that message. */
+  isMessageEnding = false;
   /** The calls that are running a sub-agent. */
   readonly delegations = new Set<string>();
   denials = 0;
@@ -225,7 +227,7 @@ export class UpdateTranslator implements ConversationHandler {
     if (typeof messageId === "string") {
       if (messageId !== (turn.messageId ?? messageId)) this.#endMessage();
       turn.messageId = messageId;
-    }
+    } else if (turn.isMessageEnding) this.#endMessage();
     if (matches(preset.retryMeta, meta)) this.#endMessage();
     if ((preset.failureText ?? preset.errorText)?.test(text)) turn.suspect = text;
     else this.#listener?.output({ type: "text", text });
@@ -272,13 +274,17 @@ export class UpdateTranslator implements ConversationHandler {
   }
 
   #endMessage() {
+    this.#turn.isMessageEnding = false;
     this.#releaseSuspect();
     this.#listener?.output({ type: "message_end" });
   }
 
   /** Only a new call ends a message: news of one that runs in the background can come in the middle of a word. */
   #noteCall(id: string) {
-    if (!this.#turn.tools.has(id)) this.#endMessage();
+    const turn = this.#turn;
+    if (turn.tools.has(id)) return;
+    if (this.preset.callsOvertakeText && turn.messageId !== undefined) turn.isMessageEnding = true;
+    else this.#endMessage();
   }
 
   #notice(message: string, isWarning: boolean) {

@@ -35,6 +35,10 @@ export function isEarlier(marker: string, { owner, epoch }: Ownership): boolean 
   return markedOwner === encodeURIComponent(owner) && Number(markedEpoch) < epoch;
 }
 
+/** Whether a process belongs to the one that an agent runs for this session's conversation. */
+export const isOfSession = (row: ProcessRow, agent: ProcessTree, session: string): boolean =>
+  agent.has(row) && row.session() === session;
+
 /** What earlier hosts of this owner started, but for the trees with the `adopted` markers. */
 export const leftoversOf = (ownership: Ownership, adopted: readonly string[] = []) =>
   new ProcessTree((row) => {

@@ -22,6 +22,7 @@ export const claude: Preset = {
     },
   },
   blockedExtension: /"terminal_reason":"hook_stopped"/,
+  callsOvertakeText: true,
   errorText: /^API Error: /,
   subAgentMeta: /"parentToolUseId":"([^"]+)/,
   ownToolMeta: /^\{"claudeCode":\{"toolName":"mcp__holdfast__(\w+)"/,

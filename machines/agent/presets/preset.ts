@@ -90,6 +90,8 @@ export interface Preset {
   subAgentMeta?: RegExp;
   /** A call with this argument runs a sub-agent, whose text is not marked as such. */
   subAgentArgument?: string;
+  /** A call can arrive before the last chunks of the message that makes it. Only their `messageId` tells. */
+  callsOvertakeText?: boolean;
   /** A chunk whose `_meta` matches begins a message again, after the model's stream broke off. */
   retryMeta?: RegExp;
   /** A chunk of text that announces a mode, which is the first group. */
