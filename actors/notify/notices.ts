@@ -4,6 +4,7 @@ import { notifyChat } from "../../machines/notify/options.js";
 import type { CoreOptions } from "../../machines/options.js";
 import type { EventSource, KeptFile } from "../../machines/session/events.js";
 import type { OpenQuestion } from "../../machines/session/question-events.js";
+import { backoffDelay, exceedsBudget } from "../../machines/supervisor/backoff.js";
 import type { Chat } from "../chat/api.js";
 import type { Core } from "../core.js";
 import { Sequences } from "../sequence.js";
@@ -22,6 +23,8 @@ export interface NotifyServices extends Core<CoreOptions> {
 const COMMAND_DEADLINE = 30_000;
 /** How many commands run at a time. */
 const COMMAND_LANES = 4;
+/** About half an hour in all, which outlasts most outages of a network or a push service. */
+const RETRIES = { initial: 10_000, max: 600_000, jitter: 0, stable: 0, budget: 8 };
 const DESKTOP = ["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY"];
 
 /** Takes notices to `[notify]`: to its chat exactly once, and to its command at least once. */
@@ -85,13 +88,23 @@ export class NoticeSender implements Notices {
 
   async #markAndRun({ key, alert }: PendingAlert) {
     await this.services.store.commit(markSent(key, this.scope.clock.now()));
+    this.#offer({ key, alert });
+  }
+
+  #offer(pending: PendingAlert, earlierFailures = 0) {
+    const { scope } = this;
     void this.#commands.run(`${this.#count++ % COMMAND_LANES}`, async () => {
-      await this.#runCommand(alert);
-      if (!this.scope.signal.aborted) this.#pending.remove(key);
+      const cause = await this.#runCommand(pending.alert);
+      if (scope.signal.aborted) return;
+      const failures = earlierFailures + 1;
+      const willRetry = !!cause && !exceedsBudget(RETRIES, failures);
+      if (cause) scope.log.warn({ session: pending.alert.session, cause, willRetry }, "notify.command failed");
+      if (willRetry) scope.clock.setTimeout(() => this.#offer(pending, failures), backoffDelay(RETRIES, failures));
+      else this.#pending.remove(pending.key);
     });
   }
 
-  /** The notice is only ever in variables and on standard input, so no shell reads it as code. */
+  /** Resolves to why it failed, if it did. The notice is only in variables and on standard input, so no shell runs it. */
   async #runCommand(alert: Alert) {
     const { scope, services } = this;
     const command = services.options().notify?.command;
@@ -109,6 +122,6 @@ export class NoticeSender implements Notices {
       (error) => (overdue.signal.aborted ? "It did not end within 30s." : messageOf(error)),
     );
     timer.unsubscribe();
-    if (cause && !scope.signal.aborted) scope.log.warn({ session: alert.session, cause }, "notify.command failed");
+    return cause;
   }
 }

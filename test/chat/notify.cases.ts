@@ -257,6 +257,19 @@ test("`command` gets what an agent says as data, once", async () => {
   expect(read("words")).toBe('desk asks for permission|"; $(touch out/x) `id` \\u001b[2J\\u0000');
 });
 
+test("a `command` that fails gets its notice again", async () => {
+  const stateDir = mkdtempSync(join(tmpdir(), "holdfast-notify-"));
+  onTestFinished(() => rmSync(stateDir, { recursive: true }));
+  const command = 'echo "$HOLDFAST_TITLE" >> titles; test -e again || { touch again; exit 1; }';
+  const { pass, desk, host } = await atTheDesk({}, { stateDir, notify: { command } });
+  await desk.send("work");
+  await pass("5s");
+  await expect.poll(() => host.logs).toContainEqual(expect.objectContaining({ message: "notify.command failed" }));
+  await pass("10s");
+  await expect.poll(() => readdirSync(join(stateDir, "notices"))).toEqual([]);
+  expect(readFileSync(join(stateDir, "titles"), "utf8")).toMatch(/^(desk .+\n)\1$/);
+});
+
 test("a `command` that a crash cuts off runs again at the next start", async () => {
   const stateDir = mkdtempSync(join(tmpdir(), "holdfast-notify-"));
   onTestFinished(() => rmSync(stateDir, { recursive: true }));
