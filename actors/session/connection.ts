@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Access } from "../../machines/agent/access.js";
+import { assertBudgetFits } from "../../machines/agent/fit.js";
 import {
   AgentError,
   type Loan,
@@ -9,6 +10,7 @@ import {
   type Survivor,
   SurvivorsError,
 } from "../../machines/agent/port.js";
+import { presetOf } from "../../machines/agent/presets/index.js";
 import { TOOL_SERVER } from "../../machines/delegation/tools.js";
 import { messageOf } from "../../machines/errors.js";
 import { agentOptionsOf } from "../../machines/options.js";
@@ -24,7 +26,7 @@ import { turnReads } from "../store/turns.js";
 import type { Scope } from "../supervisor/scope.js";
 import { withAbsolutePaths } from "../workspace/sandbox.js";
 import { hasLeftConversation } from "./left-conversation.js";
-import type { SessionServices } from "./services.js";
+import { budgetOf, type SessionServices } from "./services.js";
 
 /** An agent that speaks late gets its next prompt after this much silence, or after the longest wait. */
 const QUIET_PERIOD = 250;
@@ -133,6 +135,7 @@ export class AgentConnection {
   async #examine(context: SessionContext, check: AbortController): Promise<LoanCheck> {
     const loan = this.#wantedLoan(context);
     if (!loan) return { state: "unusable" };
+    this.#assertBudgetFits(context.record);
     if (loan.speaksLate || this.#spokeLateAt !== undefined) await this.#quietPeriod(check.signal);
     const health = await loan.check(check.signal);
     if (health.state === "recalled") return { state: "unusable" };
@@ -146,6 +149,7 @@ export class AgentConnection {
     const { agent, settings, ...terms } = this.#terms(context);
     if (!agent)
       throw new AgentError("agent_unavailable", `The agent ${agentName} is not configured. Add agents.${agentName}.`);
+    if (!survivor) this.#assertBudgetFits(context.record);
     const revoked = new AbortController();
     const revoke = () => revoked.abort();
     // The invocation's own signal does not abort when the actor has thrown.
@@ -261,6 +265,12 @@ export class AgentConnection {
       if (error instanceof SurvivorsError && !this.scope.signal.aborted) this.owner.survived(error.message);
     });
     return this.ended;
+  }
+
+  #assertBudgetFits(record: SessionRecord) {
+    const budget = budgetOf(this.services, record);
+    const agent = budget && agentOptionsOf(this.services.options(), record.agent);
+    if (agent) assertBudgetFits(budget, presetOf(agent), record.agent);
   }
 
   #terms({ record, generation }: SessionContext) {

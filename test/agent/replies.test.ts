@@ -219,6 +219,16 @@ describe("a turn's cost", () => {
     expect(formatCost({ amount, currency: "USD" })).toBe(shown);
   });
 
+  test("cannot be the only budget of an agent that reports none", async () => {
+    const { session } = await withFake({}, { agent: { preset: "gemini" } });
+    await outcomeOf(session, "hello");
+    await session.set({ budget: { cost: 5 } });
+    const message = expect.stringMatching(/reports no cost.*`tokens`/);
+    expect(await outcomeOf(session, "hello")).toMatchObject({ reason: "settings_refused", message });
+    await session.set({ budget: { cost: 5, tokens: 1000 } });
+    expect(await outcomeOf(session, "hello")).toMatchObject({ kind: "completed" });
+  });
+
   test("adds up over several reports, and outlasts one without a cost", async () => {
     const { session } = await withFake();
     expect([await costOf(session, 1, 2), await costOf(session, 2.5, 3, undefined)]).toEqual([2, 1]);

@@ -24,6 +24,7 @@ export const codex: Preset = {
   // Not those of `codex exec`.
   listsOnlySome: true,
   failureMeta: /"threadStatus":\{"type":"systemError"/,
+  reportsNoCost: true,
   detachesCommands: true,
   shared: true,
   sharingEnv: { CODEX_CONFIG: JSON.stringify(SHARING) },

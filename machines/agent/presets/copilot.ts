@@ -32,6 +32,7 @@ export const copilot: Preset = {
   subAgentMeta: /"agentId":"/,
   subAgentArgument: "agent_type",
   cumulativeUsage: true,
+  reportsNoCost: true,
   detachesCommands: true,
   shared: true,
 };

@@ -41,6 +41,7 @@ export const gemini: Preset = {
   // What it calls the current directory is that of its process, and not where the command runs.
   directoryText:
     /^\[(?:current working directory [^\]]*\]|in (.*?)(?:\](?=(?: \([^\]]*\))?(?: \[background\])?$)|$)) ?/s,
+  reportsNoCost: true,
   detachesCommands: true,
   shared: true,
   processWideFiles: [".env", ".gemini/.env"],

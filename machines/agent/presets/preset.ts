@@ -108,6 +108,7 @@ export interface Preset {
   outsideArgument?: string;
   /** The agent reports the tokens of the whole connection, not of the turn. */
   cumulativeUsage?: boolean;
+  reportsNoCost?: boolean;
   /** A conversation's total cost is known to survive a load. */
   keepsCost?: boolean;
   speaksLate?: boolean;
