@@ -25,15 +25,13 @@ export class ConversationProcesses {
     const { launch, transport } = this.process;
     const members = (launch.preset.processPerConversation && (await transport.tree.scan())) || [];
     const isAgent = (pid: number) => members.some((row) => row.pid === pid && !row.session());
-    const own = members.find((row) => row.session() === this.loan.session && isAgent(row.parent));
-    if (!own) return;
-    this.stopWatching();
-    this.#exitWatch = new ExitWatch(own.pid);
+    const marked = members.filter((row) => row.session() === this.loan.session && isAgent(row.parent));
+    // Younger ones are helpers, such as for a title.
+    const [own] = marked.sort((a, b) => b.age - a.age);
+    this.#exitWatch = own && new ExitWatch(own.pid);
   }
 
-  /** An agent may also have replaced the process itself. */
-  async hasLostOwnProcess(): Promise<boolean> {
-    if (this.#exitWatch?.isDying) await this.watchOwnProcess();
+  get hasLostOwnProcess(): boolean {
     return this.#exitWatch?.isDying ?? false;
   }
 

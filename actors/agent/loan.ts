@@ -176,14 +176,15 @@ export class AcpLoan implements Loan, ProcessLoan {
       await process.gone;
       return { state: "dead", cause: process.fault().message };
     }
+    // The agent may also have replaced that process itself, so this counts as no failure.
+    if (processes.hasLostOwnProcess) return { state: "recalled" };
     const hasRoom = () => process.turns < process.turnLimit || this.owner.mustShare(this.purpose.launch);
     const mayStay = process.occupants.has(this) ? process.phase !== "ending" : process.phase === "running" && hasRoom();
     if (!mayStay || !this.#isHeld || conversation.isTooWide || this.purpose.earlier?.isCurrent === false)
       return { state: "recalled" };
     this.hasReturned = true;
     this.actor.send({ type: "claim" });
-    const isLost = processes.hasOwnProcess && (await processes.hasLostOwnProcess());
-    if (!isLost && !(await conversation.wasShutDown())) return { state: "ready" };
+    if (!(await conversation.wasShutDown())) return { state: "ready" };
     return { state: "dead", cause: `Agent ${process.launch.name} shut the conversation down.` };
   }
 

@@ -173,17 +173,17 @@ describe.runIf(chosenAgents().includes("claude"))("Claude's turns share an adapt
       writeFileSync(join(cwd, "go"), "");
       expect(await spared.outcome).toMatchObject({ kind: "completed" });
     }
-    const child = () => processes().find(isOwn);
-    return { ...parts, id, cwd, victim, doomed, spared, child, expectOnlyVictimEnded };
+    /** The conversation's process, and any helper that it has at the moment. */
+    const signal = (name: string) => processes().filter((pid) => isOwn(pid) && attempt(() => process.kill(pid, name)));
+    return { ...parts, id, cwd, victim, doomed, spared, signal, expectOnlyVictimEnded };
   }
 
   test("since a conversation that hangs is killed alone, with its command", async () => {
-    const { doomed, child, expectOnlyVictimEnded } = await twoAtWork({ timeouts: { cancelGrace: 500 } });
-    const frozen = child();
-    process.kill(frozen, "SIGSTOP");
+    const { doomed, signal, expectOnlyVictimEnded } = await twoAtWork({ timeouts: { cancelGrace: 500 } });
+    const frozen = signal("SIGSTOP");
     await doomed.cancel();
     expect(await doomed.outcome).toMatchObject({ kind: "cancelled", forced: true });
-    expect(isAlive(frozen)).toBe(false);
+    expect(new Set(frozen.map(isAlive))).toEqual(new Set([false]));
     await expectOnlyVictimEnded();
   });
 
@@ -214,11 +214,12 @@ describe.runIf(chosenAgents().includes("claude"))("Claude's turns share an adapt
   );
 
   test("since one that crashes, in a turn or between two, costs no other turn", async () => {
-    const { victim, doomed, child, expectOnlyVictimEnded } = await twoAtWork();
-    process.kill(child(), "SIGKILL");
+    const { victim, doomed, signal, expectOnlyVictimEnded } = await twoAtWork();
+    signal("SIGKILL");
     expect(await doomed.outcome).toMatchObject({ kind: "failed", reason: "agent_exited" });
     expect(await outcomeOf(victim, "{{say between}}")).toMatchObject({ kind: "completed" });
-    process.kill(child(), "SIGKILL");
+    const killed = signal("SIGKILL");
+    await expect.poll(() => new Set(killed.map(isAlive))).toEqual(new Set([false]));
     await expectOnlyVictimEnded();
   });
 });
