@@ -14,7 +14,7 @@ export class PendingAlerts {
   readonly #folder: string;
 
   constructor(stateDir: string) {
-    this.#folder = join(stateDir, "notices");
+    this.#folder = join(stateDir, "unsent-notices");
   }
 
   add(pending: PendingAlert): void {

@@ -22,7 +22,7 @@ export const TEMPORARY_PLACES = ["/tmp", "/var/tmp"];
 export const SYSTEM_PLACES = ["/run/current-system", "/run/opengl-driver"];
 
 /** The state directory's own folders. A person may keep a project beside them. */
-export const STATE_FOLDERS = ["agents", "compiled", "files", "notices", "run", "sandboxes", "uploads"];
+export const STATE_FOLDERS = ["agents", "compiled", "files", "run", "sandboxes", "unsent-notices", "uploads"];
 
 /** Where these variables point is hidden, and a program that finds one set would wait for it or fail. */
 export const OUTSIDE_VARIABLES = ["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];

@@ -266,7 +266,7 @@ test("a `command` that fails gets its notice again", async () => {
   await pass("5s");
   await expect.poll(() => host.logs).toContainEqual(expect.objectContaining({ message: "notify.command failed" }));
   await pass("10s");
-  await expect.poll(() => readdirSync(join(stateDir, "notices"))).toEqual([]);
+  await expect.poll(() => readdirSync(join(stateDir, "unsent-notices"))).toEqual([]);
   expect(readFileSync(join(stateDir, "titles"), "utf8")).toMatch(/^(desk .+\n)\1$/);
 });
 
@@ -280,7 +280,7 @@ test("a `command` that a crash cuts off runs again at the next start", async () 
   await expect.poll(() => readdirSync(stateDir)).toContain("again");
   host.crash();
   await host.restart();
-  await expect.poll(() => readdirSync(join(stateDir, "notices"))).toEqual([]);
+  await expect.poll(() => readdirSync(join(stateDir, "unsent-notices"))).toEqual([]);
   expect(readFileSync(join(stateDir, "titles"), "utf8")).toMatch(/^(desk .+\n)\1$/);
 });
 
