@@ -1,33 +1,73 @@
+import { firstValueFrom } from "rxjs";
 import type { ExecutableActionObject } from "xstate";
+import { formatDuration } from "../../machines/values.js";
 import type { RunError, RunRecord } from "../../machines/workflow/records.js";
-import type { Logger } from "../observe/log.js";
+import type { Scope } from "../supervisor/scope.js";
 import { callUserCode, errorFrom } from "./user-code.js";
 
-/** Performs a chart's own actions for a move that is on disk. Returns the error of the first one that throws. */
-export function performActions(actions: ExecutableActionObject[], log: Logger, run: RunRecord): RunError | undefined {
-  // No actor runs the chart, so an event for `self` would be lost without a word.
-  const self = {
-    id: run.id,
-    send() {
-      throw new Error("self.send reaches nothing in a workflow. Use raise, or workflows.send.");
-    },
-  };
-  for (const { type, info, params, exec } of actions) {
-    try {
-      if (type === "xstate.log")
-        log.info({ workflow: run.workflow, run: run.id, ...Object(params) }, "A workflow logged");
-      else if (exec) callUserCode(() => watch(exec({ ...info, self } as never, params), type));
-    } catch (thrown) {
-      return errorFrom(thrown, `in the action ${type}`);
+/** How long a chart that has ended waits for its async actions. The run's `stopDeadline` is longer. */
+const LONGEST_WAIT = 240_000;
+
+/** Performs a chart's own actions, and follows the async ones to their end. */
+export class RunningActions {
+  /** With the name of each. */
+  readonly #pending = new Map<Promise<void>, string>();
+
+  constructor(
+    private readonly scope: Scope,
+    private readonly listener: { failed(error: RunError): void; settled(): void },
+  ) {}
+
+  get isPending(): boolean {
+    return this.#pending.size > 0;
+  }
+
+  /** For a move that is on disk. An action that throws keeps the later ones from running. */
+  perform(actions: ExecutableActionObject[], run: RunRecord): void {
+    // No actor runs the chart, so an event for `self` would be lost without a word.
+    const self = {
+      id: run.id,
+      send() {
+        throw new Error("self.send reaches nothing in a workflow. Use raise, or workflows.send.");
+      },
+    };
+    for (const { type, info, params, exec } of actions) {
+      try {
+        if (type === "xstate.log")
+          this.scope.log.info({ workflow: run.workflow, run: run.id, ...Object(params) }, "A workflow logged");
+        const result: unknown =
+          type !== "xstate.log" && exec && callUserCode(() => exec({ ...info, self } as never, params));
+        if (typeof Object(result).then === "function") this.#follow(Promise.resolve(result), type);
+      } catch (thrown) {
+        this.#follow(Promise.reject(thrown), type);
+        return;
+      }
     }
   }
-  return undefined;
 
-  /** Nothing awaits an async action, and its rejection would end the host. */
-  function watch(result: unknown, type: string) {
-    Promise.resolve(result).catch((thrown) => {
-      const cause = errorFrom(thrown, `in the action ${type}`).message;
-      log.warn({ workflow: run.workflow, run: run.id, cause }, "An action of a workflow threw");
-    });
+  /** Resolves once every action has ended, or has been reported as failed for taking too long. */
+  async finish(): Promise<void> {
+    if (!this.isPending) return;
+    const timeout = firstValueFrom(this.scope.after(LONGEST_WAIT), { defaultValue: undefined });
+    await Promise.race([Promise.all(this.#pending.keys()), timeout]);
+    const [late] = this.#pending.values();
+    if (late === undefined || this.scope.signal.aborted) return;
+    const message = `The action ${late} had not ended ${formatDuration(LONGEST_WAIT)} after the chart did.`;
+    this.listener.failed({ reason: "limit", message });
+  }
+
+  #follow(result: Promise<unknown>, type: string) {
+    const followed: Promise<void> = result
+      .then(
+        () => undefined,
+        (thrown) => errorFrom(thrown, `in the action ${type}`),
+      )
+      .then((error) => {
+        this.#pending.delete(followed);
+        if (error) this.listener.failed(error);
+        else this.listener.settled();
+      })
+      .catch(this.scope.fail);
+    this.#pending.set(followed, type);
   }
 }

@@ -9,7 +9,7 @@ import { isSchema } from "../../machines/workflow/steps.js";
 import { copyIfStorable } from "../../machines/workflow/storable.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
-import { performActions } from "./actions.js";
+import { RunningActions } from "./actions.js";
 import { codeFor, type RunCode } from "./code.js";
 import { RunJournal } from "./journal.js";
 import type { WorkflowServices } from "./services.js";
@@ -22,6 +22,7 @@ export class LiveRun {
   readonly #actor: ChartActor<typeof workflowRunMachine>;
   readonly #journal: RunJournal;
   readonly #steps: RunningSteps;
+  readonly #actions: RunningActions;
   /** Missing while no code fits the run. */
   #code: RunCode | undefined;
   /** The user's chart, once it has been restored. */
@@ -41,9 +42,13 @@ export class LiveRun {
     scope.defer(() => journal.close());
     this.#journal = new RunJournal(scope, services, journal, stored);
     this.#steps = new RunningSteps(scope, services, this.#journal, (serial, result) => this.#stepEnded(serial, result));
+    this.#actions = new RunningActions(scope, {
+      failed: (error) => this.#actionFailed(error),
+      settled: () => this.#moved(),
+    });
     const { ending, error } = stored.run;
     const input = { misfit: this.#loadCode(), verdict: ending && { ending, error } };
-    if (first) this.#act(first);
+    if (first) this.#actions.perform(first.actions, stored.run);
     this.#actor = scope.spawn(workflowRunMachine, { input, name: "run", effects: this });
     // What ended the actor may still be on its way to the disk.
     void this.#actor.until(() => false).then(() => this.#afterCommit({}, () => scope.finish()));
@@ -135,6 +140,7 @@ export class LiveRun {
     await this.#journal.commit({});
     const steps = [...this.#journal.steps.values()];
     await Promise.all(steps.filter(({ result }) => !result).map((step) => this.#cancel(step)));
+    if (this.#journal.run.ending === "done") await this.#actions.finish();
     const names = steps.flatMap(({ kind, input }) => (kind === "prompt" && Object(input).session) || []);
     await this.#steps.sessions.closeAll(names.map(String));
   }
@@ -205,7 +211,8 @@ export class LiveRun {
     for (const [at, { schema }] of next.started.entries())
       if (isSchema(schema)) schemas.set(run.lastSerial + at + 1, schema);
     this.#afterCommit(change, () => {
-      this.#act(next);
+      this.#actions.perform(next.actions, this.#journal.run);
+      if (this.#actions.isPending) this.#moved();
       for (const { serial } of change.put) this.#takeUp(serial);
     });
     if (next.snapshot.status === "done") this.#finish({ ending: "done" });
@@ -216,7 +223,8 @@ export class LiveRun {
     if (!this.#isRunning) return;
     this.#armTimer();
     const { run, steps } = this.#journal;
-    const isResting = restsUntil(run, steps.size, (this.#code as RunCode).definition, this.#now) !== undefined;
+    const { definition } = this.#code as RunCode;
+    const isResting = !this.#actions.isPending && restsUntil(run, steps.size, definition, this.#now) !== undefined;
     if (isResting || this.#actor.getSnapshot().matches({ running: "waiting" }))
       this.#actor.send({ type: "moved", isResting });
   }
@@ -264,17 +272,12 @@ export class LiveRun {
     if (kept) this.#store({ put: [{ ...step, result: kept }] });
   }
 
-  #act({ actions }: Advance) {
-    const fail = (error: RunError) => {
-      const { id: run, workflow, ending } = this.#journal.run;
-      if (this.#isRunning) this.#fail(error);
-      else if (ending === "done")
-        this.#store({ run: { ending: "failed", error: this.#masked(error), hasFinished: true } });
-      else this.scope.log.warn({ workflow, run, cause: error.message }, "An action of a workflow threw");
-    };
-    const thrown = performActions(actions, this.scope.log, this.#journal.run);
-    // The actor may not have been made yet.
-    if (thrown) queueMicrotask(() => fail(thrown));
+  #actionFailed(error: RunError) {
+    const { id: run, workflow, ending, endedAt } = this.#journal.run;
+    if (this.#isRunning) this.#fail(error);
+    else if (ending === "done" && endedAt === undefined && !this.scope.signal.aborted)
+      this.#store({ run: { ending: "failed", error: this.#masked(error), hasFinished: true } });
+    else this.scope.log.warn({ workflow, run, cause: error.message }, "An action of a workflow threw");
   }
 
   #failOn(occasion: string, attempt: () => void) {

@@ -259,6 +259,7 @@ describe("a run that goes wrong harms no other:", () => {
   test.each([
     ["an assign throws", { entry: assign(never) }, "threw", "broken"],
     ["an action throws", { entry: never }, "threw", "broken"],
+    ["an async action rejects", { entry: async () => never() }, "threw", "broken"],
     ["an action sends to itself", { entry: ({ self }) => self.send({ type: "x" }) }, "threw", "Use raise"],
     [
       "it loops without a step",
@@ -303,6 +304,31 @@ describe("a run that goes wrong harms no other:", () => {
     expect(await host.end()).toMatchObject({ state: "failed", error });
     await host.system.workflows.retry("r");
     expect(await host.end()).toMatchObject({ state: "done", output: { kept: true } });
+  });
+
+  test.each([
+    ["has long been waiting", {}],
+    ["has reached its end", { type: "final" }],
+  ])("an async action rejects when the chart %s", async (_, last) => {
+    let reject: (error: Error) => void;
+    const entry = () => new Promise((_resolve, fail) => (reject = fail));
+    const host = await hostWith(chart({ states: { one: prompting("fine", "last"), last: { ...last, entry } } }));
+    await host.begin();
+    await host.clock.advance("1m");
+    reject(new Error("broken"));
+    const error = { reason: "threw", message: expect.stringContaining("broken") };
+    expect(await host.status()).toMatchObject({ state: "failed", error });
+  });
+
+  test.each([
+    ["resolves", Promise.resolve(), { state: "done" }],
+    ["never ends", new Promise(() => {}), { state: "failed", error: { reason: "limit" } }],
+  ])("a chart's last action %s", async (_, result, run) => {
+    const end = { type: "final", entry: () => result };
+    const host = await hostWith(chart({ states: { one: prompting("fine", "end"), end } }));
+    await host.begin();
+    expect(await host.end()).toMatchObject(run);
+    expect(await host.system.list()).toEqual([]);
   });
 
   test("an event at which the chart throws is refused, and changes nothing", async () => {
