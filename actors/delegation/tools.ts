@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { z } from "zod";
 import { escapeMentions } from "../../machines/agent/mentions.js";
+import { presetOf } from "../../machines/agent/presets/index.js";
 import { quotedLines } from "../../machines/chat/prompt-text.js";
 import type { DelegateLimits } from "../../machines/delegation/options.js";
 import { endingOf, pieceOf, restOf } from "../../machines/delegation/report.js";
@@ -9,6 +10,7 @@ import { TASK_TURN } from "../../machines/delegation/turn-ids.js";
 import { HoldfastError } from "../../machines/errors.js";
 import { covers } from "../../machines/session/allow-commands.js";
 import { defined } from "../../machines/session/arguments.js";
+import { whyUncounted } from "../../machines/session/budget.js";
 import { isUnlimited } from "../../machines/session/rights.js";
 import type { SessionStatus } from "../../machines/session/status.js";
 import { parse } from "../../machines/values.js";
@@ -213,6 +215,10 @@ class Tools {
       throw refusal(
         `You cannot start the agent ${JSON.stringify(agent ?? own)}. Choose one of: ${agents.join(", ") || "none"}.`,
       );
+    const { budgets, options } = this.#sessions.services;
+    const uncounted = whyUncounted(agent, budgets.covering(recordOf(this.session)));
+    if (uncounted && presetOf(options().agents[agent] ?? {}).reportsNoCost)
+      throw refusal(`${uncounted} Choose another agent, or ask a person to give that budget \`tokens\` too.`);
     const { worktree = false } = wanted;
     if (worktree && this.#settings.access === "read-only")
       throw refusal("Your access is read-only, and so is a child's, so it needs no worktree. Leave `worktree` out.");

@@ -1,4 +1,4 @@
-import { type Budget, type Spending, sumOf, whySpent } from "../../machines/session/budget.js";
+import { type Budget, type OwnedBudget, type Spending, sumOf, whySpent } from "../../machines/session/budget.js";
 import type { SessionPolicy } from "../../machines/session/context.js";
 import { groupsOf, type SessionRecord } from "../../machines/session/records.js";
 import { spendingOf } from "../../machines/session/usage.js";
@@ -61,6 +61,16 @@ export class Budgets {
   /** Hears that a session's totals have grown. */
   count(record: SessionRecord): void {
     for (const group of groupsOf(record)) this.#accounts.get(group)?.count(record);
+  }
+
+  /** Every budget that covers the session, the outermost first. */
+  covering(record: SessionRecord): OwnedBudget[] {
+    const line = [...(record.ancestors ?? []).flatMap((id) => this.host.lineage.get(id) ?? []), record];
+    const own = line.flatMap((owner) => {
+      const limit = this.host.limitOf(owner);
+      return limit ? { owner: owner.name, limit } : [];
+    });
+    return record.sharedBudget ? [record.sharedBudget, ...own] : own;
   }
 
   /** The outermost spent budget that covers the session, if there is one. */

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Access } from "../../machines/agent/access.js";
-import { assertBudgetFits } from "../../machines/agent/fit.js";
 import {
   AgentError,
   type Loan,
@@ -15,10 +14,12 @@ import { TOOL_SERVER } from "../../machines/delegation/tools.js";
 import { messageOf } from "../../machines/errors.js";
 import { agentOptionsOf } from "../../machines/options.js";
 import { isNarrower, settingsOf } from "../../machines/session/access.js";
+import { whyUncounted } from "../../machines/session/budget.js";
 import { type Chosen, mergeChosen, withChosen } from "../../machines/session/choices.js";
 import type { Connected, LoanCheck, SessionContext } from "../../machines/session/context.js";
 import { inheritedSettings, NO_RIGHTS } from "../../machines/session/inheritance.js";
 import type { SessionRecord } from "../../machines/session/records.js";
+import { tokensOf } from "../../machines/session/usage.js";
 import { backoffDelay } from "../../machines/supervisor/backoff.js";
 import { sandboxExcess, sandboxOf } from "../../machines/workspace/sandbox.js";
 import { SessionFiles } from "../files/session-files.js";
@@ -26,7 +27,7 @@ import { turnReads } from "../store/turns.js";
 import type { Scope } from "../supervisor/scope.js";
 import { withAbsolutePaths } from "../workspace/sandbox.js";
 import { hasLeftConversation } from "./left-conversation.js";
-import { budgetOf, type SessionServices } from "./services.js";
+import type { SessionServices } from "./services.js";
 
 /** An agent that speaks late gets its next prompt after this much silence, or after the longest wait. */
 const QUIET_PERIOD = 250;
@@ -267,10 +268,15 @@ export class AgentConnection {
     return this.ended;
   }
 
+  /** A budget that could never be spent would only look like a limit. */
   #assertBudgetFits(record: SessionRecord) {
-    const budget = budgetOf(this.services, record);
-    const agent = budget && agentOptionsOf(this.services.options(), record.agent);
-    if (agent) assertBudgetFits(budget, presetOf(agent), record.agent);
+    const problem = whyUncounted(record.agent, this.services.budgets.covering(record));
+    const agent = problem && agentOptionsOf(this.services.options(), record.agent);
+    if (!agent) return;
+    const { usage = {}, charged } = record;
+    // An agent without a preset shows it with its first turn.
+    if (presetOf(agent).reportsNoCost || (tokensOf(usage) > 0 && !usage.cost && !charged))
+      throw new AgentError("settings_refused", `${problem} Give that budget \`tokens\` too.`);
   }
 
   #terms({ record, generation }: SessionContext) {

@@ -48,10 +48,3 @@ export function routeMcpServers(servers: McpServer[], { localMcpFlag }: Preset, 
     env,
   };
 }
-
-/** A budget that could never be spent would only look like a limit. */
-export function assertBudgetFits(budget: Overrides["budget"], { reportsNoCost }: Preset, agent: string): void {
-  if (!reportsNoCost || budget?.cost === undefined || budget.tokens !== undefined) return;
-  const problem = "reports no cost, so a budget of `cost` alone would never stop it. Give the budget `tokens` too";
-  throw new AgentError("settings_refused", `Agent ${agent} ${problem}.`);
-}

@@ -33,3 +33,12 @@ export function whySpent(owner: string, { tokens, cost }: Budget, spent: Spendin
   if (cost !== undefined && spent.cost >= cost) return `The budget of ${owner} is spent: a cost of ${cost}.`;
   return undefined;
 }
+
+/** A budget, with the words that complete "The budget of …". */
+export type OwnedBudget = Pick<SharedBudget, "owner" | "limit">;
+
+/** For an agent that reports no cost: the sentence that says so, if one of the budgets would never count its work. */
+export function whyUncounted(agent: string, budgets: OwnedBudget[]): string | undefined {
+  const blind = budgets.find(({ limit }) => limit.cost !== undefined && limit.tokens === undefined);
+  return blind && `Agent ${agent} reports no cost, and the budget of ${blind.owner} limits only \`cost\`.`;
+}

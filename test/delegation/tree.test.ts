@@ -122,6 +122,21 @@ test("a budget covers the descendants: turns stop, queues and results are kept, 
   expect(told).toContain("> echo: kept");
 });
 
+test("a budget of cost alone admits no descendant's work that it could not count", async () => {
+  const { host, agent, boss, call } = await startTree({ budget: { cost: 5 } });
+  await host.system.configure({ agents: { scripted: { run: agent.run }, free: { preset: "gemini" } } });
+  await expect(call("spawn", { agent: "free", prompt: "go" })).rejects.toThrow(/free reports no cost.*budget of boss/);
+
+  agent.when("spend", { say: using(60) });
+  await call("spawn", { name: "a", prompt: "spend once" });
+  await settle();
+  const child = await host.system.get("boss.a");
+  const message = expect.stringMatching(/scripted reports no cost.*budget of boss/);
+  expect(await (await child.send("spend again")).outcome).toMatchObject({ reason: "settings_refused", message });
+  await boss.set({ budget: { cost: 5, tokens: 1000 } });
+  expect(await (await child.send("spend again")).outcome).toMatchObject({ kind: "completed" });
+});
+
 async function startRun(schedule = {}, options = {}) {
   const host = await startHost(options);
   const definition = { every: "1d", cwd: temporaryDirectory(), prompt: "hold the night", delegate: true, ...schedule };

@@ -110,6 +110,14 @@ describe("a prompt", () => {
     expect(await host.system.list()).toMatchObject([{ name: "r.a", state: "idle" }]);
   });
 
+  test("is not sent to an agent that reports no cost, if the run's budget has only that", async () => {
+    const agents = { free: { preset: "gemini" } };
+    const host = await hostWith(single("prompt", { text: "go" }), { budget: { cost: 5 } }, { agents });
+    await host.begin();
+    const message = expect.stringMatching(/free reports no cost.*budget of the run r/);
+    expect((await host.end()).output.error).toMatchObject({ reason: "settings_refused", message });
+  });
+
   test("is stopped by a budget that all the run's sessions share, and a retry has it again", async () => {
     const onError = "end";
     const states = { one: prompting("x", "two"), two: prompting("y", "three", { session: "b" }) };
