@@ -136,6 +136,7 @@ export class AcpLoan implements Loan, ProcessLoan {
   }
 
   placeIn(process: AgentProcess): void {
+    this.process?.withdraw(this);
     this.process = process;
     this.#join(process);
     this.actor.send({ type: "placed" });
@@ -257,8 +258,8 @@ export class AcpLoan implements Loan, ProcessLoan {
     this.owner.reviewWait(this);
   }
 
-  async awaitProcess() {
-    await this.process?.connected().catch(this.#fail);
+  async awaitProcess(signal: AbortSignal) {
+    await this.process?.connected().catch((error) => signal.aborted || this.#fail(error));
   }
 
   async openConversation() {

@@ -1,9 +1,8 @@
 import type { Saving } from "../../machines/agent/memory.js";
-import { crowdedProcess, movesBeforeRetiring } from "../../machines/agent/moves.js";
+import { canRetire, movesBeforeRetiring, nextEarlierStart } from "../../machines/agent/moves.js";
 import {
   type Caps,
   describeWait,
-  isSurplus,
   mustShare,
   place,
   type WaitReason,
@@ -12,6 +11,7 @@ import {
 import { AgentError } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
 import type { CoreOptions } from "../../machines/options.js";
+import { backoffDelay } from "../../machines/supervisor/backoff.js";
 import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
 import type { AcpClient } from "./acp/client.js";
@@ -25,6 +25,7 @@ import { PipeTransport } from "./transport/pipes.js";
 import { newMarker, type Ownership } from "./transport/process-tree.js";
 import type { Transport } from "./transport/transport.js";
 import { defaultBudget, measureTrees } from "./transport/tree-memory.js";
+import { WaitingLine } from "./waiting-line.js";
 
 export interface ProcessPoolDependencies extends Ownership {
   options(): CoreOptions;
@@ -38,18 +39,17 @@ export interface ProcessPoolDependencies extends Ownership {
 /** Longer than all the steps of a process's own stop together. */
 const STOP_DEADLINE = 10_000;
 const ADOPTED = "adopted-";
-const PAUSE_AFTER_FAILURE = 10_000;
+const AFTER_FAILURES = { initial: 10_000, max: 300_000, jitter: 0, stable: 600_000 };
 
 /** The agent processes, and the loans that wait for one. `machines/agent/placement.ts` has the rules. */
 export class ProcessPool implements ProcessOwner, LoanOwner, ReviewedPool {
   processes: readonly AgentProcess[] = [];
   readonly #supervisor: Supervisor;
-  /** In order of arrival, each with what its session was last told. */
-  readonly #waiting = new Map<AcpLoan, { cause?: string; deadline: number }>();
+  readonly #waiting = new WaitingLine();
   readonly #review: PoolReview;
   readonly #defaultBudget = defaultBudget();
-  /** By kind: when a process last ended by itself. No other is started ahead of its need for a while. */
-  readonly #failedAt = new Map<string, number>();
+  /** By kind: the processes that have lately ended by themselves. No other is started ahead of its need for a while. */
+  readonly #failures = new Map<string, { count: number; at: number }>();
   #serial = 0;
 
   constructor(
@@ -80,7 +80,7 @@ export class ProcessPool implements ProcessOwner, LoanOwner, ReviewedPool {
   lend(purpose: LoanPurpose): AcpLoan {
     if (!this.#supervisor.isRunning) throw new AgentError("agent_exited", "The agents are being stopped.");
     const loan = new AcpLoan(this.scope, purpose, this.deps.options().timeouts, this);
-    this.#waiting.set(loan, { deadline: this.now() + loan.timeouts.pool });
+    this.#waiting.add(loan, this.now());
     void loan.ended.then(() => this.#waiting.delete(loan));
     this.placeWaitingLoans();
     return loan;
@@ -102,7 +102,7 @@ export class ProcessPool implements ProcessOwner, LoanOwner, ReviewedPool {
     this.#review.stop();
     for (const process of this.processes) process.leaveIfWanted();
     const stopping = this.#supervisor.stop();
-    for (const loan of this.#waiting.keys()) void loan.release();
+    for (const loan of this.#waiting.loans()) void loan.release();
     await Promise.all([stopping, ...this.processes.map(({ gone }) => gone)]);
   }
 
@@ -125,7 +125,7 @@ export class ProcessPool implements ProcessOwner, LoanOwner, ReviewedPool {
     const isHeldByWork = ({ phase, turns, occupants }: AgentProcess) =>
       phase !== "ending" && turns > 0 && [...occupants].every(({ work }) => work === "background");
     if (this.processes.every(isHeldByWork)) return loan.actor.send({ type: "starved" });
-    this.#waiting.set(loan, { deadline: this.now() + loan.timeouts.pool });
+    this.#waiting.add(loan, this.now());
     this.placeWaitingLoans();
   }
 
@@ -146,17 +146,15 @@ export class ProcessPool implements ProcessOwner, LoanOwner, ReviewedPool {
   }
 
   startAhead({ kind, launch }: AgentProcess) {
-    const hasJustFailed = this.now() - (this.#failedAt.get(kind) ?? Number.NEGATIVE_INFINITY) < PAUSE_AFTER_FAILURE;
+    const failures = this.#failures.get(kind);
+    const hasJustFailed = failures && this.now() < failures.at + backoffDelay(AFTER_FAILURES, failures.count);
     if (hasJustFailed || kind.startsWith(ADOPTED) || !this.#supervisor.isRunning) return false;
     this.#start(launch);
     return true;
   }
 
   offerToRetire(process: AgentProcess) {
-    if (!isSurplus(process, this.processes)) return;
-    // The session that it was started for may be in a long turn, and the next review would start another.
-    const peers = this.processes.filter((other) => other !== process && other.kind === process.kind);
-    if (process.loans.size === 0 && !process.hasServedSeveral && crowdedProcess(peers)) return;
+    if (!canRetire(process, this.processes)) return;
     const moves = movesBeforeRetiring<ProcessLoan, AgentProcess>(process, this.processes);
     for (const { loan, to } of moves) loan.moveTo(to);
     // A conversation is closed before its process stops, so that is left to the next offer.
@@ -169,39 +167,41 @@ export class ProcessPool implements ProcessOwner, LoanOwner, ReviewedPool {
   }
 
   placeWaitingLoans() {
-    if (!this.hasWaitingLoans || !this.#supervisor.isRunning) return;
+    if (!this.#supervisor.isRunning) return;
+    const earlierStart = () => nextEarlierStart<ProcessLoan, AgentProcess>(this.processes);
+    for (let next = earlierStart(); next; next = earlierStart()) next.loan.placeIn(next.to);
+    if (this.hasWaitingLoans) this.#serveLine();
+  }
+
+  #serveLine() {
     const { caps } = this;
     let promised = 0;
-    /** Once every process is busy, or the memory is taken, no loan gets ahead of the first. */
-    let forAll: WaitReason | undefined;
     const kindsAwaitingStarts = new Set<string>();
-    for (const [loan, told] of this.#waiting) {
+    for (const loan of this.#waiting.loans()) {
       if (!loan.actor.isActive) continue;
-      const { launch, conversation, waiting } = loan.purpose;
+      const { launch, conversation } = loan.purpose;
       const { name: agent, kind } = launch;
-      const known = forAll ?? (kindsAwaitingStarts.has(kind) ? "starts" : undefined);
-      const next = known
-        ? ({ step: "wait", reason: known } as const)
+      const next = kindsAwaitingStarts.has(kind)
+        ? ({ step: "wait", reason: "starts" } as const)
         : place({ agent, kind, conversation }, this.processes, caps, promised);
       if (next.step === "join" || next.step === "share" || next.step === "start") {
-        this.#waiting.delete(loan);
-        loan.placeIn(next.step === "start" ? this.#start(launch) : next.process);
-        if (told.cause) waiting?.(undefined);
+        this.#waiting.serve(loan, () => loan.placeIn(next.step === "start" ? this.#start(launch) : next.process));
         continue;
       }
       const reason = next.step === "wait" ? next.reason : "ending";
       if (reason === "ending") promised++;
       else if (reason === "starts") kindsAwaitingStarts.add(kind);
-      else forAll = reason;
-      const cause = describeWait(reason, caps);
-      if (cause !== told.cause) {
-        told.cause = cause;
-        waiting?.({ cause, deadline: told.deadline });
-      }
+      else return this.#holdLineFrom(loan, reason);
+      this.#waiting.tell(loan, describeWait(reason, caps));
       // The change of that process or loan calls this method again.
       if (next.step === "evict" || next.step === "close") return this.save(next);
     }
-    if (forAll === "measuring") this.#review.hurry();
+  }
+
+  /** Once every process is busy, or the memory is taken, no loan gets ahead of the first. */
+  #holdLineFrom(first: AcpLoan, reason: WaitReason) {
+    this.#waiting.tellFrom(first, describeWait(reason, this.caps));
+    if (reason === "measuring") this.#review.hurry();
   }
 
   #transportFor(launch: Launch): Transport {
@@ -257,8 +257,14 @@ export class ProcessPool implements ProcessOwner, LoanOwner, ReviewedPool {
     // What kept the tree from being ended, such as a lack of file descriptors, may have passed by shutdown.
     if (process.survivors) this.scope.defer(() => process.transport.tree.end());
     this.processes = this.processes.filter((other) => other !== process);
-    if (process.ending !== "dismissed") this.#failedAt.set(process.kind, this.now());
-    if (!this.processes.some(({ kind }) => kind === process.kind)) this.#failedAt.delete(process.kind);
+    if (process.ending !== "dismissed") this.#noteFailure(process.kind);
+    if (!this.processes.some(({ kind }) => kind === process.kind)) this.#failures.delete(process.kind);
     this.phaseChanged();
+  }
+
+  #noteFailure(kind: string) {
+    const [earlier, at] = [this.#failures.get(kind), this.now()];
+    const count = earlier && at - earlier.at < AFTER_FAILURES.stable ? earlier.count + 1 : 1;
+    this.#failures.set(kind, { count, at });
   }
 }

@@ -22,6 +22,7 @@ export interface ProcessLoan extends PoolHolder, LoanFacts {
   /** It has been left to the next host. */
   readonly hasLeft: boolean;
   overlappedAt: number | undefined;
+  placeIn(process: AgentProcess): void;
   moveTo(process: AgentProcess): void;
   release(): Promise<void>;
 }
@@ -166,6 +167,14 @@ export class AgentProcess implements ProcessFacts<ProcessLoan> {
     if (this.#sessions.size < 2) this.#sessions.add(loan.session);
     // Nobody knows whom else an earlier host lent it to.
     if (this.shared && this.greeting) this.#sessions.add("");
+  }
+
+  /** Takes back `admit` for a loan that has opened nothing here. */
+  withdraw(loan: ProcessLoan): void {
+    this.loans.delete(loan);
+    this.occupy(loan, false);
+    this.#sessions.clear();
+    for (const other of this.loans) this.admit(other);
   }
 
   occupy(loan: ProcessLoan, isOccupying: boolean): void {

@@ -1,14 +1,12 @@
-import { hash } from "node:crypto";
 import { canEndAlone, hasUnsentPrompt, type LoanNote, readNote } from "../../machines/agent/handover.js";
 import type { Loan, LoanRequest, LoanTerms, Survivor, Survivors } from "../../machines/agent/port.js";
 import { deferred } from "../deferred.js";
+import { digest } from "../digest.js";
 import type { Secrets } from "../secrets.js";
 import type { Launch } from "./launch.js";
 import type { AgentProcess } from "./process.js";
 import { isOfSession, ProcessTree } from "./transport/process-tree.js";
 import type { AdoptedTransport, ReplayMark } from "./transport/transport.js";
-
-const digest = (value: unknown) => hash("sha256", JSON.stringify(value));
 
 /** Output is read by its preset's rules, and can be masked only if the secrets that its agent was given are known. */
 export function digestsOf(launch: Launch, { agent, settings }: LoanTerms, secrets: Secrets) {

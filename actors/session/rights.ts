@@ -1,4 +1,3 @@
-import { hash } from "node:crypto";
 import type { Settings } from "../../machines/agent/port.js";
 import {
   type AgentCaller,
@@ -11,13 +10,12 @@ import {
 import { type Command, changeFor } from "../../machines/session/commands.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import type { Rights } from "../../machines/session/rights.js";
+import { digest } from "../digest.js";
 import { sessionReads } from "../store/sessions.js";
 import { withAbsolutePaths } from "../workspace/sandbox.js";
 import { currentSettings } from "./connection.js";
 import type { KnownSession } from "./known-session.js";
 import { isDeclared, readFamily, type SessionServices } from "./services.js";
-
-const digest = (value: unknown) => hash("sha256", JSON.stringify(value));
 
 export function rightsIn(
   cwd: string,

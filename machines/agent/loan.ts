@@ -27,6 +27,10 @@ const RELEASE_DEADLINE = 5000;
 const WORK_CHECK_INTERVAL = 5000;
 
 const discarded = [{ guard: "isAlone", target: "#loan.endingAlone" }, { target: "#loan.revoking" }] as const;
+const withdrawn = {
+  release: { target: "revoking", description: "A request that is under way cannot be taken back." },
+  discard: "revoking",
+} as const;
 
 /**
  * A session's use of an agent process. While it is tagged `occupying` it takes one of the
@@ -84,7 +88,10 @@ export const loanMachine = setup({
         awaitingProcess: {
           ...boundedBy("process"),
           invoke: { src: "awaitProcess", onDone: "loading", onError: "#loan.revoking" },
-          on: { release: "#loan.releasing" },
+          on: {
+            placed: { target: "awaitingProcess", reenter: true, description: "A running process has come free." },
+            release: "#loan.releasing",
+          },
         },
         loading: {
           invoke: { src: "openConversation", onDone: "configuring", onError: "#loan.releasing" },
@@ -97,11 +104,7 @@ export const loanMachine = setup({
           },
         },
       },
-      on: {
-        release: { target: "revoking", description: "A request that is under way cannot be taken back." },
-        discard: "revoking",
-        ...ignore("it is opening", "placed", "claim", "rest"),
-      },
+      on: { ...withdrawn, ...ignore("it is opening", "placed", "claim", "rest") },
     },
     held: {
       initial: "claimed",
@@ -163,11 +166,7 @@ export const loanMachine = setup({
           after: { startDeadline: "#loan.revoking" },
         },
       },
-      on: {
-        release: { target: "revoking", description: "A request that is under way cannot be taken back." },
-        discard: "revoking",
-        ...ignore("a turn waits for the end of the move", "placed", "claim", "rest"),
-      },
+      on: { ...withdrawn, ...ignore("a turn waits for the end of the move", "placed", "claim", "rest") },
     },
     endingAlone: {
       description: "The conversation and its commands are ended, and the process's other turns go on.",

@@ -1,8 +1,13 @@
-import { unclaimedProcesses } from "./placement.js";
-import { contendersIn, contends, type LoanFacts, type ProcessFacts, sharedOfKind, stayingLoans } from "./pool-facts.js";
-
-/** Agents keep much of the memory of a closed conversation, so a session's own process is a fresh one. */
-const isWorn = ({ hasServedSeveral, turnLimit }: ProcessFacts) => hasServedSeveral && turnLimit === 1;
+import { isSurplus, unclaimedProcesses, warmProcess } from "./placement.js";
+import {
+  contendersIn,
+  contends,
+  isWorn,
+  type LoanFacts,
+  type ProcessFacts,
+  sharedOfKind,
+  stayingLoans,
+} from "./pool-facts.js";
 
 /** The turns that a process may be asked to run at once. The sessions that do not contend take turns. */
 const demandOn = (process: ProcessFacts) =>
@@ -35,6 +40,20 @@ export function nextMove<Loan extends LoanFacts, P extends ProcessFacts<Loan>>(
   return undefined;
 }
 
+/** A turn that waits for its process to start, and a running one that has come free meanwhile. */
+export function nextEarlierStart<Loan extends LoanFacts, P extends ProcessFacts<Loan>>(
+  processes: readonly (P & ProcessFacts<Loan>)[],
+): Move<Loan, P> | undefined {
+  for (const process of processes) {
+    if (process.phase !== "starting" || !process.shared) continue;
+    for (const loan of stayingLoans(process)) {
+      const to = warmProcess(processes, { kind: process.kind, conversation: loan.conversation });
+      if (to) return { loan, to };
+    }
+  }
+  return undefined;
+}
+
 /** A crowded process for whose contending sessions the others of its kind, started or starting, have too little room. */
 export function crowdedProcess<P extends ProcessFacts>(processes: readonly P[]): P | undefined {
   return processes.find((process) => {
@@ -54,6 +73,13 @@ export function abandonedProcess<P extends ProcessFacts>(processes: readonly P[]
     const loans = sharedOfKind(processes, process.kind).flatMap(stayingLoans);
     return loans.length > 0 && loans.every((loan) => contends(loan) && loan.activity !== "moving");
   });
+}
+
+/** A new process stays for the session that it was started for, which may be in a long turn. */
+export function canRetire(process: ProcessFacts, processes: readonly ProcessFacts[]): boolean {
+  const peers = processes.filter((other) => other !== process && other.kind === process.kind);
+  const isAwaited = process.loans.size === 0 && !process.hasServedSeveral && crowdedProcess(peers);
+  return isSurplus(process, processes) && !isAwaited;
 }
 
 /** Before a process retires, the sessions that are likely to be used again go to one that stays. */

@@ -7,6 +7,7 @@ import {
   countIn,
   isIdle,
   isKept,
+  isWorn,
   type ProcessFacts,
   sharedOfKind,
   stayingLoans,
@@ -35,6 +36,13 @@ const freeProcesses = <P extends ProcessFacts>(processes: readonly P[], { kind, 
 /** Those in which a turn keeps no contending session from its own. */
 export const unclaimedProcesses = <P extends ProcessFacts>(processes: readonly P[], need: Omit<Need, "agent">) =>
   freeProcesses(processes, need).filter((process) => contendersIn(process) < process.turnLimit);
+
+/** A running process for a turn that would have to wait for a start. A follow-up may use any that is no session's own. */
+export const warmProcess = <P extends ProcessFacts>(processes: readonly P[], need: Omit<Need, "agent">) =>
+  [
+    ...unclaimedProcesses(processes, need),
+    ...(need.conversation ? freeProcesses(processes, need).filter(isWorn) : []),
+  ].find(({ phase }) => phase === "running");
 
 const isWanted = (process: ProcessFacts) => contendersIn(process) > 0 || isKept(process);
 
@@ -70,8 +78,8 @@ function choose<P extends ProcessFacts>(
   caps: Caps,
   promised: number,
 ): Placement<P> {
-  const [unclaimed] = unclaimedProcesses(processes, need);
-  if (unclaimed) return { step: "join", process: unclaimed };
+  const free = warmProcess(processes, need) ?? unclaimedProcesses(processes, need)[0];
+  if (free) return { step: "join", process: free };
 
   const [leastBusy] = sharedOfKind(processes, need.kind, need.conversation).sort((a, b) => a.turns - b.turns);
   // A budget that is too small for one process still serves one.

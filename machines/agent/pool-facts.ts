@@ -54,6 +54,9 @@ export const contends = (loan: LoanFacts): boolean => loan.hasOverlapped && loan
 
 export const contendersIn = (process: ProcessFacts): number => stayingLoans(process).filter(contends).length;
 
+/** Agents keep much of the memory of a closed conversation, so a session's own process is a fresh one. */
+export const isWorn = ({ hasServedSeveral, turnLimit }: ProcessFacts): boolean => hasServedSeveral && turnLimit === 1;
+
 export const isKept = (process: ProcessFacts): boolean => stayingLoans(process).some(({ keepAlive }) => keepAlive);
 
 export const isIdle = ({ phase, turns }: ProcessFacts): boolean => phase !== "ending" && turns === 0;

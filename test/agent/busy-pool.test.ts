@@ -11,7 +11,7 @@ const [PROCESS_SIZE, CONVERSATION_SIZE] = [200 * MB, 20 * MB];
 /** The real pool on a simulated clock. Its agents take time to start and to load, and memory for each conversation. */
 async function busyPool({ pool: caps = {}, closes = true, startsFail = (_agent) => false, isNoted = false } = {}) {
   const live = new Set<SizedAgent>();
-  const seen = { started: 0, mostMemory: 0, mostTurns: 0, waits: new Set() };
+  const seen = { started: 0, mostMemory: 0, mostTurns: 0, waits: [] };
   const pause = (ms: number) => new Promise((resolve) => clock.setTimeout(resolve, ms));
   let conversations = 0;
 
@@ -72,7 +72,7 @@ async function busyPool({ pool: caps = {}, closes = true, startsFail = (_agent) 
   /** Uses the pool as a session does. A turn resolves to how long its prompt was kept from the agent. */
   function session(name: string, agent = "coder") {
     const listener = { offered() {}, changed() {}, output() {} };
-    const waiting = (wait) => wait && seen.waits.add(wait.cause);
+    const waiting = (wait) => wait && seen.waits.push(wait.cause);
     const request = { session: name, agentName: agent, agent: { command: agent, shared: true }, cwd: "/", listener };
     let loan;
     const turn = async (lasts: number) => {
@@ -159,6 +159,22 @@ describe("sessions whose turns overlap", () => {
     for (const turn of all) expect(await run(turn(SECOND))).toBe(0);
   });
 
+  test("take a process that comes free, rather than wait for the one that starts", async () => {
+    const { sessions, run } = await busyPool();
+    const all = await sessions(4);
+    const delays = await run(Promise.all(all.map((turn) => turn(200))));
+    expect(delays).toEqual([0, 200 + LOAD, 2 * (200 + LOAD), 3 * (200 + LOAD)]);
+  });
+
+  test("are not failed by the start that they no longer wait for", async () => {
+    const { live, sessions, run, pass } = await busyPool();
+    const [one, two] = await sessions(2);
+    const turns = Promise.all([one(200), two(5 * SECOND)]);
+    await pass(500);
+    [...live][1].die();
+    expect(await run(turns)).toEqual([0, 200 + LOAD]);
+  });
+
   test("reuse processes if each has only one turn", async () => {
     const { seen, session, run } = await busyPool();
     const names = Array.from({ length: 40 }, (_, index) => `child${index}`);
@@ -219,9 +235,17 @@ describe("sessions whose turns overlap", () => {
     const long = two(MINUTE);
     await pass(30 * SECOND);
     expect(seen.started - started).toBeLessThanOrEqual(4);
-    for (const turn of [one, three]) expect(await run(turn(SECOND / 2))).toBe(0);
+    for (const turn of [one, three]) expect(await run(turn(SECOND / 2))).toBeLessThanOrEqual(LOAD);
     await run(long);
   });
+});
+
+test("sessions in line run in order of arrival, and each hears once why it waits", async () => {
+  const { seen, session, run } = await busyPool({ pool: { maxProcesses: 1 } });
+  const names = Array.from({ length: 50 }, (_, index) => `s${index}`);
+  const delays = await run(Promise.all(names.map((name) => session(name)(SECOND))));
+  expect(delays).toEqual(names.map((_, ahead) => START + LOAD + ahead * (SECOND + LOAD)));
+  expect(seen.waits).toEqual(names.slice(1).map(() => expect.stringContaining("pool.maxProcesses is 1")));
 });
 
 describe("near pool.memory", () => {

@@ -8,6 +8,7 @@ export default function wire({ scope, input }) {
   const request = vi.fn(() => ending());
   const client = { request };
   const processes = [];
+  let isConnected = false;
   function newProcess() {
     const process = {
       // Without a conversation, only an unshared process takes time to hand back.
@@ -24,9 +25,10 @@ export default function wire({ scope, input }) {
       loans: new Set(),
       occupants: new Set(),
       unreleased: new Set(),
-      connected: async () => (connect.calls.length > 0 ? client : connect()),
+      connected: async () => (isConnected ? client : connect()),
       send: vi.fn(),
       admit: (loan) => process.loans.add(loan),
+      withdraw: (loan) => process.loans.delete(loan) && process.occupants.delete(loan),
       occupy: (loan, isOccupying) => process.occupants[isOccupying ? "add" : "delete"](loan),
     };
     processes.push(process);
@@ -44,7 +46,10 @@ export default function wire({ scope, input }) {
       placed: () => loan.placeIn(newProcess()),
       move: () => loan.moveTo(newProcess()),
       release: () => void loan.release(),
-      "done:awaitProcess": () => connect.resolve(),
+      "done:awaitProcess"() {
+        isConnected = true;
+        connect.resolve();
+      },
       "error:awaitProcess": () => connect.reject(failure),
       "done:openConversation": () => open.resolve(conversation),
       "error:openConversation": () => open.reject(failure),
