@@ -9,8 +9,6 @@ export const gemini: Preset = {
   resume: "gemini --resume {id}",
   state: ["$GEMINI_CLI_HOME/.gemini|~/.gemini"],
   inherits: ["GEMINI_*", "GOOGLE_*"],
-  // Otherwise it starts a second Node for a larger heap, and the first idles on with 110 MB.
-  env: { GEMINI_CLI_NO_RELAUNCH: "true" },
   home: ["$GEMINI_CLI_HOME/.gemini", "~/.gemini"],
   conversationFiles: {
     projects: "{home}/tmp",
