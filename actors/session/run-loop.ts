@@ -179,7 +179,7 @@ export class RunLoop {
       if (run) run.usage = { ...run.usage, ...event.usage };
     }
     if (run?.transcript.dropped !== undefined) this.#drop(run.transcript, event);
-    else if (event.type === "message_end") (run?.transcript ?? this.#activity)?.endMessage();
+    else if (event.type === "message_end") (run?.transcript ?? this.#activity)?.endMessage(event.isBroken);
     else if (event.type === "file") this.#tellOfFile((files) => files.keep(event));
     else if (event.type === "link") this.#tellOfFile((files) => files.keepLinked(event.uri, event.parent));
     else if (!run && event.type === "usage") this.owner.publish(event);

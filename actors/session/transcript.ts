@@ -52,6 +52,8 @@ export class Transcript {
   readonly #messages = new MessageJoiner();
   /** Where the latest message begins in `text`. */
   #answerAt = 0;
+  /** Where each broken message begins in `text`, and where the one that replaces it does. */
+  readonly #broken: { from: number; to?: number }[] = [];
   readonly #tools = new ToolOutputs();
   /** By call: the latest update that has been counted. */
   readonly #counted = new Map<string, ToolEvent>();
@@ -78,10 +80,18 @@ export class Transcript {
   }
 
   get reply(): Reply {
-    return replyOf(this.text, this.#answerAt);
+    let { text } = this;
+    let answerAt = this.#answerAt;
+    for (const { from, to = from } of this.#broken.toReversed()) {
+      text = text.slice(0, from) + text.slice(to);
+      answerAt -= to - from;
+    }
+    return replyOf(text, answerAt);
   }
 
-  endMessage(): void {
+  /** A broken message has been published, and is left out only of `reply`. */
+  endMessage(isBroken = false): void {
+    if (isBroken && this.#messages.isInMessage) this.#broken.push({ from: this.#answerAt });
     this.#messages.endMessage();
   }
 
@@ -130,7 +140,11 @@ export class Transcript {
     const { speech } = this.#replier;
     const { gap, words } = this.#messages.add(piece);
     const before = gap ? speech.add(gap) : "";
-    if (gap !== undefined) this.#answerAt = this.text.length + before.length + speech.withheld;
+    if (gap !== undefined) {
+      this.#answerAt = this.text.length + before.length + speech.withheld;
+      const broken = this.#broken.at(-1);
+      if (broken) broken.to ??= this.#answerAt;
+    }
     this.#say(this.#replier, before + speech.add(words));
   }
 

@@ -58,7 +58,8 @@ export type AgentEvent =
   /** Names a file, which may be one in the session's directory. */
   | { type: "link"; uri: string; parent?: string | undefined }
   /** The next text begins a new message. */
-  | { type: "message_end" }
+  /** A broken message is being said again, and is left out of the reply. */
+  | { type: "message_end"; isBroken?: boolean }
   /** A remark of the agent's program, rather than of its model. */
   | { type: "notice"; code: "agent_info" | "agent_warning"; message: string };
 

@@ -83,6 +83,14 @@ export const Answered = z.object({
   usage: maybe(z.object({ inputTokens: Count, outputTokens: Count, totalTokens: Count })),
 });
 
+const Spending = z.record(z.string(), z.object({ costUSD: z.number() }));
+
+/** What a notification outside ACP says has been spent since the previous one, by all models together. */
+export function spendingIn(params: unknown, field: string): number | undefined {
+  const models = Spending.safeParse(Object(Object(params).message)[field]).data;
+  return models && Object.values(models).reduce((sum, { costUSD }) => sum + costUSD, 0);
+}
+
 export const PermissionAsked = z.object({
   sessionId: z.string(),
   toolCall: z.looseObject({ toolCallId: z.string(), kind: Text }),

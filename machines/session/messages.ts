@@ -19,6 +19,10 @@ export class MessageJoiner {
   /** Set between two messages, to the white space since the last line break. */
   #indent: string | undefined;
 
+  get isInMessage(): boolean {
+    return this.#hasWords && this.#indent === undefined;
+  }
+
   endMessage(): void {
     if (this.#hasWords) this.#indent ??= "";
   }

@@ -156,10 +156,25 @@ describe("a reply", () => {
     ["claude", [say("API Error: "), say("is a prefix")], "API Error: is a prefix"],
     ["claude", [say("API Error: is all")], "API Error: is all"],
     ["copilot", [say("Warning: this deletes it all")], "Warning: this deletes it all"],
-    ["gemini", [say("Broken o"), say("Whole", { _meta: { retry: true, reset: true } })], "Whole"],
   ])("from %s ends in the model's own words (%#)", async (preset, script, answer) => {
     const { session } = await withFake({}, { agent: (folder) => ({ preset, env: { HOME: folder } }) });
     expect(await replyTo(session, steps(...script))).toMatchObject({ kind: "completed", answer });
+  });
+
+  test("from gemini leaves out a message that broke off, and no other", async () => {
+    const { session } = await withFake({}, { agent: (folder) => ({ preset: "gemini", env: { HOME: folder } }) });
+    const again = (text: string) => say(text, { _meta: { retry: true, reset: true } });
+    const counted = { update: { sessionUpdate: "usage_update", used: 1, size: 9 } };
+    for (const [script, text] of [
+      [[say("Broken o"), again("Whole")], "Whole"],
+      [[say("One"), call("1"), say("Wh"), again("Who"), again("Whole")], "One\n\nWhole"],
+      [[say("O"), again("One"), call("1"), say("Wh"), again("Whole")], "One\n\nWhole"],
+      [[say("One"), call("1"), again("Whole")], "One\n\nWhole"],
+      [[say("One"), counted, again("Whole")], "One\n\nWhole"],
+    ] as const) {
+      expect(await outcomeOf(session, steps(...script))).toMatchObject({ text, answer: "Whole" });
+      expect((await session.turns()).at(-1).outcome).toMatchObject({ text, answer: "Whole" });
+    }
   });
 });
 

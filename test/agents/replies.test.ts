@@ -57,6 +57,56 @@ test.each(chosenAgents())("%s gives only its own messages, apart, and each turn'
   expect(failed).toMatchObject({ kind: "failed", text: "", message: expect.stringContaining("malformed") });
 });
 
+const has = (name) => chosenAgents().includes(name);
+
+test.runIf(has("copilot"))("copilot's sub-agents in the background speak in their own calls", async () => {
+  const { open, model } = await world("copilot", { agent: { access: "full" } });
+  const helper = (name: string) => ({
+    name: "task",
+    input: {
+      name,
+      description: name,
+      prompt: `{{brief ${name} 3}}`,
+      agent_type: "general-purpose",
+      mode: "background",
+    },
+  });
+  const steps = [
+    { say: "Two helpers.", calls: [helper("a"), helper("b")] },
+    { say: "Meanwhile.", calls: [["run", "sleep 2"]] },
+    { say: "The end." },
+  ];
+  const turn = await (await open("one")).send(model.script("work", steps));
+  expect((await turn.outcome).text).toMatch(/^Two helpers\.\n\nMeanwhile\.(\s*The end\.)+$/);
+  const [calls, thoughts] = [await eventsOf(turn, "tool"), await eventsOf(turn, "thought")];
+  for (const name of ["a", "b"]) {
+    const { id } = calls.find(({ title }) => title === name);
+    const words = thoughts.flatMap(({ parent, text }) => (parent === id ? text : []));
+    expect(words.join("")).toBe(`answer-${name} word0\n word1\n word2\n`);
+  }
+});
+
+test.each(["copilot", "gemini"].filter(has))("%s's reply has a message once, although it broke off", async (name) => {
+  const { open, model } = await world(name);
+  const turn = await (await open("one")).send("{{break one}}");
+  expect(await turn.outcome).toMatchObject({ kind: "completed", text: "answer-one" });
+  expect(await eventsOf(turn, "notice")).toMatchObject([{ message: expect.stringMatching(/broke off|interrupted/) }]);
+  expect(model.requestFor("one").text, "the agent has dropped the broken part too").not.toContain("answer-one");
+});
+
+test.runIf(has("claude"))("claude's turn has its whole cost, although the process before it was killed", async () => {
+  const { open, model, processes } = await world("claude", { agent: { access: "full" } });
+  const session = await open("one");
+  for (const tag of ["a", "b", "c"]) await outcomeOf(session, `{{say ${tag}}}`);
+  for (const pid of processes()) process.kill(pid, "SIGKILL");
+  await expect.poll(processes).toEqual([]);
+  await session.restart();
+  const steps = [...Array(7).fill({ calls: [["run", "true"]] }), { say: "Done." }];
+  const { usage } = await outcomeOf(session, model.script("dear", steps));
+  // Eight calls of the model, and up to two for titles.
+  expect([0.000704, 0.000792, 0.00088]).toContain(usage.cost.amount);
+});
+
 test.each(chosenAgents())(
   "%s keeps a code block whole after a tool call, in chat and at the command line",
   async (name) => {

@@ -106,7 +106,7 @@ export class AcpClient {
       clientCapabilities: {
         session: { notices: {} },
         elicitation: { form: {}, url: {} },
-        _meta: { "subagent-transcript": true },
+        _meta: { "subagent-transcript": true, ...this.agent.preset.clientMeta },
       },
       clientInfo: { name: "holdfast", version },
     });

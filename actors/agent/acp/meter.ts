@@ -19,6 +19,8 @@ export class Meter {
   /** The cost so far of the turn that is running. */
   #ofTurn: number | undefined;
   #tokensSoFar: Usage = {};
+  /** What the agent has said it spent since its last total. */
+  #spent: number | undefined;
 
   /** Without `earlier`, nobody knows what the conversation has cost before, as when it was adopted. */
   constructor(
@@ -43,14 +45,21 @@ export class Meter {
     this.#ofTurn = undefined;
   }
 
+  /** Totals alone cannot tell a count that went on from one that began again lower and has passed the old total. */
+  spent(amount: number) {
+    this.#spent = difference((this.#spent ?? 0) + amount, 0);
+  }
+
   /** The running turn's cost so far, or between turns what has been added. Nothing, if that cannot be known. */
   cost({ amount, currency }: Cost, hasWorked: boolean): Cost | undefined {
+    const spent = this.#spent;
     const before = this.#totals ?? this.#open(amount, hasWorked);
-    const isKnown = this.#hasReported || (this.earlier !== undefined && this.#ofTurn !== undefined);
-    this.#hasReported = true;
+    const isKnown =
+      this.#hasReported || spent !== undefined || (this.earlier !== undefined && this.#ofTurn !== undefined);
+    [this.#hasReported, this.#spent] = [true, undefined];
     const growth = difference(amount, before.total);
     // A total that falls has been counted afresh.
-    const added = growth < 0 ? amount : growth;
+    const added = growth < 0 ? (spent ?? amount) : Math.max(growth, spent ?? 0);
     this.#totals = { total: amount, opening: growth < 0 ? 0 : before.opening };
     if (added > 0 || !isKnown) this.store(this.#totals);
     if (!isKnown) return undefined;
@@ -73,6 +82,10 @@ export class Meter {
 
   #open(reported: number, hasWorked: boolean): Totals {
     const { earlier, preset } = this;
+    if (this.#spent !== undefined) {
+      const opening = difference(reported, this.#spent);
+      return { total: opening, opening };
+    }
     // A report that comes before any work is itself the opening total.
     const isOpening = !earlier || this.#ofTurn === undefined;
     const opening = isOpening ? reported : openingTotal(earlier, reported, hasWorked && !preset.keepsCost);

@@ -13,6 +13,7 @@ import {
   mergeToolCall,
   type PermissionAsked,
   selectorOf,
+  spendingIn,
   type ToolCall,
   textOf,
   Update,
@@ -45,6 +46,8 @@ class TurnSoFar {
   /** The latest chunk, while it may turn out to be the turn's error and no part of the reply. */
   suspect: string | undefined;
   messageId: string | undefined;
+  /** Of the open message, if there is one. It is whole once an agent with `retryMeta` has counted its tokens. */
+  message: "partial" | "whole" | undefined;
   /** A call has come, perhaps before the last words of that message. */
   isMessageEnding = false;
   /** The calls that are running a sub-agent. */
@@ -62,6 +65,8 @@ export class UpdateTranslator implements ConversationHandler {
   /** Only between the opening of the conversation and the end of the loan. */
   #listener: LoanListener | undefined;
   #turn = new TurnSoFar();
+  /** The notification that has come since the last update, from an agent that `announcesText`. */
+  #announcement: unknown;
   readonly #begins = new Subject<string>();
 
   constructor(
@@ -133,12 +138,14 @@ export class UpdateTranslator implements ConversationHandler {
   update(raw: unknown) {
     const listener = this.#listener;
     const { sessionUpdate, content, messageId, availableCommands, _meta } = Object(raw);
+    const textMeta = this.#announcement ?? _meta;
+    this.#announcement = undefined;
     if (sessionUpdate === "available_commands_update") return this.settings.takeCommands(availableCommands);
     if (sessionUpdate === "config_option_update") this.settings.takeOptions(raw);
     if (!listener) return;
     // Nearly every update is a chunk of text, and a schema would double its cost.
     if (sessionUpdate === "agent_message_chunk" && typeof content?.text === "string")
-      return this.#text(content.text, messageId, _meta);
+      return this.#text(content.text, messageId, textMeta);
     const update = Update.safeParse(raw).data;
     switch (update?.sessionUpdate) {
       case "agent_message_chunk":
@@ -153,6 +160,7 @@ export class UpdateTranslator implements ConversationHandler {
       case "plan":
         return listener.output({ type: "plan", entries: update.entries });
       case "usage_update": {
+        if (this.preset.retryMeta) this.#turn.message &&= "whole";
         const cost = update.cost && this.meter.cost(update.cost, this.usedTools || this.#turn.lastText !== "");
         const usage = { contextUsed: update.used, contextSize: update.size, ...(cost && { cost }) };
         return listener.output({ type: "usage", usage });
@@ -170,6 +178,10 @@ export class UpdateTranslator implements ConversationHandler {
   }
 
   extension(params: unknown) {
+    const { announcesText, spendingField } = this.preset;
+    if (announcesText) this.#announcement = params;
+    const spent = spendingField && this.#listener && spendingIn(params, spendingField);
+    if (typeof spent === "number") this.meter.spent(spent);
     if (matches(this.preset.blockedExtension, params)) this.#turn.blocked ??= "A hook ended it after a tool call.";
   }
 
@@ -216,7 +228,9 @@ export class UpdateTranslator implements ConversationHandler {
     const mode = preset.modeText?.exec(text)?.[1];
     if (mode) return this.#change({ mode });
     if (preset.asideText?.test(text)) return this.#listener?.output({ type: "thought", text: `${text}\n` });
+    if (preset.retryNotice?.test(text)) this.#endMessage(turn.message === "partial");
     if (preset.noticeText?.test(text)) return this.#notice(text, text.startsWith("Warning"));
+    if (matches(preset.warningMeta, meta)) return this.#notice(text, true);
     if (turn.delegations.size > 0 || matches(preset.subAgentMeta, meta)) return this.#thought(text, meta);
     turn.lastText = text;
     if (turn.errorText !== undefined) {
@@ -228,7 +242,8 @@ export class UpdateTranslator implements ConversationHandler {
       if (messageId !== (turn.messageId ?? messageId)) this.#endMessage();
       turn.messageId = messageId;
     } else if (turn.isMessageEnding) this.#endMessage();
-    if (matches(preset.retryMeta, meta)) this.#endMessage();
+    if (matches(preset.retryMeta, meta)) this.#beginAgain();
+    turn.message ??= "partial";
     if ((preset.failureText ?? preset.errorText)?.test(text)) turn.suspect = text;
     else this.#listener?.output({ type: "text", text });
   }
@@ -273,10 +288,18 @@ export class UpdateTranslator implements ConversationHandler {
     if (text) this.#listener?.output({ type: "text", text });
   }
 
-  #endMessage() {
+  #endMessage(isBroken = false) {
     this.#turn.isMessageEnding = false;
+    this.#turn.message = undefined;
     this.#releaseSuspect();
-    this.#listener?.output({ type: "message_end" });
+    this.#listener?.output({ type: "message_end", ...(isBroken && { isBroken }) });
+  }
+
+  /** A stream can also break before its first word, and the message before that is sound. */
+  #beginAgain() {
+    const isBroken = this.#turn.message === "partial";
+    this.#endMessage(isBroken);
+    if (isBroken) this.#notice("The model's message broke off, and begins again.", false);
   }
 
   /** Only a new call ends a message: news of one that runs in the background can come in the middle of a word. */

@@ -22,6 +22,7 @@ export const claude: Preset = {
     },
   },
   blockedExtension: /"terminal_reason":"hook_stopped"/,
+  spendingField: "model_usage_since_last_result",
   callsOvertakeText: true,
   errorText: /^API Error: /,
   subAgentMeta: /"parentToolUseId":"([^"]+)/,

@@ -29,7 +29,12 @@ export const copilot: Preset = {
   asideText: /^Info: \/.*$|^Warning: \d+ tool call\(s\) had no recorded result/,
   // Not every "Warning: ", with which a model, too, may begin.
   noticeText: /^Info: \S.*$|^Warning: (Custom agent|(Configured|Failed to apply) plan model|model) "/,
-  subAgentMeta: /"agentId":"/,
+  // Its chunks do not say who speaks, but the events behind them do.
+  clientMeta: { "github.com/copilot": { events: ["assistant.message_delta", "session.warning"] } },
+  announcesText: true,
+  warningMeta: /"type":"session\.warning"/,
+  retryNotice: /^Info: Response was interrupted .*Retrying/,
+  subAgentMeta: /"parentToolCallId":"([^"]+)|"agentId":"/,
   subAgentArgument: "agent_type",
   cumulativeUsage: true,
   reportsNoCost: true,

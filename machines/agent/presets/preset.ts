@@ -78,6 +78,14 @@ export interface Preset {
   blockedNotice?: RegExp;
   /** Sent as `_meta` when a conversation is opened, with the session's id for `{session}`. */
   conversationMeta?: Record<string, unknown>;
+  /** Added to `_meta` of the client's capabilities. */
+  clientMeta?: Record<string, unknown>;
+  /** A notification outside ACP comes directly before a chunk of text, and stands in for the chunk's `_meta`. */
+  announcesText?: boolean;
+  /** A chunk whose `_meta` matches is a warning of the agent's program. */
+  warningMeta?: RegExp;
+  /** This field of a notification's `message` has, by model, the `costUSD` since the previous such notification. */
+  spendingField?: string;
   /** A notification outside ACP whose parameters match says that a hook ended the turn. */
   blockedExtension?: RegExp;
   /** A chunk of text that is no part of the reply if the turn then fails with the same words. */
@@ -94,6 +102,8 @@ export interface Preset {
   callsOvertakeText?: boolean;
   /** A chunk whose `_meta` matches begins a message again, after the model's stream broke off. */
   retryMeta?: RegExp;
+  /** A `noticeText` that says the same of the message before it. */
+  retryNotice?: RegExp;
   /** A chunk of text that announces a mode, which is the first group. */
   modeText?: RegExp;
   /** The title of an `execute` call is its exact command line. */

@@ -14,11 +14,12 @@ import { type Action, callsFor, offeredTools } from "./tools.js";
  *   {{run one touch x}}      "I will look.", a call of the agent's shell tool, then "answer-one"
  *   {{write one /dir/file}}  the same with another action of tools.ts: also read, edit, plan and mcp
  *   {{play one}}             the steps that were given to `script("one", steps)`
+ *   {{break one}}            the first time, "answer-one" in a stream that ends too early
  *   {{fail one 401 text}}    that HTTP status and message
  *
  * Words that were given to `when(words, steps)` are an order too, for prompts that have to read as a person's.
  */
-const ORDER = /\{\{(say|slow|brief|run|read|write|edit|plan|mcp|play|fail) (\w+) ?([^}]*)\}\}/g;
+const ORDER = /\{\{(say|slow|brief|break|run|read|write|edit|plan|mcp|play|fail) (\w+) ?([^}]*)\}\}/g;
 const TOOL_RESULT = /"role":"tool"|"(tool_result|function_call_output|functionResponse)"/;
 
 /** One response of the model: its words, then its calls, in parallel. */
@@ -63,7 +64,7 @@ function readOrders(body, phrases: string[]) {
 
 function stepsOf({ verb, tag, argument }: Order): Step[] {
   const answer = { say: `answer-${tag}` };
-  return ["say", "slow", "brief"].includes(verb)
+  return ["say", "slow", "brief", "break"].includes(verb)
     ? [answer]
     : [{ say: "I will look.", calls: [[verb, argument]] }, answer];
 }
@@ -92,6 +93,7 @@ export async function startModel({ keepsRequests = true } = {}) {
   const requests: ModelRequest[] = [];
   const scripts = new Map<string, Step[]>();
   const phrases = new Map<string, (request: string) => Step[]>();
+  const broken = new Set<string>();
   let serial = 0;
 
   async function answer(request: IncomingMessage, response: ServerResponse) {
@@ -129,6 +131,10 @@ export async function startModel({ keepsRequests = true } = {}) {
       if (response.destroyed) return;
       if (typeof event === "string") response.write(`data: ${event}\n\n`);
       else response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
+      if (order?.verb === "break" && !broken.has(order.tag) && JSON.stringify(event).includes(say)) {
+        broken.add(order.tag);
+        return void response.end();
+      }
     }
     response.end();
   }
