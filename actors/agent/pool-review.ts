@@ -1,4 +1,11 @@
-import { expectedUse, hasUnmeasured, isFull, nextSaving, type Saving } from "../../machines/agent/memory.js";
+import {
+  expectedUse,
+  hasUnmeasured,
+  isFull,
+  nextSaving,
+  type Saving,
+  smallestOf,
+} from "../../machines/agent/memory.js";
 import { abandonedProcess, crowdedProcess, nextMove } from "../../machines/agent/moves.js";
 import { type Caps, hasRoomAhead } from "../../machines/agent/placement.js";
 import { conversationsIn } from "../../machines/agent/pool-facts.js";
@@ -27,6 +34,7 @@ const openConversations = (process: AgentProcess) =>
 
 /** Performs the pool's review chart. */
 export class PoolReview {
+  readonly smallestSeen = new Map<string, number>();
   readonly #actor: ChartActor<typeof poolReviewMachine>;
   #measuredAt = Number.NEGATIVE_INFINITY;
 
@@ -66,6 +74,10 @@ export class PoolReview {
     const sizes = await this.measureAll(trees, caps.memory);
     for (const [index, process] of processes.entries())
       process.measured = { bytes: sizes[index] ?? 0, conversations: conversations[index] ?? 0 };
+    for (const agent of new Set(processes.map(({ agent }) => agent))) {
+      const earlier = this.smallestSeen.get(agent);
+      this.smallestSeen.set(agent, Math.min(smallestOf(agent, processes), earlier ?? Number.POSITIVE_INFINITY));
+    }
   }
 
   keepLatestSizes() {
@@ -92,9 +104,7 @@ export class PoolReview {
     const saved = new Set<unknown>();
     for (;;) {
       const staying = pool.processes.filter(({ phase }) => phase !== "ending");
-      // A busy process that cannot close conversations would give nothing back.
-      const savable = staying.filter((process) => process.canClose || process.turns === 0);
-      const saving = isFull(staying, pool.caps.memory) && !hasUnmeasured(staying) && nextSaving(savable);
+      const saving = isFull(staying, pool.caps.memory) && !hasUnmeasured(staying) && nextSaving(staying);
       const subject = saving && (saving.step === "evict" ? saving.process : saving.loan);
       if (!saving || saved.has(subject)) return;
       saved.add(subject);

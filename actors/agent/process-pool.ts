@@ -7,6 +7,7 @@ import {
   place,
   type WaitReason,
   wantsSpare,
+  warmProcess,
 } from "../../machines/agent/placement.js";
 import { AgentError } from "../../machines/agent/port.js";
 import { messageOf } from "../../machines/errors.js";
@@ -62,7 +63,7 @@ export class ProcessPool implements ProcessOwner, LoanOwner, ReviewedPool {
 
   get caps(): Caps {
     const { pool } = this.deps.options();
-    return { ...pool, memory: pool.memory ?? this.#defaultBudget };
+    return { ...pool, memory: pool.memory ?? this.#defaultBudget, smallestSeen: this.#review.smallestSeen };
   }
 
   get hasWaitingLoans() {
@@ -181,9 +182,12 @@ export class ProcessPool implements ProcessOwner, LoanOwner, ReviewedPool {
       if (!loan.actor.isActive) continue;
       const { launch, conversation } = loan.purpose;
       const { name: agent, kind } = launch;
-      const next = kindsAwaitingStarts.has(kind)
+      const need = { agent, kind, conversation };
+      // A follow-up may use a process that the new sessions ahead of it may not.
+      const isBehindStarts = kindsAwaitingStarts.has(kind) && !(conversation && warmProcess(this.processes, need));
+      const next = isBehindStarts
         ? ({ step: "wait", reason: "starts" } as const)
-        : place({ agent, kind, conversation }, this.processes, caps, promised);
+        : place(need, this.processes, caps, promised);
       if (next.step === "join" || next.step === "share" || next.step === "start") {
         this.#waiting.serve(loan, () => loan.placeIn(next.step === "start" ? this.#start(launch) : next.process));
         continue;

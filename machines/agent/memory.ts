@@ -9,13 +9,18 @@ const LARGEST_NEW_PROCESS = 500_000_000;
 /** Most agents give back little when a conversation is closed. */
 const LEAST_KEPT = 0.5;
 
+export interface Budget {
+  memory: number;
+  /** By agent: its smallest process so far, also if that has ended. */
+  smallestSeen: ReadonlyMap<string, number>;
+}
+
 /** The smallest process of an agent that has been measured with an open conversation. */
-function smallestOf(agent: string, processes: readonly ProcessFacts[]): number {
-  const peers = processes.filter((process) => process.agent === agent);
-  return Math.min(
-    LARGEST_NEW_PROCESS,
-    ...peers.flatMap(({ measured }) => (measured?.conversations ? measured.bytes : [])),
+export function smallestOf(agent: string, processes: readonly ProcessFacts[], otherwise = LARGEST_NEW_PROCESS): number {
+  const sizes = processes.flatMap(({ agent: other, measured }) =>
+    other === agent && measured?.conversations ? measured.bytes : [],
   );
+  return sizes.length > 0 ? Math.min(LARGEST_NEW_PROCESS, ...sizes) : otherwise;
 }
 
 /** The latest measurement, scaled by the conversations that have come or gone since. The process itself counts as one. */
@@ -37,9 +42,11 @@ export const isFull = (processes: readonly ProcessFacts[], budget: number): bool
 export const hasRoomForProcess = (
   agent: string,
   processes: readonly ProcessFacts[],
-  budget: number,
+  { memory, smallestSeen }: Budget,
   couldShare: boolean,
-): boolean => expectedUse(processes) + smallestOf(agent, processes) <= budget * (couldShare ? ROOMY : FULL);
+): boolean =>
+  expectedUse(processes) + smallestOf(agent, processes, smallestSeen.get(agent)) <=
+  memory * (couldShare ? ROOMY : FULL);
 
 /** Part of `expectedUse` is a guess, on which nothing should be ended or shared. */
 export const hasUnmeasured = (processes: readonly ProcessFacts[]): boolean =>
@@ -57,7 +64,8 @@ export function nextSaving<P extends ProcessFacts>(processes: readonly P[]): Sav
   const empty = processes.find((process) => isIdle(process) && stayingLoans(process).length === 0);
   if (empty) return { step: "evict", process: empty };
   const [first] = processes
-    .filter(({ phase }) => phase !== "ending")
+    // A busy process that cannot close conversations would give nothing back.
+    .filter(({ phase, canClose, turns }) => phase !== "ending" && (canClose || turns === 0))
     .flatMap((process) => stayingLoans(process).map((loan) => ({ process, loan })))
     .filter(({ loan }) => loan.activity === "resting")
     .sort((a, b) => worthOf(a.loan) - worthOf(b.loan) || a.loan.lastUsed - b.loan.lastUsed);

@@ -40,16 +40,17 @@ export function nextMove<Loan extends LoanFacts, P extends ProcessFacts<Loan>>(
   return undefined;
 }
 
-/** A turn that waits for its process to start, and a running one that has come free meanwhile. */
+/** The turn that has waited longest for its process to start, and a running one that has come free meanwhile. */
 export function nextEarlierStart<Loan extends LoanFacts, P extends ProcessFacts<Loan>>(
   processes: readonly (P & ProcessFacts<Loan>)[],
 ): Move<Loan, P> | undefined {
-  for (const process of processes) {
-    if (process.phase !== "starting" || !process.shared) continue;
-    for (const loan of stayingLoans(process)) {
-      const to = warmProcess(processes, { kind: process.kind, conversation: loan.conversation });
-      if (to) return { loan, to };
-    }
+  const waiting = processes
+    .filter(({ phase, shared }) => phase === "starting" && shared)
+    .flatMap((process) => stayingLoans(process).map((loan) => ({ loan, kind: process.kind })))
+    .sort((a, b) => a.loan.lastUsed - b.loan.lastUsed);
+  for (const { loan, kind } of waiting) {
+    const to = warmProcess(processes, { kind, conversation: loan.conversation });
+    if (to) return { loan, to };
   }
   return undefined;
 }

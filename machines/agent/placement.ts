@@ -1,5 +1,5 @@
 import { describeSize } from "../files/size.js";
-import { hasRoomForProcess, hasUnmeasured, isFull, nextSaving, type Saving } from "./memory.js";
+import { type Budget, hasRoomForProcess, hasUnmeasured, isFull, nextSaving, type Saving } from "./memory.js";
 import type { PoolOptions } from "./options.js";
 import {
   contendersIn,
@@ -14,7 +14,7 @@ import {
 } from "./pool-facts.js";
 
 /** The pool's options, with the budget filled in. */
-export type Caps = Pick<PoolOptions, "maxProcesses" | "maxStarting" | "spare"> & { memory: number };
+export type Caps = Pick<PoolOptions, "maxProcesses" | "maxStarting" | "spare"> & Budget;
 
 export interface Need extends Pick<ProcessFacts, "agent" | "kind"> {
   conversation?: string | undefined;
@@ -69,7 +69,7 @@ export function place<P extends ProcessFacts>(
 /** Whether a turn has to run beside others, for lack of memory. Its session then stays in the process that it is in. */
 export const mustShare = (need: Need, processes: readonly ProcessFacts[], caps: Caps): boolean =>
   unclaimedProcesses(processes, need).length === 0 &&
-  !hasRoomForProcess(need.agent, processes, caps.memory, true) &&
+  !hasRoomForProcess(need.agent, processes, caps, true) &&
   !processes.some((process) => isIdle(process) && !isWanted(process));
 
 function choose<P extends ProcessFacts>(
@@ -83,7 +83,7 @@ function choose<P extends ProcessFacts>(
 
   const [leastBusy] = sharedOfKind(processes, need.kind, need.conversation).sort((a, b) => a.turns - b.turns);
   // A budget that is too small for one process still serves one.
-  const fits = processes.length === 0 || hasRoomForProcess(need.agent, processes, caps.memory, !!leastBusy);
+  const fits = processes.length === 0 || hasRoomForProcess(need.agent, processes, caps, !!leastBusy);
   if (fits && processes.length < caps.maxProcesses)
     return countIn(processes, "starting") < caps.maxStarting ? { step: "start" } : wait("starts");
   if (countIn(processes, "ending") > promised) return wait("ending");
@@ -102,7 +102,7 @@ function choose<P extends ProcessFacts>(
 export const hasRoomAhead = (agent: string, processes: readonly ProcessFacts[], caps: Caps): boolean =>
   processes.length < caps.maxProcesses &&
   countIn(processes, "starting") < caps.maxStarting &&
-  hasRoomForProcess(agent, processes, caps.memory, true);
+  hasRoomForProcess(agent, processes, caps, true);
 
 const loansOfKind = (processes: readonly ProcessFacts[], kind: string) =>
   processes.filter((process) => process.kind === kind && process.phase !== "ending").flatMap(stayingLoans);

@@ -116,7 +116,7 @@ async function busyPool({ pool: caps = {}, closes = true, startsFail = (_agent) 
     await run(Promise.all(all.map(work)));
     return delays;
   }
-  return { live, seen, session, sessions, run, busyFor, pass: (ms: number) => run(pause(ms)) };
+  return { live, seen, session, sessions, run, busyFor, pause, pass: (ms: number) => run(pause(ms)) };
 }
 
 describe("sessions whose turns overlap", () => {
@@ -164,6 +164,26 @@ describe("sessions whose turns overlap", () => {
     const all = await sessions(4);
     const delays = await run(Promise.all(all.map((turn) => turn(200))));
     expect(delays).toEqual([0, 200 + LOAD, 2 * (200 + LOAD), 3 * (200 + LOAD)]);
+  });
+
+  test("take it in order of arrival", async () => {
+    const { sessions, run, pause } = await busyPool();
+    const order = [];
+    const turns = (await sessions(8)).map(async (turn, index) => {
+      await pause(index < 3 ? index : index * 110 - 100);
+      await turn(50);
+      order.push(index);
+    });
+    await run(Promise.all(turns));
+    expect(order).toEqual([0, 1, 2, 3, 4, 5, 6, 7]);
+  });
+
+  test("take it also behind new sessions that wait for starts", async () => {
+    const { session, sessions, run, pause } = await busyPool();
+    const [one, two] = await sessions(2);
+    const children = () => Promise.all(Array.from({ length: 12 }, (_, index) => session(`child${index}`)(MINUTE)));
+    const [, , delay] = await run(Promise.all([one(300), pause(10).then(children), pause(20).then(() => two(100))]));
+    expect(delay).toBe(300 - 20 + LOAD);
   });
 
   test("are not failed by the start that they no longer wait for", async () => {
@@ -262,6 +282,25 @@ describe("near pool.memory", () => {
     const [idle] = live;
     await run(Promise.all([session("one")(10 * SECOND), session("two")(10 * SECOND)]));
     expect([live.has(idle), live.size, seen.mostTurns]).toEqual([false, 2, 1]);
+  });
+
+  test("two agents that fit together stop displacing each other", async () => {
+    const { seen, session, run, pass } = await busyPool({ pool: { memory: "700MB" } });
+    const both = [session("a", "one"), session("b", "two")];
+    for (const turn of [...both, ...both, ...both]) await run(turn(2 * SECOND)).then(() => pass(3 * SECOND));
+    expect(seen.started).toBe(3);
+  });
+
+  test("no session is displaced from a process that would give nothing back", async () => {
+    const { session, sessions, run, pass } = await busyPool({ closes: false, pool: { memory: "400MB" } });
+    const [busy, resting] = await sessions(8);
+    await pass(3 * SECOND);
+    const long = busy(5 * MINUTE);
+    await pass(2 * SECOND);
+    const newcomers = ["a", "b", "c"].map((name) => session(name)(10));
+    await pass(5 * SECOND);
+    expect(await run(resting(10))).toBe(0);
+    await run(Promise.all([long, ...newcomers]));
   });
 
   test("the conversations that have been idle longest are closed", async () => {

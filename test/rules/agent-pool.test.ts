@@ -3,7 +3,7 @@ import { isSurplus, place, wantsSpare } from "../../machines/agent/placement.js"
 
 describe("the pool", () => {
   const MB = 1_000_000;
-  const caps = { maxProcesses: 3, maxStarting: 2, spare: true, memory: 100_000 * MB };
+  const caps = { maxProcesses: 3, maxStarting: 2, spare: true, memory: 100_000 * MB, smallestSeen: new Map() };
   const free = {
     agent: "a",
     kind: "a",
