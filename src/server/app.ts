@@ -70,11 +70,12 @@ function limitBody(maxSize: number): MiddlewareHandler {
   };
   const limit = bodyLimit({ maxSize, onError });
   return (c, next) => {
-    // `bodyLimit` copies a request of unknown length, and the Node adapter's stand-in for one cannot be copied.
-    if (c.req.header("content-length") === undefined) {
-      const { url, method, headers, body, signal } = c.req.raw;
-      c.req.raw = new Request(url, { method, headers, body, signal, duplex: "half" } as RequestInit);
-    }
+    const length = c.req.header("content-length");
+    // `bodyLimit` would have the Node adapter build a whole `Request`, and read the body through a web stream.
+    if (length !== undefined) return Number(length) > maxSize ? onError() : next();
+    // It copies a request of unknown length, and the adapter's stand-in for one cannot be copied.
+    const { url, method, headers, body, signal } = c.req.raw;
+    c.req.raw = new Request(url, { method, headers, body, signal, duplex: "half" } as RequestInit);
     return limit(c, next);
   };
 }
