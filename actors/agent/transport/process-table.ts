@@ -101,7 +101,8 @@ function readProcRow(pid: number, sinceBoot: number): ProcessRow | undefined {
 /** A live process, its parent, and so on. The list ends before this host, which an agent may have started. */
 export async function readLineage(pid: number): Promise<ProcessRow[]> {
   const table = process.platform === "linux" ? undefined : process.platform === "win32" ? [] : await readPs();
-  const read = (pid: number) => (table ? table.find((row) => row.pid === pid) : readProcRow(pid, uptime() * 1000));
+  const sinceBoot = uptime() * 1000;
+  const read = (pid: number) => (table ? table.find((row) => row.pid === pid) : readProcRow(pid, sinceBoot));
   const lineage: ProcessRow[] = [];
   for (let row = read(pid); row && row.pid !== process.pid; row = row.parent ? read(row.parent) : undefined)
     lineage.push(row);
