@@ -1,4 +1,5 @@
 import type { IncomingMessage } from "node:http";
+import { attempt } from "../../actors/paths.js";
 import { stateDirectory } from "../../actors/state-directories.js";
 import { LARGEST_PROMPT_BODY } from "../server/limits.js";
 import { findSocket } from "../server/socket.js";
@@ -74,7 +75,8 @@ export async function open(method: Method, path: string, body?: unknown, accept 
     });
     request.on("timeout", () => request.destroy(new CliError("daemon_lost", "The daemon does not answer.")));
     request.on("error", (error) => reject(explained(error)));
-    request.end(text);
+    // Finding the version takes milliseconds, which are free while the daemon works.
+    request.end(text, () => attempt(version));
   });
   compareVersions(response);
   if ((response.statusCode ?? 500) < 400) return response;

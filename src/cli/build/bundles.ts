@@ -2,9 +2,9 @@
 // The package then holds only the parts of libraries that run, and a start has few modules to find and link.
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { isBuiltin } from "node:module";
 import { join, relative } from "node:path";
 import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
+import { lazyBuiltins } from "./lazy-builtins.js";
 import { licencesOf } from "./licences.js";
 import { manifest, ROOT } from "./manifest.js";
 
@@ -13,20 +13,6 @@ const ALSO_BUNDLED = ["rxjs", "zod"];
 
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
 const external = [manifest.name, ...installed.filter((name) => !ALSO_BUNDLED.includes(name))];
-
-/** An `import` of one of Node's modules reads every export, and so loads what Node itself would put off. */
-const lazyBuiltins: Plugin = {
-  name: "lazy-builtins",
-  setup(bundler) {
-    bundler.onResolve({ filter: /^[\w:/]+$/ }, ({ path, importer }) =>
-      // One for each importer, since a shared one would become a chunk of its own.
-      isBuiltin(path) ? { path, namespace: "builtin", suffix: `?${relative(ROOT, importer)}` } : undefined,
-    );
-    bundler.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
-      contents: `module.exports = process.getBuiltinModule("${path}")`,
-    }));
-  },
-};
 
 /** esbuild leaves out the unused parts of zod, such as its translations, only under this form of import. */
 const zodAsNamespace: Plugin = {
