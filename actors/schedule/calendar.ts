@@ -4,6 +4,7 @@ import { messageOf } from "../../machines/errors.js";
 import type { Definition } from "../../machines/schedule/options.js";
 import type { Standing } from "../../machines/schedule/records.js";
 import { formatDuration } from "../../machines/values.js";
+import { recent } from "./recent.js";
 
 const HEARTBEAT_INTERVAL = 15 * 60_000;
 const MINUTE = 60_000;
@@ -11,17 +12,6 @@ const DAY = 86_400_000;
 
 /** Above the number of different expressions that one system has. */
 const MOST_EXPRESSIONS = 100_000;
-
-/** Keeps the latest results. */
-function recent<Result>(make: (...keys: string[]) => Result, room = 64) {
-  const known = new Map<string, Result>();
-  return (...keys: string[]) => {
-    const key = keys.join("\n");
-    if (known.size >= room && !known.has(key)) known.clear();
-    if (!known.has(key)) known.set(key, make(...keys));
-    return known.get(key) as Result;
-  };
-}
 
 /** Not `import()`, because options are validated without waiting. */
 const croner = recent((): typeof import("croner") => createRequire(import.meta.url)("croner"));
@@ -32,15 +22,18 @@ const cronOf = recent(
   8,
 );
 
-/** Nothing if it matches no date. Throws if it is no expression. Small enough to keep, so a second listing parses nothing. */
-const wordsFor = recent((pattern) => {
-  const cron = cronOf(pattern, "UTC");
-  if (!cron.nextRun(new Date(0))) return undefined;
-  return cron
-    .describe()
-    ?.replace(/^At (?=every)|\.$/g, "")
-    .replace(/^At/, "at");
-}, MOST_EXPRESSIONS);
+/** Throws if it is no expression. */
+const matchesADate = recent((pattern) => cronOf(pattern, "UTC").nextRun(new Date(0)) !== null, MOST_EXPRESSIONS);
+
+/** Small enough to keep, so a second listing parses nothing. */
+const wordsFor = recent(
+  (pattern) =>
+    cronOf(pattern, "UTC")
+      .describe()
+      ?.replace(/^At (?=every)|\.$/g, "")
+      .replace(/^At/, "at"),
+  MOST_EXPRESSIONS,
+);
 
 /** By this rule, `30 2,14 * * *` names fixed times too. */
 const namesFixedTimes = recent(
@@ -201,7 +194,7 @@ export function faultOfTrigger({ cron, timezone }: Definition): [field: string, 
   const refuse = (cause: string): [string, string] => ["cron", `"${cron}" ${cause}`];
   if (cron.includes(":")) return refuse("is not a cron expression; for a single time, use `at`");
   try {
-    if (!partsOf(cron).every((part) => wordsFor(part))) return refuse("matches no date");
+    if (!partsOf(cron).every((part) => matchesADate(part))) return refuse("matches no date");
   } catch (error) {
     return refuse(`is not a cron expression (${messageOf(error).replace(/^Cron\w+: /, "")})`);
   }

@@ -43,9 +43,9 @@ export function checkSchedules(options: Surrounding & Pick<SchedulesOptions, "sc
 }
 
 /** The form that is stored and compared. A declaration's servers may hold secrets, so they stay in the options. */
-export function storedForm(definition: Definition, declared: boolean): Definition {
+export function storedForm(definition: Definition, declared: boolean, resolve = canonical): Definition {
   const { cwd, mcpServers } = definition;
-  const form = { ...definition, cwd: cwd && canonical(cwd), mcpServers: declared ? undefined : mcpServers };
+  const form = { ...definition, cwd: cwd && resolve(cwd), mcpServers: declared ? undefined : mcpServers };
   return JSON.parse(JSON.stringify(form));
 }
 

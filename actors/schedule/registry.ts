@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { HoldfastError } from "../../machines/errors.js";
 import type { Definition } from "../../machines/schedule/options.js";
 import type { RunRecord } from "../../machines/schedule/records.js";
+import { canonical } from "../paths.js";
 import { Sequences } from "../sequence.js";
 import { type ScheduleRow, type StoredSchedule, scheduleReads, scheduleWrites } from "../store/schedules.js";
 import { type Child, Failure } from "../supervisor/child.js";
@@ -9,6 +10,7 @@ import type { Scope } from "../supervisor/scope.js";
 import { Supervisor } from "../supervisor/supervisor.js";
 import { DeferredStarts } from "./deferred-starts.js";
 import { checkTarget, standingFor, storedForm } from "./definition.js";
+import { recent } from "./recent.js";
 import { LiveSchedule } from "./schedule.js";
 import type { ScheduleServices, SchedulesOptions } from "./services.js";
 
@@ -85,8 +87,10 @@ export class ScheduleRegistry {
     isLenient = false,
   ) {
     const changes: Change[] = [];
+    // Many schedules share a directory.
+    const resolve = recent(canonical);
     for (const [name, given] of Object.entries(options.schedules)) {
-      const definition = storedForm(given, true);
+      const definition = storedForm(given, true, resolve);
       const before = known.get(name);
       if (before?.declared && isDeepStrictEqual(before.definition, definition)) continue;
       const how = { declared: options.sessions, prefix: `schedules.${name}.`, code: "invalid_options" } as const;

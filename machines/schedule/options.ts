@@ -6,6 +6,8 @@ import { Duration, Name, PositiveDuration } from "../values.js";
 import { checkSetup, WorktreeOptions } from "../workspace/worktree.js";
 
 export const LONGEST_PROMPT = 500_000;
+/** Defaults are numbers, since text would be parsed again for each schedule. */
+const MINUTE = 60_000;
 const CENTURY = 100 * 365 * 86_400_000;
 
 const TIME_HINT = 'expected a date and a time, such as "2030-05-01 09:00" or "2030-05-01T07:00:00Z"';
@@ -67,11 +69,11 @@ const Fields = Overrides.omit({ afterInterruption: true }).extend({
 
   missed: z.enum(["latest", "skip"]).default("latest"),
   /** How late an occurrence may be without counting as missed. */
-  grace: Duration.refine((ms) => ms >= 1000, 'expected at least "1s"').prefault("1m"),
+  grace: Duration.refine((ms) => ms >= 1000, 'expected at least "1s"').default(MINUTE),
   overlap: z.enum(["skip", "queue"]).default("skip"),
-  deadline: PositiveDuration.prefault("1h"),
+  deadline: PositiveDuration.default(60 * MINUTE),
   /** The rest after the second failure in a row. It doubles with each further one. */
-  slowDown: Duration.prefault("5m"),
+  slowDown: Duration.default(5 * MINUTE),
   /** Failures in a row before the schedule pauses itself; 0 for never. */
   pauseAfter: z.int().min(0).default(5),
 
@@ -79,7 +81,7 @@ const Fields = Overrides.omit({ afterInterruption: true }).extend({
   promptHook: Command.optional(),
   /** A shell command that is told how a run has ended. */
   resultHook: Command.optional(),
-  hookTimeout: PositiveDuration.prefault("30s"),
+  hookTimeout: PositiveDuration.default(MINUTE / 2),
 
   /** Results go to each of these chats, and questions to the first. */
   notify: z
