@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
@@ -46,6 +48,8 @@ export class Trial<Fake extends PlatformFake = PlatformFake> {
   waitingForDisk = "";
   /** The disk takes this many more commits, and then none until the next start. */
   commitsLeft = Number.POSITIVE_INFINITY;
+  /** Its own, because a restart ends every agent process that an earlier host of the same directory started. */
+  readonly #stateDir = join(tmpdir(), `holdfast-trial-${randomUUID()}`);
   readonly #disk = new MemoryDisk();
   readonly #calling = new Set<string>();
   #system: System | undefined;
@@ -75,7 +79,7 @@ export class Trial<Fake extends PlatformFake = PlatformFake> {
     };
     const chat = { allow: [this.fake.users.owner], pace: 0, ...this.fake.options, ...platform };
     return {
-      stateDir: join(tmpdir(), "holdfast-trial"),
+      stateDir: this.#stateDir,
       agents: { agent: { run } },
       timeouts: { drain: 0 },
       logger: loggerInto(this.logs),
@@ -115,7 +119,9 @@ export class Trial<Fake extends PlatformFake = PlatformFake> {
   }
 
   async close(): Promise<void> {
-    await this.stop().finally(() => Promise.all([this.fake.close(), this.#disk.close()]));
+    await this.stop().finally(() =>
+      Promise.all([this.fake.close(), this.#disk.close(), rm(this.#stateDir, { recursive: true, force: true })]),
+    );
   }
 
   async status(): Promise<PlatformStatus> {

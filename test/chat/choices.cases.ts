@@ -20,7 +20,8 @@ test("on Slack, choices are listed and set, totals are shown, and !compact is th
         trial
           .posts(chat)
           .slice(before)
-          .find((post) => !/^[⏳…]/u.test(post.text)),
+          // Neither a notice of the queue nor a preview.
+          .find((post) => !/^⏳|…$/u.test(post.text)),
       )
     ).text;
   }
