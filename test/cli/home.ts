@@ -4,10 +4,12 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
 import { leftoversOf } from "../../actors/agent/transport/process-tree.js";
 import { findSocket } from "../../src/server/socket.js";
+import { isAlive } from "../fakes/faulty-agent.js";
 import { httpClient } from "../server/http.js";
 
 export const CLI = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
@@ -15,6 +17,8 @@ export const ECHO_AGENT = fileURLToPath(new URL("../fakes/echo-agent.mjs", impor
 
 export const echoAgent = (name = "echo") =>
   `[agents.${name}]\ncommand = ${JSON.stringify(process.execPath)}\nargs = [${JSON.stringify(ECHO_AGENT)}]\n`;
+
+const LAST_STEPS = 30_000;
 
 const quoted = (words: string[]) => words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
 
@@ -66,8 +70,16 @@ export function createHome(
     return running.done;
   }
 
+  /** Over HTTP, which spares each test the start of one more command. */
+  async function shutDown() {
+    const pid = (await http.post("/v1/daemon/shutdown").catch(() => undefined))?.body.pid;
+    // A test may serve the directory from its own process.
+    const isUp = () => (pid === process.pid ? daemon() : pid && isAlive(pid));
+    for (const end = Date.now() + LAST_STEPS; Date.now() < end && (await isUp()); ) await delay(10);
+  }
+
   atEnd(async () => {
-    if (await daemon()) await pipe("", "shutdown");
+    await shutDown();
     for (const { child } of started) child.kill("SIGKILL");
     await Promise.all(started.map(({ done }) => done));
     await endSurvivors(stateDir);
