@@ -1,8 +1,9 @@
 import { settle } from "holdfast/testing";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { simulateDirectories } from "../fakes/directories.js";
 import { greeting, SimulatedTransport, simulatedPool } from "./simulated-transport.js";
 
-vi.mock("node:fs/promises", () => ({ stat: async () => ({ isDirectory: () => true }) }));
+simulateDirectories();
 
 const [SECOND, MINUTE, MB] = [1000, 60_000, 1_000_000];
 const [START, LOAD] = [1500, 100];

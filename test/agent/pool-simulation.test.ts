@@ -1,11 +1,12 @@
 import { SimulatedClock, settle } from "holdfast/testing";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { silentLogger } from "../../actors/observe/log.js";
 import { AgentError } from "../../machines/agent/port.js";
+import { simulateDirectories } from "../fakes/directories.js";
 import { runs } from "../sample.js";
 import { greeting, SimulatedTransport, simulatedPool } from "./simulated-transport.js";
 
-vi.mock("node:fs/promises", () => ({ stat: async () => ({ isDirectory: () => true }) }));
+simulateDirectories();
 
 const SEEDS = runs({ sample: 5, full: 15 });
 const SESSIONS = 6;

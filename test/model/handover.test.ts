@@ -1,18 +1,15 @@
 import fc from "fast-check";
 import { TestHost } from "holdfast/testing";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { startPool } from "../../actors/agent/pool.js";
 import { LIMITS, Reference } from "../../src/testing/histories/reference.js";
 import { histories } from "../../src/testing/histories/steps.js";
+import { simulateDirectories } from "../fakes/directories.js";
 import { runs, STRIDE } from "../sample.js";
 import { Machine } from "./surviving-agent.js";
 import "./quiet.js";
 
-// Without a real file operation, whose timing no seed could replay.
-vi.mock("node:fs/promises", async (original) => ({
-  ...(await original()),
-  stat: async () => ({ isDirectory: () => true }),
-}));
+simulateDirectories();
 
 const { SEED = 1 } = process.env;
 const RUNS = runs({ sample: 8, full: 40 });
