@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
@@ -15,12 +16,25 @@ const files = readdirSync(source("test"), { recursive: true, encoding: "utf8" })
   .filter((file) => (suite ? file.startsWith(`${suite}/`) : !apart.some((folder) => file.startsWith(`${folder}/`))))
   .map((file) => `test/${file}`);
 
-/** These start first, so that no worker is left alone with one at the end. */
-const LONG = /^test\/(band\/band|chat\/chat|cli\/(heap|restart)|platforms\/platforms|workspace\/workspace)\.test/;
+/**
+ * Starting a process costs a worker more as its heap grows, so the files that start many come first. The longest of the
+ * others follow, so that no worker is left alone with one at the end.
+ */
+const ORDER = [
+  /\/test\/(workspace|cli|acp|terminal)\/|\/(daemon|doctor|kills|worktree)\.test|\/agent\/(pool|process|handover)\.test/,
+  /\/test\/(band|chat|model|platforms|workflow)\//,
+];
+
+class ProcessesFirst extends BaseSequencer {
+  override async sort(specifications: TestSpecification[]) {
+    const rank = ({ moduleId, project }: TestSpecification) =>
+      project.config.isolate ? -1 : [...ORDER, /./].findIndex((pattern) => pattern.test(moduleId));
+    return (await super.sort(specifications)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 /** A mock replaces only a module that its process has not loaded yet. */
-const needsOwnProcess = (file: string) =>
-  LONG.test(file) || /\bvi\.(mock|doMock)\(/.test(readFileSync(source(file), "utf8"));
+const needsOwnProcess = (file: string) => /\bvi\.(mock|doMock)\(/.test(readFileSync(source(file), "utf8"));
 
 /** Loading the source takes longer than most files' tests do, so the other files share their workers. */
 const projects = [
@@ -31,12 +45,16 @@ const projects = [
   },
 ];
 
+/** Only the hottest code runs long enough to repay its optimisation. Later versions of Node.js refuse this flag. */
+const optimiseLate = process.versions.node.startsWith("20.") ? ["--interrupt-budget=2000000"] : [];
+
 const quick = {
   projects,
-  // One more than the cores, since many tests wait for a process.
-  maxWorkers: 3,
+  sequence: { sequencer: ProcessesFirst },
+  // Twice the cores, since many tests wait for a process.
+  maxWorkers: 4,
   // No core is free for the collector's helper threads.
-  execArgv: ["--single-threaded-gc", "--min-semi-space-size=16"],
+  execArgv: ["--single-threaded-gc", "--min-semi-space-size=16", ...optimiseLate],
   env: {
     // The demo agent keeps its conversations in the cache folder.
     HOLDFAST_DEMO_HOME: join(tmpdir(), "holdfast-test-demo"),
