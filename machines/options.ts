@@ -123,8 +123,10 @@ export function chooseAgent(agents: CoreOptions["agents"], name: string | undefi
     );
   }
   const cause = name === undefined ? "none was named, and there is no defaultAgent" : `there is no agent named ${name}`;
+  const isPreset = PRESET_NAMES.some((preset) => preset === name);
+  const entry = isPreset ? `[agents.${name}] with preset = "${name}"` : "it under agents";
   throw new HoldfastError(
     "unknown_agent",
-    `${field}: ${cause}. Choose one of ${known.join(", ")}, or add it under agents.`,
+    `${field}: ${cause}. Choose one of ${known.join(", ")}, or add ${entry}. A daemon then needs \`holdfast reload\`.`,
   );
 }

@@ -219,7 +219,10 @@ export class WorkflowRuns implements HostedWorkflows {
   #unknownWorkflow(name: string) {
     const known = Object.keys(this.services.options().workflows);
     const fix = known.length > 0 ? `Choose one of ${known.join(", ")}, or add it` : "Add it";
-    return new HoldfastError("not_found", `There is no workflow named ${name}. ${fix} under workflows.`);
+    return new HoldfastError(
+      "not_found",
+      `There is no workflow named ${name}. ${fix} under workflows. A daemon then needs \`holdfast reload\`.`,
+    );
   }
 }
 

@@ -86,6 +86,16 @@ export async function discard(name: string, flags: JsonFlag) {
   await print(flags, status, () => `Removed ${worktree?.path} and the branch ${branch}.${next}`);
 }
 
+/** Descendants close with their ancestor, so no `close` of their own has told of the work that they leave. */
+export async function explainKeptBelow(ancestor: string) {
+  for await (const page of withWorktrees())
+    for (const { id, name, state, parent } of page) {
+      const isBelow = parent !== undefined && (parent === ancestor || name.startsWith(`${ancestor}.`));
+      if (isBelow && state === "closed")
+        await write(`${(await call<SessionStatus>("GET", route`/v1/sessions/${id}`)).explanation}\n`);
+    }
+}
+
 export async function list(flags: JsonFlag) {
   const describe = (page: SessionSummary[], first: boolean) => {
     const rows = page.map(({ id, name, state, branch, worktree }) => [

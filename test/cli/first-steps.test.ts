@@ -43,3 +43,26 @@ test("reload starts no daemon where the file forbids that", async () => {
   const home = createHome(`autostart = false\n${DEMO}`);
   expect(await home.run("reload")).toMatchObject({ code: 1, stderr: saying("autostart = false") });
 });
+
+test("close goes on past a name that it cannot close, and fails", async () => {
+  const home = createHome(DEMO);
+  await home.serve();
+  for (const name of ["one", "two"]) await home.http.put(`/v1/sessions/${name}`, { cwd: home.cwd });
+  expect(await home.run("close", "one", "typo", "two")).toMatchObject({
+    code: 1,
+    stdout: "one is closed.\ntwo is closed.\n",
+    stderr: saying("no open session named typo"),
+  });
+});
+
+test("a prompt in place of the session's name is refused without a wait for standard input", async () => {
+  const { done } = createHome(DEMO).start("send", "Add a total to the cart");
+  expect(await done).toMatchObject({ code: 2, stderr: saying("holdfast send NAME TEXT") });
+});
+
+test("the refusal of an agent or a workflow that the daemon has not read says how to add it", async () => {
+  const home = createHome(DEMO);
+  const agent = await home.run("send", "job", "--agent", "codex", "hello");
+  expect(agent.stderr).toMatch(/\[agents\.codex\] with preset = "codex".*holdfast reload/);
+  expect((await home.run("workflow", "run", "fix")).stderr).toMatch(/under workflows.*holdfast reload/);
+});

@@ -7,6 +7,7 @@ import { openEditor } from "../acp/editor.js";
 import { createHome, echoAgent } from "../cli/home.js";
 import { terminalIn } from "../terminal/desk.js";
 import { KEYS } from "../terminal/pty.js";
+import { newRepository, write } from "../workspace/repository.js";
 
 const AGENT = fileURLToPath(new URL("../fakes/conductor-agent.mjs", import.meta.url));
 const TOML = `defaultAgent = "lead"
@@ -61,6 +62,17 @@ test("run gives the answer that follows the results, from a child whose agent ha
     spawn({ agent: "echo", prompt: "hello" }),
   );
   expect([code, stdout]).toEqual([0, "> hello\n"]);
+});
+
+test("closing a conductor names the children whose work is not merged", async () => {
+  const home = createHome(TOML);
+  newRepository({ code: "old\n" }, home.cwd);
+  for (const name of ["busy", "lazy"])
+    await home.run("send", "boss", "--delegate", spawn({ name, agent: "echo", worktree: true, prompt: "hello" }));
+  write((await home.json("status", "boss.busy")).cwd, { code: "new\n" });
+  expect((await home.run("close", "boss")).stdout).toMatch(
+    /^boss is closed\.\nboss\.busy is closed\. Its worktree is kept .*holdfast merge boss\.busy.*\n$/,
+  );
 });
 
 const WITH_ASKER = `${TOML}[agents.demo]\npreset = "demo"`;

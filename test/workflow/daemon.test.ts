@@ -64,6 +64,8 @@ test("a workflow's file outside any npm project is run, fails, is retried and an
   await home.run("workflow", "send", "one", "release", "suffix=!");
   const { code, stdout } = await following.done;
   expect([code, JSON.parse(stdout)]).toEqual([0, { said: "a=b", to: "live!" }]);
+  const repeated = await home.run("workflow", "run", "ship", "task=a=b", "--id", "one");
+  expect([failed, repeated].map(({ stderr }) => stderr.includes("was started before"))).toEqual([false, true]);
 
   // A reload reads the files that it imports again, too.
   write("check.mjs", 'export const CHECK = () => "exec sleep 600";');

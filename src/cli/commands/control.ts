@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import { call, route } from "../client.js";
-import { CliError } from "../failure.js";
+import { CliError, codeOf, complain } from "../failure.js";
 import { type JsonFlag, print } from "../output.js";
 import { answerCommands } from "./answer.js";
 import { jsonCommandsOf } from "./flags.js";
@@ -16,6 +16,20 @@ const SIGNALS = {
 
 async function control(path: string, flags: JsonFlag, body?: object) {
   await print(flags, await call<SessionStatus>("POST", path, body), (status) => status.explanation);
+}
+
+/** A session that cannot be closed does not keep the later ones open. */
+async function closeEach(names: string[], flags: JsonFlag) {
+  for (const name of names) {
+    try {
+      const status = await call<SessionStatus>("POST", route`/v1/sessions/${name}/close`);
+      await print(flags, status, () => status.explanation);
+      if (!flags.json) await (await import("../worktree.js")).explainKeptBelow(status.name);
+    } catch (error) {
+      if (codeOf(error) === "no_daemon") throw error;
+      process.exitCode = complain(error);
+    }
+  }
 }
 
 export function controlCommands(program: Command) {
@@ -34,11 +48,7 @@ export function controlCommands(program: Command) {
       control(route`/v1/sessions/${name}/${signal}`, flags),
     );
   }
-  command("close <names...>", "end sessions for good, and free their names").action(
-    async (names: string[], flags: JsonFlag) => {
-      for (const name of names) await control(route`/v1/sessions/${name}/close`, flags);
-    },
-  );
+  command("close <names...>", "end sessions for good, and free their names").action(closeEach);
   command("restart [name]", "reconnect a session to the same conversation, or start a platform or the daemon afresh")
     .option("--platform <name>", "a chat platform, instead of a session")
     .option("--daemon", "the daemon, as the version that is now installed")

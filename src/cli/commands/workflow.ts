@@ -2,14 +2,16 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { WorkflowEntry, WorkflowRun, WorkflowSummary } from "../../../actors/workflow/api.js";
 import { call, pages, route, withQuery } from "../client.js";
-import { CliError } from "../failure.js";
-import { type JsonFlag, print, printPages } from "../output.js";
+import { CliError, ignoring } from "../failure.js";
+import { type JsonFlag, note, print, printPages } from "../output.js";
 import { withDaemon } from "../send/reconnect.js";
 import { jsonCommandsOf } from "./flags.js";
 
 const words = () => import("../workflow/words.js");
 const values = () => import("../workflow/values.js");
 const runPath = (id: string) => route`/v1/workflow-runs/${id}`;
+const exists = async (id: string) =>
+  (await withDaemon(() => call<WorkflowRun>("GET", runPath(id))).catch(ignoring("not_found"))) !== undefined;
 
 const NO_WAIT = ["--no-wait", "print the run's id once it is stored"] as const;
 
@@ -36,7 +38,11 @@ export function workflowCommands(program: Command) {
         // Chosen here, so that a request that is repeated across a restart starts nothing twice.
         const id = flags.id ?? `${[...name].slice(0, 60).join("")}-${crypto.randomUUID().slice(0, 8)}`;
         const body = { id, input, cwd: cwd.startsWith("~") ? cwd : resolve(cwd) };
-        await carryOn(await withDaemon(() => call("POST", route`/v1/workflows/${name}/runs`, body)), flags, 0);
+        const isRepeat = flags.id !== undefined && (await exists(id));
+        const run = await withDaemon(() => call<WorkflowRun>("POST", route`/v1/workflows/${name}/runs`, body));
+        if (isRepeat && flags.wait && !flags.json)
+          note(`The run ${id} was started before, and no step runs again. For a new run, choose another id.`);
+        await carryOn(run, flags, 0);
       },
     );
 

@@ -23,6 +23,9 @@ export interface SendFlags extends JsonFlag, SessionFlags {
 
 /** Resolves with the exit code. */
 export async function send(name: string, words: string[], flags: SendFlags): Promise<number> {
+  // Most likely a prompt without a name. The daemon would refuse it too, but only after the wait for standard input.
+  if (/\s/.test(name))
+    throw new CliError("invalid_argument", "Name a session first, in one word: holdfast send NAME TEXT");
   const prompt = await promptOf(words, flags.file);
   // Chosen here, so that the turn can be named even if the daemon dies before it answers.
   const id = flags.id ?? crypto.randomUUID();
