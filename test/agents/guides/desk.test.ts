@@ -33,7 +33,11 @@ describe.runIf(chosenAgents().includes("claude"))("a new user follows", () => {
     expect(read(user.shop, "cart.js")).toContain(TOTAL);
     await guide.through("holdfast chat cart", leaving("rounded to cents", KEYS.ctrl("d")));
     await guide.through("holdfast  ", leaving("cart", "q"));
-    expect(read(user.shop, "cart.js")).toContain("toFixed(2)");
+    await guide.finish();
+    expect([git(user.shop, "show"), git(user.shop, "status", "--porcelain")]).toEqual([
+      expect.stringContaining("toFixed(2)"),
+      "",
+    ]);
   });
 
   test("the guide to several features", async () => {
@@ -134,8 +138,9 @@ describe.runIf(chosenAgents().includes("claude"))("a new user follows", () => {
   test("the guide to a workflow", async () => {
     const user = await userWithAgent();
     user.when("Add a total", (tools) => [...addTotal(tools, TOTAL.replace("0);", "0;")), { say: "Add a total" }]);
-    user.when("The tests fail", ({ edit }) => [
+    user.when("The tests fail", ({ edit, run }) => [
       edit("cart.js", "0;", "0);", "A bracket is missing."),
+      run("npm test"),
       { say: "Add a total to the cart" },
     ]);
     const guide = user.follow("docs/guides/workflow.md");
