@@ -51,6 +51,8 @@ const optimiseLate = process.versions.node.startsWith("20.") ? ["--interrupt-bud
 const quick = {
   projects,
   sequence: { sequencer: ProcessesFirst },
+  // A later run transforms only the files that have changed.
+  experimental: { fsModuleCache: true },
   // Twice the cores, since many tests wait for a process.
   maxWorkers: 4,
   // No core is free for the collector's helper threads.
