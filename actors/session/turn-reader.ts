@@ -22,6 +22,8 @@ export class TurnReader {
   #feed: WeakRef<Feed> | undefined;
   #feedIndex = 0;
   #output: OutputReader | undefined;
+  /** The stored turn has ended, and only its outcome is left to read. */
+  #hasAllOutput = false;
   /** How far the feed, or else the store, has been read. */
   #scanned = BEGINNING;
   /** By tool call: its latest update, without the output. */
@@ -96,18 +98,21 @@ export class TurnReader {
   async #readStore(): Promise<boolean> {
     const { source } = this;
     const read: Store["read"] = (query) => this.store().read(query);
+    // Only now, so that a reader that stalls in the last page holds no reply.
+    if (this.#hasAllOutput)
+      return this.#endWith((await read(turnReads.byId(source.sessionId, source.turn)))?.outcome ?? REMOVED);
     // The row first: once it has ended, all of its output is there too.
     const row = await read(turnReads.outlineOf(source.sessionId, source.turn));
-    this.#output ??= row && new OutputReader({ read }, source.sessionId, row.seq);
-    const events = row && (await this.#output?.next());
+    if (!row) return !(await read(clusterReads.isAccepted(source.sessionId, source.turn))) && this.#endWith(REMOVED);
+    this.#output ??= new OutputReader({ read }, source.sessionId, row.seq);
+    const events = await this.#output.next();
     this.#unread = events?.map((event) => ({ ...event, ...source })).reverse() ?? [];
-    const outcome = !events && (!row || row.hasEnded) && (await storedOutcome(this.store(), source));
-    if (outcome) this.#unread.push({ type: "outcome", outcome, ...source });
-    return !!(events || outcome);
+    this.#hasAllOutput = row.hasEnded && this.#output.reachedEnd;
+    return !!events || this.#hasAllOutput;
   }
-}
 
-async function storedOutcome(store: Store, { sessionId, turn }: TurnSource): Promise<Outcome | undefined> {
-  if (!(await store.read(clusterReads.isAccepted(sessionId, turn)))) return REMOVED;
-  return (await store.read(turnReads.byId(sessionId, turn)))?.outcome;
+  #endWith(outcome: Outcome): true {
+    this.#unread.push({ type: "outcome", outcome, ...this.source });
+    return true;
+  }
 }

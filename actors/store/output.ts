@@ -28,13 +28,14 @@ const ONE_TURN = "session_id = ? AND seq = ?";
 export const outputReads = {
   pageAfter: (session: string, seq: number, part: number) =>
     query(
-      `SELECT part, CASE WHEN OCTET_LENGTH(events) <= ${LONGEST_JSON} THEN events END AS events
+      `SELECT part, OCTET_LENGTH(events) AS size,
+       CASE WHEN OCTET_LENGTH(events) <= ${LONGEST_JSON} THEN events END AS events
        FROM output WHERE ${ONE_TURN} AND part IN (SELECT part FROM
        (SELECT part, SUM(size) OVER (ORDER BY part) - size AS ahead FROM
        (SELECT part, OCTET_LENGTH(events) AS size FROM output WHERE ${ONE_TURN} AND part > ?
        ORDER BY part LIMIT ${PAGE_PARTS}) counted) summed WHERE ahead < ${PAGE_BYTES}) ORDER BY part`,
       [session, seq, session, seq, part],
-      (rows) => rows.map((row) => ({ part: Number(row.part), events: readEvents(row) })),
+      (rows) => rows.map((row) => ({ part: Number(row.part), size: Number(row.size), events: readEvents(row) })),
     ),
 
   /** In bytes. */
@@ -46,6 +47,8 @@ export const outputReads = {
 
 /** Reads a turn's stored output a page at a time. */
 export class OutputReader {
+  /** The latest page had room to spare, so it held all that was stored at the time. */
+  reachedEnd = false;
   #part = 0;
   readonly #tools = new ToolOutputs();
 
@@ -63,6 +66,7 @@ export class OutputReader {
       if (event.type === "notice" && event.code === "output_damaged") this.#tools.forget();
       merged.add(this.#tools.decode(event));
     }
+    this.reachedEnd = page.length < PAGE_PARTS && page.reduce((sum, { size }) => sum + size, 0) < PAGE_BYTES;
     this.#part = page.at(-1)?.part ?? this.#part;
     return page.length > 0 ? merged.take() : undefined;
   }

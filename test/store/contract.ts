@@ -51,7 +51,7 @@ export function storeContract(name, create) {
         turnWrites.end("s", 1, { kind: "completed", text, answer: text }, 2),
       );
       expect(await store.read(turnReads.byId("s", turn.id))).toMatchObject({ prompt: text, outcome: { text } });
-      expect(await store.read(outputReads.pageAfter("s", 1, 0))).toEqual([
+      expect(await store.read(outputReads.pageAfter("s", 1, 0))).toMatchObject([
         { part: 1, events: [{ type: "text", text }] },
       ]);
     });
