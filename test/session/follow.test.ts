@@ -170,3 +170,24 @@ test("a cursor that no follower gave is refused", async () => {
   for (const cursor of ["", "latest", "-1", "3,", "3,2@", "3,2@1.2.3", "9,1-999999999"])
     expect(() => session.follow({ cursor })).toThrow(expect.objectContaining(refusal("invalid_argument", /cursor/)));
 });
+
+test.each([
+  { size: "many small pieces", pieces: 520, length: 1 },
+  { size: "a few large pieces", pieces: 5, length: 600_000 },
+])("an ended turn of $size is replayed whole, and then its outcome", async ({ pieces, length }) => {
+  const { host, begin, clock } = await startSession();
+  const { received } = await begin("hold", { id: "a" });
+  for (let piece = 0; piece < pieces; piece++) {
+    received.say("x".repeat(length));
+    await clock.advance("1s");
+  }
+  received.release("!");
+  await clock.advance("1s");
+  host.crash();
+
+  const events = [];
+  for await (const event of await (await (await host.restart()).get("s")).turn("a")) events.push(event);
+  const text = events.flatMap(({ type, text }) => (type === "text" ? text : [])).join("");
+  expect(text.length).toBe("so far".length + pieces * length + "!".length);
+  expect(events.at(-1)).toMatchObject({ type: "outcome", outcome: { kind: "completed" } });
+});
