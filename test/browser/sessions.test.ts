@@ -139,6 +139,11 @@ test("Enter opens the match, long names are told apart, and a draft and a trace 
   await expect.poll(() => page.getByLabel("Prompt").inputValue()).toBe("half a thought");
   await click("Trace", "link");
   await page.locator(".timeline").waitFor();
+
+  await page.reload();
+  await page.goto(`${url}#sessions=`);
+  await page.locator(".session a", { hasText: "west" }).click();
+  await expect.poll(() => page.getByLabel("Prompt").inputValue()).toBe("half a thought");
 });
 
 test("a trace marks the turn that crashed and its process, which can be jumped to and searched for", async () => {

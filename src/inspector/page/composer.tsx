@@ -1,4 +1,4 @@
-import { useRef, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import type { SessionStatus } from "../../../machines/session/status.js";
 import type { RunAction } from "./action.js";
 import { post } from "./client.js";
@@ -9,9 +9,26 @@ export const turnOnScreen = (status: SessionStatus) => ({ turn: status.turn ?? n
 
 /** One id for one text, so that sending it again after a lost answer is still one turn. */
 const draftOf = (prompt: string) => ({ prompt, id: crypto.randomUUID() });
+type Draft = ReturnType<typeof draftOf>;
+
+/** It outlasts a reload of the tab too. */
+function useDraft(session: string): [Draft, (draft: Draft) => void] {
+  const key = `draft ${session}`;
+  const saved = useMemo((): Draft => JSON.parse(sessionStorage.getItem(key) ?? "null") ?? draftOf(""), [key]);
+  const [draft, keep] = useKept(key, saved);
+  const save = (next: Draft) => {
+    keep(next);
+    // First, so that a draft which is too large to save leaves no older one behind.
+    sessionStorage.removeItem(key);
+    try {
+      if (next.prompt) sessionStorage.setItem(key, JSON.stringify(next));
+    } catch {}
+  };
+  return [draft, save];
+}
 
 export function Composer({ session, status, run }: { session: string; status: SessionStatus; run: RunAction }) {
-  const [draft, setDraft] = useKept(`draft ${status.id}`, { prompt: "", id: "" });
+  const [draft, setDraft] = useDraft(status.id);
   const [mode, setMode] = useState("queue");
   const latest = useRef(draft);
   latest.current = draft;
