@@ -1,20 +1,28 @@
 import { type Budget, type OwnedBudget, type Spending, sumOf, whySpent } from "../../machines/session/budget.js";
 import type { SessionPolicy } from "../../machines/session/context.js";
 import { groupsOf, type SessionRecord } from "../../machines/session/records.js";
-import { spendingOf } from "../../machines/session/usage.js";
+import { spendingOf, tokensOf } from "../../machines/session/usage.js";
 import { membersOf } from "../store/members.js";
 import type { Store } from "../store/store.js";
 import type { Lineage } from "./lineage.js";
 
 const NOTHING: Spending = { tokens: 0, cost: 0 };
 
+const lacksCost = ({ usage = {}, charged }: SessionRecord) => tokensOf(usage) > 0 && !usage.cost && !charged;
+
 /** What the members of one group have spent: a session's descendants, or the sessions that share a budget. */
 class Account {
   total = NOTHING;
   readonly #bySession = new Map<string, Spending>();
 
+  /** By session: its agent, while that has reported tokens and no cost. */
+  readonly uncosted = new Map<string, string>();
+
   /** A session's totals never fall, so a report that is late or repeated changes nothing. */
-  count({ id, usage }: SessionRecord) {
+  count(record: SessionRecord) {
+    const { id, usage, agent } = record;
+    if (lacksCost(record)) this.uncosted.set(id, agent);
+    else this.uncosted.delete(id);
     const [before, now] = [this.#bySession.get(id) ?? NOTHING, spendingOf(usage)];
     const added = { tokens: Math.max(0, now.tokens - before.tokens), cost: Math.max(0, now.cost - before.cost) };
     this.#bySession.set(id, sumOf(before, added));
@@ -71,6 +79,12 @@ export class Budgets {
       return limit ? { owner: owner.name, limit } : [];
     });
     return record.sharedBudget ? [record.sharedBudget, ...own] : own;
+  }
+
+  /** Whether the session's agent has worked without reporting a cost, for it or for another session of its groups. */
+  hasSeenNoCost(record: SessionRecord): boolean {
+    const others = groupsOf(record).flatMap((group) => [...(this.#accounts.get(group)?.uncosted.values() ?? [])]);
+    return lacksCost(record) || others.includes(record.agent);
   }
 
   /** The outermost spent budget that covers the session, if there is one. */

@@ -19,7 +19,6 @@ import { type Chosen, mergeChosen, withChosen } from "../../machines/session/cho
 import type { Connected, LoanCheck, SessionContext } from "../../machines/session/context.js";
 import { inheritedSettings, NO_RIGHTS } from "../../machines/session/inheritance.js";
 import type { SessionRecord } from "../../machines/session/records.js";
-import { tokensOf } from "../../machines/session/usage.js";
 import { backoffDelay } from "../../machines/supervisor/backoff.js";
 import { sandboxExcess, sandboxOf } from "../../machines/workspace/sandbox.js";
 import { SessionFiles } from "../files/session-files.js";
@@ -273,9 +272,8 @@ export class AgentConnection {
     const problem = whyUncounted(record.agent, this.services.budgets.covering(record));
     const agent = problem && agentOptionsOf(this.services.options(), record.agent);
     if (!agent) return;
-    const { usage = {}, charged } = record;
     // An agent without a preset shows it with its first turn.
-    if (presetOf(agent).reportsNoCost || (tokensOf(usage) > 0 && !usage.cost && !charged))
+    if (presetOf(agent).reportsNoCost || this.services.budgets.hasSeenNoCost(record))
       throw new AgentError("settings_refused", `${problem} Give that budget \`tokens\` too.`);
   }
 

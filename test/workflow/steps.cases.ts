@@ -118,6 +118,15 @@ describe("a prompt", () => {
     expect((await host.end()).output.error).toMatchObject({ reason: "settings_refused", message });
   });
 
+  test("in a new session is not sent either, once its agent has shown that it reports no cost", async () => {
+    const states = { one: prompting("x", "two"), two: prompting("y", "end", { session: "b" }), ...END };
+    const host = await hostWith(chart({ states }), { budget: { cost: 5 } });
+    host.agent.when("", { say: { type: "usage", usage: { totalTokens: 60 } } });
+    await host.begin();
+    expect((await host.end()).error.message).toContain("reports no cost");
+    expect(host.agent.prompts).toEqual(["x"]);
+  });
+
   test("is stopped by a budget that all the run's sessions share, and a retry has it again", async () => {
     const onError = "end";
     const states = { one: prompting("x", "two"), two: prompting("y", "three", { session: "b" }) };
