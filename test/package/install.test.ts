@@ -1,15 +1,16 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { createHome } from "../cli/home.js";
+import { testFirstRelease } from "./first-release.js";
 import { unusedIn } from "./unused.js";
 
 const INSTALL_TIME = 600_000;
-/** With the dependencies. Far more means that `optionalDependencies` no longer match those of sharp and koffi. */
-const MOST_MEGABYTES = 135;
+/** With the dependencies. More means an untrimmed library, or `optionalDependencies` that sharp's and koffi's have left behind. */
+const MOST_MEGABYTES = { 10: 78, 11: 69 };
 const checkout = fileURLToPath(new URL("../..", import.meta.url));
 const scratch = mkdtempSync(join(tmpdir(), "holdfast-package-"));
 const repository = join(scratch, "repository");
@@ -27,6 +28,8 @@ await system.close();
 
 // @ts-expect-error The declarations are real ones.
 export const wrong = () => system.session(1);
+// @ts-expect-error So are those of rxjs.
+export const alsoWrong = () => system.events.subscribe((event) => event.nothing);
 `;
 
 // A repository of the sources as they are now, with nothing built or installed.
@@ -50,15 +53,21 @@ const SOURCES = {
   "git URL": () => `git+${pathToFileURL(repository)}`,
 };
 
+/** A host's project with the package installed. Each is made once. */
+function projectFrom(source: string) {
+  const project = join(scratch, source);
+  if (existsSync(project)) return project;
+  mkdirSync(project);
+  writeFileSync(join(project, "package.json"), '{ "private": true, "type": "module" }');
+  run(project, "npm", "install", "--engine-strict", "--no-audit", "--no-fund", SOURCES[source](), "@types/node@20");
+  return project;
+}
+
 test.each(Object.keys(SOURCES))(
   "installed from a %s, the command and the library run a turn",
   { timeout: INSTALL_TIME },
   async (source) => {
-    const project = join(scratch, source);
-    mkdirSync(project);
-    writeFileSync(join(project, "package.json"), '{ "private": true, "type": "module" }');
-    run(project, "npm", "install", "--engine-strict", "--no-audit", "--no-fund", SOURCES[source](), "@types/node@20");
-
+    const project = projectFrom(source);
     const home = createHome(undefined, { command: [join(project, "node_modules/.bin/holdfast")] });
     expect(await home.run("send", "demo", "from the command")).toMatchObject({
       code: 0,
@@ -87,6 +96,10 @@ test.each(Object.keys(SOURCES))(
   },
 );
 
+describe("what the manual of release 0.1.0 showed", { timeout: INSTALL_TIME }, () =>
+  testFirstRelease(() => projectFrom("git URL")),
+);
+
 test.each(["10", "11"])(
   "npm %s installs the command globally from a git URL",
   { timeout: INSTALL_TIME },
@@ -102,11 +115,12 @@ test.each(["10", "11"])(
     expect(await home.run("send", "demo", "hello")).toMatchObject({ code: 0, stdout: "You said: hello\n" });
     expect((await home.run("inspect", "--print")).code).toBe(0);
     expect((await home.run("doctor")).code).toBe(0);
-    // The cron library comes inside the tarball.
     expect((await home.run("schedule", "add", "nightly", "Go", "--cron", "0 3 * * *", "--agent", "demo")).code).toBe(0);
 
     const installed = join(prefix, "lib/node_modules/holdfast");
     expect(unusedIn(installed)).toEqual([]);
-    expect(Number.parseInt(run(installed, "du", "-sm", "."), 10)).toBeLessThanOrEqual(MOST_MEGABYTES);
+    const prebuilds = readdirSync(join(installed, "node_modules/@photostructure/sqlite/prebuilds"));
+    expect(prebuilds).toEqual([`${process.platform}-${process.arch}`]);
+    expect(Number.parseInt(run(installed, "du", "-sm", "."), 10)).toBeLessThanOrEqual(MOST_MEGABYTES[version]);
   },
 );
