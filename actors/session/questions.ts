@@ -16,6 +16,7 @@ import { eventOf, type OpenQuestion, type Question, subjectOf } from "../../mach
 import { questionMachine, type Settlement } from "../../machines/session/questions.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import type { EarlierQuestion, RunFact } from "../../machines/session/run-facts.js";
+import { shifted } from "../clock.js";
 import { deferred } from "../deferred.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
@@ -173,6 +174,15 @@ export class Questions {
     open.actor.send({ type: "shorten", deadline });
     this.owner.changed();
     return true;
+  }
+
+  /** A question's timer does not count the time that the host slept. */
+  woke(gap: number): void {
+    for (const open of this.#open?.values() ?? NONE) {
+      const since = shifted(open.since, gap, this.scope.clock.now());
+      open.expiresAt += since - open.since;
+      open.since = since;
+    }
   }
 
   withdrawAll(): void {

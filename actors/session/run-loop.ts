@@ -161,7 +161,7 @@ export class RunLoop {
     const now = this.scope.clock.now();
     const run = this.#run;
     this.since = shifted(this.since, gap, now);
-    for (const open of this.questions.open) open.since = shifted(open.since, gap, now);
+    this.questions.woke(gap);
     if (!run) return;
     run.workingSince = shifted(run.workingSince, gap, now);
     const health = await run.loan?.check().catch(() => undefined);

@@ -86,6 +86,17 @@ test("time that the host slept is charged to nobody", async () => {
   expect(await kinds(turn)).toEqual(["completed"]);
 });
 
+test("a question that the host slept through expires when its status says", async () => {
+  const { session, begin, clock } = await startSession({ timeouts: { permission: "10m" } });
+  const { received } = await begin("hold");
+  const asked = received.ask("deploy");
+  await clock.advance("1m");
+  await clock.suspend("2h");
+  expect((await session.status()).wait.deadline.at).toBe(clock.now() + 9 * 60_000);
+  await clock.advance("9m");
+  expect(await asked).toBe(false);
+});
+
 test("each chunk moves the explanation's deadline along with the watchdog's", async () => {
   const { session, begin, clock } = await startSession();
   const { received } = await begin("hold");
