@@ -12,11 +12,10 @@ test.runIf(isFull).each(["session", "runLoop"])(
   "every transition of %s keeps the guarantees in the whole system",
   { timeout: 180_000 },
   async (id) => {
-    const { missed, all, paths } = await replayInSystem(id);
-    // handover.test.ts has the agents that outlive their host, and workspace/preparing.cases.ts the worktrees.
-    expect(
-      missed.filter((one) => !/reattaching|unprepared|checkingOut|settingUp|work.idle on always #[13]/.test(one)),
-    ).toEqual([]);
-    console.log(`Wired chart ${id}: ${all.length - missed.length}/${all.length} transitions covered by ${paths} paths`);
+    const { missed, covered, all, paths } = await replayInSystem(id);
+    expect(missed).toEqual([]);
+    console.log(
+      `Wired chart ${id}: ${all.filter((one) => covered.has(one)).length}/${all.length} transitions covered by ${paths} paths`,
+    );
   },
 );

@@ -7,6 +7,8 @@ import { SCRIPTS, scriptedPaths } from "../../src/testing/paths/index.js";
 
 /** These also happen on the side, so they count as covered without having a fixed place in a path. */
 const INCIDENTAL = / on (update|configure|progress)/;
+/** handover.test.ts has the agents that outlive their host, and workspace/preparing.cases.ts the worktrees. */
+const TESTED_ELSEWHERE = /reattaching|unprepared|checkingOut|settingUp|work.idle on always #[13]/;
 
 /** Replays a chart's paths through the public interface of the whole system. Returns what was never taken. */
 export async function replayInSystem(id, thorough = false, pick = (paths) => paths) {
@@ -26,7 +28,8 @@ export async function replayInSystem(id, thorough = false, pick = (paths) => pat
     for (const transition of taken) covered.add(transition);
   }
   const all = transitionsOf(machine);
-  return { paths: paths.length, all, missed: all.filter((transition) => !covered.has(transition)) };
+  const missed = all.filter((transition) => !covered.has(transition) && !TESTED_ELSEWHERE.test(transition));
+  return { paths: paths.length, all, covered, missed };
 }
 
 async function replayOne(id, { moves, steps }) {

@@ -113,8 +113,11 @@ export function* ofOutcome(
   }
 }
 
+/** A reply has a blank line between its messages, as after a question or a tool call. */
+const wordsOf = (text: string) => text.replace(/\s/g, "");
+
 const isWhatItSaid = (text: string, run: Delivery) =>
-  text.startsWith(run.text) && (run.text + run.afterthought).startsWith(text);
+  wordsOf(text).startsWith(wordsOf(run.text)) && wordsOf(run.text + run.afterthought).startsWith(wordsOf(text));
 
 function wasMeant(session: SessionRecord, turn: Sent, { reason, joined }: Outcome & { kind: "cancelled" }): boolean {
   if (reason === "close") return session.calls.some(({ kind }) => kind === "close");
