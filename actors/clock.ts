@@ -8,12 +8,6 @@ export interface Clock {
   onWake(callback: (gap: number) => void): () => void;
 }
 
-/** Where a moment from before a jump of wall time now lies, so that the jump counts as no time. */
-export function shifted(moment: number, gap: number, now: number): number {
-  const wasBefore = gap > 0 ? moment + gap <= now : moment > now;
-  return wasBefore ? moment + gap : moment;
-}
-
 const PULSE = 10_000;
 /** A pulse that is this late means sleep rather than a busy event loop. */
 const GAP = 15_000;

@@ -10,7 +10,7 @@ import type { ScheduleContext } from "../../machines/schedule/schedule.js";
 import { NO_REPLY } from "../../machines/session/messages.js";
 import type { Outcome } from "../../machines/session/outcome.js";
 import { INTERRUPTED } from "../../machines/session/recovery.js";
-import { shifted } from "../clock.js";
+import { shifted } from "../../machines/shifted.js";
 import { finalOutcome } from "../session/final-outcome.js";
 import type { SessionHandle } from "../session/handle.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";

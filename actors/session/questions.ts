@@ -16,7 +16,7 @@ import { eventOf, type OpenQuestion, type Question, subjectOf } from "../../mach
 import { questionMachine, type Settlement } from "../../machines/session/questions.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import type { EarlierQuestion, RunFact } from "../../machines/session/run-facts.js";
-import { shifted } from "../clock.js";
+import { shifted } from "../../machines/shifted.js";
 import { deferred } from "../deferred.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";

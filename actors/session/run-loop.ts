@@ -12,7 +12,7 @@ import { failedWith, judge, toFailure } from "../../machines/session/rules.js";
 import type { EarlierRun, RunFact } from "../../machines/session/run-facts.js";
 import { type RunLoopEvent, runLoopMachine } from "../../machines/session/run-loop.js";
 import { type StoredEvent, supersedes } from "../../machines/session/tool-output.js";
-import { shifted } from "../clock.js";
+import { shifted } from "../../machines/shifted.js";
 import { OUTPUT_ROOM } from "../heap.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";
@@ -164,6 +164,7 @@ export class RunLoop {
     this.questions.woke(gap);
     if (!run) return;
     run.workingSince = shifted(run.workingSince, gap, now);
+    this.keep({ type: "woke", gap, at: now });
     const health = await run.loan?.check().catch(() => undefined);
     if (health?.state === "dead" && this.#run === run) await this.connection.discard();
   }

@@ -10,7 +10,7 @@ import type { TranscriptEvent } from "../../machines/session/events.js";
 import type { SessionRecord } from "../../machines/session/records.js";
 import { sessionMachine } from "../../machines/session/session.js";
 import { addUsage } from "../../machines/session/usage.js";
-import { shifted } from "../clock.js";
+import { shifted } from "../../machines/shifted.js";
 import { type StoredOffers, storeOffers } from "../store/offers.js";
 import type { ChartActor } from "../supervisor/chart-actor.js";
 import type { Scope } from "../supervisor/scope.js";

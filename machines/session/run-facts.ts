@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Usage } from "../agent/content.js";
+import { shifted } from "../shifted.js";
 import type { Run } from "./context.js";
 import { lastsOneTurn } from "./lifetime.js";
 import { Verdict } from "./outcome.js";
@@ -32,6 +33,8 @@ export const RunFact = z.discriminatedUnion("type", [
   z.object({ type: z.literal("failing"), verdict: Verdict }),
   /** The process must serve no further turn. */
   z.object({ type: z.literal("retired") }),
+  /** The host slept, or its clock was set, after the facts before this one. */
+  z.object({ type: z.literal("woke"), gap: z.number(), at: z.number() }),
   Asked,
   Settled,
 ]);
@@ -53,8 +56,18 @@ export interface EarlierRun {
   questions: Map<string, EarlierQuestion>;
 }
 
-/** None, if any cannot be read. */
-export const readFacts = (kept: unknown[]): RunFact[] => z.array(RunFact).safeParse(kept).data ?? [];
+/** None, if any cannot be read. Their times are shifted past each sleep, which counts against no limit. */
+export function readFacts(kept: unknown[]): RunFact[] {
+  const facts = z.array(RunFact).safeParse(kept).data ?? [];
+  for (const [index, waking] of facts.entries()) {
+    if (waking.type !== "woke") continue;
+    for (const fact of facts.slice(0, index)) {
+      if (fact.type === "asked") fact.since = shifted(fact.since, waking.gap, waking.at);
+      if (fact.type === "began" || fact.type === "settled") fact.at = shifted(fact.at, waking.gap, waking.at);
+    }
+  }
+  return facts;
+}
 
 const beginningIn = (facts: RunFact[]) => facts.find((fact) => fact.type === "began");
 

@@ -112,6 +112,7 @@ class Handovers {
     const agent = machine.living.find(({ run }) => run);
     if (AGENTS.includes(step.do)) agent?.[step.do](step.as);
     else if (step.do === "wait") await host.clock.advance(step.ms);
+    else if (step.do === "sleep") await host.clock.suspend(step.ms);
     else {
       const session = await host.system.get("a");
       const id = `a${this.#expected.prompts.length + (again ? 0 : 1)}`;
@@ -229,6 +230,26 @@ test("turns and their agent do not notice a crash before or after any commit", a
 
 test.each(Object.keys(STORIES))("%s end as they would have without a crash at any commit", async (name) => {
   expect((await crashAtEachBoundary(STORIES[name], true)).boundaries).toBeGreaterThan(10);
+});
+
+test.each(["crash", "reboot"])("a night's sleep before a %s counts against no limit", async (kind) => {
+  const night = { do: "sleep", ms: 12 * 3_600_000 };
+  const steps = [
+    send("polite"),
+    say,
+    night,
+    { do: kind },
+    pause,
+    ask,
+    night,
+    { do: kind },
+    pause,
+    { do: "approve" },
+    end,
+  ];
+  const handovers = new Handovers(false);
+  await handovers.play(steps);
+  expect(handovers.reference.sessions[0].ends).toEqual({ a1: "completed" });
 });
 
 const isPlayed = ({ do: kind, as, on = "a" }) =>
