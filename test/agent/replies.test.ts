@@ -161,6 +161,24 @@ describe("a reply", () => {
     expect(await replyTo(session, steps(...script))).toMatchObject({ kind: "completed", answer });
   });
 
+  test("from claude leaves out a message that broke off, and no other", async () => {
+    const { session } = await withFake({}, { agent: { preset: "claude" } });
+    const system = (message: object) => ({ extension: { message: { type: "system", ...message } } });
+    const [asks, retries] = [system({ subtype: "status", status: "requesting" }), system({ subtype: "api_retry" })];
+    const [a, b] = [{ messageId: "a" }, { messageId: "b" }];
+    for (const [script, text] of [
+      [[asks, say("Broken o", a), retries, retries, say("Whole", b)], "Whole"],
+      [[asks, retries, say("One", a), say("Whole", b)], "One\n\nWhole"],
+      [[say("One", a), asks, retries, say("Whole", b)], "One\n\nWhole"],
+      [[say("One", a), call("1"), retries, say("Whole", b)], "One\n\nWhole"],
+      // A sub-agent's request is tried again.
+      [[say("On", a), retries, say("e", a), say("Whole", b)], "One\n\nWhole"],
+      [[say("One", a), retries, asks, say("Whole", b)], "One\n\nWhole"],
+    ] as const) {
+      expect(await outcomeOf(session, steps(...script))).toMatchObject({ text, answer: "Whole" });
+    }
+  });
+
   test("from gemini leaves out a message that broke off, and no other", async () => {
     const { session } = await withFake({}, { agent: (folder) => ({ preset: "gemini", env: { HOME: folder } }) });
     const again = (text: string) => say(text, { _meta: { retry: true, reset: true } });

@@ -86,13 +86,16 @@ test.runIf(has("copilot"))("copilot's sub-agents in the background speak in thei
   }
 });
 
-test.each(["copilot", "gemini"].filter(has))("%s's reply has a message once, although it broke off", async (name) => {
-  const { open, model } = await world(name);
-  const turn = await (await open("one")).send("{{break one}}");
-  expect(await turn.outcome).toMatchObject({ kind: "completed", text: "answer-one" });
-  expect(await eventsOf(turn, "notice")).toMatchObject([{ message: expect.stringMatching(/broke off|interrupted/) }]);
-  expect(model.requestFor("one").text, "the agent has dropped the broken part too").not.toContain("answer-one");
-});
+test.each(["claude", "copilot", "gemini"].filter(has))(
+  "%s's reply has a message once, although it broke off",
+  async (name) => {
+    const { open, model } = await world(name);
+    const turn = await (await open("one")).send("{{break one}}");
+    expect(await turn.outcome).toMatchObject({ kind: "completed", text: "answer-one" });
+    expect(await eventsOf(turn, "notice")).toMatchObject([{ message: expect.stringMatching(/broke off|interrupted/) }]);
+    expect(model.requestFor("one").text, "the agent has dropped the broken part too").not.toContain("answer-one");
+  },
+);
 
 test.runIf(has("claude"))("claude's turn has its whole cost, although the process before it was killed", async () => {
   const { open, model, processes } = await world("claude", { agent: { access: "full" } });

@@ -31,6 +31,10 @@ const STEPS = {
   error: (error) => Promise.reject(error),
   say: (text, id) => void say(id, text),
   update: (change, id) => void update(id, change),
+  extension: (params, sessionId) =>
+    void process.stdout.write(
+      `${JSON.stringify({ jsonrpc: "2.0", method: "_own", params: { sessionId, ...params } })}\n`,
+    ),
   stdout: (text) => void process.stdout.write(text),
   stderr: (text) => void process.stderr.write(text),
   /** Says the process's `env`, `pid` or `cwd`. */

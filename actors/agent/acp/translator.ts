@@ -46,8 +46,10 @@ class TurnSoFar {
   /** The latest chunk, while it may turn out to be the turn's error and no part of the reply. */
   suspect: string | undefined;
   messageId: string | undefined;
-  /** Of the open message, if there is one. It is whole once an agent with `retryMeta` has counted its tokens. */
+  /** Of the open message, if there is one. It is whole once its tokens are counted, or the model is asked anew. */
   message: "partial" | "whole" | undefined;
+  /** A request was tried again after the latest text. It may be a sub-agent's, and then that message goes on. */
+  wasRetried = false;
   /** A call has come, perhaps before the last words of that message. */
   isMessageEnding = false;
   /** The calls that are running a sub-agent. */
@@ -178,7 +180,9 @@ export class UpdateTranslator implements ConversationHandler {
   }
 
   extension(params: unknown) {
-    const { announcesText, spendingField } = this.preset;
+    const { announcesText, spendingField, modelRequests } = this.preset;
+    if (matches(modelRequests?.fresh, params)) this.#turn.message &&= "whole";
+    if (matches(modelRequests?.retried, params)) this.#turn.wasRetried = true;
     if (announcesText) this.#announcement = params;
     const spent = spendingField && this.#listener && spendingIn(params, spendingField);
     if (typeof spent === "number") this.meter.spent(spent);
@@ -239,8 +243,11 @@ export class UpdateTranslator implements ConversationHandler {
     }
     this.#releaseSuspect();
     if (typeof messageId === "string") {
-      if (messageId !== (turn.messageId ?? messageId)) this.#endMessage();
+      const isNew = messageId !== (turn.messageId ?? messageId);
+      if (isNew && turn.wasRetried && !turn.isMessageEnding) this.#beginAgain();
+      else if (isNew) this.#endMessage();
       turn.messageId = messageId;
+      turn.wasRetried = false;
     } else if (turn.isMessageEnding) this.#endMessage();
     if (matches(preset.retryMeta, meta)) this.#beginAgain();
     turn.message ??= "partial";

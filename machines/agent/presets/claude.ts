@@ -17,12 +17,18 @@ export const claude: Preset = {
   conversationMeta: {
     claudeCode: {
       // Only its SDK's result tells a turn that a tool's hook ended from one that is done.
-      emitRawSDKMessages: [{ type: "result" }],
+      // The others show where a message broke off.
+      emitRawSDKMessages: [
+        { type: "result" },
+        { type: "system", subtype: "api_retry" },
+        { type: "system", subtype: "status" },
+      ],
       options: { env: { HOLDFAST_AGENT_SESSION: "{session}" } },
     },
   },
   blockedExtension: /"terminal_reason":"hook_stopped"/,
   spendingField: "model_usage_since_last_result",
+  modelRequests: { fresh: /"subtype":"status","status":"requesting"/, retried: /"subtype":"api_retry"/ },
   callsOvertakeText: true,
   errorText: /^API Error: /,
   subAgentMeta: /"parentToolUseId":"([^"]+)/,

@@ -119,6 +119,8 @@ export interface Preset {
   /** The agent reports the tokens of the whole connection, not of the turn. */
   cumulativeUsage?: boolean;
   reportsNoCost?: boolean;
+  /** The extension notifications which say that the model is asked anew, and that a request is tried again. */
+  modelRequests?: { fresh: RegExp; retried: RegExp };
   /** A conversation's total cost is known to survive a load. */
   keepsCost?: boolean;
   speaksLate?: boolean;
