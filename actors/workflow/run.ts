@@ -274,7 +274,8 @@ export class LiveRun {
 
   #actionFailed(error: RunError) {
     const { id: run, workflow, ending, endedAt } = this.#journal.run;
-    if (this.#isRunning) this.#fail(error);
+    const isParked = this.#actor.isActive && this.#actor.getSnapshot().matches("parked");
+    if (this.#isRunning || isParked) this.#fail(error);
     else if (ending === "done" && endedAt === undefined && !this.scope.signal.aborted)
       this.#store({ run: { ending: "failed", error: this.#masked(error), hasFinished: true } });
     else this.scope.log.warn({ workflow, run, cause: error.message }, "An action of a workflow threw");

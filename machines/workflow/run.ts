@@ -88,9 +88,14 @@ export const workflowRunMachine = setup({
       ...rests("only other code, or a cancel, can move it"),
       entry: "storeParked",
       on: {
+        finish: {
+          description: "an async action has rejected",
+          target: "stopping",
+          actions: { type: "conclude", params: ({ event }) => event.verdict },
+        },
         cancel: stopAs({ ending: "cancelled" }),
         configure,
-        ...ignore("its chart is not running", "finish", "moved"),
+        ...ignore("its chart is not running", "moved"),
       },
     },
     stopping: {

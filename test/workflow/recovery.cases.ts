@@ -167,6 +167,23 @@ describe("changed code", () => {
     expect(host.agent.journal.map(({ state }) => state)).toEqual(["completed", "cancelled"]);
   });
 
+  test("fails a parked run whose async action rejects, and a retry goes on once the code fits", async () => {
+    let reject: (error: Error) => void;
+    const entry = () => new Promise((_resolve, fail) => (reject = fail));
+    const machine = chart({ states: { one: { entry, on: { go: "end" } }, ...END } });
+    const host = await hostWith(machine);
+    await host.begin();
+    await host.system.configure({ workflows: {} });
+    reject(new Error("broken"));
+    const error = { reason: "threw", message: expect.stringContaining("broken") };
+    expect(await host.status()).toMatchObject({ state: "failed", error });
+
+    await host.system.configure({ workflows: { w: { machine } } });
+    await host.system.workflows.retry("r");
+    await host.system.workflows.send("r", { type: "go" });
+    expect(await host.end()).toMatchObject({ state: "done" });
+  });
+
   test("takes a result that came while it was parked before a timer that has come due since", async () => {
     const one = { ...prompting("first", "end"), after: { 60000: "late" } };
     const machine = chart({ states: { one, late: { type: "final" }, ...END } });

@@ -15,7 +15,9 @@ export const allows = ({ name }, snapshot) => name !== "after:deadline" || !snap
 export default function wire({ scope, clock, input, ends }) {
   let starts = 0;
   const src = fromPromise(() => new Promise(() => starts++));
-  const states = { busy: { invoke: { src }, on: { end: "end" } }, end: { type: "final" } };
+  let rejectAction: (error: Error) => void;
+  const entry = () => new Promise((_resolve, reject) => (rejectAction = reject));
+  const states = { busy: { entry, invoke: { src }, on: { end: "end" } }, end: { type: "final" } };
   const definition = WorkflowOptions.parse({ machine: createMachine({ initial: "busy", states }) });
   const blank = newRun({ id: "r", workflow: "w", cwd: "/" }, clock.now());
   const first = firstAdvance(definition.machine, undefined, clock.now());
@@ -42,11 +44,11 @@ export default function wire({ scope, clock, input, ends }) {
   const step = pendingCalls();
   class Gated extends LiveRun {}
   for (const name of ["release", "storeEnd"]) Gated.prototype[name] = () => step(name);
-  const live = new Gated(scope, services, stored);
+  const live = new Gated(scope, services, stored, first);
 
   return {
     moves: {
-      finish: () => live.send({ type: "end" }),
+      finish: () => (storedAs === "parked" ? rejectAction(new Error("broken")) : live.send({ type: "end" })),
       cancel: () => live.cancel(),
       close: () => live.stop(),
       configure({ misfit }) {
