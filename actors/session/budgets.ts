@@ -41,6 +41,8 @@ export interface BudgetsHost {
 export class Budgets {
   /** By group. */
   readonly #accounts = new Map<string, Account>();
+  /** By session or group, and then by agent: those that have worked without reporting tokens. */
+  readonly #tokenless = new Map<string, Map<string, { hasCost: boolean }>>();
 
   constructor(private readonly host: BudgetsHost) {}
 
@@ -59,6 +61,7 @@ export class Budgets {
   /** For a session that has closed or moved away, or a shared budget whose sessions have all closed. */
   forget(group: string): void {
     this.#accounts.delete(group);
+    this.#tokenless.delete(group);
   }
 
   /** By the session and all its descendants. */
@@ -85,6 +88,24 @@ export class Budgets {
   hasSeenNoCost(record: SessionRecord): boolean {
     const others = groupsOf(record).flatMap((group) => [...(this.#accounts.get(group)?.uncosted.values() ?? [])]);
     return lacksCost(record) || others.includes(record.agent);
+  }
+
+  /** Hears that the session's agent has finished work for which it would have reported its usage. */
+  noteWork(record: SessionRecord): void {
+    const { id, agent, usage = {}, charged } = record;
+    const isTokenless = tokensOf(usage) === 0;
+    if (isTokenless && this.covering(record).length === 0) return;
+    for (const group of [id, ...groupsOf(record)]) {
+      const agents = this.#tokenless.get(group);
+      if (!isTokenless) agents?.delete(agent);
+      else this.#tokenless.set(group, (agents ?? new Map()).set(agent, { hasCost: Boolean(usage.cost ?? charged) }));
+    }
+  }
+
+  /** What the session's agent did report, if it has worked without reporting tokens, here or in one of its groups. */
+  seenWithoutTokens(record: SessionRecord): { hasCost: boolean } | undefined {
+    if (tokensOf(record.usage ?? {}) > 0) return undefined;
+    return [record.id, ...groupsOf(record)].map((group) => this.#tokenless.get(group)?.get(record.agent)).find(Boolean);
   }
 
   /** The outermost spent budget that covers the session, if there is one. */

@@ -14,7 +14,7 @@ import { TOOL_SERVER } from "../../machines/delegation/tools.js";
 import { messageOf } from "../../machines/errors.js";
 import { agentOptionsOf } from "../../machines/options.js";
 import { isNarrower, settingsOf } from "../../machines/session/access.js";
-import { whyUncounted } from "../../machines/session/budget.js";
+import { whyTokensUncounted, whyUncounted } from "../../machines/session/budget.js";
 import { type Chosen, mergeChosen, withChosen } from "../../machines/session/choices.js";
 import type { Connected, LoanCheck, SessionContext } from "../../machines/session/context.js";
 import { inheritedSettings, NO_RIGHTS } from "../../machines/session/inheritance.js";
@@ -269,12 +269,18 @@ export class AgentConnection {
 
   /** A budget that could never be spent would only look like a limit. */
   #assertBudgetFits(record: SessionRecord) {
-    const problem = whyUncounted(record.agent, this.services.budgets.covering(record));
-    const agent = problem && agentOptionsOf(this.services.options(), record.agent);
+    const { budgets, options } = this.services;
+    const covering = budgets.covering(record);
+    const agent = covering.length > 0 && agentOptionsOf(options(), record.agent);
     if (!agent) return;
     // An agent without a preset shows it with its first turn.
-    if (presetOf(agent).reportsNoCost || this.services.budgets.hasSeenNoCost(record))
-      throw new AgentError("settings_refused", `${problem} Give that budget \`tokens\` too.`);
+    const noCost = whyUncounted(record.agent, covering);
+    if (noCost && (presetOf(agent).reportsNoCost || budgets.hasSeenNoCost(record)))
+      throw new AgentError("settings_refused", `${noCost} Give that budget \`tokens\` too.`);
+    // An in-process agent is the host's own code, and may well have spent nothing.
+    const seen = !agent.preset && !agent.run && budgets.seenWithoutTokens(record);
+    const noTokens = seen && whyTokensUncounted(record.agent, seen.hasCost, covering);
+    if (noTokens) throw new AgentError("settings_refused", noTokens);
   }
 
   #terms({ record, generation }: SessionContext) {

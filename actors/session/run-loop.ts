@@ -245,6 +245,14 @@ export class RunLoop {
           ? judge(answer.result, deeds)
           : answer
         : {};
+    if (
+      answer &&
+      "result" in answer &&
+      answer.result.stopReason === "end_turn" &&
+      !answer.result.wasCommand &&
+      (spoke || deeds.usedTools)
+    )
+      this.services.budgets.noteWork(this.owner.record());
     this.owner.ended(
       this.services.secrets.maskContent({
         ...seen,

@@ -42,3 +42,12 @@ export function whyUncounted(agent: string, budgets: OwnedBudget[]): string | un
   const blind = budgets.find(({ limit }) => limit.cost !== undefined && limit.tokens === undefined);
   return blind && `Agent ${agent} reports no cost, and the budget of ${blind.owner} limits only \`cost\`.`;
 }
+
+/** Likewise for an agent that reports no tokens, with the fix. */
+export function whyTokensUncounted(agent: string, hasCost: boolean, budgets: OwnedBudget[]): string | undefined {
+  const blind = budgets.find(({ limit }) => (limit.cost === undefined ? limit.tokens !== undefined : !hasCost));
+  if (!blind) return undefined;
+  return hasCost
+    ? `Agent ${agent} reports no tokens, and the budget of ${blind.owner} limits only \`tokens\`. Give that budget \`cost\` too.`
+    : `Agent ${agent} reports no usage, so the budget of ${blind.owner} cannot limit it. Choose another agent, or lift that budget.`;
+}

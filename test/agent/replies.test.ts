@@ -262,6 +262,26 @@ describe("a turn's cost", () => {
     expect(await outcomeOf(session, "hello")).toMatchObject({ kind: "completed" });
   });
 
+  test.each([
+    ["nothing", [], { tokens: 100 }, "reports no usage"],
+    ["nothing", [], { cost: 5 }, "reports no usage"],
+    ["only a cost", [usage(1)], { tokens: 100 }, "Give that budget `cost` too"],
+  ])("an agent that reports %s gets one turn under a budget that cannot count it", async (_, reports, budget, why) => {
+    const { session } = await withFake({}, { session: { budget } });
+    const work = () => outcomeOf(session, steps(say("Done"), ...reports));
+    expect(await work()).toMatchObject({ kind: "completed" });
+    expect(await work()).toMatchObject({ reason: "settings_refused", message: expect.stringContaining(why) });
+    await session.set({ budget: reports.length > 0 ? { tokens: 100, cost: 5 } : {} });
+    expect(await work()).toMatchObject({ kind: "completed" });
+  });
+
+  test("an agent that reports tokens with its answer goes on under a budget of tokens", async () => {
+    const { session } = await withFake({}, { session: { budget: { tokens: 100 } } });
+    const result = { stopReason: "end_turn", usage: { inputTokens: 1, outputTokens: 1, totalTokens: 2 } };
+    for (const prompt of [steps(say("Done"), { result }), steps(say("Free")), steps(say("Done"), { result })])
+      expect(await outcomeOf(session, prompt)).toMatchObject({ kind: "completed" });
+  });
+
   test("adds up over several reports, and outlasts one without a cost", async () => {
     const { session } = await withFake();
     expect([await costOf(session, 1, 2), await costOf(session, 2.5, 3, undefined)]).toEqual([2, 1]);
