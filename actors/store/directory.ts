@@ -1,4 +1,5 @@
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { HoldfastError, messageOf } from "../../machines/errors.js";
 import { Database } from "./database.js";
 import { hasFileLocks, lockFile } from "./file-lock.js";
@@ -18,7 +19,9 @@ export class StateDirectory {
     path: string,
     private readonly onLost: OnLost = () => {},
   ) {
-    mkdirSync(path, { recursive: true, mode: 0o700 });
+    const isNew = mkdirSync(path, { recursive: true, mode: 0o700 }) !== undefined;
+    // Or `git add -A` would commit prompts, keys and unmasked output. A folder that was there may hold the user's files.
+    if (isNew && isInCheckout(path)) writeFileSync(join(path, ".gitignore"), "/*\n");
     const unlock = (hasFileLocks ? lockFile : lockThroughSqlite)(lockPath(path));
     if (!unlock) {
       throw new HoldfastError(
@@ -64,6 +67,9 @@ export class StateDirectory {
     for (const release of this.#releases.splice(0).reverse()) release();
   }
 }
+
+const isInCheckout = (path: string): boolean =>
+  existsSync(join(path, ".git")) || (dirname(path) !== path && isInCheckout(dirname(path)));
 
 function lockThroughSqlite(file: string) {
   const lock = new Database(file);

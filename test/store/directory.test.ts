@@ -23,6 +23,7 @@ import { createHome, echoAgent } from "../cli/home.js";
 import { isAlive } from "../fakes/faulty-agent.js";
 import { httpClient } from "../server/http.js";
 import { refusal, temporaryDirectory } from "../session/setup.js";
+import { git, newRepository } from "../workspace/repository.js";
 import { formatOne } from "./format-1/check.js";
 
 const agents = {
@@ -136,6 +137,14 @@ test("an idle host whose directory was replaced closes, and leaves the new owner
   await first.system.close();
   expect((await httpClient(() => findSocket(first.stateDir)).get("/v1/sessions")).body).toMatchObject([{ name: "s" }]);
   expect(await (await second.session.send("two")).outcome).toMatchObject({ kind: "completed" });
+});
+
+test("a new state directory in a checkout stays out of its commits, and a folder that was there is left alone", async () => {
+  const repository = newRepository({ "kept/notes.txt": "mine" });
+  await hosting(join(repository, "var/state"));
+  expect(git(repository, "status", "--porcelain")).toBe("");
+  await hosting(join(repository, "kept"));
+  expect(existsSync(join(repository, "kept/.gitignore"))).toBe(false);
 });
 
 test("a daemon makes its socket again, and ends with its agents when its directory goes", async () => {
