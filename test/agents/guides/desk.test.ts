@@ -17,9 +17,10 @@ describe.runIf(chosenAgents().includes("claude"))("a new user follows", () => {
   test("the README, and then the guide to a first agent", async () => {
     const user = await newUser();
     user.when("Add a total", addTotalAndTest);
-    user.when("Round the total", ({ edit, run }) => [
+    user.when("Round the total", ({ edit, run, write }) => [
       edit("cart.js", "item.price, 0)", "item.price, 0).toFixed(2)", "I will round it."),
       run("npm test"),
+      write("ROUNDING.md", "To cents.\n"),
       { say: "The total is rounded to cents." },
     ]);
     const readme = user.follow("README.md");
