@@ -87,6 +87,8 @@ class AgentPool implements Pool {
   }
 
   async acquire(request: LoanRequest, signal: AbortSignal): Promise<Loan> {
+    // A request that was given up on its way here must not release the loan of a later one.
+    signal.throwIfAborted();
     const { session, agentName, agent, cwd, settings } = request;
     const earlier = this.#loans.get(session);
     if (earlier) await earlier.release();

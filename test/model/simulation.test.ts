@@ -17,6 +17,19 @@ test("generated histories keep the guarantees and agree with the reference model
   console.log(`Simulated ${steps} steps`);
 });
 
+test("a connection that is given up before it reaches the pool leaves nothing behind", async () => {
+  const steps = [
+    { do: "crashBeforeCommit", nth: 2 },
+    { do: "send", on: "a", mode: "queue", temper: "polite" },
+    { do: "hold", gate: "connect" },
+    { do: "cancelTurn", on: "a", turn: 0 },
+    { do: "send", on: "a", mode: "queue", temper: "polite", hurry: 3 },
+    { do: "shutdown", hurry: 1 },
+    { do: "cancel", on: "a" },
+  ];
+  await expect(playHistory({ calm: false, steers: false, steps })).resolves.toBeUndefined();
+});
+
 test("every pair of calls in the same tick keeps the guarantees", async () => {
   for (const history of sampleOf(collisions())) await expect(playHistory(history)).resolves.toBeUndefined();
 });

@@ -90,7 +90,7 @@ export class Faults {
 
   /** The real pool keeps the start deadline, so a held start has it too. */
   async #connect(session: string, signal: AbortSignal) {
-    if (!this.gates.isHeld("connect")) return;
+    if (!this.gates.isHeld("connect") || signal.aborted) return;
     const given = new AbortController();
     const timer = this.host.clock.setTimeout(() => given.abort(), this.startDeadline);
     signal.addEventListener("abort", () => given.abort());
