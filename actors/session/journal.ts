@@ -52,8 +52,8 @@ export class SessionJournal {
   /** The steers that hear the running turn too. */
   #joined: readonly PendingTurn[] = [];
   #settled: [PendingTurn, Outcome][] = [];
-  /** Cancels of held turns, which read what the turn had said before they end it. */
-  #cancels: Set<Promise<void>> | undefined;
+  /** The ends of held turns, which first read what the turn had said. */
+  #heldEnds: Set<Promise<void>> | undefined;
 
   constructor(
     private readonly scope: Scope,
@@ -76,8 +76,8 @@ export class SessionJournal {
 
   /** Resolves once everything so far is on disk. A failure ends the session's actor. */
   write(...writes: Write[]): Promise<void> {
-    const cancels = writes.length === 0 ? this.#cancels : undefined;
-    const stored = cancels?.size ? Promise.all(cancels).then(() => this.writer.write()) : this.writer.write(...writes);
+    const ends = writes.length === 0 ? this.#heldEnds : undefined;
+    const stored = ends?.size ? Promise.all(ends).then(() => this.writer.write()) : this.writer.write(...writes);
     stored.catch(this.scope.fail);
     return stored;
   }
@@ -195,13 +195,18 @@ export class SessionJournal {
       // The view is made from this step, and the end takes a read.
       this.lastTurn = { id: turn.id, outcome: "cancelled", at: this.scope.clock.now() };
       // With its stop on disk, a recovery would end it in the same way.
-      const cancel = this.write(turnWrites.stop(this.record.id, turn.seq, reason))
-        .then(() => this.#withHeldReply(turn, (reply) => endWith([turn], reply)))
-        .finally(() => this.#cancels?.delete(cancel));
-      this.#cancels ??= new Set();
-      this.#cancels.add(cancel);
-      cancel.catch(this.scope.fail);
+      const stopped = this.write(turnWrites.stop(this.record.id, turn.seq, reason));
+      void this.#trackHeldEnd(stopped.then(() => this.#withHeldReply(turn, (reply) => endWith([turn], reply))));
     }
+  }
+
+  /** A control is confirmed only after the end that it caused. */
+  #trackHeldEnd(end: Promise<void>): Promise<void> {
+    const tracked = end.finally(() => this.#heldEnds?.delete(tracked));
+    this.#heldEnds ??= new Set();
+    this.#heldEnds.add(tracked);
+    tracked.catch(this.scope.fail);
+    return tracked;
   }
 
   /** The run's transcript, which begins with the first thing that is said about it. */
@@ -249,9 +254,7 @@ export class SessionJournal {
     if (!verdict) return this.storeRequeued(queue.filter((turn) => turnsOf(run).some(({ seq }) => seq === turn.seq)));
     if (transcript || run.turn.rank !== RANK.held)
       return this.#storeVerdict(run, verdict, transcript?.reply ?? NO_REPLY, transcript);
-    const stored = this.#withHeldReply(run.turn, (reply) => this.#storeVerdict(run, verdict, reply));
-    stored.catch(this.scope.fail);
-    return stored;
+    return this.#trackHeldEnd(this.#withHeldReply(run.turn, (reply) => this.#storeVerdict(run, verdict, reply)));
   }
 
   #storeVerdict(run: Run, verdict: Verdict, reply: Reply, transcript?: Transcript) {

@@ -30,6 +30,18 @@ test("a connection that is given up before it reaches the pool leaves nothing be
   await expect(playHistory({ calm: false, steers: false, steps })).resolves.toBeUndefined();
 });
 
+test("the cancel of a held turn that is connecting again is stored before it is confirmed", async () => {
+  const steps = [
+    { do: "refuseConnections", fault: "quota_exhausted", times: 1 },
+    { do: "send", on: "a", mode: "queue", temper: "polite" },
+    { do: "refuseConnections", fault: "start_timeout", times: 1 },
+    { do: "wait", ms: 1000 },
+    { do: "crashBeforeCommit", nth: 1 },
+    { do: "cancelTurn", on: "a", turn: 0 },
+  ];
+  await expect(playHistory({ calm: false, steers: false, steps })).resolves.toBeUndefined();
+});
+
 test("every pair of calls in the same tick keeps the guarantees", async () => {
   for (const history of sampleOf(collisions())) await expect(playHistory(history)).resolves.toBeUndefined();
 });
