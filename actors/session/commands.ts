@@ -49,18 +49,30 @@ export class Commands {
     this.#workspaces = new WorkspaceCommands(clock, services, registry);
   }
 
-  /** What has to happen within the call, before the command waits for earlier ones. */
-  receive(session: KnownSession, command: Command): { command: Command; stopsRunningTurn?: boolean } {
+  /** While the sessions restart, this is the turn that was cut off. */
+  runningTurn({ id, latest }: KnownSession): string | undefined {
+    const { registry } = this;
+    if (!registry.isRunning) return "context" in latest ? latest.context.run?.turn.id : undefined;
+    // The turn that a full disk kept from being dispatched runs when the session is up again.
+    const { context } = registry.live(id) ?? (registry.fullDisk(id) && registry.snapshot(id)) ?? {};
+    return context?.run?.turn.id;
+  }
+
+  /** What has to happen before the command waits for earlier ones. `onArrival` is the turn that ran at the call. */
+  receive(
+    session: KnownSession,
+    command: Command,
+    onArrival: string | undefined,
+  ): { command: Command; stopsRunningTurn?: boolean } {
     const { type } = command;
     if (type === "close" || type === "rename") this.#assertUndeclared(session, type === "close" ? "closed" : "renamed");
     if (type === "play" || type === "restart" || type === "reset") this.registry.revive(session.id);
     if (command.type !== "cancel") return { command };
-    const live = this.registry.live(session.id);
-    // The turn that a full disk kept from being dispatched runs when the session is up again.
-    const { context } = live ?? (this.registry.fullDisk(session.id) && this.registry.snapshot(session.id)) ?? {};
-    const running = context?.run?.turn.id;
-    const turn = command.turn ?? running;
-    return { command: { ...command, turn }, stopsRunningTurn: turn !== undefined && turn === running };
+    const turn = command.turn ?? onArrival;
+    return {
+      command: { ...command, turn },
+      stopsRunningTurn: turn !== undefined && turn === this.runningTurn(session),
+    };
   }
 
   /** Resolves once the session has taken the command, so that the next one can follow. */

@@ -115,12 +115,18 @@ export class SessionPort {
    * their calls; only a cancel of the running turn waits for none.
    */
   command(session: KnownSession, input: Command, caller: Caller, options: CommandOptions = {}): Promise<Taken> {
+    // A cancel that waits for a restart must not reach the turn that begins after it.
+    const running = this.#connected?.commands.runningTurn(session);
     return this.whenUp(async () => {
       const { signal } = options;
       const { commands, services } = this.#runtime;
       const parsed = parseCommand(input);
       authorize(services, session, parsed, caller);
-      const { command, stopsRunningTurn } = commands.receive(session, this.unwatched.note(session, parsed, caller));
+      const { command, stopsRunningTurn } = commands.receive(
+        session,
+        this.unwatched.note(session, parsed, caller),
+        running,
+      );
       const apply = (command: Command) => this.#apply(session, command, caller, signal);
       if (stopsRunningTurn) return apply(command);
       return this.#order.run(session.id, () => services.homes().carry(session, command, caller, apply, options));

@@ -42,6 +42,14 @@ test("the cancel of a held turn that is connecting again is stored before it is 
   await expect(playHistory({ calm: false, steers: false, steps })).resolves.toBeUndefined();
 });
 
+test.each(["store", "pool", "sessions"])("a cancel during a restart of the %s spares the next turn", async (child) => {
+  const send = { do: "send", on: "a", mode: "queue", temper: "polite" };
+  for (const hurry of [0, 1, 2, 5, 20]) {
+    const steps = [send, send, { do: "fail", child, hurry }, { do: "cancel", on: "a" }];
+    await expect(playHistory({ calm: false, steers: false, steps })).resolves.toBeUndefined();
+  }
+});
+
 test("every pair of calls in the same tick keeps the guarantees", async () => {
   for (const history of sampleOf(collisions())) await expect(playHistory(history)).resolves.toBeUndefined();
 });
