@@ -66,6 +66,7 @@ serve({
   "session/cancel": ({ sessionId }) => void cancelled.add(sessionId),
   async "session/prompt"({ sessionId, prompt }) {
     await perform(sessionId, prompt[0].text);
-    return { stopReason: cancelled.delete(sessionId) ? "cancelled" : "end_turn" };
+    const usage = { inputTokens: 3, outputTokens: 2, totalTokens: 5 };
+    return { stopReason: cancelled.delete(sessionId) ? "cancelled" : "end_turn", usage };
   },
 });
