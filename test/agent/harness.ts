@@ -18,7 +18,11 @@ export function subfolder(parent: string, name: string) {
 
 export async function openSystem(folder: string, options) {
   const system = await createSystem({ stateDir: join(folder, "state"), ...options });
-  onTestFinished(() => system.close());
+  onTestFinished(async ({ task }) => {
+    // A timeout does not say what was awaited.
+    if (task.result?.state === "fail") console.error(await system.list().catch(String));
+    await system.close();
+  });
   return system;
 }
 
