@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { COMMANDS } from "../../machines/chat/routing.js";
 import { seed } from "../bench/seed.js";
 import { createDesk } from "./desk.js";
@@ -128,8 +128,11 @@ describe("holdfast chat", () => {
     chat.type("first", ctrl("j"), paste(makefile.replace("\n", "\r")), enter, up, enter);
     await expect.poll(() => prompts().filter((text) => text === `first\n${makefile}`)).toHaveLength(2);
 
-    chat.type("/rev");
-    await chat.shows(/\/review +Look it over/);
+    // The screen reads the agent's commands a moment after the turn that announced them.
+    await vi.waitFor(() => {
+      chat.type(ctrl("u"), "/rev");
+      return chat.shows(/\/review +Look it over/, 3000);
+    }, 30_000);
     chat.type(tab, "all", enter);
     await expect.poll(prompts).toContain("/review all");
 
