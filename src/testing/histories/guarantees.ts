@@ -114,10 +114,10 @@ export function* ofOutcome(
 }
 
 /** A reply has a blank line between its messages, as after a question or a tool call. */
-const wordsOf = (text: string) => text.replace(/\s/g, "");
+const unbroken = (text: string) => text.replaceAll("\n", "");
 
 const isWhatItSaid = (text: string, run: Delivery) =>
-  wordsOf(text).startsWith(wordsOf(run.text)) && wordsOf(run.text + run.afterthought).startsWith(wordsOf(text));
+  unbroken(text).startsWith(unbroken(run.text)) && unbroken(run.text + run.afterthought).startsWith(unbroken(text));
 
 function wasMeant(session: SessionRecord, turn: Sent, { reason, joined }: Outcome & { kind: "cancelled" }): boolean {
   if (reason === "close") return session.calls.some(({ kind }) => kind === "close");
