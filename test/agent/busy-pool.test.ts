@@ -1,5 +1,5 @@
 import { settle } from "holdfast/testing";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { simulateDirectories } from "../fakes/directories.js";
 import { greeting, SimulatedTransport, simulatedPool } from "./simulated-transport.js";
 
@@ -327,5 +327,13 @@ describe("near pool.memory", () => {
     await run(Promise.all(["a", "b", "c"].map((name) => session(name)(MINUTE))));
     expect([seen.mostMemory, seen.mostTurns]).toEqual([PROCESS_SIZE + CONVERSATION_SIZE, 1]);
     expect(seen.waits).toContain("memory (busy agents hold it, and pool.memory is 100 MB)");
+  });
+
+  test("the default is three quarters of the control group's limit", async () => {
+    const limit = vi.spyOn(process, "constrainedMemory").mockReturnValue(120 * MB);
+    onTestFinished(() => limit.mockRestore());
+    const { seen, session, run } = await busyPool({ pool: { memory: undefined } });
+    await run(Promise.all(["a", "b"].map((name) => session(name)(MINUTE))));
+    expect(seen.waits).toContain("memory (busy agents hold it, and pool.memory is 90 MB)");
   });
 });
